@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+METADATA := pyproject.toml setup.cfg constraints.txt
+
+.PHONY: demo test lint bench
+
+demo: .venv/.installed
+	$(BIN)/arena league run connect4 --minutes 2
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	$(INSTALL) pgx
+	$(BIN)/python -m benchmarks.simulation
+	$(BIN)/python -m benchmarks.league
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: $(METADATA) | $(BIN)/pip
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed-dev: $(METADATA) | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.installed

@@ -1,0 +1,3 @@
+from arena.cli.root import main
+
+main()

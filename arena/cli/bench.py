@@ -1,0 +1,26 @@
+"""`arena bench`."""
+
+import click
+
+from arena.api import load_game
+from arena.cli.output import json_option, print_json, say
+from arena.engine.bench import steps_per_second
+from arena.engine.cpu import current_threads
+from arena.errors import ArenaError
+
+
+@click.command()
+@click.argument("game")
+@click.option("--batch", default=4096, show_default=True, help="Games stepped together.")
+@click.option("--seconds", default=2.0, show_default=True, help="How long to measure.")
+@json_option
+def bench(game: str, batch: int, seconds: float, as_json: bool) -> None:
+    """Measure random legal steps a second, with observations, masks and auto-reset."""
+    if not 0 < seconds <= 3600:
+        raise ArenaError(f"--seconds must be above 0 and at most 3600, not {seconds}.")
+    rate = steps_per_second(load_game(game), batch, seconds)
+    threads = current_threads()
+    if as_json:
+        print_json({"game": game, "batch": batch, "threads": threads, "steps_per_second": rate})
+    else:
+        say(f"{game}: {rate:,.0f} steps a second (batch {batch:,}, {threads} threads)")

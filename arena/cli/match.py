@@ -1,0 +1,46 @@
+"""`arena match`."""
+
+from dataclasses import asdict
+
+import click
+
+from arena import api
+from arena.cli.output import console, json_option, print_json, say, table
+
+
+@click.command()
+@click.argument("game")
+@click.argument("players", metavar="PLAYER...", nargs=-1, required=True)
+@click.option("--games", default=1000, show_default=True, help="How many games to play.")
+@click.option("--seed", default=0, show_default=True, help="The same seed plays the same games.")
+@click.option(
+    "--opening",
+    type=int,
+    help="Random steps that open each game.  [default: a few, between deterministic players]",
+)
+@json_option
+def match(
+    game: str, players: tuple[str, ...], games: int, seed: int, opening: int | None, as_json: bool
+) -> None:
+    """Play games between players, one a team, with the seats rotated.
+
+    A PLAYER is a bot, a snapshot file, a run folder (its best) or RUN@MEMBER. Options follow a
+    GAME or a PLAYER after commas: rps,rounds=5 or runs/connect4,temperature=1.
+    """
+    report = api.match(game, players, games=games, seed=seed, opening=opening)
+    if as_json:
+        print_json(asdict(report))
+        return
+    headings = ["player", "wins", "draws", "losses", "score", "95% interval", "mean return"]
+    rows = [
+        [
+            *(player.name, player.wins, player.draws, player.losses),
+            f"{player.score:.3f}",
+            f"{player.low:.3f} to {player.high:.3f}",
+            f"{player.mean_return:+.3f}",
+        ]
+        for player in report.players
+    ]
+    console().print(table(headings, rows))
+    if report.distinct_games < report.games:
+        say(f"{report.distinct_games} distinct games in {report.games}; the intervals count those.")

@@ -1,0 +1,49 @@
+"""Results go to stdout and progress to stderr. Users' text is never read as markup."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+PIPE_WIDTH = 200
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that prints text as it is, and does not squeeze tables that go to a pipe."""
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = PIPE_WIDTH
+    return made
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda c: ascii(c[0])[1:-1], text)
+
+
+def say(text: str, *, stderr: bool = False) -> None:
+    """Print one line."""
+    click.echo(printable(text), err=stderr)
+
+
+def print_json(data: Any) -> None:
+    """Print strict JSON: no NaN and no infinity."""
+    click.echo(json.dumps(data, indent=2, allow_nan=False, default=str))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
+    """A table whose first `left` columns hold text, and the others numbers."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        made.add_column(heading, justify="left" if place < left else "right", overflow="fold")
+    for row in rows:
+        made.add_row(*(Text(printable(str(cell))) for cell in row))
+    return made

@@ -1,0 +1,60 @@
+"""The root command. Its subcommands come from plugins, and are imported only when run."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arena.cli.output import printable, say
+from arena.errors import ArenaError, suggest
+from arena.plugins.registry import registry
+
+MISTAKE, INTERRUPTED = 2, 130
+
+
+class Root(click.Group):
+    """Looks its commands up in the registry, and turns errors into one message each."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(registry().entries["command"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if entry := registry().entry("command", cmd_name):
+            command: click.Command = entry.load()
+            return command
+        ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, self.list_commands(ctx))}")
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = registry().entries["command"]
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, commands[name].summary) for name in sorted(commands)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            for path in ctx.params["plugin"]:
+                registry().add_file(path)
+            return super().invoke(ctx)
+        except ArenaError as error:
+            if ctx.params["debug"]:
+                raise
+            failure = click.ClickException(printable(str(error)))
+            failure.exit_code = MISTAKE  # type: ignore[misc]
+            raise failure from error
+        except KeyboardInterrupt:
+            say("Stopped.", stderr=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group("arena", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE.py",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Load an unpackaged plugin. May be repeated.",
+)
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+@click.version_option(package_name="arena-league")
+def main(plugin: tuple[Path, ...], debug: bool) -> None:
+    """Train self-play leagues on compiled games, and rate the players."""

@@ -1,0 +1,1 @@
+"""What games, players, learners and matchmakers agree on. Data and interfaces only."""

@@ -1,0 +1,93 @@
+"""The contract of an agent plugin: something that trains, and the policies that it leaves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from arena.contracts.environment import Environment
+from arena.contracts.game import Game
+from arena.contracts.policy import Policy
+from arena.contracts.spec import Array
+
+NO_ROW = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollout:
+    """A stretch of play in every slot, aligned in time across all seats.
+
+    Time 0 is not a step. It holds each seat's last decision of the rollout before, if its game
+    went on, with the rewards since. So every decision meets its sequel in exactly one rollout.
+    """
+
+    # The learner's decisions, a row each.
+    observation: Array  # [rows, ...]
+    mask: Array  # [rows, actions] bool
+    action: Array  # [rows] int
+    extras: Mapping[str, Array]  # [rows, ...], as its policy gave them
+
+    # Every seat, the opponents' too.
+    row: Array  # [time, slots, seats] int32: the learner's decision there, or NO_ROW
+    values: Array  # [time, slots, seats] float32: the actor's estimate; NaN if there is none
+    rewards: Array  # [time, slots, seats] float32
+    ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
+    final_values: Array  # [time, slots, seats] float32: the worth of what truncation cut off
+
+
+class Context(ABC):
+    """What a learner may use during one spell of training."""
+
+    seed: int
+    progress: float
+    """How much of the whole run has passed, from 0 to 1. Schedules follow it."""
+    opponents: Mapping[str, Policy]
+
+    @abstractmethod
+    def has_budget(self) -> bool:
+        """Whether to go on training."""
+
+    @abstractmethod
+    def collect(self, steps: int) -> Rollout:
+        """Play about `steps` steps, summed over slots, with the learner's current policy."""
+
+    @abstractmethod
+    def make_env(self, slots: int) -> Environment:
+        """An environment of the learner's own. Its steps are not counted."""
+
+
+class Learner(ABC):
+    """A policy in training. What it saves is plain data: dicts, lists, numbers, text, arrays."""
+
+    slots: int
+    """How many games it plays at once."""
+    policy: Policy
+    """How it plays while it trains, always with its current weights."""
+
+    @abstractmethod
+    def train(self, context: Context) -> Mapping[str, float]:
+        """Learn while the context has budget, and return figures worth logging."""
+
+    @abstractmethod
+    def weights(self) -> dict[str, Any]:
+        """What `Agent.player` needs to play as the learner now stands."""
+
+    @abstractmethod
+    def save(self) -> dict[str, Any]:
+        """Everything that `restore` needs to carry on as if there had been no break."""
+
+    @abstractmethod
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Carry on from `save`."""
+
+
+class Agent(ABC):
+    """A training method. The keyword arguments of its constructor are its settings."""
+
+    @abstractmethod
+    def learner(self, game: Game, seed: int) -> Learner:
+        """A new learner, whose first weights depend on the seed alone."""
+
+    @abstractmethod
+    def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
+        """A factory `(game, *, options...)` of policies with frozen weights, like an opponent's."""

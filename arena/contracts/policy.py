@@ -1,0 +1,55 @@
+"""The contract of a player: a batch of decisions at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from arena.contracts.environment import Environment
+from arena.contracts.spec import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The seats that one policy must act for, a row each. Borrowed until the next step."""
+
+    observation: Array  # [rows, ...]
+    mask: Array  # [rows, actions] bool, True where legal
+    seat: Array  # [rows] int
+    start: Array  # [rows] bool: the seat's first decision of this game
+    key: Array  # [rows] uint64: the only source of randomness, so that play is reproducible
+    memory: Array  # [rows, memory_size] float32, zero at the start
+    training: bool = False  # in training games, varied play is worth more than the best play
+    simulator: Environment | None = None  # a copy of each row's game, if the policy `searches`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """A policy's answer, row for row."""
+
+    action: Array  # [rows] int
+    memory: Array | None = None  # [rows, memory_size] float32
+    probabilities: Array | None = None  # [rows, actions] float32
+    value: Array | None = None  # [rows] float32: the return that the seat expects
+    extras: Mapping[str, Array] = field(default_factory=dict)  # [rows, ...], kept in rollouts
+
+
+class Policy(ABC):
+    """Anything that plays: a bot, a network, a search."""
+
+    memory_size: int = 0
+    """How many numbers the scheduler keeps for each seat between its turns."""
+    deterministic: bool = False
+    """Whether it ignores its keys outside training. Such policies get random openings."""
+    searches: bool = False
+    """Whether it needs `Request.simulator`."""
+
+    @abstractmethod
+    def act(self, request: Request) -> Decision:
+        """Choose a legal action for each row."""
+
+    def evaluate(self, request: Request) -> Array:
+        """[rows] values of positions at which a step limit cut play short. There is no simulator."""
+        value = None if self.searches else self.act(request).value
+        return np.zeros(len(request.seat), np.float32) if value is None else value

@@ -1,0 +1,124 @@
+"""A game described as data. Generic code asks the spec, never a game's name."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from arena.errors import ArenaError
+
+Array: TypeAlias = npt.NDArray[Any]
+
+MAX_SEATS = 256
+MAX_ACTIONS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A place at the game. Seats on one team win and lose together."""
+
+    team: int
+    role: str = "player"
+
+
+def rivals(count: int) -> tuple[Seat, ...]:
+    """Seats that each play for themselves."""
+    return tuple(Seat(team) for team in range(count))
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """Actions 0 to `count - 1`, of which a mask allows some."""
+
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetry:
+    """A way to turn or mirror a position that leaves its meaning alone.
+
+    The image of a flattened observation `x` is `x[features]`, and the image of anything
+    indexed by action, such as a mask `m`, is `m[actions]`.
+    """
+
+    features: Array  # [features] int
+    actions: Array  # [actions] int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Spec:
+    """What a game looks like from outside.
+
+    `observation` is a NumPy dtype: one array, as in `np.dtype((np.uint8, (2, 6, 7)))`, or
+    several named ones, as in `np.dtype([("planes", np.uint8, (2, 8, 8)), ("clock", "f4", (1,))])`.
+    """
+
+    name: str
+    seats: tuple[Seat, ...]
+    observation: np.dtype[Any]
+    actions: Discrete
+    step_limit: int  # a game that is not over by then is truncated
+    version: int = 1  # rises when play changes
+    score_range: tuple[float, float] = (-1.0, 1.0)  # the worst and the best outcome
+    zero_sum: bool = True
+    simultaneous: bool = False
+    hidden_information: bool = False
+    perfect_recall: bool = False
+    chance: bool = False
+    symmetries: tuple[Symmetry, ...] = ()  # besides the identity
+
+    def __post_init__(self) -> None:
+        features, actions = np.arange(self.features), np.arange(self.actions.count)
+        demands = {
+            f"have 1 to {MAX_SEATS} seats": 1 <= len(self.seats) <= MAX_SEATS,
+            "number its teams 0, 1, 2 and so on": set(self.team_of) == set(range(self.teams)),
+            f"have 1 to {MAX_ACTIONS} actions": 1 <= self.actions.count <= MAX_ACTIONS,
+            "have a step_limit of 1 or more": self.step_limit >= 1,
+            "give its score_range as (worst, best)": self.score_range[0] < self.score_range[1],
+            "observe arrays, such as np.dtype((np.uint8, (3, 3)))": all(
+                part.shape for part in self.observed.values()
+            ),
+            "give symmetries that reorder all its features and actions": all(
+                np.array_equal(np.sort(symmetry.features), features)
+                and np.array_equal(np.sort(symmetry.actions), actions)
+                for symmetry in self.symmetries
+            ),
+        }
+        for demand, met in demands.items():
+            if not met:
+                raise ArenaError(f"Game '{self.name}' must {demand}.")
+
+    @cached_property
+    def team_of(self) -> tuple[int, ...]:
+        """The team of each seat."""
+        return tuple(seat.team for seat in self.seats)
+
+    @cached_property
+    def teams(self) -> int:
+        """The number of teams."""
+        return len(set(self.team_of))
+
+    @cached_property
+    def observed(self) -> dict[str, np.dtype[Any]]:
+        """The arrays of an observation by name. A lone array is called `observation`."""
+        if self.observation.names is None:
+            return {"observation": self.observation}
+        return {name: self.observation[name] for name in self.observation.names}
+
+    @cached_property
+    def features(self) -> int:
+        """How many numbers an observation holds."""
+        return sum(math.prod(part.shape) for part in self.observed.values())
+
+    def flatten(self, observations: Array) -> Array:
+        """[rows] observations as [rows, features], the named arrays side by side."""
+        if self.observation.names is None:
+            return observations.reshape(-1, self.features)
+        parts = [
+            observations[name].reshape(-1, math.prod(part.shape))
+            for name, part in self.observed.items()
+        ]
+        return np.concatenate(parts, axis=1)

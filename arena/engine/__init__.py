@@ -1,0 +1,1 @@
+"""Turns plain Python rules into batched kernels."""

@@ -1,0 +1,66 @@
+"""Counter-based randomness (SplitMix64): every number is a pure function of a key and a count."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from arena.contracts.game import Rng, rule
+
+STREAM = np.dtype([("key", np.uint64), ("count", np.int64)])
+
+# Every operand is a uint64: mixed with a signed integer it would turn into a float.
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+@rule
+def derive(key: Any, number: Any) -> np.uint64:
+    """The `number`-th child of a key: 64 random bits, fit to be a key in turn."""
+    bits = np.uint64(key) + GAMMA * (np.uint64(number) + np.uint64(1))
+    bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
+    bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
+    return bits ^ (bits >> np.uint64(31))
+
+
+@rule
+def below(bits: np.uint64, count: Any) -> Any:
+    """Random bits as an integer from 0 to `count - 1`, for counts under 2**32."""
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+@rule
+def fraction(bits: np.uint64) -> Any:
+    """Random bits as a float strictly between 0 and 1."""
+    return (np.float64(np.int64(bits >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@rule
+def next_bits(rng: Rng) -> np.uint64:
+    """The stream's next 64 bits."""
+    rng.count += 1
+    return derive(rng.key, rng.count - 1)
+
+
+@rule
+def draw(rng: Rng, count: int) -> Any:
+    """A random integer from 0 to `count - 1`."""
+    return below(next_bits(rng), count)
+
+
+@rule
+def uniform(rng: Rng) -> Any:
+    """A random float between 0 and 1."""
+    return fraction(next_bits(rng))
+
+
+def child_keys(keys: Any, numbers: Any) -> Any:
+    """`derive` for whole arrays, outside a kernel."""
+    with np.errstate(over="ignore"):
+        return derive(keys, numbers)
+
+
+def child_seed(seed: int, *labels: str | int) -> int:
+    """An independent 63-bit seed for the purpose that the labels name."""
+    digest = hashlib.sha256(repr((seed, *labels)).encode()).digest()
+    return int.from_bytes(digest[:8]) >> 1

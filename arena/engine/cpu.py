@@ -1,0 +1,96 @@
+"""The CPU target: kernels as parallel Numba loops."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.core.errors import NumbaError
+
+from arena.engine.cache import KernelCache
+from arena.engine.linker import Linked
+from arena.errors import ArenaError
+
+_launchers: dict[str, Callable[..., None]] = {}
+_compile_clock = event.TimingListener()
+event.register("numba:compile", _compile_clock)
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still while Numba compiles."""
+    return time.perf_counter() - (_compile_clock.duration if _compile_clock.done else 0.0)
+
+
+def launcher(kernel: Linked) -> Callable[..., None]:
+    """A function `(count, *arguments)` that runs the kernel's body over all threads."""
+    if kernel.fingerprint not in _launchers:
+        _launchers[kernel.fingerprint] = _build(kernel)
+    return _launchers[kernel.fingerprint]
+
+
+def _jit(function: FunctionType) -> Any:
+    return numba.njit(
+        function,
+        _nrt=False,  # array views cost no reference counts, and allocation is refused
+        forceinline=True,  # so that shapes fold to constants: two to three times the speed
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )
+
+
+def _build(kernel: Linked) -> Callable[..., None]:
+    body = kernel.compile(_jit)
+
+    def loop(count: int, *arguments: Any) -> None:
+        for index in numba.prange(count):
+            body(np.int64(index), *arguments)
+
+    loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
+    compiled = numba.njit(loop, parallel=True, nogil=True, no_cfunc_wrapper=True)
+    compiled._cache = KernelCache(kernel.fingerprint)
+
+    def launch(*arguments: Any) -> None:
+        try:
+            compiled(*arguments)
+        except NumbaError as error:
+            raise ArenaError(_explain(error)) from error
+
+    return launch
+
+
+def _explain(error: NumbaError) -> str:
+    """Numba's first complaint and its place, without the pages that follow."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    cause = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
+    place = re.search(r'File "(.+?)", line (\d+)', text)
+    where = f"{place[1]}:{place[2]}: " if place else ""
+    return f"{where}a rule cannot be compiled: {cause.strip()} (--debug shows Numba's full report)."
+
+
+def current_threads() -> int:
+    """How many threads kernels use now."""
+    return int(numba.get_num_threads())
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Run kernels on up to `count` threads, and torch too if it has been imported."""
+    torch: Any = sys.modules.get("torch")
+    torch_before = torch and torch.get_num_threads()
+    before = current_threads()
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    if torch:
+        torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(before)
+        if torch:
+            torch.set_num_threads(torch_before)

@@ -1,0 +1,38 @@
+"""A kernel: one rule, run for every index of a batch."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from arena.engine.interpreter import interpreted
+from arena.engine.linker import Linked
+
+
+class Kernel:
+    """Runs `body(index, *arguments)` for each index below a count, compiled on first use.
+
+    The body follows the limits of a rule. Its arguments are arrays and numbers. Indices run in
+    parallel, so each must write only to places of its own.
+    """
+
+    def __init__(self, body: Callable[..., None]) -> None:
+        self.body = body
+
+    def __call__(self, count: int, *arguments: Any) -> None:
+        """Run compiled, on the CPU's threads."""
+        self._compiled(count, *arguments)
+
+    def interpret(self, count: int, *arguments: Any) -> None:
+        """Run as plain Python, for debuggers, coverage and bounds checks."""
+        views = [interpreted(argument) for argument in arguments]
+        with np.errstate(over="ignore"):
+            for index in range(count):
+                self.body(index, *views)
+
+    @cached_property
+    def _compiled(self) -> Callable[..., None]:
+        from arena.engine import cpu  # Numba is slow to import
+
+        return cpu.launcher(Linked(self.body))

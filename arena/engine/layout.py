@@ -1,0 +1,110 @@
+"""The memory of one slot: a single record that holds a game and all that the engine says of it.
+
+With one record a slot, every shape is a compile-time constant, a game's bytes lie together in
+the cache, and saving or copying games is saving or copying rows.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from arena.contracts.game import Game
+from arena.contracts.spec import Array
+from arena.engine.chance import STREAM
+from arena.errors import ArenaError
+
+Record: TypeAlias = Any
+
+WORD = 8
+CACHE_LINE = 64
+
+
+def state_words(game: Game) -> int:
+    """How many 64-bit words a state fills, scratch space aside."""
+    return _round_up(_aligned(game.state).itemsize, WORD) // WORD
+
+
+def state_dtype(game: Game) -> np.dtype[Any]:
+    """A game as rules see it (`state`), overlaid with the words to copy or hash (`words`)."""
+    words = state_words(game)
+    state, scratch = _aligned(game.state), _aligned(game.scratch)
+    fields = dict(state.fields or {})
+    for name, (dtype, offset, *_) in (scratch.fields or {}).items():
+        if name in fields:
+            raise ArenaError(f"Game '{game.spec.name}': '{name}' is both state and scratch.")
+        fields[name] = (dtype, words * WORD + offset)
+    size = words * WORD + _round_up(scratch.itemsize, WORD)
+    return _record({"state": (_record(fields, size), 0), "words": ((np.uint64, (words,)), 0)}, size)
+
+
+def blank_state(game: Game) -> Array:
+    """[words] uint64: a state as `reset` finds it."""
+    blank = np.zeros(1, state_dtype(game))
+    for name, value in game.tunables.items():
+        blank["state"][name] = value
+    return blank["words"][0].copy()  # type: ignore[no-any-return]
+
+
+def observation_dtype(game: Game) -> np.dtype[Any]:
+    """An observation as rules see it (`value`), overlaid with its `bytes`."""
+    value = game.spec.observation
+    _check_fields(value)
+    overlay = {"value": (value, 0), "bytes": ((np.uint8, (value.itemsize,)), 0)}
+    return _record(overlay, value.itemsize)
+
+
+def slot_dtype(game: Game) -> np.dtype[Any]:
+    """The record of one slot. Flags are uint8, since Numba has no bool arrays in records."""
+    seats, observation = len(game.spec.seats), observation_dtype(game)
+    fields: dict[str, Any] = {
+        "number": np.int64,
+        "steps": np.int64,
+        "rng": STREAM,
+        "rewards": (np.float32, (seats,)),
+        "outcomes": (np.float32, (seats,)),
+        "flags": _aligned(
+            np.dtype(
+                [("over", np.uint8), ("idle", np.uint8)]
+                + [(name, np.uint8, (seats,)) for name in SEAT_FLAGS]
+            )
+        ),
+        "game": state_dtype(game),
+        "masks": (np.uint8, (seats, game.spec.actions.count)),
+        "observations": (observation, (seats,)),
+        "final_observations": (observation, (seats,)),
+    }
+    placed, end = {}, 0
+    for name, dtype in fields.items():
+        placed[name] = (dtype, end)
+        end = _round_up(end + np.dtype(dtype).itemsize, WORD)
+    return _record(placed, _round_up(end, CACHE_LINE))
+
+
+SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")
+
+
+def _aligned(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    _check_fields(dtype)
+    return np.dtype([(name, dtype[name]) for name in dtype.names or ()], align=True)
+
+
+def _check_fields(dtype: np.dtype[Any], name: str = "observation") -> None:
+    for field in dtype.base.names or ():
+        _check_fields(dtype.base[field], field)
+    kinds = "iuf" if dtype.shape else "iufb"
+    if dtype.base.names is None and (dtype.base.kind not in kinds or dtype.base == np.float16):
+        raise ArenaError(
+            f"Rules cannot use '{name}', of type {dtype}. "
+            "Use integers, float32 or float64, and uint8 for an array of flags."
+        )
+
+
+def _record(fields: dict[str, Any], size: int) -> np.dtype[Any]:
+    formats, offsets = ([field[part] for field in fields.values()] for part in (0, 1))
+    return np.dtype(
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    )
+
+
+def _round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit

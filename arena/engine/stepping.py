@@ -1,0 +1,160 @@
+"""The kernels that wrap a game's rules: starting, stepping and copying the game in one slot."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from arena.contracts.game import Game, Rng, State, rule
+from arena.contracts.spec import Array
+from arena.engine.chance import derive
+from arena.engine.kernel import Kernel
+from arena.engine.layout import Record, state_words
+
+# What went wrong in a slot; 0 if nothing did.
+ILLEGAL_ACTION, NO_LEGAL_ACTION, NOBODY_ACTS = 1, 2, 3
+NO_SEAT = -1
+
+
+class GameKernels(NamedTuple):
+    """A game, batched."""
+
+    start: Kernel
+    advance: Kernel
+    branch: Kernel
+
+
+@rule
+def always_alive(state: State, seat: int) -> bool:
+    return True
+
+
+@rule
+def nothing_hidden(state: State, seat: int, rng: Rng) -> None:
+    pass
+
+
+@lru_cache(maxsize=32)
+def game_kernels(game: Game) -> GameKernels:
+    """Close the engine's loops over one game's rules and sizes."""
+    reset, step, outcome = game.reset, game.step, game.outcome
+    acts, legal, observe = game.acts, game.legal, game.observe
+    alive, resample = game.alive or always_alive, game.resample or nothing_hidden
+    seats, action_count = len(game.spec.seats), game.spec.actions.count
+    step_limit, observation_bytes = game.spec.step_limit, game.spec.observation.itemsize
+    words = state_words(game)
+
+    @rule
+    def look(state: State, seat: int, observation: Record) -> None:
+        for byte in range(observation_bytes):
+            observation.bytes[byte] = 0
+        observe(state, seat, observation.value)
+
+    @rule
+    def present(slot: Record) -> int:
+        """Work out who acts, and what they see and may do."""
+        state, fault = slot.game.state, NOBODY_ACTS
+        for seat in range(seats):
+            slot.flags.acting[seat] = acts(state, seat)
+            if slot.flags.acting[seat]:
+                look(state, seat, slot.observations[seat])
+                mask, choices = slot.masks[seat], 0
+                for action in range(action_count):
+                    mask[action] = 0
+                legal(state, seat, mask)
+                for action in range(action_count):
+                    mask[action] = mask[action] != 0
+                    choices |= mask[action]
+                if not choices:
+                    return NO_LEGAL_ACTION
+                fault = 0
+        return fault
+
+    @rule
+    def begin(slot: Record, blank: Array, seed: int) -> None:
+        slot.steps = 0
+        slot.rng.key = derive(seed, slot.number)
+        slot.rng.count = 0
+        for word in range(words):
+            slot.game.words[word] = blank[word]
+        for seat in range(seats):
+            slot.flags.eliminated[seat] = False
+        reset(slot.game.state, slot.rng)
+
+    @rule
+    def settle(slot: Record, ended: bool) -> None:
+        """Say whose game has stopped and how, and score it if it is over."""
+        state, flags = slot.game.state, slot.flags
+        flags.over = ended or slot.steps >= step_limit
+        for seat in range(seats):
+            if flags.eliminated[seat]:
+                continue
+            if ended or not alive(state, seat):
+                flags.terminated[seat] = flags.eliminated[seat] = True
+            elif flags.over:
+                flags.truncated[seat] = True
+                look(state, seat, slot.final_observations[seat])
+        if flags.over:
+            for seat in range(seats):
+                slot.outcomes[seat] = 0
+            outcome(state, slot.outcomes)
+
+    def start(index: int, slots: Array, faults: Array, blank: Array, seed: int) -> None:
+        if not slots[index].flags.idle:
+            begin(slots[index], blank, seed)
+            faults[index] = present(slots[index])
+
+    def advance(
+        index: int,
+        slots: Array,
+        faults: Array,
+        actions: Array,  # [slots, seats]
+        blank: Array,  # [words]
+        seed: int,
+        stride: int,  # from a slot's game number to its next; 0 if it plays only one
+    ) -> None:
+        slot = slots[index]
+        flags = slot.flags
+        flags.over = False
+        for seat in range(seats):
+            slot.rewards[seat] = 0
+            flags.terminated[seat] = flags.truncated[seat] = False
+        if flags.idle:
+            return
+        for seat in range(seats):
+            action = actions[index, seat]
+            if flags.acting[seat] and not (0 <= action < action_count and slot.masks[seat, action]):
+                faults[index] = ILLEGAL_ACTION
+                return
+        slot.steps += 1
+        settle(slot, step(slot.game.state, actions[index], slot.rewards, slot.rng))
+        if flags.over:
+            if stride == 0:
+                flags.idle = True
+                for seat in range(seats):
+                    flags.acting[seat] = False
+                return
+            slot.number += stride
+            begin(slot, blank, seed)
+        faults[index] = present(slot)
+
+    def branch(
+        index: int,
+        copies: Array,
+        faults: Array,
+        originals: Array,
+        sources: Array,  # [copies]: the slot that each is a copy of
+        keys: Array,  # [copies]
+        viewers: Array,  # [copies]: the seat whose knowledge is kept, or NO_SEAT for everything
+    ) -> None:
+        copy, original = copies[index], originals[sources[index]]
+        copy.steps, copy.flags.idle = original.steps, original.flags.idle
+        copy.rng.key = keys[index]
+        for word in range(words):
+            copy.game.words[word] = original.game.words[word]
+        for seat in range(seats):
+            copy.flags.eliminated[seat] = original.flags.eliminated[seat]
+        if not copy.flags.idle:
+            if viewers[index] != NO_SEAT:
+                resample(copy.game.state, viewers[index], copy.rng)
+            faults[index] = present(copy)
+
+    return GameKernels(Kernel(start), Kernel(advance), Kernel(branch))

@@ -1,0 +1,1 @@
+"""Seats policies at games: for matches, for ratings and for training."""

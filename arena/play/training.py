@@ -1,0 +1,80 @@
+"""One spell of training: the context that a learner is handed."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from arena.contracts.environment import Environment
+from arena.contracts.game import Game
+from arena.contracts.league import Lineup
+from arena.contracts.learner import Context, Learner, Rollout
+from arena.contracts.policy import Policy
+from arena.engine.chance import child_seed
+from arena.engine.cpu import working_clock
+from arena.engine.environment import make_env
+from arena.play.recorder import Recorder
+from arena.play.results import Result
+from arena.play.scheduler import Scheduler
+
+
+class Training(Context):
+    """Seats a learner against its opponents, in blocks of slots, for a budget of steps."""
+
+    def __init__(
+        self,
+        game: Game,
+        name: str,
+        learner: Learner,
+        opponents: Mapping[str, Policy],
+        lineups: Mapping[Lineup, float],
+        *,
+        steps: int,
+        seed: int,
+        progress: float = 0.0,
+        seconds: float = math.inf,
+        unfinished: dict[str, Any] | None = None,
+    ) -> None:
+        """Games from an earlier spell's `unfinished` go on against the opponents they began with."""
+        self.seed, self.progress, self.opponents = seed, progress, opponents
+        self.steps_taken = 0
+        self._game, self._budget, self._deadline = game, steps, working_clock() + seconds
+
+        env = make_env(game, learner.slots)
+        earlier = map(tuple, unfinished["games"]["lineups"]) if unfinished else ()
+        everyone = {**opponents, name: learner.policy}
+        self._scheduler = Scheduler(
+            env, everyone, list(dict.fromkeys([*lineups, *earlier])), training=True
+        )
+        self._recorder = Recorder(self._scheduler, name)
+
+        shares = np.cumsum(list(lineups.values())) / sum(lineups.values())
+        blocks = np.searchsorted(shares, (np.arange(env.slots) + 0.5) / env.slots)
+        if unfinished:
+            self._scheduler.restore(unfinished["games"])
+            self._scheduler.seat_next(blocks)
+            self._recorder.carried = unfinished["decisions"]
+        else:
+            env.reset(child_seed(seed, "games"))
+            self._scheduler.seat(blocks)
+
+    def has_budget(self) -> bool:
+        return self.steps_taken < self._budget and working_clock() < self._deadline
+
+    def collect(self, steps: int) -> Rollout:
+        slots = self._scheduler.env.slots
+        time_steps = max(1, round(steps / slots))
+        self.steps_taken += time_steps * slots
+        return self._recorder.record(time_steps)
+
+    def make_env(self, slots: int) -> Environment:
+        return make_env(self._game, slots)
+
+    def results(self) -> list[Result]:
+        """The games that ended during this spell."""
+        return self._scheduler.results()
+
+    def unfinished(self) -> dict[str, Any]:
+        """The games in progress, as plain data for the next spell."""
+        return {"games": self._scheduler.save(), "decisions": self._recorder.carried}

@@ -1,0 +1,1 @@
+"""Finds plugins, and builds what they register from names and options."""

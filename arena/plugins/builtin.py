@@ -1,0 +1,25 @@
+"""The core's own plugin: its commands, and snapshot files as players."""
+
+import os
+from pathlib import Path
+
+from arena.formats.files import read_bytes
+from arena.formats.snapshot import Snapshot
+from arena.plugins.hooks import Register, hookimpl
+
+MAX_SNAPSHOT_BYTES = 1 << 31
+
+
+@hookimpl
+def register_commands(register: Register) -> None:
+    register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
+    register("info", "arena.cli.catalogue:info", "Describe one game, player or scenario.")
+    register("list", "arena.cli.catalogue:list_", "List what the plugins offer.")
+    register("match", "arena.cli.match:match", "Play games between players.")
+
+
+@hookimpl(trylast=True)
+def resolve_name(kind: str, name: str) -> Snapshot | None:
+    if kind == "opponent" and os.path.isfile(name):  # noqa: PTH113 (never raises, whatever the name)
+        return Snapshot.from_bytes(read_bytes(Path(name), MAX_SNAPSHOT_BYTES), name)
+    return None

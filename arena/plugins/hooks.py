@@ -1,0 +1,59 @@
+"""The hooks that a plugin may implement. Built-in plugins use the same ones."""
+
+from typing import Any, Protocol
+
+import pluggy
+
+from arena.contracts.league import LeagueEvent
+
+PROJECT = "arena"  # also the entry-point group
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class Register(Protocol):
+    """What a registration hook is handed."""
+
+    def __call__(self, name: str, target: Any, summary: str = "") -> None:
+        """Offer `target` under `name`. A `module:attribute` string is imported when needed."""
+
+
+@hookspec
+def register_environments(register: Register) -> None:
+    """Register games: factories `(*, options...) -> Game`."""
+
+
+@hookspec
+def register_agents(register: Register) -> None:
+    """Register training methods: `Agent` classes."""
+
+
+@hookspec
+def register_opponents(register: Register) -> None:
+    """Register fixed bots: factories `(game, *, options...) -> Policy`."""
+
+
+@hookspec
+def register_matchmakers(register: Register) -> None:
+    """Register `Matchmaker` classes."""
+
+
+@hookspec
+def register_scenarios(register: Register) -> None:
+    """Register scenarios: the `Path` of a TOML file."""
+
+
+@hookspec
+def register_commands(register: Register) -> None:
+    """Register subcommands of `arena`: click commands."""
+
+
+@hookspec(firstresult=True)
+def resolve_name(kind: str, name: str) -> Any:
+    """Return what an unregistered name of this kind stands for, or None to let others try."""
+
+
+@hookspec
+def on_league_event(event: LeagueEvent) -> None:
+    """Observe a league after it has committed a round."""

@@ -1,0 +1,104 @@
+"""Options: the keyword arguments of whatever a plugin registers, checked against its signature."""
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from arena.errors import ArenaError, suggest
+
+MAX_TEXT = 4096
+
+
+class OptionError(ArenaError):
+    """A bad option. Callers that know where it was written can say so."""
+
+    def __init__(self, owner: str, key: str, problem: str) -> None:
+        super().__init__(f"'{owner}', option '{key}': {problem}")
+        self.key, self.problem = key, problem
+
+
+def normal_key(key: str) -> str:
+    """Keys are read in any letter case, and with hyphens for underscores."""
+    return key.strip().lower().replace("-", "_")
+
+
+def split_options(text: str) -> tuple[str, dict[str, str]]:
+    """`go,size=9` as a name and its options. The name may be a path with commas in it."""
+    if len(text) > MAX_TEXT:
+        raise ArenaError(f"A name with its options may have up to {MAX_TEXT} characters.")
+    name, options = text.strip(), {}
+    while not os.path.exists(name):  # noqa: PTH110 (never raises, whatever the name)
+        found = re.fullmatch(r"(.*),\s*([A-Za-z_][\w-]*)\s*=([^,]*)", name, re.DOTALL)
+        if not found:
+            break
+        name, key = found[1].strip(), normal_key(found[2])
+        if key in options:
+            raise ArenaError(f"'{text}' gives the option '{key}' twice.")
+        options[key] = found[3].strip()
+    return name, dict(reversed(options.items()))
+
+
+def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """A factory's options: every named parameter but the game."""
+    return {
+        name: parameter
+        for name, parameter in inspect.signature(factory, eval_str=True).parameters.items()
+        if name != "game"
+        and parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    }
+
+
+def check_options(
+    owner: str, factory: Callable[..., Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Every option of a factory, converted to its type, with the defaults filled in."""
+    known = parameters(factory)
+    spelt = {normal_key(name): name for name in known}
+    checked = {name: parameter.default for name, parameter in known.items()}
+    for key, value in given.items():
+        if (name := spelt.get(normal_key(key))) is None:
+            raise OptionError(owner, key, f"unknown key. {suggest(key, known)}")
+        checked[name] = _convert(owner, known[name], value)
+    for name, value in checked.items():
+        if value is inspect.Parameter.empty:
+            raise OptionError(owner, name, "a value is needed.")
+    return checked
+
+
+def describe_problem(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's complaints as a sentence."""
+    value = problem["input"]
+    if problem["type"] == "literal_error" and isinstance(value, str):
+        choices = re.findall(r"'(.*?)'", problem["ctx"]["expected"])
+        return f"there is no '{value}'. {suggest(value, choices)}"
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{message}, not {value!r:.80}."
+
+
+def _convert(owner: str, parameter: inspect.Parameter, value: Any) -> Any:
+    from pydantic import ValidationError  # slow to import, and most names have no options
+
+    annotation = parameter.annotation
+    if annotation is parameter.empty:
+        annotation = (
+            Any if parameter.default in (None, parameter.empty) else type(parameter.default)
+        )
+    problems = []
+    for spelling in (value, normal_key(value)) if isinstance(value, str) else (value,):
+        try:
+            return _adapter(annotation).validate_python(spelling)
+        except ValidationError as error:
+            problems += error.errors()
+    # Of a union's complaints, the deepest is about the form that the user meant.
+    problem = max(problems, key=lambda each: len(each["loc"]))
+    raise OptionError(owner, parameter.name, describe_problem(problem))
+
+
+@lru_cache(maxsize=256)
+def _adapter(annotation: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    return TypeAdapter(annotation, config=ConfigDict(allow_inf_nan=False))

@@ -1,0 +1,10 @@
+"""Learners and their networks."""
+
+from arena import Register, hookimpl
+
+__all__: list[str] = []
+
+
+@hookimpl
+def register_agents(register: Register) -> None:
+    register("ppo", "arena_agents.ppo.agent:PPO", "Proximal policy optimisation with masks")

@@ -1,0 +1,32 @@
+"""PPO's settings."""
+
+from dataclasses import dataclass
+
+from arena import Game, Learner
+from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPO(NetworkAgent):
+    """Plays a rollout, then takes clipped policy-gradient steps on it.
+
+    `learning_rate` and `entropy` are each a number, or [start, end] over the run.
+    """
+
+    slots: Count = 2048  # games played at once
+    rollout: Count = 32_768  # steps between updates, summed over the slots
+    minibatch: Count = 2048
+    epochs: Count = 1
+    learning_rate: Schedule = (2e-3, 1e-4)
+    entropy: Schedule = (0.05, 0.01)  # the weight of the entropy bonus
+    clip: Amount = 0.2
+    discount: Share = 1.0
+    trace_decay: Share = 0.8  # GAE's lambda
+    value_weight: Amount = 1.0
+    max_gradient_norm: Amount = 1.0
+    normalise_advantages: bool = True
+
+    def learner(self, game: Game, seed: int) -> Learner:
+        from arena_agents.ppo.learner import PPOLearner
+
+        return PPOLearner(self, game, seed)

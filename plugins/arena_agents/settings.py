@@ -1,0 +1,35 @@
+"""Settings that the agents share. Reading them does not import torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from arena import Agent, Policy
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Amount: TypeAlias = Annotated[float, Field(ge=0)]
+Count: TypeAlias = Annotated[int, Field(ge=1, le=1 << 24)]
+Schedule: TypeAlias = Amount | tuple[Amount, Amount]  # a constant, or [start, end] of the run
+
+
+def scheduled(schedule: Schedule, progress: float) -> float:
+    """A schedule's value once `progress` (0 to 1) of the run has passed."""
+    start, end = schedule if isinstance(schedule, tuple) else (schedule, schedule)
+    return start + (end - start) * progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkAgent(Agent):
+    """An agent whose snapshots are a policy-and-value network."""
+
+    network: Literal["mlp", "resnet"] = "mlp"
+    width: Annotated[int, Field(ge=1, le=4096)] = 128  # units a layer, or a resnet's channels
+    depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
+
+    def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
+        from arena_agents.policies import frozen_policy
+
+        return partial(frozen_policy, self, weights)

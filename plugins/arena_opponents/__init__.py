@@ -1,0 +1,24 @@
+"""Fixed bots that play any game, and the matchmakers."""
+
+from arena import Register, hookimpl
+
+__all__: list[str] = []
+
+
+@hookimpl
+def register_opponents(register: Register) -> None:
+    register("random", "arena_opponents.random:Random", "Any legal action, with equal chance")
+    register("greedy", "arena_opponents.greedy:Greedy", "Wins if it can, and avoids a loss in one")
+
+
+@hookimpl
+def register_matchmakers(register: Register) -> None:
+    for name, target, summary in (
+        ("self", "matchmakers:SelfPlay", "The learner's own current weights"),
+        ("uniform", "matchmakers:Uniform", "Every target equally often"),
+        ("pfsp", "matchmakers:Prioritised", "Targets weighted by the score against them"),
+        ("alphastar_main", "alphastar:Main", "Self-play, PFSP and checks for forgetting"),
+        ("alphastar_main_exploiter", "alphastar:MainExploiter", "The mains, or easier snapshots"),
+        ("alphastar_league_exploiter", "alphastar:LeagueExploiter", "Capped PFSP over the league"),
+    ):
+        register(name, f"arena_opponents.{target}", summary)

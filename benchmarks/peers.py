@@ -1,0 +1,55 @@
+"""Random legal play in other engines, with observation, mask and auto-reset, in steps a second."""
+
+import random
+import time
+
+OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker"}
+PGX = {"connect4": "connect_four", "leduc": "leduc_holdem"}
+PGX_STEPS_PER_CALL = 64
+
+
+def openspiel(game, seconds):
+    """From a Python loop on one core, as its users drive it. Chance nodes are not steps."""
+    import pyspiel
+
+    loaded = pyspiel.load_game(OPENSPIEL[game])
+    state, steps, start = loaded.new_initial_state(), 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        for _ in range(1000):
+            if state.is_terminal():
+                state = loaded.new_initial_state()
+            if not state.is_chance_node():
+                state.observation_tensor()
+                steps += 1
+            state.apply_action(random.choice(state.legal_actions()))
+    return steps / elapsed
+
+
+def pgx(game, seconds, batch):
+    """Jitted, on every core, many steps a call so that Python costs it nothing."""
+    import jax
+    import jax.numpy as jnp
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make(PGX[game])
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    def one_step(state, key):
+        choice, chance = jax.random.split(key)
+        action = jax.random.categorical(choice, jnp.where(state.legal_action_mask, 0.0, -jnp.inf))
+        return step(state, action, jax.random.split(chance, batch)), None
+
+    @jax.jit
+    def many_steps(state, key):
+        key, spent = jax.random.split(key)
+        return jax.lax.scan(one_step, state, jax.random.split(spent, PGX_STEPS_PER_CALL))[0], key
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, batch))
+    state, key = jax.block_until_ready(many_steps(*many_steps(state, key)))
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        state, key = jax.block_until_ready(many_steps(state, key))
+        steps += batch * PGX_STEPS_PER_CALL
+    return steps / elapsed

@@ -1,0 +1,127 @@
+"""Running, resuming and reading leagues from Python."""
+
+import itertools
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from arena import ArenaError
+from arena.formats.files import write_atomically
+from arena.plugins.options import split_options
+from arena.plugins.registry import registry
+from arena_league.scenario.model import Scenario
+from arena_league.scenario.reading import (
+    apply_settings,
+    find_scenario,
+    read_table,
+    to_toml,
+    validate,
+)
+from arena_league.scenario.resolving import resolve
+from arena_league.store.folder import RunFolder
+from arena_league.table import Standings
+
+__all__ = ["Standings", "resume", "run", "standings"]
+
+Location = str | os.PathLike[str]
+Observer = Callable[[Standings], object]
+
+
+def run(
+    scenario: Location,
+    *,
+    out: Location | None = None,
+    seed: int | None = None,
+    minutes: float | None = None,
+    rounds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    on_round: Observer | None = None,
+) -> Standings:
+    """Train a league from a shipped scenario, a TOML file or a game's name.
+
+    `settings` changes keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
+    replace its budget. `out` is by default a new folder under `runs`.
+    """
+    began, source = time.perf_counter(), os.fspath(scenario)
+    table = find_scenario(source)
+    apply_settings(table, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    resolved = resolve(_with_budget(validate(table, source), minutes, rounds), source)
+    folder = RunFolder(_new_folder(source) if out is None else Path(out))
+    with folder.create(to_toml(resolved)):
+        return _play(folder, began, on_round)
+
+
+def resume(
+    folder: Location,
+    *,
+    minutes: float | None = None,
+    rounds: int | None = None,
+    on_round: Observer | None = None,
+) -> Standings:
+    """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all."""
+    began, opened = time.perf_counter(), RunFolder(Path(folder))
+    with opened.reopen():
+        _require_plugins(opened)
+        if minutes is not None or rounds is not None:
+            scenario = _with_budget(_stored_scenario(opened), minutes, rounds)
+            if minutes is not None and (before := opened.database.fact("standings")):
+                scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
+            write_atomically(opened.scenario_file, to_toml(scenario).encode())
+        return _play(opened, began, on_round)
+
+
+def standings(folder: Location) -> Standings:
+    """The table of a run, finished or not."""
+    return RunFolder(Path(folder)).standings()
+
+
+def _play(folder: RunFolder, began: float, on_round: Observer | None) -> Standings:
+    from arena_league.league import League  # slow, so it waits until the run can be resumed
+
+    scenario = _stored_scenario(folder)  # a first start reads just what a later one will
+    folder.database.create(_plugins_needed(scenario))
+    for table in League(folder, scenario, time.perf_counter() - began).rounds():
+        if on_round:
+            on_round(table)
+    return folder.standings()
+
+
+def _stored_scenario(folder: RunFolder) -> Scenario:
+    return validate(read_table(folder.scenario_file), str(folder.scenario_file))
+
+
+def _with_budget(scenario: Scenario, minutes: float | None, rounds: int | None) -> Scenario:
+    if minutes is None and rounds is None:
+        return scenario
+    return validate(scenario.as_table() | {"minutes": minutes, "rounds": rounds}, "The budget")
+
+
+def _new_folder(source: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "-", Path(source).name.removesuffix(".toml"))[:64].strip(".-")
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := Path("runs", name or "run")).exists())
+
+
+def _plugins_needed(scenario: Scenario) -> dict[str, str]:
+    """The plugin behind each name that the scenario uses, by `kind:name`."""
+    names = [("environment", split_options(scenario.game)[0])]
+    for plan in scenario.members.values():
+        if plan.kind == "anchor":
+            names.append(("opponent", split_options(plan.player)[0]))
+        else:
+            names += [("agent", plan.agent["name"]), ("matchmaker", plan.matchmaker["name"])]
+    entries = filter(None, (registry().entry(kind, name) for kind, name in names))
+    return {f"{entry.kind}:{entry.name}": entry.plugin for entry in entries}
+
+
+def _require_plugins(folder: RunFolder) -> None:
+    for needed, plugin in (folder.database.fact("plugins") or {}).items():
+        kind, _, name = needed.partition(":")
+        if not registry().entry(kind, name):
+            raise ArenaError(
+                f"The run in {folder.path} needs the {kind} '{name}' of plugin '{plugin}'. "
+                "Install it, or pass its file with --plugin."
+            )

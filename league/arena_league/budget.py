@@ -1,0 +1,41 @@
+"""When a run ends, and how far its schedules have got."""
+
+import math
+
+from arena.engine.cpu import working_clock
+from arena_league.scenario.model import Scenario
+from arena_league.state import LeagueState
+
+
+class Budget:
+    """A run's minutes and rounds. The clock stands still while kernels compile."""
+
+    def __init__(self, scenario: Scenario, seconds_used: float) -> None:
+        self._scenario = scenario
+        self._seconds = 60 * (scenario.minutes or math.inf)
+        self._origin = working_clock() - seconds_used
+        self.reserve = 0.0  # seconds kept back for the closing evaluation
+
+    def seconds_used(self) -> float:
+        """Since the run began, breaks aside."""
+        return working_clock() - self._origin
+
+    def seconds_to_train(self) -> float:
+        """What is left for training."""
+        return self._seconds - self.reserve - self.seconds_used()
+
+    def allows_round(self, state: LeagueState) -> bool:
+        """Whether to play another. Time runs out only by a closing round, however short."""
+        minutes, rounds = self._scenario.minutes, self._scenario.rounds
+        closed = minutes is not None and state.minutes_spent == minutes
+        return not closed and state.round < (rounds or math.inf)
+
+    def progress(self, rounds_done: int) -> float:
+        """From 0 to 1.
+
+        Where rounds are limited, it follows neither the clock nor the limit itself, so that a run
+        is reproducible and a short one is the beginning of a longer one.
+        """
+        if self._scenario.rounds:
+            return min(1.0, rounds_done / self._scenario.schedule_rounds)
+        return min(1.0, self.seconds_used() / self._seconds)

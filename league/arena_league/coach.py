@@ -1,0 +1,122 @@
+"""Looks after the learners: plans their training, and applies the snapshot and reset rules."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arena import LeagueView, Matchmaker
+from arena.engine.chance import child_seed
+from arena.plugins.building import build
+from arena_league.jobs import Trained, TrainJob, Worker
+from arena_league.matchmaking import check_lineups, note_games, thin, view_of
+from arena_league.rating.comparisons import compare
+from arena_league.scenario.model import Scenario, SnapshotRule
+from arena_league.scenario.resolving import split_table
+from arena_league.state import Entry, LeagueState, Player, Trainee
+from arena_league.store.blobs import Blobs
+
+
+class Coach:
+    """Every method reads and changes the state that it was given."""
+
+    def __init__(
+        self, scenario: Scenario, state: LeagueState, worker: Worker, blobs: Blobs
+    ) -> None:
+        self._scenario, self._state, self._worker, self._blobs = scenario, state, worker, blobs
+        self._spec = worker.game.spec
+
+    def start(self, name: str) -> None:
+        """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
+        started = self._worker.train(self._job(name))
+        self._state.trainees[name] = Trainee(checkpoint="", frozen_round=self._state.round)
+        self._keep(name, started, rated=False)
+
+    def plan(self, name: str, progress: float) -> TrainJob:
+        """The learner's job for this round. Other learners play as they stand now."""
+        state, plan, view = self._state, self._scenario.members[name], self._view(name)
+        matchmaker, options = split_table(plan.matchmaker)
+        lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
+        check_lineups(view, lineups, matchmaker)
+        lineups = thin(lineups, self._scenario.opponents_per_round, self._seed("opponents", name))
+
+        # Unfinished games may hold an older version of a live member, so versions get labels.
+        entries = [state.members[each] for each in sorted(set().union(*lineups) - {name})]
+        labels = {e.name: f"{e.name}@{e.round}" if e.member.live else e.name for e in entries}
+        trainee = state.trainees[name]
+        return replace(
+            self._job(name),
+            checkpoint=trainee.checkpoint,
+            opponents=trainee.carried | {labels[entry.name]: entry.player for entry in entries},
+            lineups={
+                tuple(labels.get(each, each) for each in lineup): weight
+                for lineup, weight in lineups.items()
+            },
+            steps=plan.steps,
+            seed=self._seed("training", name),
+            progress=progress,
+        )
+
+    def absorb(self, job: TrainJob, trained: Trained) -> None:
+        """Take in the output of a training job."""
+        trainee = self._state.trainees[job.name]
+        trainee.carried = {k: player for k, player in job.opponents.items() if k in trained.playing}
+        results = [
+            replace(result, lineup=tuple(label.partition("@")[0] for label in result.lineup))
+            for result in trained.results
+        ]
+        note_games(trainee, job.name, compare(results, self._spec, self._scenario.points))
+        self._state.steps += trained.steps
+        self._keep(job.name, trained, rated=True)
+
+    def review(self, *, closing: bool) -> None:
+        """Freeze the learners whose rule says so, or all of them when the run is closing."""
+        state, plans = self._state, self._scenario.learners
+        due = {
+            name: snapshot_due(
+                plan.snapshot, state.round - state.trainees[name].frozen_round, self._view(name)
+            )
+            for name, plan in plans.items()
+        }
+        for name in plans:
+            if due[name] or closing:
+                self.freeze(name)
+        for name, plan in plans.items():
+            luck = np.random.default_rng(self._seed("reset", name)).random()
+            if due[name] and luck < plan.reset.chance:
+                self.start(name)
+
+    def freeze(self, name: str) -> None:
+        """Add the learner's present weights to the pool for good."""
+        state, live = self._state, self._state.members[name]
+        snapshot = replace(live, name=f"{name}-{state.round}", parent=name, rated=True)
+        state.members[snapshot.name] = snapshot
+        state.members[name] = replace(live, rated=False)
+        state.trainees[name].frozen_round = state.round
+
+    def _keep(self, name: str, trained: Trained, *, rated: bool) -> None:
+        state = self._state
+        state.trainees[name].checkpoint = self._blobs.put("checkpoint", trained.checkpoint)
+        player = Player(snapshot=self._blobs.put("snapshot", trained.snapshot))
+        kind = self._scenario.members[name].kind
+        state.members[name] = Entry(
+            name=name, kind=kind, round=state.round, player=player, rated=rated
+        )
+        state.ledger.forget(name)
+
+    def _job(self, name: str) -> TrainJob:
+        first_seed = child_seed(self._scenario.seed, "weights", name)
+        return TrainJob(name=name, agent=self._scenario.members[name].agent, first_seed=first_seed)
+
+    def _view(self, name: str) -> LeagueView:
+        return view_of(self._state, self._spec, name, self._scenario.members[name].targets)
+
+    def _seed(self, purpose: str, name: str) -> int:
+        return child_seed(self._scenario.seed, purpose, name, self._state.round)
+
+
+def snapshot_due(rule: SnapshotRule, rounds_since: int, view: LeagueView) -> bool:
+    """Whether a learner has beaten all its targets for long enough, or run out of time."""
+    worst = min((view.score(target) for target in view.targets), default=0.0)
+    return rounds_since >= rule.max_rounds or (
+        rounds_since >= rule.min_rounds and worst > rule.score
+    )

@@ -1,0 +1,132 @@
+"""The work of a round, as pure jobs: functions of their fields and of files named by hash."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from arena import Agent, ArenaError, Lineup, Policy, load_game
+from arena.engine.cpu import using_threads
+from arena.formats.packing import pack, unpack
+from arena.formats.snapshot import Snapshot, identify
+from arena.play.results import Result
+from arena.play.series import play_series
+from arena.play.training import Training
+from arena.plugins.building import build, build_policy
+from arena.plugins.registry import registry
+from arena_league.scenario.resolving import split_table
+from arena_league.state import Player
+
+Fetch = Callable[[str, str], bytes]  # ("snapshot" or "checkpoint", hash) -> contents
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainJob:
+    """Train one learner. With no checkpoint, only create it."""
+
+    name: str
+    agent: dict[str, Any]
+    first_seed: int  # of its first weights
+    checkpoint: str | None = None
+    opponents: Mapping[str, Player] = field(default_factory=dict)
+    lineups: Mapping[Lineup, float] = field(default_factory=dict)
+    steps: int = 0
+    seed: int = 0
+    progress: float = 0.0
+    seconds: float = math.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """The output of a `TrainJob`."""
+
+    checkpoint: bytes
+    snapshot: bytes
+    steps: int = 0
+    results: list[Result] = field(default_factory=list)
+    figures: Mapping[str, float] = field(default_factory=dict)
+    playing: frozenset[str] = frozenset()  # who sits in the games that the checkpoint carries
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayJob:
+    """Play a series for each pair. With more than two teams, the two take them alternately."""
+
+    players: Mapping[str, Player]
+    pairs: list[tuple[str, str]]
+    games: int
+    seed: int
+
+
+class Worker:
+    """Runs jobs. What it keeps between them saves time, and changes no result."""
+
+    def __init__(self, game: str, threads: int, fetch: Fetch, cached_policies: int = 32) -> None:
+        self.game = load_game(game)
+        self._threads, self._fetch, self._capacity = threads, fetch, cached_policies
+        self._policies: OrderedDict[str, Policy] = OrderedDict()
+
+    def train(self, job: TrainJob) -> Trained:
+        """Run a training job."""
+        try:
+            return self._train(job)
+        except ArenaError as error:
+            raise ArenaError(f"Training '{job.name}': {error}") from error
+
+    def play(self, job: PlayJob) -> list[Result]:
+        """Run an evaluation job."""
+        policies = {name: self._policy(name, player) for name, player in job.players.items()}
+        pairings = [[pair[team % 2] for team in range(self.game.spec.teams)] for pair in job.pairs]
+        with using_threads(self._threads):
+            return play_series(self.game, policies, pairings, job.games, job.seed)
+
+    def _train(self, job: TrainJob) -> Trained:
+        agent_name, settings = split_table(job.agent)
+        learner = build("agent", agent_name, settings, Agent).learner(self.game, job.first_seed)
+
+        def files(unfinished: dict[str, Any] | None) -> Trained:
+            game, weights = identify(self.game.spec), learner.weights()
+            snapshot = Snapshot(game=game, agent=agent_name, settings=settings, weights=weights)
+            checkpoint = pack("checkpoint", {"learner": learner.save(), "unfinished": unfinished})
+            return Trained(checkpoint=checkpoint, snapshot=snapshot.to_bytes())
+
+        if job.checkpoint is None:
+            return files(None)
+        data = self._fetch("checkpoint", job.checkpoint)
+        saved = unpack("checkpoint", data, f"Checkpoint {job.checkpoint}")
+        learner.restore(saved["learner"])
+        opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
+        with using_threads(self._threads):
+            spell = Training(
+                *(self.game, job.name, learner, opponents, job.lineups),
+                steps=job.steps,
+                seed=job.seed,
+                progress=job.progress,
+                seconds=job.seconds,
+                unfinished=saved["unfinished"],
+            )
+            figures = learner.train(spell)
+        unfinished = spell.unfinished()
+        return replace(
+            files(unfinished),
+            steps=spell.steps_taken,
+            results=spell.results(),
+            figures={key: float(value) for key, value in figures.items()},
+            playing=frozenset().union(*unfinished["games"]["lineups"]),
+        )
+
+    def _policy(self, name: str, player: Player) -> Policy:
+        key = repr(player)
+        if key not in self._policies:
+            if player.snapshot:
+                data = self._fetch("snapshot", player.snapshot)
+                source = Snapshot.from_bytes(data, f"Snapshot {player.snapshot}")
+            else:
+                source = registry().find("opponent", str(player.bot))
+            self._policies[key] = build_policy(name, source, player.options, self.game)
+        self._policies.move_to_end(key)
+        policy = self._policies[key]
+        while len(self._policies) > self._capacity:
+            self._policies.popitem(last=False)
+        return policy

@@ -1,0 +1,87 @@
+"""From the league's state to a learner's opponents, and from its games back to its scores."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from arena import ArenaError, LeagueView, Lineup, Member, Spec
+from arena_league.rating.comparisons import Comparison
+from arena_league.state import LeagueState, Trainee
+
+# What is left of a pair's old games when a round adds new ones. Decay by the game would remember
+# only the last, and so the longest, games of a batch.
+PAYOFF_DECAY = 0.25
+
+
+def view_of(state: LeagueState, spec: Spec, name: str, targets: list[str]) -> LeagueView:
+    """The league as the named learner sees it."""
+
+    def wanted(member: Member) -> bool:
+        return member.name != name and (
+            member.name in targets
+            or ("snapshots" in targets and member.parent is not None)
+            or ("mains" in targets and member.live and member.kind == "main")
+            or ("anchors" in targets and member.kind == "anchor")
+        )
+
+    members = tuple(entry.member for entry in state.members.values())
+    return LeagueView(
+        spec=spec,
+        learner=state.members[name].member,
+        members=members,
+        targets=tuple(filter(wanted, members)),
+        scores=state.trainees[name].scores(),
+    )
+
+
+def check_lineups(view: LeagueView, lineups: Mapping[Lineup, float], matchmaker: str) -> None:
+    """Refuse what a matchmaker should not have returned."""
+    names, seats = {member.name for member in view.members}, len(view.spec.seats)
+    for lineup, weight in lineups.items():
+        if len(lineup) != seats or view.learner.name not in lineup or not names.issuperset(lineup):
+            raise ArenaError(
+                f"Matchmaker '{matchmaker}' gave the lineup {lineup}. A lineup names a member for "
+                f"each of the {seats} seats, and '{view.learner.name}' must be one of them."
+            )
+        if not (math.isfinite(weight) and weight >= -1e-12):
+            raise ArenaError(f"Matchmaker '{matchmaker}' gave {lineup} the weight {weight}.")
+    if sum(lineups.values()) <= 0:
+        raise ArenaError(f"Matchmaker '{matchmaker}' gave no lineup any weight.")
+
+
+def thin(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, float]:
+    """Keep at most `most` sets of opponents, so that each one's batches stay large.
+
+    Systematic sampling leaves every lineup its expected weight.
+    """
+    groups: dict[frozenset[str], dict[Lineup, float]] = defaultdict(dict)
+    for lineup, weight in lineups.items():
+        if weight > 0:
+            groups[frozenset(lineup)][lineup] = weight
+    totals = np.array([sum(group.values()) for group in groups.values()])
+    shares = totals / totals.sum()
+    if len(groups) > most:
+        marks = (np.arange(most) + np.random.default_rng(seed).random()) / most
+        picks = np.searchsorted(np.cumsum(shares)[:-1], marks)
+        shares = np.bincount(picks, minlength=len(groups)) / most
+    return {
+        lineup: float(share * weight / total)
+        for group, share, total in zip(groups.values(), shares, totals, strict=True)
+        for lineup, weight in group.items()
+        if share
+    }
+
+
+def note_games(trainee: Trainee, name: str, comparisons: Iterable[Comparison]) -> None:
+    """Add a round's training games to the learner's scores."""
+    met: set[str] = set()
+    for first, second, points, games, *_ in comparisons:
+        if name not in (first, second):
+            continue
+        opponent, own = (second, points) if first == name else (first, 1 - points)
+        kept = 1.0 if opponent in met else PAYOFF_DECAY
+        earned, played = trainee.payoffs.get(opponent, (0.0, 0.0))
+        trainee.payoffs[opponent] = kept * earned + own * games, kept * played + games
+        met.add(opponent)

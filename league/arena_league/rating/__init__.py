@@ -1,0 +1,1 @@
+"""Ratings, and the games that they rest on."""

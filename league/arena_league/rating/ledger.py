@@ -1,0 +1,42 @@
+"""The evaluation games of a league, by lineup."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from arena import Lineup
+from arena.play.results import Result
+from arena_league.rating.pairing import Pair
+
+
+class Ledger:
+    """Equal games are counted together, and a repeated game is never counted twice."""
+
+    def __init__(self) -> None:
+        self.rows: dict[Lineup, dict[tuple[float, ...], Result]] = {}  # by lineup, then scores
+        self.changed: set[Lineup] = set()  # since the store last cleared this
+
+    def __iter__(self) -> Iterator[Result]:
+        return (result for rows in self.rows.values() for result in rows.values())
+
+    def add(self, series: Sequence[Result]) -> None:
+        """Enter a series. Between deterministic players it replaces the last, which it may echo."""
+        for result in series:
+            if result.distinct is not None:
+                self.rows.pop(result.lineup, None)
+        for result in series:
+            rows = self.rows.setdefault(result.lineup, {})
+            if known := rows.get(result.scores):
+                returns = tuple(a + b for a, b in zip(known.returns, result.returns, strict=True))
+                result = replace(result, games=known.games + result.games, returns=returns)
+            rows[result.scores] = result
+            self.changed.add(result.lineup)
+
+    def forget(self, name: str) -> None:
+        """Drop the games of a live member, whose weights have changed since it played them."""
+        for lineup in [lineup for lineup in self.rows if name in lineup]:
+            del self.rows[lineup]
+            self.changed.add(lineup)
+
+    def spent_pairs(self) -> set[Pair]:
+        """Deterministic players that have met."""
+        return {(min(r.lineup), max(r.lineup)) for r in self if r.distinct is not None}

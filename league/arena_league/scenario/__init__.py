@@ -1,0 +1,1 @@
+"""What a league is to do, as data."""

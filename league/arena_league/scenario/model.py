@@ -1,0 +1,180 @@
+"""The keys of a scenario, their types and their defaults."""
+
+import re
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from arena.errors import suggest
+from arena.plugins.options import normal_key, split_options
+
+FORMAT = 1
+MAX_MEMBERS = 256
+RANDOM = "random"  # the anchor that every league has, at 0 Elo
+
+KIND_DEFAULTS: dict[str, dict[str, Any]] = {
+    "main": {"targets": ["snapshots"], "steps": 1 << 18, "reset": {"chance": 0.0}},
+    "main_exploiter": {"targets": ["mains"], "steps": 1 << 16, "reset": {"chance": 1.0}},
+    "league_exploiter": {"targets": ["snapshots"], "steps": 1 << 16, "reset": {"chance": 0.25}},
+}
+
+
+def _word(value: Any) -> Any:
+    return normal_key(value) if isinstance(value, str) else value
+
+
+def _plugged(value: Any) -> Any:
+    """`"pfsp,weighting=linear"` is short for `{ name = "pfsp", weighting = "linear" }`."""
+    if isinstance(value, str):
+        name, options = split_options(value)
+        return {"name": name, **options}
+    return _normal_keys(value) if isinstance(value, dict) else value
+
+
+def _normal_keys(table: dict[str, Any]) -> dict[str, Any]:
+    normal: dict[str, Any] = {}
+    for key, value in table.items():
+        if normal_key(key) in normal:
+            raise mistake(key, "this key is given twice.")
+        normal[normal_key(key)] = value
+    return normal
+
+
+def _member_name(name: str) -> str:
+    if not (0 < len(name) <= 64 and name.isprintable()) or re.search(r"[@,]|-\d+$|^\s|\s$", name):
+        raise mistake(
+            "",
+            "a name has 1 to 64 printable characters, with no '@' or ',' and no space at its "
+            "ends. It cannot end like a snapshot's, in '-' and digits.",
+        )
+    return name
+
+
+def mistake(key: str, problem: str) -> PydanticCustomError:
+    """A complaint about one key of the table being read."""
+    return PydanticCustomError("mistake", "{problem}", {"key": key, "problem": problem})
+
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Rounds: TypeAlias = Annotated[int, Field(ge=1, le=1 << 31)]
+Plugged: TypeAlias = Annotated[dict[str, Any], BeforeValidator(_plugged)]  # a name and its options
+Word = BeforeValidator(_word)
+
+
+class Table(BaseModel):
+    """A TOML table whose keys may be in any letter case, and must all be known."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        table = _normal_keys(given)
+        for key in table:
+            if key not in cls.model_fields:
+                raise mistake(key, f"unknown key. {suggest(key, cls.model_fields)}")
+        return cls.complete(table)
+
+    @classmethod
+    def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """Fill in the defaults that depend on other keys."""
+        return table
+
+
+class SnapshotRule(Table):
+    """Freeze after `min_rounds` if it beats every target by `score`, or else after `max_rounds`."""
+
+    min_rounds: Rounds = 2
+    max_rounds: Rounds = 4
+    score: Share = 0.7
+
+
+class ResetRule(Table):
+    """After a snapshot, start again with this `chance`."""
+
+    chance: Share
+
+
+class MemberPlan(Table):
+    """One entry under `[members]`. An anchor has a `player`; the other kinds learn."""
+
+    kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], Word]
+    player: str = ""
+    count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
+    steps: Annotated[int, Field(ge=1, le=1 << 40)] = 1  # of training in each round
+    targets: list[str] = []
+    agent: Plugged = {}
+    matchmaker: Plugged = {}
+    snapshot: SnapshotRule = SnapshotRule()
+    reset: ResetRule = ResetRule(chance=0)
+
+    @classmethod
+    def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
+        kind = str(_word(table.get("kind")))
+        if kind == "anchor":
+            for key in sorted(table.keys() - {"kind", "player"}):
+                raise mistake(key, "an anchor does not learn; it takes only `player`.")
+            if not table.get("player"):
+                raise mistake("player", 'an anchor needs one, such as "greedy".')
+        elif kind in KIND_DEFAULTS:
+            if "player" in table:
+                raise mistake("player", "only an anchor has one. A learner has an `agent`.")
+            defaults = KIND_DEFAULTS[kind]
+            if isinstance(reset := table.get("reset"), dict):
+                table["reset"] = defaults["reset"] | _normal_keys(reset)
+            return defaults | table
+        return table
+
+
+class Evaluation(Table):
+    """The games that ratings are fitted to. Their number a round does not grow with the pool."""
+
+    games: Annotated[int, Field(ge=2, le=1 << 24)] = 64  # for each pairing
+    opponents: Annotated[int, Field(ge=1, le=64)] = 3  # for each new or changed member
+    rematches: Annotated[int, Field(ge=0, le=256)] = 2  # pairings among older members
+
+
+class Scenario(Table):
+    """A whole league."""
+
+    format: int = FORMAT
+    game: str
+    seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
+    minutes: Annotated[float, Field(gt=0, le=1e7)] | None = None
+    rounds: Rounds | None = None
+    schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
+    threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
+    points: Annotated[Literal["result", "margin"], Word] = "result"
+    opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
+    agent: Plugged = {}  # what the members' own `agent` tables build on
+    evaluation: Evaluation = Evaluation()
+    members: dict[Annotated[str, AfterValidator(_member_name)], MemberPlan]
+
+    @classmethod
+    def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
+        defaults: dict[str, Any] = {"members": {kind: {"kind": kind} for kind in KIND_DEFAULTS}}
+        if "rounds" in table:
+            defaults["schedule_rounds"] = table["rounds"]
+        else:
+            defaults["minutes"] = 2.0
+        return defaults | table
+
+    @property
+    def learners(self) -> dict[str, MemberPlan]:
+        """The members that train."""
+        return {name: plan for name, plan in self.members.items() if plan.kind != "anchor"}
+
+    def as_table(self) -> dict[str, Any]:
+        """Data that reads back as this scenario."""
+        table = self.model_dump(exclude_none=True)
+        for name, plan in self.members.items():
+            unused = (
+                {"player"}
+                if name in self.learners
+                else set(MemberPlan.model_fields) - {"kind", "player"}
+            )
+            table["members"][name] = plan.model_dump(exclude=unused)
+        return table

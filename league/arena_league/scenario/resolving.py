@@ -1,0 +1,113 @@
+"""Checks a scenario's names against the plugins, and spells out every default.
+
+A run stores the result, so it resumes the same way even if a later release changes a default.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from arena import Agent, ArenaError, Game, Matchmaker, load_game, load_player
+from arena.errors import suggest
+from arena.plugins.building import build
+from arena.plugins.options import OptionError, check_options
+from arena.plugins.registry import registry
+from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Scenario
+
+DEFAULT_AGENT = "ppo"
+DEFAULT_THREADS_AT_MOST = 8  # small networks get slower on more
+GROUPS = ("snapshots", "mains", "anchors")  # targets that are not one member's name
+
+
+def resolve(scenario: Scenario, source: str) -> Scenario:
+    """The scenario with copies expanded, `random` added, and every option given its value."""
+    with _at(source, "game"):
+        game = load_game(scenario.game)
+        if game.spec.teams < 2:
+            raise ArenaError(f"a league needs two teams or more, and '{game.spec.name}' has one.")
+    shared = {"name": DEFAULT_AGENT} | scenario.agent
+    with _at(source, "agent"):
+        _spell_out("agent", shared, Agent)
+
+    members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
+    for name, plan in scenario.members.items():
+        place = f"members.{name}"
+        resolved = _resolve_member(plan, game, shared, source, place)
+        with _at(source, place):
+            for copy in _copies(name, plan):
+                restates_random = copy == RANDOM and resolved == members[RANDOM]
+                if (copy in GROUPS or copy in members) and not restates_random:
+                    raise ArenaError(f"the name '{copy}' is taken. Choose another.")
+                members[copy] = resolved
+            if len(members) > MAX_MEMBERS:
+                raise ArenaError(f"a scenario may have up to {MAX_MEMBERS} members.")
+
+    for name, plan in scenario.members.items():
+        with _at(source, f"members.{name}.targets"):
+            targets = [
+                each for target in plan.targets for each in _expand(target, scenario, members)
+            ]
+        for copy in _copies(name, plan):
+            members[copy] = members[copy].model_copy(update={"targets": targets})
+    with _at(source, "members"):
+        if not scenario.learners:
+            raise ArenaError('no member learns. Add one with kind = "main".')
+    threads = scenario.threads or min(_cores(), DEFAULT_THREADS_AT_MOST)
+    return scenario.model_copy(update={"agent": {}, "members": members, "threads": threads})
+
+
+def _resolve_member(
+    plan: MemberPlan, game: Game, shared: dict[str, Any], source: str, place: str
+) -> MemberPlan:
+    if plan.kind == "anchor":
+        with _at(source, f"{place}.player"):
+            load_player(game, plan.player)
+        return plan
+    same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
+    with _at(source, f"{place}.agent"):
+        agent = _spell_out("agent", (shared if same_agent else {}) | plan.agent, Agent)
+    with _at(source, f"{place}.matchmaker"):
+        usual = {"name": f"alphastar_{plan.kind}"}
+        matchmaker = _spell_out("matchmaker", usual | plan.matchmaker, Matchmaker)
+    return plan.model_copy(update={"count": 1, "agent": agent, "matchmaker": matchmaker})
+
+
+def _spell_out(kind: str, table: dict[str, Any], product: type) -> dict[str, Any]:
+    name, options = split_table(table)
+    build(kind, name, options, product)
+    options = check_options(name, registry().find(kind, name), options)
+    return {"name": name.lower()} | {key: v for key, v in options.items() if v is not None}
+
+
+def split_table(table: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A table such as `[agent]` as its name and its options."""
+    return str(table["name"]), {key: value for key, value in table.items() if key != "name"}
+
+
+def _copies(name: str, plan: MemberPlan) -> list[str]:
+    return [name] if plan.count == 1 else [f"{name}_{copy + 1}" for copy in range(plan.count)]
+
+
+def _expand(target: str, scenario: Scenario, members: dict[str, MemberPlan]) -> list[str]:
+    if target in scenario.members:
+        return _copies(target, scenario.members[target])
+    if target in members:
+        return [target]
+    if target.lower() in GROUPS:
+        return [target.lower()]
+    raise ArenaError(f"there is no '{target}'. {suggest(target, [*GROUPS, *members])}")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _at(source: str, place: str) -> Iterator[None]:
+    try:
+        yield
+    except OptionError as error:
+        raise ArenaError(f"{source}: {place}.{error.key}: {error.problem}") from error
+    except ArenaError as error:
+        raise ArenaError(f"{source}: {place}: {error}") from error

@@ -1,0 +1,78 @@
+"""All that a league knows between rounds. With the scenario, it determines the next round."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from arena import Member
+from arena.contracts.league import Kind
+from arena_league.rating.ledger import Ledger
+
+
+@dataclass(frozen=True, kw_only=True)
+class Player:
+    """How to build a policy, wherever a job runs."""
+
+    snapshot: str | None = None  # the hash of its file
+    bot: str | None = None  # or the name of an opponent plugin
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """A snapshot's hash, or the hash of a bot's name and options."""
+        described = repr((self.bot, sorted(self.options.items())))
+        return self.snapshot or hashlib.sha256(described.encode()).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A member as it stands. A learner's entry is replaced in every round."""
+
+    name: str
+    kind: Kind
+    parent: str | None = None
+    round: int  # in which it got these weights
+    player: Player
+    rated: bool = True  # not so a learner that is untrained, or that its newest snapshot stands for
+
+    @property
+    def member(self) -> Member:
+        """What a matchmaker sees of it."""
+        return Member(name=self.name, kind=self.kind, parent=self.parent)
+
+
+@dataclass(kw_only=True)
+class Trainee:
+    """What a learner carries from round to round."""
+
+    checkpoint: str  # the hash of its file
+    frozen_round: int  # of its last snapshot or reset
+    carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
+    payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
+
+    def scores(self) -> dict[str, float]:
+        """Its recent score against each opponent that it has met in training."""
+        return {name: points / games for name, (points, games) in self.payoffs.items()}
+
+
+@dataclass(kw_only=True)
+class LeagueState:
+    """Round 0 sets the league up and trains nothing."""
+
+    round: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    minutes_spent: float | None = None  # the last time budget that it has played to the end
+    members: dict[str, Entry] = field(default_factory=dict)  # oldest first
+    trainees: dict[str, Trainee] = field(default_factory=dict)
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def snapshots(self) -> set[str]:
+        """The hashes of the snapshot files that are still needed."""
+        players = [entry.player for entry in self.members.values()]
+        players += [player for each in self.trainees.values() for player in each.carried.values()]
+        return {player.snapshot for player in players if player.snapshot}
+
+    def checkpoints(self) -> set[str]:
+        """The hashes of the checkpoint files that are still needed."""
+        return {trainee.checkpoint for trainee in self.trainees.values()}

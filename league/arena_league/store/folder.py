@@ -1,0 +1,119 @@
+"""A run's folder. It holds no path, so it can be moved; one process at a time may write to it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from arena import ArenaError
+from arena.errors import suggest
+from arena.formats.files import PARTIAL, write_atomically
+from arena.formats.snapshot import Snapshot
+from arena_league.store.blobs import Blobs
+from arena_league.store.database import Database
+from arena_league.table import Standings
+
+SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
+
+
+class RunFolder:
+    """A folder is a run from the moment that its scenario is written."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.scenario_file = path, path / SCENARIO
+        self.database, self.blobs = Database(path / DATABASE), Blobs(path)
+
+    @contextmanager
+    def create(self, scenario: str) -> Iterator[None]:
+        """Start a run in a new or empty folder, and hold its lock."""
+        self._require_empty()
+        with self._lock():
+            self._require_empty()  # another process may have got here first
+            write_atomically(self.scenario_file, scenario.encode())
+            try:
+                yield
+            except ArenaError:
+                if self.database.fact("standings") is None:
+                    self._clear()  # it never began, so the mended command may use the folder
+                raise
+
+    @contextmanager
+    def reopen(self) -> Iterator[None]:
+        """Hold the lock of an existing run."""
+        self._require_run()
+        with self._lock():
+            yield
+
+    def standings(self) -> Standings:
+        """The table after the last committed round. Needs no lock."""
+        self._require_run()
+        if (stored := self.database.fact("standings")) is None:
+            raise ArenaError(
+                f"The run in {self.path} has no round yet. Wait a moment if it is starting; "
+                "if it was stopped, resume it."
+            )
+        return Standings.from_json(stored, self.path)
+
+    def snapshot(self, member: str | None) -> Snapshot:
+        """The weights of a member, or of the best. A learner's name gives its newest."""
+        best = self.standings().best
+        members = self.database.load().members
+        name = member or (best[0]["name"] if best else "")
+        if name not in members:
+            raise ArenaError(
+                f"The run in {self.path} has no member '{name}'. {suggest(name, members)}"
+            )
+        # After a reset a learner is untrained, and its last snapshot is what it had learnt.
+        versions = [e for e in members.values() if e.rated and name in (e.name, e.parent)]
+        player = max(versions, key=lambda entry: entry.round, default=members[name]).player
+        if player.snapshot is None:
+            raise ArenaError(
+                f"'{name}' is a bot and has no weights. Ask for '{player.bot}' itself."
+            )
+        source = self.blobs.path("snapshot", player.snapshot)
+        return Snapshot.from_bytes(self.blobs.get("snapshot", player.snapshot), str(source))
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        lock = FileLock(self.path / LOCK, blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout as error:
+            raise ArenaError(
+                f"Another process is training the run in {self.path}. Stop it, or wait for it."
+            ) from error
+        except OSError as error:
+            raise ArenaError(f"Cannot write to {self.path}: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _require_empty(self) -> None:
+        try:
+            names = {path.name for path in self.path.iterdir()} - {LOCK, SCENARIO + PARTIAL}
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise ArenaError(f"Cannot use {self.path} for a run: {error.strerror}.") from error
+        if SCENARIO in names and (DATABASE in names or len(names) == 1):
+            raise ArenaError(
+                f"{self.path} already holds a run. Carry on with `arena league resume`, "
+                "or choose another folder with --out."
+            )
+        if names:
+            raise ArenaError(f"{self.path} is not empty. Choose another folder with --out.")
+
+    def _require_run(self) -> None:
+        if not os.path.isfile(self.scenario_file):  # noqa: PTH113 (never raises, whatever the name)
+            raise ArenaError(f"{self.path} is not a run: it has no {SCENARIO}.")
+
+    def _clear(self) -> None:
+        for name in ("snapshots", "checkpoints"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+        for name in (DATABASE, SCENARIO):
+            (self.path / name).unlink(missing_ok=True)

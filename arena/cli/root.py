@@ -23,7 +23,8 @@ class Root(click.Group):
         if entry := registry().entry("command", cmd_name):
             command: click.Command = entry.load()
             return command
-        ctx.fail(f"There is no command '{cmd_name}'. {suggest(cmd_name, self.list_commands(ctx))}")
+        hint = suggest(cmd_name, self.list_commands(ctx))
+        raise click.UsageError(printable(f"There is no command '{cmd_name}'. {hint}"), ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         commands = registry().entries["command"]

@@ -50,6 +50,6 @@ class Policy(ABC):
         """Choose a legal action for each row."""
 
     def evaluate(self, request: Request) -> Array:
-        """[rows] values of positions at which a step limit cut play short. There is no simulator."""
+        """[rows] values of positions that a step limit cut short. There is no simulator."""
         value = None if self.searches else self.act(request).value
         return np.zeros(len(request.seat), np.float32) if value is None else value

@@ -3,8 +3,10 @@
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -16,6 +18,9 @@ from numba.core.errors import NumbaError
 from arena.engine.cache import KernelCache
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
+
+# Said when one rule has been compiled for two games' states, though the exact match is chosen.
+warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
 
 _launchers: dict[str, Callable[..., None]] = {}
 _compile_clock = event.TimingListener()
@@ -69,8 +74,10 @@ def _explain(error: NumbaError) -> str:
     """Numba's first complaint and its place, without the pages that follow."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     cause = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
-    place = re.search(r'File "(.+?)", line (\d+)', text)
-    where = f"{place[1]}:{place[2]}: " if place else ""
+    if "NRT required" in text:
+        cause = "it allocates memory; declare `scratch` fields instead"
+    places = re.findall(r'File "(.+?)", line (\d+)', text)
+    where = next((f"{file}:{line}: " for file, line in places if "numba" not in Path(file).parts), "")
     return f"{where}a rule cannot be compiled: {cause.strip()} (--debug shows Numba's full report)."
 
 

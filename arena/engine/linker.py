@@ -7,7 +7,9 @@ the key is built from the very values that get frozen, so the two cannot drift a
 import dis
 import enum
 import hashlib
+import inspect
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -83,6 +85,9 @@ class Linked:
                 return value.__name__, getattr(value, "_fields", ())
             case np.ufunc():
                 return value.__name__
+        if type(value).__name__ == "_Intrinsic":  # Numba's hand-written LLVM, for the CPU alone
+            source = Path(inspect.getfile(value.__wrapped__)).read_bytes()
+            return value.__name__, hashlib.sha256(source).hexdigest()
         if not callable(value):
             raise self._refusal(
                 f"uses `{name}`, a {type(value).__name__}. "

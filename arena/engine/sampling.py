@@ -30,7 +30,7 @@ def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) ->
             "shapes [rows, actions], [rows, actions] and [rows]."
         )
     drawn = Sample(np.empty(len(mask), np.int64), np.empty(mask.shape, np.float32))
-    logits = np.ascontiguousarray(logits, np.float32)
+    logits = np.asarray(logits, np.float32)
     sample_row(len(mask), logits, np.ascontiguousarray(mask), keys, float(temperature), *drawn)
     return drawn
 

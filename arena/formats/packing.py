@@ -49,7 +49,7 @@ def _encode(value: Any) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         header = msgpack.packb([dtype_to_descr(value.dtype), value.shape])
         contents = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-        return msgpack.ExtType(ARRAY, b"".join([len(header).to_bytes(4), header, contents]))
+        return msgpack.ExtType(ARRAY, b"".join([len(header).to_bytes(4), header, contents.data]))
     raise ArenaError(
         f"Cannot store a {type(value).__name__}. "
         "Save dicts, lists, numbers, text, bytes and NumPy arrays only."
@@ -61,5 +61,7 @@ def _decode(code: int, data: bytes) -> Any:
         raise ValueError(f"unknown extension type {code}")
     start = 4 + int.from_bytes(data[:4])
     description, shape = msgpack.unpackb(data[4:start], use_list=False)
+    # msgpack turns lists into tuples, and NumPy wants a list of fields.
+    fields = description if isinstance(description, str) else list(description)
     # The bytes at hand set the size, so a false shape cannot make this allocate.
-    return np.frombuffer(data, descr_to_dtype(description), offset=start).reshape(shape).copy()
+    return np.frombuffer(data, descr_to_dtype(fields), offset=start).reshape(shape).copy()

@@ -53,7 +53,7 @@ class Scheduler:
         else:
             self._openings = np.full(len(lineups), opening)
 
-        slots, seats = shape = env.acting.shape
+        slots, seats = shape = env.slots, len(env.spec.seats)
         memory_size = max(policy.memory_size for policy in policies.values())
         self._tally = Tally(seats, slots, repeatable)
         self._tables = np.zeros(slots, TABLE)
@@ -141,7 +141,7 @@ class Scheduler:
         places = np.array([self.lineups.index(tuple(lineup)) for lineup in saved["lineups"]])
         self.seat(places[saved["seating"]])
         self._returns[:], self._fresh[:] = saved["returns"], saved["fresh"]
-        width = min(self._memory.shape[2], saved["memory"].shape[2])
+        width = min(self._memory.shape[-1], saved["memory"].shape[-1])
         self._memory[..., :width] = saved["memory"][..., :width]
 
     def _ask(self, name: str, policy: Policy, rows: slice) -> Turn:

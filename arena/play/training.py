@@ -36,7 +36,7 @@ class Training(Context):
         seconds: float = math.inf,
         unfinished: dict[str, Any] | None = None,
     ) -> None:
-        """Games from an earlier spell's `unfinished` go on against the opponents they began with."""
+        """An earlier spell's `unfinished` games go on against the opponents they began with."""
         self.seed, self.progress, self.opponents = seed, progress, opponents
         self.steps_taken = 0
         self._game, self._budget, self._deadline = game, steps, working_clock() + seconds

@@ -20,6 +20,6 @@ def register_commands(register: Register) -> None:
 
 @hookimpl(trylast=True)
 def resolve_name(kind: str, name: str) -> Snapshot | None:
-    if kind == "opponent" and os.path.isfile(name):  # noqa: PTH113 (never raises, whatever the name)
+    if kind == "opponent" and os.path.isfile(name):
         return Snapshot.from_bytes(read_bytes(Path(name), MAX_SNAPSHOT_BYTES), name)
     return None

@@ -30,7 +30,7 @@ def split_options(text: str) -> tuple[str, dict[str, str]]:
     if len(text) > MAX_TEXT:
         raise ArenaError(f"A name with its options may have up to {MAX_TEXT} characters.")
     name, options = text.strip(), {}
-    while not os.path.exists(name):  # noqa: PTH110 (never raises, whatever the name)
+    while not _is_path(name):
         found = re.fullmatch(r"(.*),\s*([A-Za-z_][\w-]*)\s*=([^,]*)", name, re.DOTALL)
         if not found:
             break
@@ -39,6 +39,12 @@ def split_options(text: str) -> tuple[str, dict[str, str]]:
             raise ArenaError(f"'{text}' gives the option '{key}' twice.")
         options[key] = found[3].strip()
     return name, dict(reversed(options.items()))
+
+
+def _is_path(name: str) -> bool:
+    """Whether the name is a file or folder, or a run's member: `RUN@MEMBER`."""
+    run, _, member = name.rpartition("@")
+    return os.path.exists(name) or (os.path.isdir(run) and "," not in member)
 
 
 def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:

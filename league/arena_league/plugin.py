@@ -17,8 +17,8 @@ def resolve_name(kind: str, name: str) -> Snapshot | None:
     """`RUN` is that run's best, and `RUN@MEMBER` one of its members."""
     if kind != "opponent":
         return None
-    folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")  # noqa: PTH112
-    if not os.path.isdir(folder):  # noqa: PTH112 (never raises, whatever the name)
+    folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")
+    if not os.path.isdir(folder):
         return None
     from arena_league.store.folder import RunFolder
 

@@ -24,7 +24,7 @@ class Referee:
         self.ratings = self._fit()
 
     def evaluate(self) -> None:
-        """Place this round's newcomers among the frozen members, and firm up the vaguest ratings."""
+        """Place the round's newcomers among the frozen members; firm up the vaguest ratings."""
         state, plan = self._state, self._scenario.evaluation
         rated = [entry for entry in state.members.values() if entry.rated]
         # Live members make no opponents: their games are dropped when their weights change.

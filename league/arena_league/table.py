@@ -50,7 +50,8 @@ class Standings:
     def from_json(cls, data: dict[str, Any], folder: Path) -> Self:
         """The standings of the run that is now in `folder`."""
         members = [Standing(**member) for member in data["members"]]
-        return cls(**data | {"folder": folder, "members": members})
+        fields: dict[str, Any] = data | {"folder": folder, "members": members}
+        return cls(**fields)
 
 
 def tabulate(

@@ -25,7 +25,7 @@ def find_scenario(name: str) -> dict[str, Any]:
     plugins, game = registry(), split_options(name)[0]
     if shipped := plugins.entry("scenario", name):
         return read_table(Path(shipped.load()))
-    if os.path.isfile(name) or name.lower().endswith(".toml"):  # noqa: PTH113 (never raises)
+    if os.path.isfile(name) or name.lower().endswith(".toml"):
         return read_table(Path(name))
     if plugins.entry("environment", game) or plugins.hook.resolve_name(
         kind="environment", name=game

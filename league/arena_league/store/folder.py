@@ -109,7 +109,7 @@ class RunFolder:
             raise ArenaError(f"{self.path} is not empty. Choose another folder with --out.")
 
     def _require_run(self) -> None:
-        if not os.path.isfile(self.scenario_file):  # noqa: PTH113 (never raises, whatever the name)
+        if not os.path.isfile(self.scenario_file):
             raise ArenaError(f"{self.path} is not a run: it has no {SCENARIO}.")
 
     def _clear(self) -> None:

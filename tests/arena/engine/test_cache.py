@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+GAME = """
+import arena, helpers
+from tests.toys import toy, everyone
+
+@arena.rule
+def step(state, actions, rewards, rng):
+    rewards[0] = helpers.reward()
+    return True
+
+game = toy(step, acts=everyone)
+"""
+HELPERS = "import arena\nREWARD = {}\n@arena.rule\ndef reward(): return REWARD + {}\n"
+PLAY = """
+import numpy as np, arena
+from numba.core import event
+from game import game
+env = arena.make_env(game, 2)
+with event.install_recorder("numba:compile") as compiled:
+    env.reset(0)
+    env.step(np.zeros((2, 2), int))
+print(env.rewards[0, 0], "compiled" if compiled.buffer else "cached")
+"""
+
+
+@pytest.fixture
+def play(python, pytestconfig):
+    Path("game.py").write_text(GAME)
+
+    def run(constant=1, literal=0, cache="cache"):
+        Path("helpers.py").write_text(HELPERS.format(constant, literal))
+        return python(PLAY, ARENA_CACHE_DIR=cache, PYTHONPATH=pytestconfig.rootpath)
+
+    return run
+
+
+def files():
+    return {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()}
+
+
+def test_hits_when_it_should_and_only_then(play):
+    assert play().stdout == "1.0 compiled\n"
+    warm = files()
+    assert [play().stdout, play().stdout] == ["1.0 cached\n"] * 2
+    assert files() == warm
+    assert play(constant=2).stdout == "2.0 compiled\n"
+    assert play(literal=2).stdout == "3.0 compiled\n"
+
+    for place, path in enumerate(warm):
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data if place else data[:100])
+    assert play().stdout == "1.0 compiled\n"
+    assert play().stdout == "1.0 cached\n"
+
+
+def test_is_not_required(play):
+    Path("file").touch()  # no one can make a folder inside it, not even root
+    done = play(cache="file/cache")
+    assert done.stdout == "1.0 compiled\n"
+    assert done.stderr.count("ARENA_CACHE_DIR") == 1
+
+
+def test_namesakes_cached_by_different_processes_keep_their_rules(python):
+    script = """
+import numpy as np, arena
+def paying(amount):
+    @arena.rule
+    def reward(): return amount
+    def body(index, out): out[index] = reward()
+    out = np.zeros(1)
+    arena.Kernel(body)(1, out)
+    return int(out[0])
+print([paying(amount) for amount in {}])
+"""
+    for amounts in ([1], [2], [1, 2]):
+        assert python(script.format(amounts), ARENA_CACHE_DIR="cache").stdout == f"{amounts}\n"

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+
+from arena import ArenaError
+from arena.formats.files import read_text, write_atomically
+
+TEXT = "# café\nkey = 1\n"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
+def test_text_reads_the_same_however_it_was_saved(encoding, ending):
+    Path("file").write_bytes(TEXT.replace("\n", ending).encode(encoding))
+    assert read_text(Path("file"), 100) == TEXT
+
+
+def test_limits_and_missing_files():
+    Path("file").write_text("x" * 11)
+    with pytest.raises(ArenaError, match="larger than the limit of 10 bytes"):
+        read_text(Path("file"), 10)
+    with pytest.raises(ArenaError, match="Cannot read missing: No such file"):
+        read_text(Path("missing"), 10)
+
+
+def test_a_failed_write_leaves_the_old_file(monkeypatch):
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    write_atomically(Path("file"), b"old")
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(ArenaError, match="Cannot write file: No space"):
+        write_atomically(Path("file"), b"new")
+    assert Path("file").read_bytes() == b"old"

@@ -1,0 +1,66 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from arena.cli.root import main
+from arena.plugins.registry import registry
+
+# Test workers share the cores, where spinning threads would starve each other.
+os.environ["OMP_WAIT_POLICY"] = "passive"
+os.environ["NUMBA_NUM_THREADS"] = "2"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernel_cache(tmp_path_factory, worker_id):
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+    os.environ.setdefault("ARENA_CACHE_DIR", str(shared / "kernels"))
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_registry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    registry.cache_clear()
+
+
+class Cli:
+    """The real command, in this process."""
+
+    def __call__(self, *arguments, status=0):
+        registry.cache_clear()
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout, parse_constant=pytest.fail)
+
+    def error(self, *arguments):
+        result = self(*arguments, status=2)
+        assert result.stdout == ""
+        return result.stderr
+
+
+@pytest.fixture
+def cli():
+    return Cli()
+
+
+@pytest.fixture
+def python():
+    """Run a script in a new process, with extra environment variables."""
+
+    def run(script, **variables):
+        environment = os.environ | {key: str(value) for key, value in variables.items()}
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", script], env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run

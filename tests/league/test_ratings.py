@@ -1,0 +1,140 @@
+import itertools
+import math
+import random
+
+import choix
+import numpy as np
+import pytest
+
+from arena import load_game
+from arena.play.results import Result
+from arena_league.rating.bradley_terry import ELO_PER_LOGIT, fit
+from arena_league.rating.comparisons import Comparison, compare
+from arena_league.rating.ledger import Ledger
+from arena_league.rating.pairing import choose_rematches, place_newcomer
+from tests import toys
+
+
+def series(first, second, wins, draws, losses):
+    """Games with this record for `first`, split evenly over both seatings."""
+    counts = [(points, n / 2) for points, n in ((1, wins), (0.5, draws), (0, losses)) if n]
+    return [Comparison(first, second, points, n) for points, n in counts] + [
+        Comparison(second, first, 1 - points, n) for points, n in counts
+    ]
+
+
+def rate(names, games):
+    return fit(list(names), games, anchor=names[0])
+
+
+def elos(ratings):
+    return [ratings.estimate(name).elo for name in ratings.players]
+
+
+def test_matches_choix():
+    generator, names = np.random.default_rng(0), "abcdef"
+    strengths, wins, games = generator.normal(size=6), np.zeros((6, 6)), []
+    for i, j in itertools.combinations(range(6), 2):
+        played = generator.integers(2000, 9000)
+        wins[i, j] = generator.binomial(played, 1 / (1 + math.exp(strengths[j] - strengths[i])))
+        wins[j, i] = played - wins[i, j]
+        games += series(names[i], names[j], wins[i, j], 0, wins[j, i])
+    expected = choix.ilsr_pairwise_dense(wins)
+    assert elos(rate(names, games)) == pytest.approx(
+        (expected - expected[0]) * ELO_PER_LOGIT, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("draw_rate", [0.0, 0.6])
+def test_intervals_cover_the_truth_95_times_in_100(draw_rate):
+    generator, names = np.random.default_rng(1), "abcde"
+    truth, advantage, covered = np.array([0, 100, 220, 260, 400]), 60, []
+    for _ in range(300):
+        games = []
+        for i, j in itertools.permutations(range(5), 2):
+            if abs(i - j) <= 2:
+                score = 1 / (1 + 10 ** ((truth[j] - truth[i] - advantage) / 400))
+                draws = draw_rate * 2 * min(score, 1 - score)
+                chances = [score - draws / 2, draws, 1 - score - draws / 2]
+                counts = zip((1, 0.5, 0), generator.multinomial(32, chances), strict=True)
+                games += [Comparison(names[i], names[j], points, n) for points, n in counts if n]
+        ratings = rate(names, games)
+        estimates = [*map(ratings.estimate, names[1:]), *ratings.advantages()]
+        true_values = [*truth[1:], advantage]
+        covered.append([e.low <= t <= e.high for e, t in zip(estimates, true_values, strict=True)])
+    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 5, abs=0.035)
+
+
+def test_seat_advantage_is_kept_apart_from_strength():
+    games = [Comparison("a", "b", 1, 7200), Comparison("a", "b", 0, 1800)]
+    games += [Comparison("b", "a", 1, 800), Comparison("b", "a", 0, 200)]
+    ratings = rate("ab", games)
+    assert ratings.estimate("b").elo == pytest.approx(0, abs=1)
+    assert ratings.advantages()[0].elo == pytest.approx(400 * math.log10(4), abs=1)
+
+
+def test_a_cycle_rates_equal_and_order_does_not_matter():
+    games = series("r", "s", 100, 0, 0) + series("s", "p", 100, 0, 0) + series("p", "r", 100, 0, 0)
+    assert elos(rate("rps", games)) == pytest.approx([0, 0, 0], abs=1e-6)
+    games += series("r", "p", 3, 5, 7)
+    assert elos(rate("rps", games)) == elos(rate("rps", random.Random(0).sample(games, len(games))))
+
+
+@pytest.mark.parametrize(
+    ("record", "sign", "bound"),
+    [((20, 0, 0), 1, "lower"), ((0, 0, 20), -1, "upper"), ((0, 20, 0), 0, None)],
+)
+def test_degenerate_records_stay_finite(record, sign, bound):
+    ratings = rate("abc", series("b", "a", *record))
+    elo, low, high = ratings.estimate("b")
+    assert elo == pytest.approx(sign * 400 * math.log10(41), abs=1e-6)
+    assert -2000 < low < elo - 10 < elo + 10 < high < 2000
+    assert ratings.bound("b") == bound
+    assert ratings.estimate("c") is None
+
+
+def test_the_schedule_is_respected_and_strangers_are_kept_apart():
+    games = series("a", "b", 7500, 0, 2500) + series("b", "c", 7500, 0, 2500)
+    ratings = fit(list("abcde"), games + series("d", "e", 6, 0, 4), anchor="c")
+    assert elos(ratings)[:3] == pytest.approx([382, 191, 0], abs=0.6)
+    assert ratings.groups.tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_long_ladder_of_sweeps_converges():
+    names = [str(rung) for rung in range(60)]
+    games = [game for a, b in itertools.pairwise(names) for game in series(b, a, 1000, 0, 0)]
+    assert np.diff(elos(rate(names, games)))[1:-1] == pytest.approx(400 * math.log10(4001))
+
+
+def result(lineup, scores, games=1, distinct=None):
+    return Result(lineup=lineup, scores=scores, returns=scores, games=games, distinct=distinct)
+
+
+def test_comparisons_by_result_by_margin_and_among_three():
+    hand, spec = [result(("a", "b"), (-13, 13), games=9, distinct=2)], load_game("leduc").spec
+    assert list(compare(hand, spec, "result")) == [("a", "b", 0, 2, 0, 1)]
+    assert next(compare([result(("a", "b"), (1, -1))], spec, "margin")).points == 0.5 + 1 / 26
+    three = compare([result(("a", "b", "a"), (2, 1, 1))], toys.highest().spec, "result")
+    assert list(three) == [("a", "b", 1, 0.5, 0, 1), ("b", "a", 0.5, 0.5, 1, 2)]
+
+
+def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
+    ledger = Ledger()
+    for scores in ((1, -1), (0, 0), (0, 0)):
+        ledger.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
+    assert [(r.lineup[1], r.samples) for r in ledger] == [("b", 5), ("b", 10), ("c", 3)]
+    assert ledger.spent_pairs() == {("a", "c")}
+    ledger.forget("b")
+    assert [r.lineup for r in ledger] == [("a", "c")]
+
+
+def test_evaluation_goes_where_it_tells_most():
+    games = series("a", "b", 5000, 0, 5000) + series("c", "d", 3000, 0, 7000)
+    ratings = rate("abcd", games + series("b", "c", 2, 0, 2))
+    (pair,) = choose_rematches("abcd", ratings, 1, 64, spent=[])
+    assert pair[0] in "ab"  # across the weak link
+    assert pair[1] in "cd"
+    assert pair not in choose_rematches("abcd", ratings, 2, 64, spent=[pair])
+    pairs = place_newcomer("new", 5.0, "abcd", ratings, 2, np.random.default_rng(0))
+    assert pairs[0] == ("new", "d")
+    assert len(set(pairs)) == 2

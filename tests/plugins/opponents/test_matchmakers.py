@@ -1,0 +1,83 @@
+import pytest
+
+from arena import LeagueView, Member, load_game
+from arena_opponents.alphastar import LeagueExploiter, Main, MainExploiter
+from arena_opponents.matchmakers import Prioritised, SelfPlay, Uniform
+from tests import toys
+
+MAIN, EXPLOITER = Member(name="main", kind="main"), Member(name="ex", kind="main_exploiter")
+OLD = [Member(name=f"main-{age}", kind="main", parent="main") for age in range(3)]
+THORN = Member(name="ex-1", kind="main_exploiter", parent="ex")
+
+
+def view(scores, learner=MAIN, targets=(*OLD, THORN), spec=None):
+    return LeagueView(
+        spec=spec or load_game("tictactoe").spec,
+        learner=learner,
+        members=(MAIN, EXPLOITER, *OLD, THORN),
+        targets=targets,
+        scores=dict(zip([member.name for member in (*OLD, THORN, MAIN)], scores, strict=False)),
+    )
+
+
+def shares(matchmaker, league):
+    """The chance of meeting main-0, main-1, main-2, ex-1 and main."""
+    lineups, own = matchmaker.lineups(league), league.learner.name
+    assert sum(lineups.values()) == pytest.approx(1)
+    assert all(lineups[lineup[::-1]] == weight for lineup, weight in lineups.items())
+    return [
+        sum(weight for lineup, weight in lineups.items() if set(lineup) == {own, member.name})
+        for member in (*OLD, THORN, MAIN)
+    ]
+
+
+def normalised(*weights):
+    return pytest.approx([weight / sum(weights) for weight in weights])
+
+
+@pytest.mark.parametrize(
+    ("matchmaker", "weights"),
+    [
+        (SelfPlay(), (0, 0, 0, 0, 1)),
+        (Uniform(), (1, 1, 1, 1, 0)),
+        (Uniform(self_play=0.5), (1, 1, 1, 1, 4)),
+        (Prioritised(), (0, 0.04, 0.64, 0.25, 0)),
+        (Prioritised(weighting="variance"), (0, 0.16, 0.16, 0.25, 0)),
+        (Prioritised(weighting="linear"), (0, 0.2, 0.8, 0.5, 0)),
+        (Prioritised(weighting="capped"), (0, 0.2, 0.5, 0.5, 0)),
+        (LeagueExploiter(), (0, 0.2, 0.5, 0.5, 0)),
+    ],
+)
+def test_weightings(matchmaker, weights):
+    assert shares(matchmaker, view([1.0, 0.8, 0.2])) == normalised(*weights)  # ex-1 is unplayed
+
+
+def test_pfsp_copes_with_beating_everyone_and_with_no_one():
+    assert shares(Prioritised(), view([1, 1, 1, 1])) == normalised(1, 1, 1, 1, 0)
+    assert shares(Prioritised(), view([], targets=())) == normalised(0, 0, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ([1, 1, 0.5, 1], [0, 0, 0.5, 0, 0.5]),  # nothing to verify
+        ([1, 1, 1, 0.2], [0, 0, 0, 0.65, 0.35]),  # an exploiter beats it
+        ([0.5, 1, 0.5, 1], [0.4, 0, 0.25, 0, 0.35]),  # it has forgotten how to beat main-0
+        ([0.8, 1, 0.8, 1], [0.25, 0, 0.25, 0, 0.5]),  # a dip, but not below 0.7
+    ],
+)
+def test_main_mix(scores, expected):
+    assert shares(Main(), view(scores)) == pytest.approx(expected)
+
+
+def test_a_main_exploiter_falls_back_on_snapshots_while_it_is_outclassed():
+    def against(score):
+        return shares(MainExploiter(), view([1, 0.5, 0.1, 0.5, score], EXPLOITER, (MAIN,)))
+
+    assert against(0.11) == normalised(0, 0, 0, 0, 1)
+    assert against(0.1) == normalised(0, 0.25, 0.09, 0, 0)
+
+
+def test_a_member_takes_a_whole_team():
+    lineups = view([], spec=toys.relay().spec).against({THORN: 1})
+    assert lineups == {("main", "main", "ex-1", "ex-1"): 0.5, ("ex-1", "ex-1", "main", "main"): 0.5}

@@ -1,0 +1,67 @@
+"""Helpers that several test modules use."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from arena import Request, child_keys, load_game, make_env
+from arena.plugins.registry import registry
+
+ROOT = Path(__file__).parent.parent
+TOYS = ROOT / "tests" / "toys.py"
+ARENA = [sys.executable, "-m", "arena"]
+GAMES = sorted(registry().entries["environment"])
+
+# Settings that shrink any shipped PPO scenario with a main and an exploiter to a moment a round.
+SMALL = {
+    "threads": 1,
+    "agent.slots": 64,
+    "agent.rollout": 512,
+    "agent.minibatch": 256,
+    "agent.width": 16,
+    "members.main.steps": 1024,
+    "members.exploiter.steps": 512,
+    "evaluation.games": 16,
+}
+
+
+def flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def random_actions(env, generator):
+    """[slots, seats]: a legal action for each acting seat, chosen without Arena's sampler."""
+    return (generator.random(env.masks.shape) * env.masks).argmax(axis=2)
+
+
+def position(game, moves, copies=1, seed=0):
+    """An environment whose slots have all played these moves."""
+    env = make_env(load_game(game), copies)
+    env.reset(seed, numbers=np.arange(copies))
+    for move in moves:
+        env.step(np.full(env.acting.shape, move))
+    return env
+
+
+def ask(policy, env, seed=0, training=False):
+    """A policy's decision for every acting seat."""
+    slots, seats = np.nonzero(env.acting)
+    keys = child_keys(seed, np.arange(len(slots)))
+    request = Request(
+        observation=env.observations[slots, seats],
+        mask=env.masks[slots, seats],
+        seat=seats,
+        start=np.ones(len(slots), bool),
+        key=keys,
+        memory=np.zeros((len(slots), policy.memory_size), np.float32),
+        training=training,
+        simulator=env.fork(slots, ~keys, seats) if policy.searches else None,
+    )
+    return policy.act(request)
+
+
+def essence(standings):
+    """What must not depend on breaks in a run."""
+    table = standings if isinstance(standings, dict) else standings.to_json()
+    return {key: table[key] for key in ("rounds", "steps", "best", "members", "seat_advantage")}

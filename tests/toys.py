@@ -1,0 +1,233 @@
+"""Tiny games and bots that each isolate one behaviour. Also loadable with `--plugin`."""
+
+import numpy as np
+
+import arena
+from arena import Decision, Discrete, Game, Policy, Seat, Spec, draw, rivals, rule
+
+
+@rule
+def no_setup(state, rng):
+    pass
+
+
+@rule
+def everyone(state, seat):
+    return True
+
+
+@rule
+def alternate(state, seat):
+    return state.moves % 2 == seat
+
+
+@rule
+def anything(state, seat, mask):
+    for action in range(len(mask)):
+        mask[action] = True
+
+
+@rule
+def show_moves(state, seat, out):
+    out[0] = state.moves
+
+
+@rule
+def no_winner(state, scores):
+    pass
+
+
+def toy(step, *, fields=(), seats=None, actions=2, step_limit=100, traits=None, **rules):
+    """A game with a move counter, whose rules default to the dullest possible."""
+    spec = {"observation": np.dtype((np.float32, (1,)))} | (traits or {})
+    defaults = {
+        "reset": no_setup,
+        "acts": alternate,
+        "legal": anything,
+        "observe": show_moves,
+        "outcome": no_winner,
+    }
+    return Game(
+        spec=Spec(
+            name="toy",
+            seats=seats or rivals(2),
+            actions=Discrete(actions),
+            step_limit=step_limit,
+            **spec,
+        ),
+        state=np.dtype([("moves", np.int64), *fields]),
+        step=step,
+        **defaults | rules,
+    )
+
+
+def endless(step_limit=3):
+    """One seat earns 1 a step until the limit."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.moves += 1
+        rewards[0] = 1
+        return False
+
+    return toy(step, seats=rivals(1), acts=everyone, step_limit=step_limit)
+
+
+def short_or_long():
+    """Lasts 3 or 50 moves. A seat's score is the sum of its actions."""
+
+    @rule
+    def reset(state, rng):
+        state.length = 3 + 47 * draw(rng, 2)
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.sums[state.moves % 2] += actions[state.moves % 2]
+        state.moves += 1
+        return state.moves == state.length
+
+    @rule
+    def outcome(state, scores):
+        scores[0], scores[1] = state.sums[0], state.sums[1]
+
+    fields = [("length", np.int64), ("sums", np.int64, (2,))]
+    return toy(
+        step, fields=fields, actions=4, reset=reset, outcome=outcome, traits={"chance": True}
+    )
+
+
+def relay(*, penalty: float = 0.0):
+    """Two teams of two add their actions for three steps. Seat 0 is eliminated after the first."""
+
+    @rule
+    def alive(state, seat):
+        return seat != 0 or state.moves == 0
+
+    @rule
+    def step(state, actions, rewards, rng):
+        for seat in range(4):
+            if alive(state, seat):
+                state.sums[seat // 2] += actions[seat] * (2 if seat < 2 else 1)
+                rewards[seat] = -penalty
+        state.moves += 1
+        return state.moves == 3
+
+    @rule
+    def outcome(state, scores):
+        for seat in range(4):
+            scores[seat] = state.sums[seat // 2] > state.sums[1 - seat // 2]
+
+    return toy(
+        step,
+        fields=[("sums", np.int64, (2,))],
+        seats=(Seat(0), Seat(0), Seat(1), Seat(1)),
+        acts=alive,
+        alive=alive,
+        outcome=outcome,
+        traits={"simultaneous": True, "zero_sum": False},
+    )
+
+
+def highest(*, players: int = 3):
+    """Everyone names a number from 0 to 2, and that is their score."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        for seat in range(players):
+            state.named[seat] = rewards[seat] = actions[seat]
+        return True
+
+    @rule
+    def outcome(state, scores):
+        for seat in range(players):
+            scores[seat] = state.named[seat]
+
+    return toy(
+        step,
+        fields=[("named", np.int64, (players,))],
+        seats=rivals(players),
+        actions=3,
+        acts=everyone,
+        outcome=outcome,
+        step_limit=1,
+        traits={"simultaneous": True, "zero_sum": False, "score_range": (0, 2)},
+    )
+
+
+class Always(Policy):
+    """Plays one action, legal or not."""
+
+    deterministic = True
+
+    def __init__(self, game=None, action: int = 0):
+        self.action = action
+
+    def act(self, request):
+        return Decision(action=np.full(len(request.seat), self.action))
+
+
+class FirstLegal(Policy):
+    deterministic = True
+
+    def __init__(self, game=None):
+        pass
+
+    def act(self, request):
+        return Decision(action=request.mask.argmax(axis=1))
+
+
+class Rattled(Policy):
+    """Unbeatable at rock, paper, scissors, except that two papers in a row make it throw rock."""
+
+    def __init__(self, game):
+        pass
+
+    def act(self, request):
+        rattled = request.observation[:, :2, 1, 1].all(axis=1)
+        fair = arena.sample(np.zeros(request.mask.shape), request.mask, request.key).action
+        return Decision(action=np.where(rattled, 0, fair))
+
+
+class Dunce(arena.Agent, arena.Learner):
+    """Plays at random and never learns, though its weights keep changing."""
+
+    slots, spells = 16, 0
+
+    def learner(self, game, seed):
+        self.policy = arena.load_player(game, "random")
+        return self
+
+    def player(self, weights):
+        return lambda game: arena.load_player(game, "random")
+
+    def train(self, context):
+        while context.has_budget():
+            context.collect(self.slots)
+        self.spells += 1
+        return {"spells": self.spells, "progress": context.progress}
+
+    def weights(self):
+        return {"spells": self.spells}
+
+    save = weights
+
+    def restore(self, saved):
+        self.spells = saved["spells"]
+
+
+@arena.hookimpl
+def register_environments(register):
+    register("relay", relay)
+    register("highest", highest)
+
+
+@arena.hookimpl
+def register_opponents(register):
+    register("always", Always)
+    register("first", FirstLegal)
+    register("rattled", Rattled)
+
+
+@arena.hookimpl
+def register_agents(register):
+    register("dunce", Dunce)

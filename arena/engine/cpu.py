@@ -77,7 +77,9 @@ def _explain(error: NumbaError) -> str:
     if "NRT required" in text:
         cause = "it allocates memory; declare `scratch` fields instead"
     places = re.findall(r'File "(.+?)", line (\d+)', text)
-    where = next((f"{file}:{line}: " for file, line in places if "numba" not in Path(file).parts), "")
+    where = next(
+        (f"{file}:{line}: " for file, line in places if "numba" not in Path(file).parts), ""
+    )
     return f"{where}a rule cannot be compiled: {cause.strip()} (--debug shows Numba's full report)."
 
 

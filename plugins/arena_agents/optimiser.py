@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from arena import ArenaError
 
@@ -16,19 +16,15 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8
 
 
 class Adam:
-    """Adam with the gradient's norm clipped. The network's parameters become views of `vector`."""
+    """Adam with the gradient's norm clipped."""
 
-    def __init__(self, network: nn.Module, max_norm: float) -> None:
-        self._parameters, self._max_norm = list(network.parameters()), max_norm
-        self._vector = nn.utils.parameters_to_vector(self._parameters).detach()
-        nn.utils.vector_to_parameters(self._vector, self._parameters)
-        self._mean, self._square = torch.zeros_like(self._vector), torch.zeros_like(self._vector)
+    def __init__(self, vector: Tensor, max_norm: float) -> None:
+        self._vector, self._max_norm = vector, max_norm
+        self._mean, self._square = torch.zeros_like(vector), torch.zeros_like(vector)
         self._steps = 0
 
-    def step(self, outputs: Tensor, slopes: Tensor, learning_rate: float) -> None:
-        """Descend a loss whose gradient with respect to `outputs` is `slopes`."""
-        parts = torch.autograd.grad(outputs, self._parameters, slopes)
-        gradient = torch.cat([part.reshape(-1) for part in parts])
+    def step(self, gradient: Tensor, learning_rate: float) -> None:
+        """Move the vector in place. The gradient is used up."""
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
             raise ArenaError("the gradient became NaN or infinite. Lower the learning rate.")

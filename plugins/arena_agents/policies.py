@@ -2,20 +2,24 @@
 
 from typing import Any
 
-from arena import Decision, Game, Policy, Request, sample
+from arena import Decision, Game, Policy, Request, Spec, sample
 from arena_agents.networks import Network, build_network
-from arena_agents.settings import Amount, NetworkAgent
+from arena_agents.settings import Amount, NetworkAgent, value_scale
 
 
 class NetworkPolicy(Policy):
     """Samples the network's policy: as it is in training games, else at a temperature."""
 
-    def __init__(self, network: Network, temperature: float = 1.0) -> None:
-        self._network, self._temperature = network, temperature
+    def __init__(self, spec: Spec, network: Network, temperature: float = 1.0) -> None:
+        self._spec, self._network, self._temperature = spec, network, temperature
         self.deterministic = temperature == 0
 
     def act(self, request: Request) -> Decision:
-        logits, values = self._network.predict(request.observation)
+        outputs, count = (
+            self._network.predict(self._spec.flatten(request.observation)),
+            self._spec.actions.count,
+        )
+        logits, values = outputs[:, :count], outputs[:, count] * value_scale(self._spec)
         temperature = 1.0 if request.training else self._temperature
         drawn = sample(logits, request.mask, request.key, temperature)
         return Decision(
@@ -34,8 +38,7 @@ def frozen_policy(
     temperature: Amount | None = None,
 ) -> Policy:
     """By default it plays its best move, except where being predictable can be exploited."""
-    network = build_network(game.spec, settings, seed=0)
-    network.load(weights)
+    network = build_network(game.spec, settings, weights)
     if temperature is None:
         temperature = 1.0 if game.spec.hidden_information or game.spec.simultaneous else 0.0
-    return NetworkPolicy(network, temperature)
+    return NetworkPolicy(game.spec, network, temperature)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from arena import Agent, Policy
+from arena import Agent, Policy, Spec
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Amount: TypeAlias = Annotated[float, Field(ge=0)]
@@ -21,6 +21,11 @@ def scheduled(schedule: Schedule, progress: float) -> float:
     return start + (end - start) * progress
 
 
+def value_scale(spec: Spec) -> float:
+    """A network's values are returns in this unit, which keeps them near -1 to 1."""
+    return float(max(map(abs, spec.score_range)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class NetworkAgent(Agent):
     """An agent whose snapshots are a policy-and-value network."""
@@ -28,6 +33,10 @@ class NetworkAgent(Agent):
     network: Literal["mlp", "resnet"] = "mlp"
     width: Annotated[int, Field(ge=1, le=4096)] = 128  # units a layer, or a resnet's channels
     depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
+
+    def value_count(self, spec: Spec) -> int:
+        """How many values follow the logits. The first is that of the seat that observes."""
+        return 1
 
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
         from arena_agents.policies import frozen_policy

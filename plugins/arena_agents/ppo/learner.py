@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
 from arena import Array, Context, Game, Learner, Rollout, estimate_advantages
 from arena_agents.networks import build_network
@@ -12,7 +11,9 @@ from arena_agents.optimiser import Adam
 from arena_agents.policies import NetworkPolicy
 from arena_agents.ppo.agent import PPO
 from arena_agents.ppo.loss import FIGURES, loss_slopes
-from arena_agents.settings import scheduled
+from arena_agents.settings import scheduled, value_scale
+
+RUN = 16
 
 
 class PPOLearner(Learner):
@@ -21,8 +22,8 @@ class PPOLearner(Learner):
     def __init__(self, settings: PPO, game: Game, seed: int) -> None:
         self._settings, self._spec = settings, game.spec
         self._network = build_network(game.spec, settings, seed)
-        self._optimiser = Adam(self._network, settings.max_gradient_norm)
-        self.slots, self.policy = settings.slots, NetworkPolicy(self._network)
+        self._optimiser = Adam(self._network.vector, settings.max_gradient_norm)
+        self.slots, self.policy = settings.slots, NetworkPolicy(game.spec, self._network)
 
     def train(self, context: Context) -> Mapping[str, float]:
         shuffler, figures = np.random.default_rng(context.seed), []
@@ -34,7 +35,7 @@ class PPOLearner(Learner):
     def _update(
         self, rollout: Rollout, progress: float, shuffler: np.random.Generator
     ) -> list[Array]:
-        settings, scale = self._settings, self._network.value_scale
+        settings, scale = self._settings, value_scale(self._spec)
         rows, advantages, returns = estimate_advantages(
             rollout, settings.discount, settings.trace_decay
         )
@@ -55,13 +56,13 @@ class PPOLearner(Learner):
         figures = []
         for _ in range(settings.epochs):
             batches = max(1, round(len(rows) / settings.minibatch))
-            for batch in np.array_split(shuffler.permutation(rows), batches):
-                outputs = self._network(torch.from_numpy(features.take(batch, axis=0)).float())
-                slopes = np.empty(outputs.shape, np.float32)
+            for batch in np.array_split(_shuffled(rows, shuffler), batches):
+                outputs = self._network.forward(features, batch)
+                slopes = np.empty_like(outputs)
                 noted = np.empty((len(batch), len(FIGURES)), np.float32)
-                given = outputs.detach().numpy(), batch, *played, *targets, *weights
+                given = outputs, batch, *played, *targets, *weights
                 loss_slopes(len(batch), *given, slopes, noted)
-                self._optimiser.step(outputs, torch.from_numpy(slopes), learning_rate)
+                self._optimiser.step(self._network.backward(slopes), learning_rate)
             figures.append(noted.mean(axis=0))  # the last batch is as good a sample as any
         return figures
 
@@ -74,3 +75,10 @@ class PPOLearner(Learner):
     def restore(self, saved: dict[str, Any]) -> None:
         self._network.load(saved["weights"])
         self._optimiser.restore(saved["optimiser"])
+
+
+def _shuffled(rows: Array, shuffler: np.random.Generator) -> Array:
+    """Shuffle in short runs, which read faster. Neighbours come from different games anyway."""
+    whole = len(rows) - len(rows) % RUN
+    runs = rows[:whole].reshape(-1, RUN)
+    return np.r_[runs[shuffler.permutation(len(runs))].ravel(), rows[whole:]]  # type: ignore[no-any-return]

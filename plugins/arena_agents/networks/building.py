@@ -1,0 +1,35 @@
+"""From an agent's settings to a network."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from arena import Spec
+from arena_agents.networks.fused import FusedMLP
+from arena_agents.networks.modules import ResNet, mlp
+from arena_agents.networks.network import Network
+from arena_agents.settings import NetworkAgent
+
+
+def build_network(spec: Spec, settings: NetworkAgent, start: int | dict[str, Any]) -> Network:
+    """A logit for each action, then the values. It starts from a seed, or from stored weights."""
+    sizes = settings.width, settings.depth, spec.actions.count + settings.value_count(spec)
+    with torch.random.fork_rng(devices=[]):  # new layers draw from the user's global generator
+        if settings.network == "resnet":
+            network = Network(ResNet(spec, *sizes))
+        else:
+            network = FusedMLP(mlp(spec.features, *sizes))
+    network.load(start if isinstance(start, dict) else _first_weights(network, start))
+    return network
+
+
+def _first_weights(network: Network, seed: int) -> dict[str, Any]:
+    generator, weights = np.random.default_rng(seed), network.weights()
+    for array in weights.values():
+        spread = math.sqrt(2 / array[0].size) if array.ndim > 1 else 0
+        array[:] = generator.normal(0, spread, array.shape)
+    *_, last_matrix, _ = weights.values()
+    last_matrix *= 0.01  # so that the policy starts near uniform, and the value near zero
+    return weights

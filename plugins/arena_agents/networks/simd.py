@@ -1,0 +1,91 @@
+"""Vectors of float32 that live in registers, which Numba has no words for.
+
+A vector may be wider than the CPU's registers; LLVM then spreads it over several.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+# Six vectors of sums, one of weights and one broadcast value must fit in the register file.
+WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+NARROW = 16
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """Numba's type for a vector of `lanes` floats."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes, self.llvm = lanes, ir.VectorType(ir.FloatType(), lanes)
+        super().__init__(f"Vector{lanes}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, lanes: Any) -> Any:
+    """A vector of zeros. `lanes` must be a constant."""
+    vector = Vector(lanes.literal_value)
+    return vector(lanes), lambda *_: ir.Constant(vector.llvm, None)
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
+    """`matrix[row, column:]`, as wide as `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4, typ=like.llvm)
+
+    return like(matrix, types.intp, types.intp, like), emit
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """`matrix[row, column:] = vector`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _address(context, builder, signature, values), align=4)
+
+    return types.void(matrix, types.intp, types.intp, vector), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
+    """`total + factor * vector`, fused where the CPU can."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = ir.Constant(ir.IntType(32), 0)
+        lone = builder.insert_element(ir.Constant(total.llvm, None), values[1], first)
+        everywhere = ir.Constant(ir.VectorType(first.type, total.lanes), None)
+        product = builder.fmul(
+            builder.shuffle_vector(lone, lone, everywhere), values[2], flags=["contract"]
+        )
+        return builder.fadd(values[0], product, flags=["contract"])
+
+    return total(total, types.float32, vector), emit
+
+
+@intrinsic
+def where_positive(_: Any, gate: Any, vector: Any) -> Any:
+    """`vector` where `gate` is above zero, and zero elsewhere. A NaN gate lets it through."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        zero = ir.Constant(gate.llvm, None)
+        return builder.select(builder.fcmp_unordered(">", values[0], zero), values[1], zero)
+
+    return vector(gate, vector), emit
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Where `matrix[row, column]` is, for the arguments (matrix, row, column, vector)."""
+    kind, vector = signature.args[0], signature.args[3]
+    matrix = context.make_array(kind)(context, builder, values[0])
+    element = cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
+    return builder.bitcast(element, vector.llvm.as_pointer())

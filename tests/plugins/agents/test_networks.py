@@ -1,0 +1,70 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from arena import ArenaError, Discrete, Spec, rivals
+from arena.engine.cpu import using_threads
+from arena_agents.networks import Network, build_network
+from arena_agents.networks.fused import FusedMLP
+from arena_agents.networks.modules import mlp
+from arena_agents.optimiser import Adam
+from arena_agents.ppo.agent import PPO
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    ("sizes", "rows"),
+    [((84, 128, 2, 8), 500), ((1, 1, 1, 1), 1), ((16, 100, 3, 17), 193), ((47, 80, 1, 70), 7)],
+)
+def test_the_fused_mlp_matches_torch(sizes, rows, threads):
+    torch.manual_seed(0)
+    module, generator = mlp(*sizes), np.random.default_rng(0)
+    plain, fused = Network(copy.deepcopy(module)), FusedMLP(module)
+    features = generator.normal(size=(rows + 5, sizes[0])).astype(np.float32)
+    with using_threads(threads):
+        for count in (rows, rows // 2 + 1):  # the second pass meets what the first left behind
+            picked = generator.permutation(rows)[:count]
+            slopes = generator.normal(size=(count, sizes[-1])).astype(np.float32)
+            np.testing.assert_allclose(fused.predict(features), plain.predict(features), atol=1e-5)
+            outputs = [each.forward(features, picked) for each in (fused, plain)]
+            np.testing.assert_allclose(*outputs, atol=1e-5)
+            ours, theirs = fused.backward(slopes), plain.backward(slopes)
+            torch.testing.assert_close(fused.views(ours), plain.views(theirs), atol=1e-4, rtol=1e-4)
+            torch.testing.assert_close(ours.norm(), theirs.norm())  # none in the padding
+
+
+def test_the_fused_mlp_gives_each_row_the_same_bits_in_any_batch():
+    fused = FusedMLP(mlp(9, 64, 2, 3))
+    features = np.random.default_rng(0).integers(2, size=(300, 9), dtype=np.uint8)
+    assert np.array_equal(fused.predict(features)[123:125], fused.predict(features[123:125]))
+
+
+def test_a_resnet_uses_features_beside_its_planes():
+    observation = np.dtype(
+        [("clock", "f4", (1,)), ("planes", "u1", (2, 3, 3)), ("turn", "u1", (1,))]
+    )
+    spec = Spec(
+        name="toy", seats=rivals(2), observation=observation, actions=Discrete(4), step_limit=1
+    )
+    network = build_network(spec, PPO(network="resnet", width=8, depth=1), 0)
+    outputs = network.predict(np.eye(21, 20, dtype=np.float32))
+    assert len({row.tobytes() for row in outputs}) == 21
+    with pytest.raises(ArenaError, match="do not fit"):
+        build_network(spec, PPO(), network.weights())
+
+
+def test_adam_matches_torch():
+    torch.manual_seed(0)
+    ours = torch.randn(50)
+    theirs = ours.clone().requires_grad_()
+    optimiser, reference = Adam(ours, max_norm=5), torch.optim.Adam([theirs], lr=0.01)
+    for scale in (0.1, 3, 1, 0.01, 2):
+        theirs.grad = scale * torch.randn(50)
+        optimiser.step(theirs.grad.clone(), 0.01)
+        torch.nn.utils.clip_grad_norm_([theirs], 5)
+        reference.step()
+    torch.testing.assert_close(ours, theirs.detach())
+    with pytest.raises(ArenaError, match="NaN"):
+        optimiser.step(torch.full((50,), torch.nan), 0.01)

@@ -86,8 +86,9 @@ class Linked:
             case np.ufunc():
                 return value.__name__
         if type(value).__name__ == "_Intrinsic":  # Numba's hand-written LLVM, for the CPU alone
-            source = Path(inspect.getfile(value.__wrapped__)).read_bytes()
-            return value.__name__, hashlib.sha256(source).hexdigest()
+            definition: Any = vars(value)["__wrapped__"]
+            source = Path(inspect.getfile(definition)).read_bytes()
+            return definition.__name__, hashlib.sha256(source).hexdigest()
         if not callable(value):
             raise self._refusal(
                 f"uses `{name}`, a {type(value).__name__}. "

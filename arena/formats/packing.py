@@ -62,6 +62,6 @@ def _decode(code: int, data: bytes) -> Any:
     start = 4 + int.from_bytes(data[:4])
     description, shape = msgpack.unpackb(data[4:start], use_list=False)
     # msgpack turns lists into tuples, and NumPy wants a list of fields.
-    fields = description if isinstance(description, str) else list(description)
+    fields: Any = description if isinstance(description, str) else list(description)
     # The bytes at hand set the size, so a false shape cannot make this allocate.
     return np.frombuffer(data, descr_to_dtype(fields), offset=start).reshape(shape).copy()

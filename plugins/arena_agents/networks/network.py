@@ -31,7 +31,8 @@ class Network:
     def forward(self, features: Array, rows: Array) -> Array:
         """Like `predict` on `features[rows]`, keeping what `backward` needs."""
         self._outputs: Tensor = self.module(torch.from_numpy(features.take(rows, axis=0)).float())
-        return self._outputs.detach().numpy()
+        outputs: Array = self._outputs.detach().numpy()
+        return outputs
 
     def backward(self, slopes: Array) -> Tensor:
         """A loss's gradient in `vector`, given its gradient in the last `forward`'s outputs."""

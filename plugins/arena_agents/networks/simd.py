@@ -3,6 +3,8 @@
 A vector may be wider than the CPU's registers; LLVM then spreads it over several.
 """
 
+# mypy: allow-untyped-decorators
+
 from typing import Any
 
 from llvmlite import binding, ir

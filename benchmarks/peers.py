@@ -1,4 +1,4 @@
-"""Random legal play in other engines, with observation, mask and auto-reset, in steps a second."""
+"""Other engines, measured the way Arena is."""
 
 import random
 import time
@@ -8,8 +8,28 @@ PGX = {"connect4": "connect_four", "leduc": "leduc_holdem"}
 PGX_STEPS_PER_CALL = 64
 
 
+def openspiel_mcts(simulations, seed):
+    """OpenSpiel's C++ MCTS for Connect Four, with its solver on and its example's settings."""
+    import pyspiel
+
+    game, evaluator = pyspiel.load_game("connect_four"), pyspiel.RandomRolloutEvaluator(1, seed)
+    return game, pyspiel.MCTSBot(game, evaluator, 2.0, simulations, 1000, True, seed, False)
+
+
+def openspiel_mcts_move(line, simulations, seed):
+    """Its move after a line of Connect Four moves."""
+    game, bot = openspiel_mcts(simulations, seed)
+    state = game.new_initial_state()
+    for move in line:
+        state.apply_action(move)
+    return bot.step(state)
+
+
 def openspiel(game, seconds):
-    """From a Python loop on one core, as its users drive it. Chance nodes are not steps."""
+    """Random legal steps a second, with observation, mask and auto-reset.
+
+    From a Python loop on one core, as its users drive it. Chance nodes are not steps.
+    """
     import pyspiel
 
     loaded = pyspiel.load_game(OPENSPIEL[game])
@@ -26,7 +46,7 @@ def openspiel(game, seconds):
 
 
 def pgx(game, seconds, batch):
-    """Jitted, on every core, many steps a call so that Python costs it nothing."""
+    """The same, jitted, on every core, many steps a call so that Python costs it nothing."""
     import jax
     import jax.numpy as jnp
     import pgx

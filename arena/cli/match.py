@@ -11,23 +11,35 @@ from arena.cli.output import console, json_option, print_json, say, table
 @click.command()
 @click.argument("game")
 @click.argument("players", metavar="PLAYER...", nargs=-1, required=True)
-@click.option("--games", default=1000, show_default=True, help="How many games to play.")
+@click.option("--games", type=int, help="[default: 1,000, or with --sprt at most 1,000,000]")
 @click.option("--seed", default=0, show_default=True, help="The same seed plays the same games.")
 @click.option(
     "--opening",
     type=int,
     help="Random steps that open each game.  [default: a few, between deterministic players]",
 )
+@click.option(
+    "--sprt",
+    type=(float, float),
+    metavar="ELO0 ELO1",
+    help="Stop once it is clear which of these is the first player's lead (5% errors each way).",
+)
 @json_option
 def match(
-    game: str, players: tuple[str, ...], games: int, seed: int, opening: int | None, as_json: bool
+    game: str,
+    players: tuple[str, ...],
+    games: int | None,
+    seed: int,
+    opening: int | None,
+    sprt: tuple[float, float] | None,
+    as_json: bool,
 ) -> None:
     """Play games between players, one a team, with the seats rotated.
 
     A PLAYER is a bot, a snapshot file, a run folder (its best) or RUN@MEMBER. Options follow a
     GAME or a PLAYER after commas: rps,rounds=5 or runs/connect4,temperature=1.
     """
-    report = api.match(game, players, games=games, seed=seed, opening=opening)
+    report = api.match(game, players, games=games, seed=seed, opening=opening, sprt=sprt)
     if as_json:
         print_json(asdict(report))
         return
@@ -44,3 +56,11 @@ def match(
     console().print(table(headings, rows))
     if report.distinct_games < report.games:
         say(f"{report.distinct_games} distinct games in {report.games}; the intervals count those.")
+    if test := report.sprt:
+        verdict = {
+            "H1": f"H1 accepted: the lead is {test.elo1:g} Elo rather than {test.elo0:g}",
+            "H0": f"H0 accepted: the lead is {test.elo0:g} Elo rather than {test.elo1:g}",
+            None: "Undecided",
+        }[test.accepted]
+        bounds = f"{test.lower:.2f} to {test.upper:.2f}"
+        say(f"{verdict}, after {report.games:,} games (LLR {test.llr:.2f}, bounds {bounds}).")

@@ -41,7 +41,7 @@ def print_json(data: Any) -> None:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
     """A table whose first `left` columns hold text, and the others numbers."""
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, heading in enumerate(headings):
         made.add_column(heading, justify="left" if place < left else "right", overflow="fold")
     for row in rows:

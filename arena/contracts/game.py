@@ -12,6 +12,8 @@ from arena.errors import ArenaError, suggest
 State: TypeAlias = Any  # a record with the fields of `Game.state`, read as attributes
 Rng: TypeAlias = Any  # a game's random stream, for `draw` and `uniform`
 
+RULES = ("reset", "step", "acts", "legal", "observe", "outcome", "alive", "resample", "heuristic")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -57,6 +59,8 @@ class Game:
     """(state, seat): False once the seat is eliminated, as against waiting."""
     resample: Callable[[State, int, Rng], None] | None = None
     """(state, seat, rng): deal anew all that the seat cannot see. Allows fair look-ahead."""
+    heuristic: Callable[[State, int], float] | None = None
+    """(state, seat): a guess at the seat's score, for a search that stops short of the end."""
 
     scratch: np.dtype[Any] = field(default_factory=lambda: np.dtype([]))
     """More fields of the state, as work space within one rule call. Never copied or hashed."""
@@ -66,7 +70,7 @@ class Game:
 
     def __post_init__(self) -> None:
         name = self.spec.name
-        for part in ("reset", "step", "acts", "legal", "observe", "outcome", "alive", "resample"):
+        for part in RULES:
             function = getattr(self, part)
             if function is not None and not is_rule(function):
                 raise ArenaError(f"Game '{name}': mark its `{part}` function with @arena.rule.")

@@ -19,6 +19,7 @@ class Rollout:
 
     Time 0 is not a step. It holds each seat's last decision of the rollout before, if its game
     went on, with the rewards since. So every decision meets its sequel in exactly one rollout.
+    A learner may shape `rewards` in place; what is carried over is then shaped too.
     """
 
     # The learner's decisions, a row each.
@@ -33,15 +34,19 @@ class Rollout:
     rewards: Array  # [time, slots, seats] float32
     ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
     final_values: Array  # [time, slots, seats] float32: the worth of what truncation cut off
+    outcomes: Array  # [time, slots, seats] float32: the scores where a game ended, else NaN
 
 
 class Context(ABC):
     """What a learner may use during one spell of training."""
 
     seed: int
-    progress: float
-    """How much of the whole run has passed, from 0 to 1. Schedules follow it."""
     opponents: Mapping[str, Policy]
+
+    @property
+    @abstractmethod
+    def progress(self) -> float:
+        """How much of the whole run has passed, from 0 to 1. Schedules follow it."""
 
     @abstractmethod
     def has_budget(self) -> bool:
@@ -83,6 +88,11 @@ class Learner(ABC):
 
 class Agent(ABC):
     """A training method. The keyword arguments of its constructor are its settings."""
+
+    @property
+    def league_options(self) -> dict[str, Any]:
+        """The options of its players when a league rates them or trains against them."""
+        return {}
 
     @abstractmethod
     def learner(self, game: Game, seed: int) -> Learner:

@@ -30,7 +30,9 @@ class Decision:
 
     action: Array  # [rows] int
     memory: Array | None = None  # [rows, memory_size] float32
-    probabilities: Array | None = None  # [rows, actions] float32
+    # [rows, actions] float32: what the action was drawn from or, if the policy searches or is
+    # deterministic, how much it likes each one.
+    probabilities: Array | None = None
     value: Array | None = None  # [rows] float32: the return that the seat expects
     extras: Mapping[str, Array] = field(default_factory=dict)  # [rows, ...], kept in rollouts
 

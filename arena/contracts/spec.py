@@ -102,6 +102,16 @@ class Spec:
         return len(set(self.team_of))
 
     @cached_property
+    def role_of_team(self) -> tuple[str, ...]:
+        """The role of each team: that of its first seat."""
+        return tuple(self.seats[self.team_of.index(team)].role for team in range(self.teams))
+
+    @cached_property
+    def roles(self) -> tuple[str, ...]:
+        """The different roles of the teams. Players are chosen and rated for each."""
+        return tuple(dict.fromkeys(self.role_of_team))
+
+    @cached_property
     def observed(self) -> dict[str, np.dtype[Any]]:
         """The arrays of an observation by name. A lone array is called `observation`."""
         if self.observation.names is None:

@@ -7,7 +7,11 @@ import numpy as np
 
 from arena.contracts.game import Rng, rule
 
-STREAM = np.dtype([("key", np.uint64), ("count", np.int64)])
+# With a `span` of 1 or more, a stream is scripted: its draws are the digits of `key`, each in the
+# base that is asked for, and `span` multiplies up the bases. So all chance can be listed.
+STREAM = np.dtype([("key", np.uint64), ("count", np.int64), ("span", np.int64)])
+UNLISTABLE = -1  # the span of a script that could not be followed
+MAX_SPAN = 1 << 30
 
 # Every operand is a uint64: mixed with a signed integer it would turn into a float.
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -45,12 +49,19 @@ def next_bits(rng: Rng) -> np.uint64:
 @rule
 def draw(rng: Rng, count: int) -> Any:
     """A random integer from 0 to `count - 1`."""
-    return below(next_bits(rng), count)
+    if rng.span <= 0:
+        return below(next_bits(rng), count)
+    digit = np.int64(rng.key) % count
+    rng.key = np.int64(rng.key) // count
+    rng.span = rng.span * count if rng.span * count <= MAX_SPAN else UNLISTABLE
+    return digit
 
 
 @rule
 def uniform(rng: Rng) -> Any:
     """A random float between 0 and 1."""
+    if rng.span > 0:
+        rng.span = UNLISTABLE
     return fraction(next_bits(rng))
 
 

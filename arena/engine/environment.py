@@ -1,12 +1,13 @@
 """A compiled game as a batched environment."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from arena.contracts.environment import Environment
 from arena.contracts.game import Game
 from arena.contracts.spec import Array
+from arena.engine.chance import child_keys
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, slot_dtype
 from arena.engine.stepping import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
@@ -61,6 +62,20 @@ class CompiledEnvironment(Environment):
         self.records["flags"]["idle"][len(numbers) :] = True
         self._run(self._kernels.start, self._blank, seed)
 
+    def reset_scripted(self, scripts: Array) -> None:
+        """Start one game in each slot, whose draws follow its script ([slots] int)."""
+        self.records.view(np.uint8).fill(0)
+        self.records["number"], self.records["rng"]["span"], self._stride = scripts, 1, 0
+        self._run(self._kernels.start, self._blank, 0)
+
+    @classmethod
+    def holding(cls, game: Game, records: Array) -> Self:
+        """An environment with copies of these slots, each with a random stream of its own."""
+        env = cls(game, len(records))
+        env.records.view(np.uint8)[:] = records.view(np.uint8)
+        env.keys[:], env.records["rng"]["span"] = child_keys(0, np.arange(env.slots)), 0
+        return env
+
     def step(self, actions: Array) -> None:
         actions = np.asarray(actions)
         if actions.shape != self.acting.shape or actions.dtype.kind not in "iu":
@@ -71,7 +86,7 @@ class CompiledEnvironment(Environment):
         self._actions = np.ascontiguousarray(actions, np.int64)
         self._run(self._kernels.advance, self._actions, self._blank, self._seed, self._stride)
 
-    def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> Environment:
+    def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":
         if seats is not None:
             require_fair_search(self.game)
         # Indexing checks the bounds, which the kernel would not.

@@ -73,11 +73,16 @@ def slot_dtype(game: Game) -> np.dtype[Any]:
         "observations": (observation, (seats,)),
         "final_observations": (observation, (seats,)),
     }
+    return on_words(fields, CACHE_LINE)
+
+
+def on_words(fields: dict[str, Any], unit: int = WORD) -> np.dtype[Any]:
+    """A record whose fields each start on a word, and whose size is a multiple of `unit`."""
     placed, end = {}, 0
     for name, dtype in fields.items():
         placed[name] = (dtype, end)
         end = _round_up(end + np.dtype(dtype).itemsize, WORD)
-    return _record(placed, _round_up(end, CACHE_LINE))
+    return _record(placed, _round_up(end, unit))
 
 
 SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from arena.contracts.game import Game, Rng, State, rule
 from arena.contracts.spec import Array
 from arena.engine.chance import derive
@@ -71,7 +73,7 @@ def game_kernels(game: Game) -> GameKernels:
     @rule
     def begin(slot: Record, blank: Array, seed: int) -> None:
         slot.steps = 0
-        slot.rng.key = derive(seed, slot.number)
+        slot.rng.key = np.uint64(slot.number) if slot.rng.span else derive(seed, slot.number)
         slot.rng.count = 0
         for word in range(words):
             slot.game.words[word] = blank[word]

@@ -7,31 +7,44 @@ from arena.contracts.spec import Spec
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 
-FIELDS = {"game": dict, "agent": str, "settings": dict, "weights": dict}
+FIELDS = {"agent": str, "settings": dict, "weights": dict, "shares": dict}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """One trained policy. It names its agent plugin and holds no code."""
+
+    agent: str
+    settings: dict[str, Any]
+    weights: dict[str, Any]
+    shares: dict[str, float] = field(default_factory=dict)  # of a mixture's games, by role
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """Plain data. It names its agent plugin and holds no code."""
+    """One policy, or a mixture of them."""
 
     game: dict[str, Any]  # from `identify`
-    agent: str
-    settings: dict[str, Any]
-    weights: dict[str, Any]
+    parts: list[Part]
     source: str = field(default="the snapshot", compare=False)  # for messages; not stored
 
     def to_bytes(self) -> bytes:
         """The contents of a snapshot file."""
-        return pack("snapshot", {name: getattr(self, name) for name in FIELDS})
+        return pack("snapshot", {"game": self.game, "parts": [vars(part) for part in self.parts]})
 
     @classmethod
     def from_bytes(cls, data: bytes, source: str) -> Self:
         """Read the contents of a snapshot file."""
-        body = unpack("snapshot", data, source)
-        for name, kind in FIELDS.items():
-            if not (isinstance(body, dict) and isinstance(body.get(name), kind)):
-                raise ArenaError(f"{source} is not a whole snapshot: it lacks its {name}.")
-        return cls(**{name: body[name] for name in FIELDS}, source=source)
+
+        def fields(table: Any, kinds: dict[str, Any]) -> dict[str, Any]:
+            for name, kind in kinds.items():
+                if not (isinstance(table, dict) and isinstance(table.get(name), kind)):
+                    raise ArenaError(f"{source} is not a whole snapshot: it lacks its {name}.")
+            return {name: table[name] for name in kinds}
+
+        body = fields(unpack("snapshot", data, source), {"game": dict, "parts": list})
+        parts = [Part(**fields(part, FIELDS)) for part in body["parts"] or [None]]
+        return cls(game=body["game"], parts=parts, source=source)
 
     def check_game(self, spec: Spec) -> None:
         """Refuse a game that is not the one it learnt."""

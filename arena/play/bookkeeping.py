@@ -16,6 +16,7 @@ TABLE = np.dtype(
         ("lineup", np.int64),
         ("next_lineup", np.int64),
         ("trace", np.uint64),  # a hash of the actions so far
+        ("last_trace", np.uint64),
     ]
 )
 
@@ -86,7 +87,7 @@ def close_step(
         if over[slot]:
             game = finished[filled[0]]
             filled[0] += 1
-            game.lineup, game.trace = table.lineup, table.trace
+            game.lineup, game.trace, table.last_trace = table.lineup, table.trace, table.trace
             table.last_lineup, table.lineup, table.trace = table.lineup, table.next_lineup, 0
             for seat in range(seats):
                 game.scores[seat], game.returns[seat] = outcomes[slot, seat], returns[slot, seat]

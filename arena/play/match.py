@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from arena.contracts.spec import Spec
 from arena.play.results import Result, points
+from arena.play.sprt import Sprt
 
 Z_95 = 1.959964
 
@@ -31,6 +32,7 @@ class MatchReport:
     games: int
     distinct_games: int  # fewer than `games` when deterministic players repeat themselves
     players: list[PlayerRecord]
+    sprt: Sprt | None = None
 
 
 def summarise(spec: Spec, names: Sequence[str], results: Sequence[Result]) -> MatchReport:

@@ -18,8 +18,8 @@ class Recorder:
     def __init__(self, scheduler: Scheduler, name: str) -> None:
         self._scheduler, self._name = scheduler, name
         spec = scheduler.env.spec
-        # Each seat's last decision, where its game goes on. Plain data, for checkpoints.
-        self.carried: dict[str, Any] = {
+        self._last: tuple[Rollout, dict[str, Array]] | None = None  # with its columns
+        self._carried: dict[str, Any] = {
             "places": np.zeros(0, np.int64),
             "values": np.zeros(0, np.float32),
             "rewards": np.zeros(0, np.float32),
@@ -32,11 +32,11 @@ class Recorder:
 
     def record(self, time_steps: int) -> Rollout:
         """Step every slot `time_steps` times."""
-        env, carried = self._scheduler.env, self.carried
+        env, carried = self._scheduler.env, self.carried()
         shape = (1 + time_steps, *env.acting.shape)
         row, values = np.full(shape, NO_ROW, np.int32), np.full(shape, np.nan, np.float32)
         rewards, final_values = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-        ended = np.zeros(shape, bool)
+        ended, outcomes = np.zeros(shape, bool), np.full(shape, np.nan, np.float32)
 
         rows = len(carried["places"])
         row[0].put(carried["places"], np.arange(rows))
@@ -54,15 +54,15 @@ class Recorder:
                     rows += len(turn.places)
                     for key, column in _columns(turn).items():
                         parts.setdefault(key, []).append(column)
-            stepped = env.rewards, env.terminated, env.truncated
-            note_step(env.slots, *stepped, rewards[time], ended[time], any_truncated)
+            stepped = env.rewards, env.terminated, env.truncated, env.over, env.outcomes
+            noted = rewards[time], ended[time], outcomes[time]
+            note_step(env.slots, *stepped, *noted, any_truncated)
             if any_truncated[0]:
                 any_truncated[0] = False
                 final_values[time] = self._scheduler.value_truncated(self._name)
 
         columns = {key: np.concatenate(part) for key, part in parts.items()}
-        self._carry(row, values, rewards, ended, columns)
-        return Rollout(
+        rollout = Rollout(
             observation=columns["observation"],
             mask=columns["mask"],
             action=columns["action"],
@@ -72,17 +72,27 @@ class Recorder:
             rewards=rewards,
             ended=ended,
             final_values=final_values,
+            outcomes=outcomes,
         )
+        self._last = rollout, columns
+        return rollout
 
-    def _carry(
-        self, row: Array, values: Array, rewards: Array, ended: Array, columns: dict[str, Array]
-    ) -> None:
-        row, values, rewards, ended = (a.reshape(len(a), -1) for a in (row, values, rewards, ended))
+    def resume(self, carried: dict[str, Any]) -> None:
+        """Carry on from `carried`."""
+        self._carried, self._last = carried, None
+
+    def carried(self) -> dict[str, Any]:
+        """Each seat's last decision, where its game goes on, as plain data."""
+        if self._last is None:
+            return self._carried
+        rollout, columns = self._last
+        timeline = rollout.row, rollout.values, rollout.rewards, rollout.ended
+        row, values, rewards, ended = (array.reshape(len(array), -1) for array in timeline)
         times, owed = np.empty(row.shape[1], np.int64), np.empty(row.shape[1], np.float32)
         find_open_decision(len(times), row, rewards, ended, times, owed)
         places = np.flatnonzero(times != NO_ROW)
         rows = row[times[places], places]
-        self.carried = {
+        return {
             "places": places,
             "values": values[times[places], places],
             "rewards": owed[places],
@@ -102,16 +112,21 @@ def _columns(turn: Turn) -> dict[str, Array]:
 @Kernel
 def note_step(
     slot: int,
-    paid: Array,  # [slots, seats], like all but the last
+    paid: Array,  # [slots, seats], like all that give no shape
     terminated: Array,
     truncated: Array,
-    rewards: Array,
+    over: Array,  # [slots]
+    scores: Array,
+    rewards: Array,  # out, like the rest
     ended: Array,
+    outcomes: Array,
     any_truncated: Array,  # [1]
 ) -> None:
     for seat in range(paid.shape[1]):
         rewards[slot, seat] = paid[slot, seat]
         ended[slot, seat] = terminated[slot, seat] | truncated[slot, seat]
+        if over[slot]:
+            outcomes[slot, seat] = scores[slot, seat]
         if truncated[slot, seat]:
             any_truncated[0] = True
 

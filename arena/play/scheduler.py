@@ -45,7 +45,8 @@ class Scheduler:
         self._seated = np.array([[index[name] for name in lineup] for lineup in lineups])
 
         varied = training or env.spec.chance
-        repeatable = np.array(
+        # [lineups] bool: whether nothing but the opening makes its games differ
+        self.repeatable = repeatable = np.array(
             [not varied and all(policies[name].deterministic for name in each) for each in lineups]
         )
         if opening is None:
@@ -122,6 +123,10 @@ class Scheduler:
     def results(self) -> list[Result]:
         """The games finished so far."""
         return self._tally.results(self.lineups)
+
+    def last_traces(self) -> Array:
+        """[slots] uint64: a hash of the actions in each slot's last finished game."""
+        return self._tables["last_trace"]
 
     def save(self) -> dict[str, Any]:
         """The unfinished games, with their lineups."""

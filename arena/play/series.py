@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from arena.contracts.game import Game
+from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
+from arena.contracts.spec import Array, Spec
 from arena.engine.environment import make_env
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
@@ -13,36 +15,45 @@ from arena.play.scheduler import Scheduler
 BATCH = 2048
 
 
+def rotations(spec: Spec, players: Sequence[str]) -> list[Lineup]:
+    """The lineups that pass the players through the teams. Too few players take several each."""
+    return [
+        tuple(players[(team + turn) % spec.teams % len(players)] for team in spec.team_of)
+        for turn in range(spec.teams)
+    ]
+
+
 def play_series(
     game: Game,
     policies: Mapping[str, Policy],
-    pairings: Sequence[Sequence[str]],
+    pairings: Sequence[Sequence[Lineup]],
     games: int,
     seed: int,
     *,
     opening: int | None = None,
     batch: int = BATCH,
 ) -> list[Result]:
-    """Play `games` games for each pairing, which names one policy a team.
+    """Play `games` games for each pairing, which lists the lineups that its games take in turn.
 
-    Consecutive games rotate the players through the teams on the same chance and opening. Every
-    game that starts is finished, since taking the first to end would favour short ones.
+    One turn through them has the same chance and opening. Every game that starts is finished,
+    since taking the first to end would favour short ones.
     """
-    teams = game.spec.teams
-    lineups = [
-        tuple(pairing[(team + turn) % teams] for team in game.spec.team_of)
-        for pairing in pairings
-        for turn in range(teams)
-    ]
-    total = len(pairings) * games
+    sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
     waves = -(-total // batch)
     env = make_env(game, -(-total // waves))
+    lineups = [lineup for pairing in pairings for lineup in pairing]
     scheduler = Scheduler(env, policies, lineups, opening=opening)
     for first in range(0, total, env.slots):
-        places = np.arange(first, min(first + env.slots, total))
-        pairing, number = np.divmod(places, games)
-        env.reset(seed, numbers=(pairing << 32) + number // teams)
-        scheduler.seat(np.resize(pairing * teams + number % teams, env.slots))
-        while env.acting.any():
-            scheduler.step()
+        pairing, number = np.divmod(np.arange(first, min(first + env.slots, total)), games)
+        deal, turn = np.divmod(number, sizes[pairing])
+        play_wave(scheduler, seed, (pairing << 32) + deal, (sizes.cumsum() - sizes)[pairing] + turn)
     return scheduler.results()
+
+
+def play_wave(scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
+    """Play the games of these numbers to their ends, one a slot, with these lineups."""
+    env = scheduler.env
+    env.reset(seed, numbers=numbers)
+    scheduler.seat(np.resize(lineups, env.slots))
+    while env.acting.any():
+        scheduler.step()

@@ -32,14 +32,18 @@ class Training(Context):
         *,
         steps: int,
         seed: int,
-        progress: float = 0.0,
+        progress: tuple[float, float] = (0.0, 0.0),
         seconds: float = math.inf,
         unfinished: dict[str, Any] | None = None,
     ) -> None:
-        """An earlier spell's `unfinished` games go on against the opponents they began with."""
-        self.seed, self.progress, self.opponents = seed, progress, opponents
+        """An earlier spell's `unfinished` games go on against the opponents they began with.
+
+        `progress` is the run's at the spell's start and end. It ends after `steps` or `seconds`.
+        """
+        self.seed, self._progress, self.opponents = seed, progress, opponents
         self.steps_taken = 0
-        self._game, self._budget, self._deadline = game, steps, working_clock() + seconds
+        self._game, self._budget = game, steps
+        self._began, self._seconds = working_clock(), seconds
 
         env = make_env(game, learner.slots)
         earlier = map(tuple, unfinished["games"]["lineups"]) if unfinished else ()
@@ -54,13 +58,19 @@ class Training(Context):
         if unfinished:
             self._scheduler.restore(unfinished["games"])
             self._scheduler.seat_next(blocks)
-            self._recorder.carried = unfinished["decisions"]
+            self._recorder.resume(unfinished["decisions"])
         else:
             env.reset(child_seed(seed, "games"))
             self._scheduler.seat(blocks)
 
+    @property
+    def progress(self) -> float:
+        start, end = self._progress
+        by_time = (working_clock() - self._began) / max(self._seconds, 1e-9)
+        return start + (end - start) * min(1.0, max(self.steps_taken / self._budget, by_time))
+
     def has_budget(self) -> bool:
-        return self.steps_taken < self._budget and working_clock() < self._deadline
+        return self.steps_taken < self._budget and working_clock() < self._began + self._seconds
 
     def collect(self, steps: int) -> Rollout:
         slots = self._scheduler.env.slots
@@ -77,4 +87,4 @@ class Training(Context):
 
     def unfinished(self) -> dict[str, Any]:
         """The games in progress, as plain data for the next spell."""
-        return {"games": self._scheduler.save(), "decisions": self._recorder.carried}
+        return {"games": self._scheduler.save(), "decisions": self._recorder.carried()}

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+
 from arena.contracts.game import Game
 from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.engine.environment import require_fair_search
 from arena.errors import ArenaError
 from arena.formats.snapshot import Snapshot
+from arena.play.mixture import Mixture
 from arena.plugins.options import check_options
 from arena.plugins.registry import registry
 
@@ -23,11 +26,24 @@ def build(kind: str, name: str, options: Mapping[str, Any], product: type[Produc
 
 def build_policy(name: str, source: Any, options: Mapping[str, Any], game: Game) -> Policy:
     """A policy from what the name resolved to: a snapshot, or an opponent's factory."""
-    factory = source
-    if isinstance(source, Snapshot):
-        source.check_game(game.spec)
-        agent = build("agent", source.agent, source.settings, Agent)
-        factory = agent.player(source.weights)
+    if not isinstance(source, Snapshot):
+        return _call(name, source, options, game)
+    spec = game.spec
+    source.check_game(spec)
+    parts = [
+        _call(name, build("agent", p.agent, p.settings, Agent).player(p.weights), options, game)
+        for p in source.parts
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    roles = [spec.role_of_team[team] for team in spec.team_of]
+    shares = np.array([[part.shares.get(role, 0) for part in source.parts] for role in roles])
+    if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
+        raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
+    return Mixture(parts, shares)
+
+
+def _call(name: str, factory: Any, options: Mapping[str, Any], game: Game) -> Policy:
     policy = _expect(Policy, name, factory(game, **check_options(name, factory, options)))
     if policy.searches:
         require_fair_search(game)

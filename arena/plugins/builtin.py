@@ -12,6 +12,7 @@ MAX_SNAPSHOT_BYTES = 1 << 31
 
 @hookimpl
 def register_commands(register: Register) -> None:
+    register("analyze", "arena.cli.analyze:analyze", "Ask a player about positions in a file.")
     register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
     register("info", "arena.cli.catalogue:info", "Describe one game, player or scenario.")
     register("list", "arena.cli.catalogue:list_", "List what the plugins offer.")

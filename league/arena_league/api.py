@@ -12,9 +12,9 @@ from arena import ArenaError
 from arena.formats.files import write_atomically
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
+from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.reading import (
-    apply_settings,
     find_scenario,
     read_table,
     to_toml,
@@ -46,8 +46,8 @@ def run(
     replace its budget. `out` is by default a new folder under `runs`.
     """
     began, source = time.perf_counter(), os.fspath(scenario)
-    table = find_scenario(source)
-    apply_settings(table, {**(settings or {}), **({} if seed is None else {"seed": seed})})
+    changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
+    table = changed(find_scenario(source), changes, source)
     resolved = resolve(_with_budget(validate(table, source), minutes, rounds), source)
     folder = RunFolder(_new_folder(source) if out is None else Path(out))
     with folder.create(to_toml(resolved)):

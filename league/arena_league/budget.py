@@ -15,6 +15,7 @@ class Budget:
         self._seconds = 60 * (scenario.minutes or math.inf)
         self._origin = working_clock() - seconds_used
         self.reserve = 0.0  # seconds kept back for the closing evaluation
+        self.pace = 0.0  # seconds that the last round trained for
 
     def seconds_used(self) -> float:
         """Since the run began, breaks aside."""
@@ -30,12 +31,15 @@ class Budget:
         closed = minutes is not None and state.minutes_spent == minutes
         return not closed and state.round < (rounds or math.inf)
 
-    def progress(self, rounds_done: int) -> float:
-        """From 0 to 1.
+    def progress(self, rounds_done: int) -> tuple[float, float]:
+        """From 0 to 1, as the next round starts and as it is expected to end.
 
         Where rounds are limited, it follows neither the clock nor the limit itself, so that a run
         is reproducible and a short one is the beginning of a longer one.
         """
         if self._scenario.rounds:
-            return min(1.0, rounds_done / self._scenario.schedule_rounds)
-        return min(1.0, self.seconds_used() / self._seconds)
+            done, more, whole = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
+        else:
+            done, more, whole = self.seconds_used(), self.pace, self._seconds - self.reserve
+        whole = max(whole, 1e-9)
+        return min(1.0, done / whole), min(1.0, (done + more) / whole)

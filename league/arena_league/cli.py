@@ -11,7 +11,7 @@ import click
 from arena.cli.output import json_option, print_json, say
 from arena_league import api
 from arena_league.display import print_standings, showing_progress
-from arena_league.scenario.reading import parse_setting
+from arena_league.scenario.changing import parse_setting
 from arena_league.table import Standings
 
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))

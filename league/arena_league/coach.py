@@ -10,6 +10,7 @@ from arena.plugins.building import build
 from arena_league.jobs import Trained, TrainJob, Worker
 from arena_league.matchmaking import check_lineups, note_games, thin, view_of
 from arena_league.rating.comparisons import compare
+from arena_league.rating.ratings import Ratings
 from arena_league.scenario.model import Scenario, SnapshotRule
 from arena_league.scenario.resolving import split_table
 from arena_league.state import Entry, LeagueState, Player, Trainee
@@ -28,12 +29,14 @@ class Coach:
     def start(self, name: str) -> None:
         """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
         started = self._worker.train(self._job(name))
-        self._state.trainees[name] = Trainee(checkpoint="", frozen_round=self._state.round)
+        state = self._state
+        evolved = state.trainees[name].settings if name in state.trainees else {}
+        state.trainees[name] = Trainee(checkpoint="", frozen_round=state.round, settings=evolved)
         self._keep(name, started, rated=False)
 
-    def plan(self, name: str, progress: float) -> TrainJob:
+    def plan(self, name: str, progress: tuple[float, float], ratings: Ratings) -> TrainJob:
         """The learner's job for this round. Other learners play as they stand now."""
-        state, plan, view = self._state, self._scenario.members[name], self._view(name)
+        state, plan, view = self._state, self._scenario.members[name], self._view(name, ratings)
         matchmaker, options = split_table(plan.matchmaker)
         lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
         check_lineups(view, lineups, matchmaker)
@@ -45,6 +48,7 @@ class Coach:
         trainee = state.trainees[name]
         return replace(
             self._job(name),
+            agent=plan.agent | trainee.settings,
             checkpoint=trainee.checkpoint,
             opponents=trainee.carried | {labels[entry.name]: entry.player for entry in entries},
             lineups={
@@ -68,12 +72,14 @@ class Coach:
         self._state.steps += trained.steps
         self._keep(job.name, trained, rated=True)
 
-    def review(self, *, closing: bool) -> None:
+    def review(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze the learners whose rule says so, or all of them when the run is closing."""
         state, plans = self._state, self._scenario.learners
         due = {
             name: snapshot_due(
-                plan.snapshot, state.round - state.trainees[name].frozen_round, self._view(name)
+                plan.snapshot,
+                state.round - state.trainees[name].frozen_round,
+                self._view(name, ratings),
             )
             for name, plan in plans.items()
         }
@@ -96,10 +102,17 @@ class Coach:
     def _keep(self, name: str, trained: Trained, *, rated: bool) -> None:
         state = self._state
         state.trainees[name].checkpoint = self._blobs.put("checkpoint", trained.checkpoint)
-        player = Player(snapshot=self._blobs.put("snapshot", trained.snapshot))
-        kind = self._scenario.members[name].kind
+        player = Player(
+            snapshot=self._blobs.put("snapshot", trained.snapshot), options=trained.options
+        )
+        plan = self._scenario.members[name]
         state.members[name] = Entry(
-            name=name, kind=kind, round=state.round, player=player, rated=rated
+            name=name,
+            kind=plan.kind,
+            roles=tuple(plan.roles),
+            round=state.round,
+            player=player,
+            rated=rated,
         )
         state.ledger.forget(name)
 
@@ -107,8 +120,9 @@ class Coach:
         first_seed = child_seed(self._scenario.seed, "weights", name)
         return TrainJob(name=name, agent=self._scenario.members[name].agent, first_seed=first_seed)
 
-    def _view(self, name: str) -> LeagueView:
-        return view_of(self._state, self._spec, name, self._scenario.members[name].targets)
+    def _view(self, name: str, ratings: Ratings) -> LeagueView:
+        targets = self._scenario.members[name].targets
+        return view_of(self._state, self._spec, ratings, name, targets)
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from arena.cli.output import console, printable, say, table
-from arena_league.table import Standing, Standings
+from arena_league.table import Leaderboard, Standing, Standings
 
 LIVE_ROWS = 8
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
@@ -19,18 +19,24 @@ STARTING = "Starting. The first run of a game compiles its kernels, which takes 
 
 def print_standings(standings: Standings) -> None:
     """The whole table, and what it adds up to."""
-    console().print(_leaderboard(standings.members))
-    say("")
-    if any(member.bound for member in standings.members):
-        say("> and < mark a member that won or lost every game: its rating is only a bound.")
-    for seat in standings.seat_advantage:
-        interval = f"{seat['low']:+.0f} to {seat['high']:+.0f}"
-        say(f"Playing as team {seat['team']} is worth {seat['elo']:+.0f} Elo ({interval}).")
-    best = ", ".join(dict.fromkeys(each["name"] for each in standings.best)) or "none yet"
+    print_leaderboard(standings)
+    names = list(dict.fromkeys(each["name"] for each in standings.best))
+    best = ", ".join(names) if len(names) <= 3 else f"a mixture of {len(names)}, led by {names[0]}"
     say(
         f"{standings.rounds} rounds, {standings.steps:,} steps, {_clock(standings.seconds)}. "
-        f"Best: {best}."
+        f"Best: {best or 'none yet'}{_exploitability(standings)}."
     )
+
+
+def print_leaderboard(board: Leaderboard) -> None:
+    """Every player, the seats' advantages, and the warnings."""
+    console().print(_leaderboard(board.members))
+    say("")
+    for warning in board.warnings:
+        say(warning["message"])
+    for seat in board.seat_advantage:
+        interval = f"{seat['low']:+.0f} to {seat['high']:+.0f}"
+        say(f"Playing as team {seat['team']} is worth {seat['elo']:+.0f} Elo ({interval}).")
 
 
 @contextmanager
@@ -56,26 +62,37 @@ def _panel(standings: Standings) -> Group:
 
 
 def _leaderboard(members: Sequence[Standing]) -> Table:
-    rows = [
-        [
-            member.name + " (live)" * member.live,
-            member.kind,
-            _elo(member),
-            f"{member.low:.0f} to {member.high:.0f}" if member.low != member.high else "",
-            member.games,
-        ]
-        for member in members
-    ]
-    return table(["member", "kind", "Elo", "95% interval", "games"], rows, left=2)
+    """Columns that would say nothing are left out."""
+    several_groups = len({member.group for member in members if member.elo is not None}) > 1
+    words = {
+        "member": [member.name + " (live)" * member.live for member in members],
+        "kind": [member.kind if member.hash else "" for member in members],
+        "role": [member.role or "" for member in members],
+    }
+    numbers = {
+        "group": [str(member.group) * several_groups for member in members],
+        "Elo": [_elo(member) for member in members],
+        "95% interval": [
+            f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
+        ],
+        "games": [str(member.games) for member in members],
+        "Nash": [_share(member.nash) for member in members],
+        "alpha-rank": [_share(member.alpha_rank) for member in members],
+    }
+    columns = {heading: cells for heading, cells in (words | numbers).items() if any(cells)}
+    rows = zip(*columns.values(), strict=True)
+    return table(list(columns), rows, left=len(columns.keys() & words.keys()))
 
 
 def _elo(member: Standing) -> str:
     if member.elo is None:
         return "unrated"
-    fixed = member.low == member.high
-    return {"lower": "> ", "upper": "< "}.get(
-        "" if fixed else member.bound or "", ""
-    ) + f"{member.elo:.0f}"
+    mark = {"lower": "> ", "upper": "< "}.get(member.bound or "", "")
+    return f"{mark if member.low != member.high else ''}{member.elo:z.0f}"
+
+
+def _share(weight: float | None) -> str:
+    return f"{weight:.0%}" if weight and weight >= 0.005 else ""
 
 
 def _leader(standings: Standings) -> str:
@@ -86,7 +103,12 @@ def _status(standings: Standings) -> str:
     done = _share_done(standings)
     left = _clock(standings.seconds * (1 - done) / done) if done else "?"
     rate = standings.steps / standings.seconds
-    return f"round {standings.rounds}: {rate:,.0f} steps/s, {left} left"
+    return f"round {standings.rounds}: {rate:,.0f} steps/s, {left} left{_exploitability(standings)}"
+
+
+def _exploitability(standings: Standings) -> str:
+    known = standings.exploitability is not None
+    return f", exploitability {standings.exploitability:.4f}" if known else ""
 
 
 def _share_done(standings: Standings) -> float:

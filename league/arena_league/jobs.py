@@ -2,19 +2,23 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from arena import Agent, ArenaError, Lineup, Policy, load_game
+from arena import Agent, ArenaError, Array, Lineup, Policy, load_game
 from arena.engine.cpu import using_threads
 from arena.formats.packing import pack, unpack
-from arena.formats.snapshot import Snapshot, identify
+from arena.formats.snapshot import Part, Snapshot, identify
+from arena.play.mixture import Mixture
 from arena.play.results import Result
 from arena.play.series import play_series
 from arena.play.training import Training
 from arena.plugins.building import build, build_policy
 from arena.plugins.registry import registry
+from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
+from arena.solving.exploitability import exploitability_in
 from arena_league.scenario.resolving import split_table
 from arena_league.state import Player
 
@@ -29,11 +33,12 @@ class TrainJob:
     agent: dict[str, Any]
     first_seed: int  # of its first weights
     checkpoint: str | None = None
+    inherited: bool = False  # the checkpoint is another learner's, so its games are dropped
     opponents: Mapping[str, Player] = field(default_factory=dict)
     lineups: Mapping[Lineup, float] = field(default_factory=dict)
     steps: int = 0
     seed: int = 0
-    progress: float = 0.0
+    progress: tuple[float, float] = (0.0, 0.0)  # of the run, as the round starts and ends
     seconds: float = math.inf
 
 
@@ -43,6 +48,7 @@ class Trained:
 
     checkpoint: bytes
     snapshot: bytes
+    options: dict[str, Any]  # that the league plays the snapshot with
     steps: int = 0
     results: list[Result] = field(default_factory=list)
     figures: Mapping[str, float] = field(default_factory=dict)
@@ -51,10 +57,10 @@ class Trained:
 
 @dataclass(frozen=True, kw_only=True)
 class PlayJob:
-    """Play a series for each pair. With more than two teams, the two take them alternately."""
+    """Play a series for each pairing, whose games take its lineups in turn."""
 
     players: Mapping[str, Player]
-    pairs: list[tuple[str, str]]
+    pairings: list[list[Lineup]]
     games: int
     seed: int
 
@@ -77,19 +83,36 @@ class Worker:
     def play(self, job: PlayJob) -> list[Result]:
         """Run an evaluation job."""
         policies = {name: self._policy(name, player) for name, player in job.players.items()}
-        pairings = [[pair[team % 2] for team in range(self.game.spec.teams)] for pair in job.pairs]
         with using_threads(self._threads):
-            return play_series(self.game, policies, pairings, job.games, job.seed)
+            return play_series(self.game, policies, job.pairings, job.games, job.seed)
+
+    def exploitability(self, players: Sequence[Player], shares: Array) -> float | None:
+        """Of a mixture (shares [seats, players]), or None if the game is too large to be exact."""
+        if self._form is None:
+            return None
+        mixture = Mixture([self._policy("best", player) for player in players], shares)
+        with using_threads(self._threads):
+            return exploitability_in(self._form, mixture).exploitability
+
+    @cached_property
+    def _form(self) -> SequenceForm | None:
+        try:
+            return sequence_form(self.game)
+        except UnsolvableError:
+            return None
 
     def _train(self, job: TrainJob) -> Trained:
         agent_name, settings = split_table(job.agent)
-        learner = build("agent", agent_name, settings, Agent).learner(self.game, job.first_seed)
+        agent = build("agent", agent_name, settings, Agent)
+        learner = agent.learner(self.game, job.first_seed)
 
         def files(unfinished: dict[str, Any] | None) -> Trained:
-            game, weights = identify(self.game.spec), learner.weights()
-            snapshot = Snapshot(game=game, agent=agent_name, settings=settings, weights=weights)
+            part = Part(agent=agent_name, settings=settings, weights=learner.weights())
+            snapshot = Snapshot(game=identify(self.game.spec), parts=[part])
             checkpoint = pack("checkpoint", {"learner": learner.save(), "unfinished": unfinished})
-            return Trained(checkpoint=checkpoint, snapshot=snapshot.to_bytes())
+            return Trained(
+                checkpoint=checkpoint, snapshot=snapshot.to_bytes(), options=agent.league_options
+            )
 
         if job.checkpoint is None:
             return files(None)
@@ -104,7 +127,7 @@ class Worker:
                 seed=job.seed,
                 progress=job.progress,
                 seconds=job.seconds,
-                unfinished=saved["unfinished"],
+                unfinished=None if job.inherited else saved["unfinished"],
             )
             figures = learner.train(spell)
         unfinished = spell.unfinished()

@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from arena import LeagueEvent
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.budget import Budget
+from arena_league.choosing import choose_best
 from arena_league.coach import Coach
+from arena_league.evolution import evolve
 from arena_league.jobs import Trained, Worker
+from arena_league.rating.leaderboard import leaderboard
 from arena_league.referee import Referee
 from arena_league.scenario.model import Scenario
 from arena_league.state import Entry, Player
 from arena_league.store.folder import RunFolder
-from arena_league.table import Standings, tabulate
+from arena_league.table import Standings
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
 CLOSING_COST = 4
@@ -45,8 +51,9 @@ class League:
     def _set_up(self) -> Standings:
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
-                player = self._anchor(plan.player)
-                self._state.members[name] = Entry(name=name, kind="anchor", round=0, player=player)
+                player, roles = self._anchor(plan.player), tuple(plan.roles)
+                entry = Entry(name=name, kind="anchor", roles=roles, round=0, player=player)
+                self._state.members[name] = entry
                 continue
             self._coach.start(name)
             if plan.kind == "main":
@@ -69,7 +76,12 @@ class League:
         began, progress = budget.seconds_used(), budget.progress(state.round)
         state.round += 1
 
-        jobs = [self._coach.plan(name, progress) for name in self._scenario.learners]
+        ratings = self._referee.ratings
+        copied = evolve(self._scenario, state, self._worker.game.spec, ratings)
+        jobs = [
+            replace(self._coach.plan(name, progress, ratings), inherited=name in copied)
+            for name in self._scenario.learners
+        ]
         trained: dict[str, Trained] = {}
         for place, job in enumerate(jobs):
             share = job.steps / sum(later.steps for later in jobs[place:])
@@ -79,11 +91,13 @@ class League:
             self._coach.absorb(job, trained[job.name])
 
         training_ended = budget.seconds_used()
-        closing = budget.seconds_to_train() < (training_ended - began) / 2
-        self._coach.review(closing=closing)
+        budget.pace = training_ended - began
+        closing = budget.seconds_to_train() < budget.pace / 8
+        self._coach.review(ratings, closing=closing)
         self._referee.evaluate()
         if closing:
-            self._referee.hold_final()
+            if self._scenario.best in ("rating", "nash"):
+                self._referee.hold_final()
             state.minutes_spent = self._scenario.minutes
         standings = self._commit(trained)
         budget.reserve = CLOSING_COST * (budget.seconds_used() - training_ended)
@@ -91,9 +105,7 @@ class League:
 
     def _commit(self, trained: dict[str, Trained]) -> Standings:
         state, folder = self._state, self._folder
-        state.seconds = self._budget.seconds_used()
-        spec, ratings = self._worker.game.spec, self._referee.ratings
-        standings = tabulate(folder.path, self._scenario, spec, state, ratings)
+        standings = self._tabulate()
         folder.database.commit(state, standings, trained)
 
         # The last round's files stay for one more, since a reader may be about to open them.
@@ -101,10 +113,45 @@ class League:
         folder.blobs.keep_only(before | self._in_use)
 
         event = partial(LeagueEvent, folder=folder.path, round=state.round)
-        for member in standings.members:
+        for member in {member.name: member for member in standings.members}.values():
             if member.round == state.round and not member.live:
                 registry().hook.on_league_event(
                     event=event(kind="member_added", data=asdict(member))
                 )
         registry().hook.on_league_event(event=event(kind="round_ended", data=standings.to_json()))
         return standings
+
+    def _tabulate(self) -> Standings:
+        scenario, state = self._scenario, self._state
+        spec, ratings = self._worker.game.spec, self._referee.ratings
+        facts = {
+            name: {"kind": e.kind, "hash": e.player.digest, "round": e.round, "live": e.member.live}
+            for name, e in state.members.items()
+        }
+        table, best = (
+            leaderboard(ratings, spec, facts),
+            choose_best(scenario.best, state, spec, ratings),
+        )
+        exploitability = self._exploitability(best) if scenario.evaluation.exploitability else None
+        state.seconds = self._budget.seconds_used()
+        return Standings(
+            **vars(table),
+            folder=self._folder.path,
+            game=scenario.game,
+            rounds=state.round,
+            steps=state.steps,
+            seconds=state.seconds,
+            budget={"minutes": scenario.minutes, "rounds": scenario.rounds},
+            best=best,
+            exploitability=exploitability,
+            lineage=list(state.lineage),
+        )
+
+    def _exploitability(self, best: list[dict[str, Any]]) -> float | None:
+        spec = self._worker.game.spec
+        roles = [spec.role_of_team[team] for team in spec.team_of]
+        shares = np.array([[b["weight"] * (b["role"] == role) for b in best] for role in roles])
+        if not shares.any(axis=1).all():
+            return None
+        players = [self._state.members[each["name"]].player for each in best]
+        return self._worker.exploitability(players, shares)

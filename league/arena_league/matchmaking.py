@@ -3,11 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
 from arena import ArenaError, LeagueView, Lineup, Member, Spec
-from arena_league.rating.comparisons import Comparison
+from arena_league.choosing import equilibrium
+from arena_league.rating.comparisons import Comparison, name_and_role
+from arena_league.rating.ratings import Ratings
 from arena_league.state import LeagueState, Trainee
 
 # What is left of a pair's old games when a round adds new ones. Decay by the game would remember
@@ -15,8 +18,11 @@ from arena_league.state import LeagueState, Trainee
 PAYOFF_DECAY = 0.25
 
 
-def view_of(state: LeagueState, spec: Spec, name: str, targets: list[str]) -> LeagueView:
+def view_of(
+    state: LeagueState, spec: Spec, ratings: Ratings, name: str, targets: list[str]
+) -> LeagueView:
     """The league as the named learner sees it."""
+    learner = state.members[name].member
 
     def wanted(member: Member) -> bool:
         return member.name != name and (
@@ -27,24 +33,31 @@ def view_of(state: LeagueState, spec: Spec, name: str, targets: list[str]) -> Le
         )
 
     members = tuple(entry.member for entry in state.members.values())
+    pool = [state.members[member.name] for member in members if wanted(member)]
+    only_role = len(learner.roles) == 1 < len(spec.roles)
     return LeagueView(
         spec=spec,
-        learner=state.members[name].member,
+        learner=learner,
         members=members,
-        targets=tuple(filter(wanted, members)),
+        targets=tuple(e.member for e in pool if not (only_role and e.roles == learner.roles)),
         scores=state.trainees[name].scores(),
+        equilibrium=partial(equilibrium, pool, spec, ratings),
     )
 
 
 def check_lineups(view: LeagueView, lineups: Mapping[Lineup, float], matchmaker: str) -> None:
     """Refuse what a matchmaker should not have returned."""
-    names, seats = {member.name for member in view.members}, len(view.spec.seats)
+    spec, members = view.spec, {member.name: member for member in view.members}
+    names, seats = set(members), len(spec.seats)
     for lineup, weight in lineups.items():
         if len(lineup) != seats or view.learner.name not in lineup or not names.issuperset(lineup):
             raise ArenaError(
                 f"Matchmaker '{matchmaker}' gave the lineup {lineup}. A lineup names a member for "
                 f"each of the {seats} seats, and '{view.learner.name}' must be one of them."
             )
+        for name, team in zip(lineup, spec.team_of, strict=True):
+            if not members[name].plays(role := spec.role_of_team[team]):
+                raise ArenaError(f"Matchmaker '{matchmaker}' gave '{name}' the role '{role}'.")
         if not (math.isfinite(weight) and weight >= -1e-12):
             raise ArenaError(f"Matchmaker '{matchmaker}' gave {lineup} the weight {weight}.")
     if sum(lineups.values()) <= 0:
@@ -78,7 +91,8 @@ def note_games(trainee: Trainee, name: str, comparisons: Iterable[Comparison]) -
     """Add a round's training games to the learner's scores."""
     met: set[str] = set()
     for first, second, points, games, *_ in comparisons:
-        if name not in (first, second):
+        first, second = name_and_role(first)[0], name_and_role(second)[0]
+        if (first == name) == (second == name):
             continue
         opponent, own = (second, points) if first == name else (first, 1 - points)
         kept = 1.0 if opponent in met else PAYOFF_DECAY

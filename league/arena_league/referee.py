@@ -4,11 +4,14 @@ from itertools import combinations
 
 import numpy as np
 
+from arena import Lineup
 from arena.engine.chance import child_seed
+from arena.play.series import rotations
 from arena_league.jobs import PlayJob, Worker
-from arena_league.rating.bradley_terry import Ratings, fit
-from arena_league.rating.comparisons import compare
+from arena_league.rating.comparisons import label, name_and_role
+from arena_league.rating.fitting import fit_results
 from arena_league.rating.pairing import Pair, choose_rematches, place_newcomer
+from arena_league.rating.ratings import Ratings
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import Entry, LeagueState
 
@@ -17,10 +20,14 @@ FINAL_GAMES = 8  # times the usual number
 
 
 class Referee:
-    """`ratings` is always the fit to the state's ledger as the last evaluation left it."""
+    """`ratings` is always the fit to the state's ledger as the last evaluation left it.
+
+    It pairs labels: members or, where roles differ, members in a role.
+    """
 
     def __init__(self, scenario: Scenario, state: LeagueState, worker: Worker) -> None:
         self._scenario, self._state, self._worker = scenario, state, worker
+        self._spec = worker.game.spec
         self.ratings = self._fit()
 
     def evaluate(self) -> None:
@@ -28,48 +35,69 @@ class Referee:
         state, plan = self._state, self._scenario.evaluation
         rated = [entry for entry in state.members.values() if entry.rated]
         # Live members make no opponents: their games are dropped when their weights change.
-        pool = [e.name for e in rated if not e.member.live and e.round < state.round] or [RANDOM]
+        pool = self._labels([e for e in rated if not e.member.live and e.round < state.round])
+        pool = pool or self._origins()
         generator = np.random.default_rng(self._seed("pairing"))
-        pairs = choose_rematches(
-            pool, self.ratings, plan.rematches, plan.games, state.ledger.spent_pairs()
-        )
-        for entry in rated:
-            if entry.round == state.round and entry.name != RANDOM:
-                guess = self._guess(entry)
-                pairs += place_newcomer(
-                    entry.name, guess, pool, self.ratings, plan.opponents, generator
-                )
+        spent = state.ledger.spent_pairs(self._spec)
+        if len(self._spec.roles) > 1:
+            spent |= {pair for pair in combinations(pool, 2) if not _can_meet(*pair)}
+        pairs = choose_rematches(pool, self.ratings, plan.rematches, plan.games, spent)
+        for own in self._labels([entry for entry in rated if entry.round == state.round]):
+            rivals = [rival for rival in pool if _can_meet(own, rival)]
+            placed = own, self._guess(own), rivals, self.ratings, plan.opponents, generator
+            pairs += [pair for pair in place_newcomer(*placed) if pair[::-1] not in pairs]
         self._play(pairs, plan.games, "evaluation")
 
     def hold_final(self) -> None:
         """A long round robin among those who may be the best, so that luck does not choose."""
-        learnt = [e.name for e in self._state.members.values() if e.rated and e.kind != "anchor"]
-        learnt.sort(key=lambda name: -self._logit(name))
-        pairs = list(combinations(learnt[:FINALISTS], 2))
+        learnt = [e for e in self._state.members.values() if e.rated and e.kind != "anchor"]
+        by_role: dict[str | None, list[str]] = {}
+        for each in sorted(self._labels(learnt), key=self.ratings.logit, reverse=True):
+            by_role.setdefault(name_and_role(each)[1], []).append(each)
+        finalists = [each for side in by_role.values() for each in side[:FINALISTS]]
+        pairs = [pair for pair in combinations(finalists, 2) if _can_meet(*pair)]
         self._play(pairs, FINAL_GAMES * self._scenario.evaluation.games, "final")
 
     def _play(self, pairs: list[Pair], games: int, purpose: str) -> None:
         if pairs:
-            players = {name: self._state.members[name].player for pair in pairs for name in pair}
-            job = PlayJob(players=players, pairs=pairs, games=games, seed=self._seed(purpose))
+            pairings = [self._lineups(pair) for pair in pairs]
+            names = dict.fromkeys(name for each in pairings for name in each[0])
+            players = {name: self._state.members[name].player for name in names}
+            job = PlayJob(players=players, pairings=pairings, games=games, seed=self._seed(purpose))
             self._state.ledger.add(self._worker.play(job))
         self.ratings = self._fit()
 
+    def _lineups(self, pair: Pair) -> list[Lineup]:
+        spec = self._spec
+        if len(spec.roles) == 1:
+            return rotations(spec, pair)
+        cast = {role: name for name, role in map(name_and_role, pair)}
+        return [tuple(cast.get(spec.role_of_team[team], RANDOM) for team in spec.team_of)]
+
     def _fit(self) -> Ratings:
-        spec = self._worker.game.spec
-        names = [name for name, entry in self._state.members.items() if entry.rated] or [RANDOM]
-        comparisons = compare(self._state.ledger, spec, self._scenario.points)
-        return fit(names, comparisons, anchor=RANDOM, teams=spec.teams)
+        state = self._state
+        labels = self._labels([e for e in state.members.values() if e.rated]) or self._origins()
+        return fit_results(labels, state.ledger, self._spec, self._scenario.points, RANDOM)
 
-    def _guess(self, entry: Entry) -> float:
+    def _guess(self, newcomer: str) -> float:
         """The rating of the learner's last rated version, as a logit."""
-        learner = entry.parent or entry.name
+        name, role = name_and_role(newcomer)
+        learner = self._state.members[name].parent or name
         versions = [e.name for e in self._state.members.values() if e.parent == learner]
-        known = [name for name in [*versions, learner] if name in self.ratings.players]
-        return self._logit(known[-1]) if known else 0.0
+        labels = (label(self._spec, version, role or "") for version in [*versions, learner])
+        known = [each for each in labels if each in self.ratings.players]
+        return self.ratings.logit(known[-1]) if known else 0.0
 
-    def _logit(self, name: str) -> float:
-        return float(self.ratings.logits[self.ratings.players[name]])
+    def _labels(self, entries: list[Entry]) -> list[str]:
+        return [each for entry in entries for each in entry.labels(self._spec)]
+
+    def _origins(self) -> list[str]:
+        return [label(self._spec, RANDOM, role) for role in self._spec.roles]
 
     def _seed(self, purpose: str) -> int:
         return child_seed(self._scenario.seed, purpose, self._state.round)
+
+
+def _can_meet(first: str, second: str) -> bool:
+    roles = name_and_role(first)[1], name_and_role(second)[1]
+    return first != second and (roles[0] is None or roles[0] != roles[1])

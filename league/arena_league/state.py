@@ -4,8 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from arena import Member
+from arena import Member, Spec
 from arena.contracts.league import Kind
+from arena_league.rating.comparisons import label
 from arena_league.rating.ledger import Ledger
 
 
@@ -31,6 +32,7 @@ class Entry:
     name: str
     kind: Kind
     parent: str | None = None
+    roles: tuple[str, ...] = ()  # empty for all
     round: int  # in which it got these weights
     player: Player
     rated: bool = True  # not so a learner that is untrained, or that its newest snapshot stands for
@@ -38,7 +40,11 @@ class Entry:
     @property
     def member(self) -> Member:
         """What a matchmaker sees of it."""
-        return Member(name=self.name, kind=self.kind, parent=self.parent)
+        return Member(name=self.name, kind=self.kind, parent=self.parent, roles=self.roles)
+
+    def labels(self, spec: Spec) -> list[str]:
+        """The names that it is rated under: one for each role that it plays."""
+        return [label(spec, self.name, role) for role in self.roles or spec.roles]
 
 
 @dataclass(kw_only=True)
@@ -49,6 +55,7 @@ class Trainee:
     frozen_round: int  # of its last snapshot or reset
     carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
+    settings: dict[str, Any] = field(default_factory=dict)  # that evolution gave its agent
 
     def scores(self) -> dict[str, float]:
         """Its recent score against each opponent that it has met in training."""
@@ -66,6 +73,7 @@ class LeagueState:
     members: dict[str, Entry] = field(default_factory=dict)  # oldest first
     trainees: dict[str, Trainee] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
+    lineage: list[dict[str, Any]] = field(default_factory=list)  # what evolution has done
 
     def snapshots(self) -> set[str]:
         """The hashes of the snapshot files that are still needed."""

@@ -8,3 +8,4 @@ __all__: list[str] = []
 @hookimpl
 def register_agents(register: Register) -> None:
     register("ppo", "arena_agents.ppo.agent:PPO", "Proximal policy optimisation with masks")
+    register("alphazero", "arena_agents.alphazero.agent:AlphaZero", "Learns from its own searches")

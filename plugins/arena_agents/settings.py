@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -13,6 +12,7 @@ Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Amount: TypeAlias = Annotated[float, Field(ge=0)]
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1 << 24)]
 Schedule: TypeAlias = Amount | tuple[Amount, Amount]  # a constant, or [start, end] of the run
+Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0: the bare network
 
 
 def scheduled(schedule: Schedule, progress: float) -> float:
@@ -30,15 +30,23 @@ def value_scale(spec: Spec) -> float:
 class NetworkAgent(Agent):
     """An agent whose snapshots are a policy-and-value network."""
 
+    predicts_scores: ClassVar[bool] = False
+    """Whether its values are scores, kept in their range by a tanh, rather than returns."""
+
     network: Literal["mlp", "resnet"] = "mlp"
     width: Annotated[int, Field(ge=1, le=4096)] = 128  # units a layer, or a resnet's channels
     depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
+    optimiser: Literal["adam", "soap"] = "adam"
+    learning_rate: Schedule = (2e-3, 1e-4)
+    weight_decay: Share = 0.0
+    max_gradient_norm: Amount = 1.0
+    play_simulations: Simulations = 0  # what its snapshots search with, unless told otherwise
 
     def value_count(self, spec: Spec) -> int:
         """How many values follow the logits. The first is that of the seat that observes."""
         return 1
 
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
-        from arena_agents.policies import frozen_policy
+        from arena_agents.policies import frozen_player
 
-        return partial(frozen_policy, self, weights)
+        return frozen_player(self, weights)

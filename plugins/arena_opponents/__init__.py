@@ -9,6 +9,9 @@ __all__: list[str] = []
 def register_opponents(register: Register) -> None:
     register("random", "arena_opponents.random:Random", "Any legal action, with equal chance")
     register("greedy", "arena_opponents.greedy:Greedy", "Wins if it can, and avoids a loss in one")
+    register("mcts", "arena_opponents.search:mcts", "Monte Carlo tree search with rollouts")
+    register("minimax", "arena_opponents.search:minimax", "Alpha-beta search to a depth")
+    register("cfr", "arena_opponents.search:cfr", "A near-perfect player of small games, by CFR+")
 
 
 @hookimpl
@@ -17,6 +20,7 @@ def register_matchmakers(register: Register) -> None:
         ("self", "matchmakers:SelfPlay", "The learner's own current weights"),
         ("uniform", "matchmakers:Uniform", "Every target equally often"),
         ("pfsp", "matchmakers:Prioritised", "Targets weighted by the score against them"),
+        ("psro", "matchmakers:Equilibrium", "The Nash or alpha-rank mixture of the targets"),
         ("alphastar_main", "alphastar:Main", "Self-play, PFSP and checks for forgetting"),
         ("alphastar_main_exploiter", "alphastar:MainExploiter", "The mains, or easier snapshots"),
         ("alphastar_league_exploiter", "alphastar:LeagueExploiter", "Capped PFSP over the league"),

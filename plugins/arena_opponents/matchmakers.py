@@ -1,6 +1,7 @@
-"""Self-play, fictitious self-play, and prioritised fictitious self-play (PFSP)."""
+"""Self-play, fictitious self-play, its prioritised form (PFSP), and PSRO."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
@@ -34,7 +35,7 @@ def evenly(view: LeagueView, pool: Sequence[Member]) -> dict[Member, float]:
     return {member: 1 / len(pool) for member in pool} or {view.learner: 1.0}
 
 
-def mix(*parts: tuple[float, dict[Member, float]]) -> dict[Member, float]:
+def mix(*parts: tuple[float, Mapping[Member, float]]) -> dict[Member, float]:
     """A weighted sum of distributions."""
     mixed: dict[Member, float] = {}
     for share, distribution in parts:
@@ -75,3 +76,21 @@ class Prioritised(Uniform):
 
     def _weigh(self, view: LeagueView) -> dict[Member, float]:
         return pfsp(view, view.targets, self.weighting)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Equilibrium(Matchmaker):
+    """The learner plays the mixture that solves its targets' payoff table, as in PSRO.
+
+    A share of `exploration` is spread evenly over the targets instead.
+    """
+
+    solver: Literal["nash", "alpharank"] = "nash"
+    exploration: Share = 0.05
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        lineups = Counter(view.against(mix((self.exploration, evenly(view, view.targets)))))
+        mixtures = view.equilibrium(self.solver)
+        for role, mixture in mixtures.items():
+            lineups.update(view.against(mix((1 - self.exploration, mixture)), role))
+        return dict(lineups) if mixtures else view.against(evenly(view, view.targets))

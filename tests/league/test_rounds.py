@@ -134,7 +134,7 @@ def test_schedules_follow_the_scenario_and_observers_hear_of_each_round():
     registry().add("observer", Observer)
     league({"main": learner("main", 2)}, rounds=4, schedule_rounds=2)
     progress = [json.loads(data)["progress"] for (data,) in query("SELECT data FROM figures")]
-    assert progress == [0, 0.5, 1, 1]
+    assert progress == [0.5, 1, 1, 1]  # as each round ends
     assert [event for event in events if event[0] in (1, 2)] == [
         (1, "round_ended", None),
         (2, "member_added", "main-2"),

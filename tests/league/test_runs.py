@@ -46,7 +46,12 @@ def wait_for_round(folder, number, process):
 
 def start(*arguments):
     return subprocess.Popen(
-        [*ARENA, *arguments], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+        [*ARENA, *arguments],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        # A shell's background jobs inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

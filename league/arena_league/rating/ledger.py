@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from arena import Lineup
+from arena import Lineup, Spec
 from arena.play.results import Result
+from arena_league.rating.comparisons import compare
 from arena_league.rating.pairing import Pair
 
 
@@ -37,6 +38,7 @@ class Ledger:
             del self.rows[lineup]
             self.changed.add(lineup)
 
-    def spent_pairs(self) -> set[Pair]:
-        """Deterministic players that have met."""
-        return {(min(r.lineup), max(r.lineup)) for r in self if r.distinct is not None}
+    def spent_pairs(self, spec: Spec) -> set[Pair]:
+        """The labels of deterministic players that have met."""
+        repeatable = (result for result in self if result.distinct is not None)
+        return {(met.first, met.second) for met in compare(repeatable, spec, "result")}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from scipy.special import expit
 
-from arena_league.rating.bradley_terry import Ratings
+from arena_league.rating.ratings import Ratings
 
 Pair = tuple[str, str]
 
@@ -23,9 +23,7 @@ def place_newcomer(
     Of several opponents one is drawn at random, so that a member who only beats its neighbours
     is found out.
     """
-    by_distance = sorted(
-        pool, key=lambda rival: abs(ratings.logits[ratings.players[rival]] - guess)
-    )
+    by_distance = sorted(pool, key=lambda rival: abs(ratings.logit(rival) - guess))
     near = max(1, opponents - 1)
     rivals, others = by_distance[:near], by_distance[near:]
     if others and opponents > 1:

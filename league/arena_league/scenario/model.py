@@ -13,6 +13,7 @@ FORMAT = 1
 MAX_MEMBERS = 256
 RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
+ANCHOR_KEYS = {"kind", "player", "roles"}
 KIND_DEFAULTS: dict[str, dict[str, Any]] = {
     "main": {"targets": ["snapshots"], "steps": 1 << 18, "reset": {"chance": 0.0}},
     "main_exploiter": {"targets": ["mains"], "steps": 1 << 16, "reset": {"chance": 1.0}},
@@ -105,6 +106,7 @@ class MemberPlan(Table):
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
     steps: Annotated[int, Field(ge=1, le=1 << 40)] = 1  # of training in each round
+    roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
     agent: Plugged = {}
     matchmaker: Plugged = {}
@@ -115,8 +117,8 @@ class MemberPlan(Table):
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
         kind = str(_word(table.get("kind")))
         if kind == "anchor":
-            for key in sorted(table.keys() - {"kind", "player"}):
-                raise mistake(key, "an anchor does not learn; it takes only `player`.")
+            for key in sorted(table.keys() - ANCHOR_KEYS):
+                raise mistake(key, "an anchor does not learn; it takes only `player` and `roles`.")
             if not table.get("player"):
                 raise mistake("player", 'an anchor needs one, such as "greedy".')
         elif kind in KIND_DEFAULTS:
@@ -135,6 +137,17 @@ class Evaluation(Table):
     games: Annotated[int, Field(ge=2, le=1 << 24)] = 64  # for each pairing
     opponents: Annotated[int, Field(ge=1, le=64)] = 3  # for each new or changed member
     rematches: Annotated[int, Field(ge=0, le=256)] = 2  # pairings among older members
+    exploitability: bool = True  # of the best, in each round, if the game is small enough
+
+
+class Population(Table):
+    """Population-based training among the mains that play the same roles."""
+
+    every: Rounds = 4
+    share: Annotated[float, Field(gt=0, le=0.5)] = 0.3  # the strongest, and the weakest
+    gap: Annotated[float, Field(ge=0)] = 10.0  # Elo by which a donor must lead
+    mutate: list[Annotated[str, Word]] = ["learning_rate"]  # settings of their agent
+    chance: Share = 0.5  # for each of those
 
 
 class Scenario(Table):
@@ -148,14 +161,16 @@ class Scenario(Table):
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     points: Annotated[Literal["result", "margin"], Word] = "result"
+    best: Annotated[Literal["rating", "latest", "average", "nash"], Word] = "rating"
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
     agent: Plugged = {}  # what the members' own `agent` tables build on
     evaluation: Evaluation = Evaluation()
+    population: Population | None = None
     members: dict[Annotated[str, AfterValidator(_member_name)], MemberPlan]
 
     @classmethod
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
-        defaults: dict[str, Any] = {"members": {kind: {"kind": kind} for kind in KIND_DEFAULTS}}
+        defaults: dict[str, Any] = {}
         if "rounds" in table:
             defaults["schedule_rounds"] = table["rounds"]
         else:
@@ -172,9 +187,7 @@ class Scenario(Table):
         table = self.model_dump(exclude_none=True)
         for name, plan in self.members.items():
             unused = (
-                {"player"}
-                if name in self.learners
-                else set(MemberPlan.model_fields) - {"kind", "player"}
+                {"player"} if name in self.learners else set(MemberPlan.model_fields) - ANCHOR_KEYS
             )
             table["members"][name] = plan.model_dump(exclude=unused)
         return table

@@ -13,7 +13,7 @@ from arena.errors import suggest
 from arena.plugins.building import build
 from arena.plugins.options import OptionError, check_options
 from arena.plugins.registry import registry
-from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Scenario
+from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Population, Scenario
 
 DEFAULT_AGENT = "ppo"
 DEFAULT_THREADS_AT_MOST = 8  # small networks get slower on more
@@ -53,6 +53,14 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     with _at(source, "members"):
         if not scenario.learners:
             raise ArenaError('no member learns. Add one with kind = "main".')
+    with _at(source, "best"):
+        if scenario.best == "nash" and len(game.spec.roles) > 2:
+            raise ArenaError(
+                f"nash solves games of two roles at most, and '{game.spec.name}' has more."
+            )
+    if scenario.population:
+        with _at(source, "population"):
+            _check_population(scenario.population, list(members.values()))
     threads = scenario.threads or min(_cores(), DEFAULT_THREADS_AT_MOST)
     return scenario.model_copy(update={"agent": {}, "members": members, "threads": threads})
 
@@ -60,6 +68,13 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
 def _resolve_member(
     plan: MemberPlan, game: Game, shared: dict[str, Any], source: str, place: str
 ) -> MemberPlan:
+    with _at(source, f"{place}.roles"):
+        known = {role.lower(): role for role in game.spec.roles}
+        for role in plan.roles:
+            if role.lower() not in known:
+                raise ArenaError(f"'{game.spec.name}' has no role '{role}'. {suggest(role, known)}")
+        roles = [role for key, role in known.items() if key in map(str.lower, plan.roles)]
+        plan = plan.model_copy(update={"roles": roles})
     if plan.kind == "anchor":
         with _at(source, f"{place}.player"):
             load_player(game, plan.player)
@@ -71,6 +86,25 @@ def _resolve_member(
         usual = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _spell_out("matchmaker", usual | plan.matchmaker, Matchmaker)
     return plan.model_copy(update={"count": 1, "agent": agent, "matchmaker": matchmaker})
+
+
+def _check_population(rule: Population, plans: list[MemberPlan]) -> None:
+    mains = [plan for plan in plans if plan.kind == "main"]
+    if len({tuple(plan.roles) for plan in mains}) == len(mains):
+        raise ArenaError("it needs several mains. Give one a `count` of 2 or more.")
+    for plan in mains:
+        numbers = [k for k, value in plan.agent.items() if isinstance(value, float | tuple)]
+        for key in rule.mutate:
+            if key not in numbers:
+                raise ArenaError(
+                    f"'{key}' is no setting that can be scaled. {suggest(key, numbers)}"
+                )
+        peer = next(other for other in mains if other.roles == plan.roles)
+        for key in sorted((plan.agent.keys() | peer.agent.keys()) - set(rule.mutate)):
+            if plan.agent.get(key) != peer.agent.get(key):
+                raise ArenaError(
+                    f"mains copy each other, so their agents cannot differ in '{key}'."
+                )
 
 
 def _spell_out(kind: str, table: dict[str, Any], product: type) -> dict[str, Any]:

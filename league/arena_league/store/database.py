@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 
 VERSION = 1
 
-# Lineups, scores, returns, players and the `data` columns are JSON.
+# Lineups, scores, returns, players, roles and the `data` columns are JSON.
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (key TEXT PRIMARY KEY, data TEXT);
-CREATE TABLE rounds (round INTEGER PRIMARY KEY, steps INTEGER, seconds REAL, minutes_spent REAL);
+CREATE TABLE rounds (
+    round INTEGER PRIMARY KEY, steps INTEGER, seconds REAL, minutes_spent REAL,
+    exploitability REAL);
 CREATE TABLE members (
-    name TEXT UNIQUE, kind TEXT, parent TEXT, round INTEGER, player TEXT, rated INTEGER);
+    name TEXT UNIQUE, kind TEXT, parent TEXT, round INTEGER, player TEXT, rated INTEGER,
+    roles TEXT);
+CREATE TABLE lineage (round INTEGER, data TEXT);
 CREATE TABLE learners (name TEXT PRIMARY KEY, data TEXT);
 CREATE TABLE figures (round INTEGER, learner TEXT, steps INTEGER, data TEXT);
 CREATE TABLE training_games (
@@ -66,13 +70,14 @@ class Database:
         state = LeagueState()
         with self._connect() as (connection, _):
             for row in connection.execute("SELECT * FROM rounds ORDER BY round DESC LIMIT 1"):
-                state.round, state.steps, state.seconds, state.minutes_spent = row
+                state.round, state.steps, state.seconds, state.minutes_spent, _ = row
             for row in connection.execute("SELECT * FROM members ORDER BY rowid"):
-                name, kind, parent, round_, player, rated = row
+                name, kind, parent, round_, player, rated, roles = row
                 state.members[name] = Entry(
                     name=name,
                     kind=kind,
                     parent=parent,
+                    roles=tuple(json.loads(roles)),
                     round=round_,
                     player=Player(**json.loads(player)),
                     rated=bool(rated),
@@ -81,6 +86,8 @@ class Database:
                 data = json.loads(text)
                 carried = {label: Player(**player) for label, player in data["carried"].items()}
                 state.trainees[name] = Trainee(**data | {"carried": carried})
+            steps = connection.execute("SELECT data FROM lineage ORDER BY rowid")
+            state.lineage = [json.loads(text) for (text,) in steps]
             rows = connection.execute("SELECT * FROM evaluation_games")
             state.ledger.add([_result(*row) for row in rows])
         state.ledger.changed.clear()
@@ -95,15 +102,13 @@ class Database:
             run, many = connection.execute, connection.executemany
             run("REPLACE INTO facts VALUES ('standings', ?)", [json.dumps(summary)])
             totals = state.round, state.steps, state.seconds, state.minutes_spent
-            run("INSERT INTO rounds VALUES (?, ?, ?, ?)", totals)
+            run("INSERT INTO rounds VALUES (?, ?, ?, ?, ?)", [*totals, standings.exploitability])
+            new = [json.dumps(step) for step in state.lineage if step["round"] == state.round]
+            many("INSERT INTO lineage VALUES (?, ?)", [(state.round, step) for step in new])
             many(
-                "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+                "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
                 "ON CONFLICT (name) DO UPDATE SET round = ?4, player = ?5, rated = ?6",
-                [
-                    (e.name, e.kind, e.parent, e.round, json.dumps(asdict(e.player)), e.rated)
-                    for e in state.members.values()
-                    if e.round == state.round
-                ],
+                [_member(e) for e in state.members.values() if e.round == state.round],
             )
             for name, trainee in state.trainees.items():
                 run("REPLACE INTO learners VALUES (?, ?)", [name, json.dumps(asdict(trainee))])
@@ -133,6 +138,11 @@ class Database:
                 yield connection, version
         except (sqlite3.Error, json.JSONDecodeError) as error:
             raise ArenaError(f"Cannot use {self._path}: {error}.") from error
+
+
+def _member(entry: Entry) -> tuple[Any, ...]:
+    player, roles = json.dumps(asdict(entry.player)), json.dumps(entry.roles)
+    return entry.name, entry.kind, entry.parent, entry.round, player, entry.rated, roles
 
 
 def _columns(result: Result) -> tuple[Any, ...]:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,6 +13,7 @@ from arena import ArenaError
 from arena.errors import suggest
 from arena.formats.files import PARTIAL, write_atomically
 from arena.formats.snapshot import Snapshot
+from arena_league.state import Entry
 from arena_league.store.blobs import Blobs
 from arena_league.store.database import Database
 from arena_league.table import Standings
@@ -59,9 +61,21 @@ class RunFolder:
 
     def snapshot(self, member: str | None) -> Snapshot:
         """The weights of a member, or of the best. A learner's name gives its newest."""
-        best = self.standings().best
-        members = self.database.load().members
-        name = member or (best[0]["name"] if best else "")
+        best, members = self.standings().best, self.database.load().members
+        if member or not best:
+            return self._snapshot_of(member or "", members)
+        shares: dict[str, dict[str, float]] = {}
+        for each in best:
+            shares.setdefault(each["name"], {})[each["role"]] = each["weight"]
+        found = [self._snapshot_of(name, members) for name in shares]
+        if len(found) == 1:
+            return found[0]
+        parts = [
+            replace(s.parts[0], shares=own) for s, own in zip(found, shares.values(), strict=True)
+        ]
+        return Snapshot(game=found[0].game, parts=parts, source=f"The best of {self.path}")
+
+    def _snapshot_of(self, name: str, members: dict[str, Entry]) -> Snapshot:
         if name not in members:
             raise ArenaError(
                 f"The run in {self.path} has no member '{name}'. {suggest(name, members)}"

@@ -47,10 +47,12 @@ class FusedMLP(Network):
         self._tiles = self._work_space(0)
 
     def views(self, vector: Tensor) -> list[Tensor]:
+        return [view for matrix in self.matrices(vector) for view in (matrix[:-1].T, matrix[-1])]
+
+    def matrices(self, vector: Tensor) -> list[Tensor]:
         first, hidden, last = self._layers(vector)
-        matrices = [matrix[:, : self._width] for matrix in (first, *hidden)]
-        matrices.append(last[:, : self._output_count])
-        return [view for matrix in matrices for view in (matrix[:-1].T, matrix[-1])]
+        inner = [matrix[:, : self._width] for matrix in (first, *hidden)]
+        return [*inner, last[:, : self._output_count]]
 
     def predict(self, features: Array) -> Array:
         return self._forward(features, np.arange(len(features)), keep=False)

@@ -22,6 +22,10 @@ class Network:
         parts = vector.split([parameter.numel() for parameter in self._parameters])  # type: ignore[no-untyped-call]
         return [part.view(each.shape) for part, each in zip(parts, self._parameters, strict=True)]
 
+    def matrices(self, vector: Tensor) -> list[Tensor]:
+        """Views of such a vector that are each one layer's weights, as [inputs, outputs]."""
+        return [view.flatten(1).T for view in self.views(vector) if view.dim() > 1]
+
     def predict(self, features: Array) -> Array:
         """[rows, outputs] float32 for [rows, features] of any type."""
         with torch.inference_mode():

@@ -17,14 +17,13 @@ class PPO(NetworkAgent):
     rollout: Count = 32_768  # steps between updates, summed over the slots
     minibatch: Count = 2048
     epochs: Count = 1
-    learning_rate: Schedule = (2e-3, 1e-4)
     entropy: Schedule = (0.05, 0.01)  # the weight of the entropy bonus
     clip: Amount = 0.2
     discount: Share = 1.0
     trace_decay: Share = 0.8  # GAE's lambda
     value_weight: Amount = 1.0
-    max_gradient_norm: Amount = 1.0
     normalise_advantages: bool = True
+    minimax: Amount = 0.0  # the weight of the Minimax Exploiter's reward
 
     def learner(self, game: Game, seed: int) -> Learner:
         from arena_agents.ppo.learner import PPOLearner

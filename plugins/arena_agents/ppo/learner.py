@@ -1,41 +1,42 @@
 """PPO's training loop."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from arena import Array, Context, Game, Learner, Rollout, estimate_advantages
-from arena_agents.networks import build_network
-from arena_agents.optimiser import Adam
+from arena import Array, Context, Game, Rollout, estimate_advantages
+from arena_agents.evaluator import Evaluator
+from arena_agents.learner import NetworkLearner, mean_figures
 from arena_agents.policies import NetworkPolicy
 from arena_agents.ppo.agent import PPO
 from arena_agents.ppo.loss import FIGURES, loss_slopes
+from arena_agents.ppo.minimax import add_minimax_reward
 from arena_agents.settings import scheduled, value_scale
 
 RUN = 16
 
 
-class PPOLearner(Learner):
-    """A network and its optimiser."""
+class PPOLearner(NetworkLearner):
+    """Collects a rollout, learns from it, and drops it."""
 
     def __init__(self, settings: PPO, game: Game, seed: int) -> None:
-        self._settings, self._spec = settings, game.spec
-        self._network = build_network(game.spec, settings, seed)
-        self._optimiser = Adam(self._network.vector, settings.max_gradient_norm)
-        self.slots, self.policy = settings.slots, NetworkPolicy(game.spec, self._network)
+        super().__init__(settings, game, seed)
+        self._settings, self.slots = settings, settings.slots
+        self.policy = NetworkPolicy(Evaluator(game.spec, settings, self._network))
 
     def train(self, context: Context) -> Mapping[str, float]:
         shuffler, figures = np.random.default_rng(context.seed), []
         while context.has_budget():
             rollout = context.collect(self._settings.rollout)
             figures += self._update(rollout, context.progress, shuffler)
-        return dict(zip(FIGURES, np.mean(figures, axis=0).tolist(), strict=True)) if figures else {}
+        return mean_figures(FIGURES, figures)
 
     def _update(
         self, rollout: Rollout, progress: float, shuffler: np.random.Generator
     ) -> list[Array]:
         settings, scale = self._settings, value_scale(self._spec)
+        if settings.minimax:
+            add_minimax_reward(rollout, self._spec, settings.minimax * settings.discount)
         rows, advantages, returns = estimate_advantages(
             rollout, settings.discount, settings.trace_decay
         )
@@ -51,7 +52,6 @@ class PPOLearner(Learner):
         played = rollout.mask, rollout.extras["probabilities"], rollout.action
         targets = advantages, returns / scale
         weights = settings.clip, scheduled(settings.entropy, progress), settings.value_weight
-        learning_rate = scheduled(settings.learning_rate, progress)
 
         figures = []
         for _ in range(settings.epochs):
@@ -62,19 +62,9 @@ class PPOLearner(Learner):
                 noted = np.empty((len(batch), len(FIGURES)), np.float32)
                 given = outputs, batch, *played, *targets, *weights
                 loss_slopes(len(batch), *given, slopes, noted)
-                self._optimiser.step(self._network.backward(slopes), learning_rate)
-            figures.append(noted.mean(axis=0))  # the last batch is as good a sample as any
+                self._descend(slopes, progress)
+            figures.append(noted)  # the last batch is as good a sample as any
         return figures
-
-    def weights(self) -> dict[str, Any]:
-        return self._network.weights()
-
-    def save(self) -> dict[str, Any]:
-        return {"weights": self.weights(), "optimiser": self._optimiser.save()}
-
-    def restore(self, saved: dict[str, Any]) -> None:
-        self._network.load(saved["weights"])
-        self._optimiser.restore(saved["optimiser"])
 
 
 def _shuffled(rows: Array, shuffler: np.random.Generator) -> Array:

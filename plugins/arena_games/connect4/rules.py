@@ -14,6 +14,15 @@ LEFT_COLUMN = 0x010101010101
 BOTTOM_ROW = 0x7F << STRIDE * (ROWS - 1)
 # [128, COLUMNS]: a row's bits as bytes. Copying these is twice as fast as shifting out each bit.
 CELLS_OF_ROW = (np.arange(128)[:, None] >> np.arange(COLUMNS) & 1).astype(np.uint8)
+# [69]: every line of four, as bits.
+LINES = np.array(
+    [
+        sum(1 << STRIDE * (row + k * down) + column + k * right for k in range(4))
+        for row, column in np.ndindex(ROWS, COLUMNS)
+        for down, right in ((0, 1), (1, -1), (1, 0), (1, 1))
+        if row + 3 * down < ROWS and 0 <= column + 3 * right < COLUMNS
+    ]
+)
 
 
 @rule
@@ -72,6 +81,15 @@ def outcome(state: State, scores: Array) -> None:
             scores[seat], scores[1 - seat] = 1, -1
 
 
+@rule
+def heuristic(state: State, seat: int) -> float:
+    """Counts the lines of four that a seat has begun and its opponent has not blocked."""
+    lead = 0
+    for line in LINES:
+        lead += int(state.discs[1 - seat] & line == 0) - int(state.discs[seat] & line == 0)
+    return lead / len(LINES)
+
+
 def connect4() -> Game:
     """Four in a row wins. A seat sees its own discs, then its opponent's, with row 0 on top."""
     planes = np.arange(2 * ROWS * COLUMNS).reshape(2, ROWS, COLUMNS)
@@ -91,4 +109,5 @@ def connect4() -> Game:
         legal=legal,
         observe=observe,
         outcome=outcome,
+        heuristic=heuristic,
     )

@@ -1,0 +1,63 @@
+"""A player that is several: each seat draws one of them, and keeps it for the whole game."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena.contracts.policy import Decision, Policy, Request
+from arena.contracts.spec import Array
+from arena.engine.chance import child_keys
+from arena.engine.sampling import sample
+
+
+class Mixture(Policy):
+    """The first number of its memory is the part that was drawn. The rest is that part's own."""
+
+    def __init__(self, parts: Sequence[Policy], shares: Array) -> None:
+        """`shares` is [seats, parts], and each seat's need not add up to 1."""
+        self.parts, self.shares = list(parts), shares / shares.sum(axis=1, keepdims=True)
+        self.memory_size = 1 + max(part.memory_size for part in parts)
+        self.searches = any(part.searches for part in parts)
+        self.deterministic = all(part.deterministic for part in parts) and bool(
+            (np.count_nonzero(shares, axis=1) == 1).all()
+        )
+
+    def act(self, request: Request) -> Decision:
+        shares, memory = self.shares[request.seat], request.memory.copy()
+        drawn = sample(np.log(shares + 1e-300), shares > 0, child_keys(request.key, 2)).action
+        memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
+        action, value = np.zeros(len(memory), np.int64), np.full(len(memory), np.nan, np.float32)
+        probabilities = np.zeros(request.mask.shape, np.float32)
+        for place in np.unique(memory[:, 0]):
+            part, rows = self.parts[int(place)], np.flatnonzero(memory[:, 0] == place)
+            decision = part.act(_narrow(request, rows, part))
+            action[rows] = decision.action
+            if decision.probabilities is None:
+                probabilities[rows, decision.action] = 1
+            else:
+                probabilities[rows] = decision.probabilities
+            if decision.value is not None:
+                value[rows] = decision.value
+            if decision.memory is not None:
+                memory[rows, 1 : 1 + part.memory_size] = decision.memory
+        return Decision(
+            action=action,
+            memory=memory,
+            probabilities=probabilities,
+            value=None if np.isnan(value).any() else value,
+        )
+
+
+def _narrow(request: Request, rows: Array, part: Policy) -> Request:
+    games = request.simulator
+    return replace(
+        request,
+        observation=request.observation[rows],
+        mask=request.mask[rows],
+        seat=request.seat[rows],
+        start=request.start[rows],
+        key=request.key[rows],
+        memory=request.memory[rows, 1 : 1 + part.memory_size],
+        simulator=games.fork(rows, games.keys[rows]) if games and part.searches else None,
+    )

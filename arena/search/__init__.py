@@ -1,0 +1,1 @@
+"""Looking ahead, compiled together with a game's rules."""

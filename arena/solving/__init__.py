@@ -1,0 +1,1 @@
+"""Games small enough to walk in full: exact best responses, and equilibria."""

@@ -1,0 +1,41 @@
+"""Running the real command, and timing things."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+ARENA = [sys.executable, "-m", "arena"]
+
+
+def arena_json(*arguments):
+    """What a command prints under --json."""
+    command = [*ARENA, *map(str, arguments), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def with_peak_memory(*arguments):
+    """A command's JSON, its seconds, and its largest resident size in GB (Linux)."""
+    began, command = time.perf_counter(), [*ARENA, *map(str, arguments), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        printed = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    return printed, time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
+
+
+def rate_of(work, seconds):
+    """How much a second `work` gets done, after a call to warm up. It returns its amount."""
+    work()
+    done, began = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < seconds:
+        done += work()
+    return done / elapsed
+
+
+def settings(**changes):
+    """`--set` flags, with `__` for a dot."""
+    return [f"--set={key.replace('__', '.')}={value}" for key, value in changes.items()]

@@ -1,0 +1,98 @@
+"""The speed of search, and how near search and PPO come to their networks' ceilings.
+
+A ceiling is the machine's float32 matrix-product rate over the network's arithmetic: one forward
+pass for a simulation, and four for a PPO step.
+"""
+
+import numpy as np
+import torch
+
+import arena
+from arena.engine.cpu import using_threads
+from arena.play.asking import ask
+from arena.play.training import Training
+from arena_agents.alphazero.agent import AlphaZero
+from arena_agents.evaluator import Evaluator
+from arena_agents.networks import build_network
+from arena_agents.ppo.agent import PPO
+from benchmarks.common import rate_of
+from benchmarks.peers import openspiel_mcts
+
+GAME, SECONDS = arena.load_game("connect4"), 3
+
+
+def peak_flops():
+    def at_size(size):
+        matrix = torch.randn(size, size)
+        return rate_of(lambda: 2 * size * (matrix @ matrix).numel(), 1)
+
+    return max(map(at_size, (512, 1024, 2048)))
+
+
+def forward_flops(agent):
+    outputs = GAME.spec.actions.count + 1
+    return 2 * agent.width * (GAME.spec.features + (agent.depth - 1) * agent.width + outputs)
+
+
+def searching(policy, games, opening):
+    """Work that searches some games, `opening` random steps in, and counts the simulations."""
+    env = arena.make_env(GAME, games)
+    env.reset(0)
+    for _ in range(opening):
+        chosen = ask(arena.load_player(GAME, "random"), env, *np.nonzero(env.acting)).action
+        env.step(np.repeat(chosen[:, None], 2, axis=1))
+    return lambda: ask(policy, env, *np.nonzero(env.acting)).extras["simulations"].sum()
+
+
+def rollouts(simulations):
+    game, bot = openspiel_mcts(simulations, 0)
+    theirs = rate_of(lambda: bot.mcts_search(game.new_initial_state()).explore_count, SECONDS)
+    with using_threads(1):
+        policy = arena.load_player(GAME, "mcts", simulations=simulations)
+        ours = rate_of(searching(policy, 16, opening=0), SECONDS)
+    print(
+        f"mcts at {simulations:,}, one core: {ours:,.0f} simulations/s, "
+        f"OpenSpiel {theirs:,.0f}; {ours / theirs:.1f}x"
+    )
+
+
+def guided(peak, simulations):
+    agent = AlphaZero(width=160)  # the flagship's network, trained a little
+    learner = agent.learner(GAME, 0)
+    learner.train(Training(GAME, "a", learner, {}, {("a", "a"): 1}, steps=65_536, seed=0))
+    network = Evaluator(GAME.spec, agent, build_network(GAME.spec, agent, learner.weights()))
+    evaluated = []
+
+    def counting(observations, seats):
+        evaluated.append(len(seats))
+        return network(observations, seats)
+
+    work = searching(arena.GuidedSearch(GAME, counting, simulations), agent.slots, opening=6)
+    share = work() / sum(evaluated)  # simulations for each evaluation
+    rate, ceiling = rate_of(work, SECONDS), peak / forward_flops(agent)
+    print(
+        f"guided at {simulations}: {rate:,.0f} simulations/s, {rate / ceiling:.0%} of the ceiling "
+        f"({rate / share / ceiling:.0%} counting evaluations alone)"
+    )
+
+
+def ppo(peak):
+    agent = PPO(slots=4096)
+    learner = agent.learner(GAME, 0)
+
+    def work():
+        spell = Training(GAME, "a", learner, {}, {("a", "a"): 1}, steps=1 << 20, seed=0)
+        learner.train(spell)
+        return spell.steps_taken
+
+    rate, ceiling = rate_of(work, SECONDS), peak / (4 * forward_flops(agent))
+    print(f"PPO self-play: {rate:,.0f} steps/s, {rate / ceiling:.0%} of the ceiling")
+
+
+if __name__ == "__main__":
+    rollouts(1000)
+    rollouts(10_000)
+    print(f"matrix products: {(peak := peak_flops()) / 1e9:.0f} GFLOP/s")
+    guided(peak, 16)
+    guided(peak, 200)
+    ppo(peak)

@@ -1,0 +1,52 @@
+"""The best of a league: a mixture of the members that it trained, for each role."""
+
+from typing import Any
+
+from arena import ArenaError, Member, Spec
+from arena.contracts.league import Solver
+from arena_league.rating.comparisons import label, name_and_role
+from arena_league.rating.metagame import POOL, solve
+from arena_league.rating.ratings import Ratings
+from arena_league.state import Entry, LeagueState
+
+
+def choose_best(
+    rule: str, state: LeagueState, spec: Spec, ratings: Ratings
+) -> list[dict[str, Any]]:
+    """The role, name and weight of each."""
+    trained = [entry for entry in state.members.values() if entry.rated and entry.kind != "anchor"]
+    mixtures = equilibrium(trained, spec, ratings, "nash") if rule == "nash" else {}
+    best = []
+    for role in spec.roles:
+        able = [entry for entry in trained if entry.member.plays(role)]
+        mains = sorted([e for e in able if e.kind == "main"] or able, key=lambda e: e.round)
+        if role in mixtures:
+            weights = {member.name: weight for member, weight in mixtures[role].items()}
+        elif rule == "average":
+            spaced = mains[:: -max(1, -(-len(mains) // POOL))]
+            weights = {entry.name: 1 / len(spaced) for entry in spaced}
+        else:
+            newest = [entry for entry in mains if entry.round == mains[-1].round]
+            names = [entry.name for entry in (newest if rule == "latest" else able)]
+            names.sort(key=lambda name: -ratings.logit(label(spec, name, role)))
+            weights = dict.fromkeys(names[:1], 1.0)
+        by_weight = sorted(weights.items(), key=lambda each: -each[1])
+        best += [{"role": role, "name": name, "weight": weight} for name, weight in by_weight]
+    return best
+
+
+def equilibrium(
+    entries: list[Entry], spec: Spec, ratings: Ratings, solver: Solver
+) -> dict[str, dict[Member, float]]:
+    """For each role, the members with a part in the solution of these members' payoff table."""
+    if len(spec.roles) > (2 if solver == "nash" else 1):
+        most = "two roles" if solver == "nash" else "one role"
+        raise ArenaError(f"{solver} solves games of {most} at most, and '{spec.name}' has more.")
+    members = {each: entry.member for entry in entries for each in entry.labels(spec)}
+    known = [each for each in members if each in ratings.players]
+    mixtures: dict[str, dict[Member, float]] = {}
+    for each, share in solve(ratings, known, spec, solver).items():
+        if share.weight:
+            role = name_and_role(each)[1] or spec.roles[0]
+            mixtures.setdefault(role, {})[members[each]] = share.weight
+    return mixtures

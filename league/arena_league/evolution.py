@@ -1,0 +1,69 @@
+"""Population-based training: weak mains copy strong ones, and all but the strongest mutate."""
+
+import math
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from arena import Agent, ArenaError, Spec
+from arena.engine.chance import child_seed
+from arena.plugins.building import build
+from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
+from arena_league.scenario.model import Scenario
+from arena_league.scenario.resolving import split_table
+from arena_league.state import LeagueState
+
+FACTORS = 1.1, 1.5  # a mutation multiplies or divides by a number between these
+
+
+def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings) -> set[str]:
+    """Change the trainees as a round starts, if it is time to. Returns those that copied."""
+    rule = scenario.population
+    if not rule or state.round == 1 or (state.round - 1) % rule.every:
+        return set()
+    generator = np.random.default_rng(child_seed(scenario.seed, "evolution", state.round))
+    populations: dict[frozenset[str], list[str]] = {}
+    for name, plan in scenario.learners.items():
+        if plan.kind == "main":
+            populations.setdefault(frozenset(plan.roles), []).append(name)
+
+    copied = set()
+    for names in populations.values():
+        elo = {name: _newest_elo(name, state, spec, ratings) for name in names}
+        ranked = sorted(names, key=lambda name: -elo[name])
+        ends = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
+        for place, name in enumerate(ranked[ends:], start=ends):
+            trainee, donor = state.trainees[name], ranked[generator.integers(ends)]
+            copies = place >= len(names) - ends and elo[donor] - elo[name] > rule.gap
+            source = donor if copies else name
+            agent = scenario.members[source].agent | state.trainees[source].settings
+            settings = {key: deepcopy(agent[key]) for key in rule.mutate}
+            for key in rule.mutate:
+                if generator.random() < rule.chance:
+                    settings[key] = _mutated(agent | settings, key, generator)
+            if copies:
+                trainee.checkpoint = state.trainees[donor].checkpoint
+                trainee.carried, trainee.payoffs = {}, {}
+                copied.add(name)
+            trainee.settings = settings
+            step = {"learner": name, "donor": donor if copies else None, "settings": settings}
+            state.lineage.append({"round": state.round, **step})
+    return copied
+
+
+def _newest_elo(name: str, state: LeagueState, spec: Spec, ratings: Ratings) -> float:
+    versions = [e for e in state.members.values() if e.rated and name in (e.name, e.parent)]
+    labels = max(versions, key=lambda entry: entry.round).labels(spec)
+    return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
+
+
+def _mutated(agent: dict[str, Any], key: str, generator: np.random.Generator) -> Any:
+    """A number or a schedule, scaled; or as it was, if the agent would refuse that."""
+    factor = generator.uniform(*FACTORS) ** generator.choice((-1, 1))
+    scaled = np.multiply(agent[key], factor).tolist()
+    try:
+        build("agent", *split_table(agent | {key: scaled}), Agent)
+    except ArenaError:
+        return agent[key]
+    return scaled

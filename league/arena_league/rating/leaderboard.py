@@ -1,0 +1,76 @@
+"""From a fit to the rows that people read, with what they should be warned of."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from arena import Spec
+from arena_league.rating.comparisons import name_and_role
+from arena_league.rating.metagame import find_cycle, solve
+from arena_league.rating.ratings import Ratings
+from arena_league.table import Leaderboard, Standing
+
+NAMED = 5  # in one warning
+
+
+def leaderboard(
+    ratings: Ratings, spec: Spec | None = None, facts: Mapping[str, Mapping[str, Any]] | None = None
+) -> Leaderboard:
+    """`facts` holds further fields of each player's rows, by its name."""
+    played = [each for each, place in ratings.players.items() if ratings.games[place]]
+    nash, alpha_rank = (solve(ratings, played, spec, solver) for solver in ("nash", "alpharank"))
+    members = []
+    for each, place in ratings.players.items():
+        name, role = name_and_role(each)
+        elo, low, high = ratings.estimate(each) or (None, None, None)
+        members.append(
+            Standing(
+                name=name,
+                role=role,
+                elo=elo,
+                low=low,
+                high=high,
+                games=round(ratings.games[place]),
+                bound=ratings.bound(each),
+                group=int(ratings.groups[place]),
+                nash=nash[each].weight if each in nash else None,
+                nash_score=nash[each].score if each in nash else None,
+                alpha_rank=alpha_rank[each].weight if each in alpha_rank else None,
+                **(facts or {}).get(name, {}),
+            )
+        )
+    members.sort(key=lambda m: (m.elo is None, m.group, m.role or "", -(m.elo or 0)))
+    return Leaderboard(
+        members=members,
+        seat_advantage=[
+            {"team": team, **estimate._asdict()}
+            for team, estimate in enumerate(ratings.advantages())
+        ],
+        warnings=_warnings(members, find_cycle(ratings, played)),
+    )
+
+
+def _warnings(members: list[Standing], cycle: list[str]) -> list[dict[str, Any]]:
+    warnings = []
+
+    def warn(kind: str, names: list[str], message: str) -> None:
+        listed = ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+        warnings.append({"kind": kind, "members": names, "message": f"{message}: {listed}."})
+
+    if cycle:
+        names = [name_and_role(each)[0] for each in cycle]
+        warn(
+            "cycle", names, "Elo hides a cycle, in which each beats the next and the last the first"
+        )
+    if swept := [member.name for member in members if member.bound]:
+        warn("sweep", swept, "After a clean sweep, won or lost, a rating is only a bound")
+    groups = Counter(member.group for member in members if member.elo is not None)
+    if len(groups) > 1:
+        apart = [m.name for m in members if m.elo is not None and m.group != min(groups)]
+        warn(
+            "disconnected",
+            apart,
+            f"No games link these {len(groups)} groups, so ratings compare only within each. "
+            "Outside the first are",
+        )
+    return warnings

@@ -1,0 +1,62 @@
+"""AlphaZero's training loop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from arena import Array, Context, Game, Rollout
+from arena_agents.alphazero.agent import AlphaZero
+from arena_agents.alphazero.explorer import Explorer
+from arena_agents.alphazero.loss import FIGURES, loss_slopes
+from arena_agents.alphazero.replay import Replay
+from arena_agents.alphazero.targets import score_targets
+from arena_agents.evaluator import Evaluator
+from arena_agents.learner import NetworkLearner, mean_figures
+
+
+class AlphaZeroLearner(NetworkLearner):
+    """A network, its optimiser and a replay buffer."""
+
+    def __init__(self, settings: AlphaZero, game: Game, seed: int) -> None:
+        super().__init__(settings, game, seed)
+        self._settings = settings
+        self._evaluator = Evaluator(game.spec, settings, self._network)
+        self._replay = Replay(game.spec, settings.buffer, settings.value_count(game.spec))
+        self.slots, self.policy = settings.slots, Explorer(settings, game, self._evaluator)
+
+    def train(self, context: Context) -> Mapping[str, float]:
+        settings, generator, figures = self._settings, np.random.default_rng(context.seed), []
+        while context.has_budget():
+            added = self._remember(context.collect(settings.rollout))
+            updates = int(added * settings.reuse / settings.minibatch + generator.random())
+            figures += [self._update(context.progress, generator) for _ in range(updates)]
+        return mean_figures(FIGURES, figures)
+
+    def _remember(self, rollout: Rollout) -> int:
+        new = rollout.row[1:][rollout.row[1:] >= 0]  # the others came in the last rollout
+        if len(new):
+            scores = score_targets(rollout, self._settings.trace_decay)[new]
+            self._replay.add(
+                self._spec.flatten(rollout.observation[new]),
+                rollout.mask[new],
+                rollout.extras["policy"][new],
+                self._evaluator.as_targets(scores, rollout.extras["seat"][new]),
+            )
+        return len(new)
+
+    def _update(self, progress: float, generator: np.random.Generator) -> Array:
+        size = self._settings.minibatch
+        features, policies, values = self._replay.draw(size, generator)
+        outputs = self._network.forward(features, np.arange(size))
+        slopes, noted = np.empty_like(outputs), np.empty((size, len(FIGURES)), np.float32)
+        loss_slopes(size, outputs, policies, values, self._settings.value_weight, slopes, noted)
+        self._descend(slopes, progress)
+        return noted[:128]  # as good a sample as any
+
+    def save(self) -> dict[str, Any]:
+        return super().save() | {"replay": self._replay.save()}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        self._replay.restore(saved["replay"])

@@ -1,0 +1,44 @@
+"""What the learners share: a network and its optimiser."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from arena import Array, Game, Learner
+from arena_agents.networks import build_network
+from arena_agents.optimisers import OPTIMISERS
+from arena_agents.settings import NetworkAgent, scheduled
+
+
+class NetworkLearner(Learner):
+    """A subclass plays, and works out the slopes of its loss at the network's outputs."""
+
+    def __init__(self, settings: NetworkAgent, game: Game, seed: int) -> None:
+        self._spec, self._learning_rate = game.spec, settings.learning_rate
+        self._network = build_network(game.spec, settings, seed)
+        self._optimiser = OPTIMISERS[settings.optimiser](
+            self._network, settings.max_gradient_norm, settings.weight_decay
+        )
+
+    def _descend(self, slopes: Array, progress: float) -> None:
+        """One step down the loss, whose slopes at the last forward pass's outputs these are."""
+        gradient = self._network.backward(slopes)
+        self._optimiser.step(gradient, scheduled(self._learning_rate, progress))
+
+    def weights(self) -> dict[str, Any]:
+        return self._network.weights()
+
+    def save(self) -> dict[str, Any]:
+        return {"weights": self.weights(), "optimiser": self._optimiser.save()}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._network.load(saved["weights"])
+        self._optimiser.restore(saved["optimiser"])
+
+
+def mean_figures(names: Sequence[str], batches: Sequence[Array]) -> dict[str, float]:
+    """The mean of each column of some [rows, names] arrays."""
+    if not batches:
+        return {}
+    return dict(zip(names, np.concatenate(batches).mean(axis=0).tolist(), strict=True))

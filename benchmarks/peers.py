@@ -3,6 +3,12 @@
 import random
 import time
 
+import numpy as np
+import pyspiel
+
+import arena
+from arena.play.asking import ask
+
 OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker"}
 PGX = {"connect4": "connect_four", "leduc": "leduc_holdem"}
 PGX_STEPS_PER_CALL = 64
@@ -10,8 +16,6 @@ PGX_STEPS_PER_CALL = 64
 
 def openspiel_mcts(simulations, seed):
     """OpenSpiel's C++ MCTS for Connect Four, with its solver on and its example's settings."""
-    import pyspiel
-
     game, evaluator = pyspiel.load_game("connect_four"), pyspiel.RandomRolloutEvaluator(1, seed)
     return game, pyspiel.MCTSBot(game, evaluator, 2.0, simulations, 1000, True, seed, False)
 
@@ -30,8 +34,6 @@ def openspiel(game, seconds):
 
     From a Python loop on one core, as its users drive it. Chance nodes are not steps.
     """
-    import pyspiel
-
     loaded = pyspiel.load_game(OPENSPIEL[game])
     state, steps, start = loaded.new_initial_state(), 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
@@ -73,3 +75,27 @@ def pgx(game, seconds, batch):
         state, key = jax.block_until_ready(many_steps(state, key))
         steps += batch * PGX_STEPS_PER_CALL
     return steps / elapsed
+
+
+def as_openspiel_policy(game, policy):
+    """A poker policy as OpenSpiel's table, by setting up each of its states in Arena."""
+    from open_spiel.python.policy import TabularPolicy
+
+    table = TabularPolicy(pyspiel.load_game(f"{game.spec.name}_poker"))
+    env = arena.make_env(game, 1)
+    for row, state in enumerate(table.states):
+        env.reset(0)
+        first, second, *moves = state.full_history()
+        cards = env.records["game"]["state"]
+        cards["cards"] = first.action, second.action
+        for move in moves:
+            if move.player == pyspiel.PlayerId.CHANCE:
+                cards["public"] = move.action
+            else:
+                env.step(np.full((1, 2), move.action))
+        dealt = env.fork([0], env.keys)  # works the observations out anew
+        decision = ask(policy, dealt, *np.nonzero(dealt.acting))
+        certain = np.arange(game.spec.actions.count) == decision.action[0]
+        odds = np.array(certain if policy.deterministic else decision.probabilities[0], float)
+        table.action_probability_array[row] = odds / odds.sum()
+    return table

@@ -23,6 +23,7 @@ SMALL = {
     "members.main.steps": 1024,
     "members.exploiter.steps": 512,
     "evaluation.games": 16,
+    "evaluation.exploitability": False,
 }
 
 

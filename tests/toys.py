@@ -154,6 +154,114 @@ def highest(*, players: int = 3):
     )
 
 
+def hide_and_seek():
+    """One seat hides in one of two places as the other looks. Found in place 0, it pays double."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.prize = 1 if actions[0] != actions[1] else actions[0] - 2
+        outcome(state, rewards)
+        return True
+
+    @rule
+    def outcome(state, scores):
+        scores[0], scores[1] = state.prize, -state.prize
+
+    @rule
+    def observe(state, seat, out):
+        out[0] = seat
+
+    return toy(
+        step,
+        fields=[("prize", np.int64)],
+        seats=(Seat(0, "hider"), Seat(1, "seeker")),
+        acts=everyone,
+        observe=observe,
+        outcome=outcome,
+        step_limit=1,
+        traits={"simultaneous": True, "score_range": (-2, 2)},
+    )
+
+
+def pile(*, players: int = 3, stones: int = 11):
+    """Take one to three stones. Taking two earns another turn, and the last stone wins."""
+
+    @rule
+    def reset(state, rng):
+        state.left = stones
+
+    @rule
+    def acts(state, seat):
+        return state.mover == seat
+
+    @rule
+    def legal(state, seat, mask):
+        for action in range(min(3, state.left)):
+            mask[action] = True
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.left -= actions[state.mover] + 1
+        if state.left == 0:
+            outcome(state, rewards)
+            return True
+        state.mover = (state.mover + (actions[state.mover] != 1)) % players
+        return False
+
+    @rule
+    def observe(state, seat, out):
+        out[state.left] = 1
+
+    @rule
+    def outcome(state, scores):
+        scores[state.mover] = 1
+
+    return toy(
+        step,
+        fields=[("left", np.int64), ("mover", np.int64)],
+        seats=rivals(players),
+        actions=3,
+        traits={
+            "zero_sum": False,
+            "score_range": (0, 1),
+            "observation": np.dtype((np.uint8, (stones + 1,))),
+        },
+        **{part.__name__: part for part in (reset, acts, legal, observe, outcome)},
+    )
+
+
+def gamble(*, sure: float = 0.4):
+    """Take a sure score, or roll a die and then name its parity, which wins two times in three."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.moves += 1
+        if state.moves == 1 and actions[0] == 1:
+            state.die = draw(rng, 2)
+            return False
+        won = (actions[0] == state.die) == (draw(rng, 3) > 0)
+        state.score = sure if state.moves == 1 else won
+        return True
+
+    @rule
+    def observe(state, seat, out):
+        out[0] = state.moves + state.die
+
+    @rule
+    def outcome(state, scores):
+        scores[0] = state.score
+
+    return toy(
+        step,
+        fields=[("die", np.int64), ("score", np.float64)],
+        seats=rivals(1),
+        acts=everyone,
+        observe=observe,
+        outcome=outcome,
+        traits={"chance": True, "zero_sum": False, "score_range": (0, 1)},
+    )
+
+
 class Always(Policy):
     """Plays one action, legal or not."""
 
@@ -219,6 +327,8 @@ class Dunce(arena.Agent, arena.Learner):
 def register_environments(register):
     register("relay", relay)
     register("highest", highest)
+    register("hide_and_seek", hide_and_seek)
+    register("pile", pile)
 
 
 @arena.hookimpl

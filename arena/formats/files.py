@@ -1,12 +1,19 @@
 """Reading files as people save them, and writing them so that a crash leaves no half."""
 
 import codecs
+import io
 import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from arena.errors import ArenaError
 
 PARTIAL = ".partial"
+CHUNK = 1 << 20
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -23,32 +30,58 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
+    """All of `open_text`."""
+    with open_text(path, limit) as file:
+        return file.read()
+
+
+@contextmanager
+def open_text(path: Path, limit: int) -> Iterator[TextIO]:
     """Text in UTF-8, UTF-16 or Windows-1252, without its BOM, and with plain line ends."""
-    data = read_bytes(path, limit)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    # A pipe cannot be read twice, and a small file need not be.
+    in_memory = not os.path.isfile(path) or not CHUNK < path.stat().st_size <= limit
+    try:
+        with (
+            io.BytesIO(read_bytes(path, limit)) if in_memory else path.open("rb") as file,
+            io.TextIOWrapper(file, _encoding(file, path)) as text,
+        ):
+            yield text
+    except OSError as error:
+        raise ArenaError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _encoding(file: BinaryIO, path: Path) -> str:
+    """The first that fits the whole file, which is left at its start."""
+    start = file.read(4)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise ArenaError(f"{path} is a workbook or an archive. Save or unpack it as plain text.")
+    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        encodings = ["utf-32"]
+    elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    elif b"\0" in start[:2]:
+        encodings = ["utf-16-be" if start[0] == 0 else "utf-16-le"]
     else:
         encodings = ["utf-8-sig", "cp1252"]
     for encoding in encodings:
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
+        file.seek(0)
+        with suppress(UnicodeDecodeError):
+            deque(codecs.iterdecode(iter(partial(file.read, CHUNK), b""), encoding), maxlen=0)
+            file.seek(0)
+            return encoding
     raise ArenaError(f"{path} is not text. Save it as UTF-8.")
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """After a crash the file is whole or as it was; after this returns, it is on the disk."""
-    partial = path.with_name(path.name + PARTIAL)
+    draft = path.with_name(path.name + PARTIAL)
     try:
         path.parent.mkdir(exist_ok=True)
-        with partial.open("wb") as file:
+        with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        draft.replace(path)
         if os.name == "posix":
             folder = os.open(path.parent, os.O_RDONLY)
             try:

@@ -24,8 +24,6 @@ from arena_league.scenario.resolving import resolve
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
 
-__all__ = ["Standings", "resume", "run", "standings"]
-
 Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
 

@@ -9,7 +9,14 @@ from arena.formats.snapshot import Snapshot
 
 @hookimpl
 def register_commands(register: Register) -> None:
-    register("league", "arena_league.cli:league", "Train a league, resume it, or show its table.")
+    for name, module, summary in (
+        ("compare", "compare", "Compare two sets of runs over their seeds."),
+        ("exploit", "exploit", "Measure how much a best response gains against a player."),
+        ("league", "league", "Train a league, resume it, or show its table."),
+        ("rate", "rate", "Rate the players of a PGN file or a table of results."),
+        ("tournament", "rate", "Play a round robin or a gauntlet, and rate it."),
+    ):
+        register(name, f"arena_league.cli.{module}:{name}", summary)
 
 
 @hookimpl

@@ -32,7 +32,7 @@ class Leaderboard:
 
     members: list[Standing]
     seat_advantage: list[dict[str, Any]]  # team, elo, low and high, against the last team
-    warnings: list[dict[str, Any]]  # kind ("cycle", "sweep" or "disconnected"), members, message
+    warnings: list[dict[str, Any]]  # kind (cycle, sweep, disconnected or skipped), members, message
 
     def to_json(self) -> dict[str, Any]:
         """Plain data."""

@@ -8,10 +8,11 @@ import pytest
 
 from arena import load_game
 from arena.play.results import Result
-from arena_league.rating.bradley_terry import ELO_PER_LOGIT, fit
-from arena_league.rating.comparisons import Comparison, compare
+from arena_league.rating.comparisons import Comparison, Ranking, compare
+from arena_league.rating.fitting import fit
 from arena_league.rating.ledger import Ledger
 from arena_league.rating.pairing import choose_rematches, place_newcomer
+from arena_league.rating.ratings import ELO_PER_LOGIT
 from tests import toys
 
 
@@ -24,7 +25,7 @@ def series(first, second, wins, draws, losses):
 
 
 def rate(names, games):
-    return fit(list(names), games, anchor=names[0])
+    return fit(list(names), games, anchors=names[:1])
 
 
 def elos(ratings):
@@ -95,7 +96,7 @@ def test_degenerate_records_stay_finite(record, sign, bound):
 
 def test_the_schedule_is_respected_and_strangers_are_kept_apart():
     games = series("a", "b", 7500, 0, 2500) + series("b", "c", 7500, 0, 2500)
-    ratings = fit(list("abcde"), games + series("d", "e", 6, 0, 4), anchor="c")
+    ratings = fit(list("abcde"), games + series("d", "e", 6, 0, 4), anchors="c")
     assert elos(ratings)[:3] == pytest.approx([382, 191, 0], abs=0.6)
     assert ratings.groups.tolist() == [0, 0, 0, 1, 1]
 
@@ -123,7 +124,7 @@ def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
     for scores in ((1, -1), (0, 0), (0, 0)):
         ledger.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
     assert [(r.lineup[1], r.samples) for r in ledger] == [("b", 5), ("b", 10), ("c", 3)]
-    assert ledger.spent_pairs() == {("a", "c")}
+    assert ledger.spent_pairs(load_game("kuhn").spec) == {("a", "c")}
     ledger.forget("b")
     assert [r.lineup for r in ledger] == [("a", "c")]
 
@@ -138,3 +139,36 @@ def test_evaluation_goes_where_it_tells_most():
     pairs = place_newcomer("new", 5.0, "abcd", ratings, 2, np.random.default_rng(0))
     assert pairs[0] == ("new", "d")
     assert len(set(pairs)) == 2
+
+
+def races(generator, logits, count):
+    """Finishing orders of three, drawn by Plackett-Luce, and their fit."""
+    names, orders = [str(player) for player in range(len(logits))], []
+    rankings, comparisons = [], []
+    for _ in range(count):
+        table = generator.permutation(len(logits))[:3]
+        scores = (logits[table] + generator.gumbel(size=3)).argsort().argsort()
+        orders.append(table[np.argsort(-scores)].tolist())
+        rankings.append(Ranking(tuple(map(str, table)), tuple(scores), 1))
+        comparisons += compare([result(*rankings[-1][:2])], toys.highest().spec, "result")
+    return orders, fit(names, comparisons, anchors=["0"], teams=3, rankings=rankings)
+
+
+def test_three_sides_match_choix():
+    orders, ratings = races(np.random.default_rng(0), np.array([0, 1, -0.5, 0.3, 2]), 4000)
+    theirs = choix.ilsr_rankings(5, orders)
+    assert elos(ratings) == pytest.approx((theirs - theirs[0]) * ELO_PER_LOGIT, abs=1)
+
+
+def test_intervals_for_three_sides_cover_the_truth():
+    generator, logits = np.random.default_rng(1), np.array([0, 0.5, -0.5, 1])
+    found = [races(generator, logits, 150)[1].estimate("3") for _ in range(200)]
+    assert 0.91 <= np.mean([low <= ELO_PER_LOGIT <= high for _, low, high in found]) <= 0.985
+
+
+def test_a_race_of_two_with_ties_is_a_duel():
+    games = series("a", "b", 30, 40, 10) + series("b", "c", 20, 6, 50)
+    rankings = [Ranking((g.first, g.second), (g.points, 0.5), g.games) for g in games]
+    duels, raced = rate("abc", games), fit("abc", games, anchors="a", rankings=rankings)
+    np.testing.assert_allclose(raced.logits, duels.logits, atol=1e-9)
+    np.testing.assert_allclose(raced.covariance, duels.covariance, atol=1e-9)

@@ -26,7 +26,8 @@ def _toys():
 
 
 def league(members, rounds, out="run", **more):
-    scenario = {"game": "tictactoe", "threads": 1, "agent": "dunce", "members": members} | more
+    scenario = {"game": "tictactoe", "threads": 1, "agent": "dunce", "members": members}
+    scenario |= {"evaluation": {"exploitability": False}} | more
     Path("league.toml").write_text(tomli_w.dumps(scenario))
     return arena_league.run("league.toml", rounds=rounds, out=out)
 
@@ -69,7 +70,8 @@ def test_snapshots_are_taken_before_resets_and_keep_their_kind():
     exploiters = dict.fromkeys(["ex-3", "ex-6", "ex"], "main_exploiter")
     assert kinds == mains | exploiters | {"random": "anchor"}
     spells = {
-        name: RunFolder(Path("run")).snapshot(name).weights["spells"] for name in mains | exploiters
+        name: RunFolder(Path("run")).snapshot(name).parts[0].weights["spells"]
+        for name in mains | exploiters
     }
     assert (spells["main-6"], spells["main"]) == (6, 7)
     assert (spells["ex-3"], spells["ex-6"], spells["ex"]) == (3, 3, 1)
@@ -82,7 +84,7 @@ def test_a_reset_clears_scores_and_unfinished_games():
     after = RunFolder(Path("run")).database.load().trainees["ex"]
     assert (list(before.payoffs), list(before.carried)) == (["main"], ["main@0"])
     assert (after.payoffs, after.carried) == ({}, {})
-    assert RunFolder(Path("run")).snapshot("ex").weights["spells"] == 2
+    assert RunFolder(Path("run")).snapshot("ex").parts[0].weights["spells"] == 2
 
 
 def test_games_longer_than_a_round_end_against_the_opponent_they_began_with():
@@ -164,7 +166,9 @@ def test_a_small_policy_cache_changes_no_result():
         f"bot{action}": Player(bot="always", options={"action": action}) for action in range(3)
     }
     players["random"] = Player(bot="random")
-    jobs = [PlayJob(players=players, pairs=[(name, "random")], games=8, seed=1) for name in players]
+    jobs = [
+        PlayJob(players=players, pairings=[[(name, "random")]], games=8, seed=1) for name in players
+    ]
     small, large = (Worker("rps", 1, None, cached_policies=size) for size in (2, 99))
     assert [small.play(job) for job in jobs] == [large.play(job) for job in jobs]
     assert (len(small._policies), len(large._policies)) == (2, 4)

@@ -19,7 +19,7 @@ import arena_league
 from arena_league.store import blobs, database
 from tests.support import ARENA, SMALL, TOYS, essence, flags
 
-SETTINGS = SMALL | {"members.league.steps": 512}
+SETTINGS = SMALL | {"members.league.steps": 512, "members.main.agent": "ppo", "best": "rating"}
 RUN = ["league", "run", "tictactoe", *flags(SETTINGS)]
 
 

@@ -5,14 +5,17 @@ import pytest
 
 import arena_league
 from arena.plugins.registry import registry
+from arena_league.scenario.changing import changed
 from arena_league.scenario.reading import find_scenario, to_toml, validate
 from arena_league.scenario.resolving import resolve
 from tests.support import essence
 
 SHIPPED = sorted(registry().entries["scenario"])
+QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
 TINY = """# A café league
 game = "tictactoe"
 threads = 1
+evaluation.exploitability = false
 agent = { slots = 16, rollout = 64, width = 16 }
 [members.main]
 kind = "main"
@@ -22,7 +25,7 @@ matchmaker = "pfsp,weighting=linear"
 
 
 def resolved(table):
-    return resolve(validate(table, "test"), "test")
+    return resolve(validate(changed(table, {}, "test"), "test"), "test")
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -35,7 +38,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     short = {f"members.{learner}.steps": 1 for learner in learners}
-    table = arena_league.run(name, rounds=1, settings=short | {"threads": 1, "evaluation.games": 4})
+    table = arena_league.run(name, rounds=1, settings=short | QUICK)
     assert table.steps > 0
     assert {member.kind for member in table.members} >= {"main", "main_exploiter", "anchor"}
 
@@ -100,6 +103,9 @@ def test_a_file_reads_the_same_however_it_was_saved():
         ("members.main={kind='anchor', player='greedy'}", "no member learns"),
         ("members.random.kind=main", "the name 'random' is taken"),
         ("members.main-1.kind=main", "cannot end like a snapshot's"),
+        ("method=psor", "method: there is no 'psor'. Did you mean 'psro'?"),
+        ("members.main.roles=['keeper']", "members.main.roles: 'tictactoe' has no role 'keeper'"),
+        ("population.every=2", "population: it needs several mains"),
         ("minutes=nan", "minutes: should be a finite number"),
         ("game.size=3", "'game' is a value, not a table"),
         ("nonsense", "--set takes KEY=VALUE"),

@@ -1,12 +1,14 @@
 """PPO's training loop."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from arena import Array, Context, Game, Rollout, estimate_advantages
 from arena_agents.evaluator import Evaluator
 from arena_agents.learner import NetworkLearner, mean_figures
+from arena_agents.networks import build_network
 from arena_agents.policies import NetworkPolicy
 from arena_agents.ppo.agent import PPO
 from arena_agents.ppo.loss import FIGURES, loss_slopes
@@ -23,6 +25,7 @@ class PPOLearner(NetworkLearner):
         super().__init__(settings, game, seed)
         self._settings, self.slots = settings, settings.slots
         self.policy = NetworkPolicy(Evaluator(game.spec, settings, self._network))
+        self._magnet = build_network(game.spec, settings, seed) if settings.magnet_rate else None
 
     def train(self, context: Context) -> Mapping[str, float]:
         shuffler, figures = np.random.default_rng(context.seed), []
@@ -51,7 +54,8 @@ class PPOLearner(NetworkLearner):
         features = self._spec.flatten(rollout.observation)
         played = rollout.mask, rollout.extras["probabilities"], rollout.action
         targets = advantages, returns / scale
-        weights = settings.clip, scheduled(settings.entropy, progress), settings.value_weight
+        pull = scheduled(settings.entropy, progress)
+        weights = settings.clip, pull, settings.kl, settings.value_weight
 
         figures = []
         for _ in range(settings.epochs):
@@ -60,11 +64,26 @@ class PPOLearner(NetworkLearner):
                 outputs = self._network.forward(features, batch)
                 slopes = np.empty_like(outputs)
                 noted = np.empty((len(batch), len(FIGURES)), np.float32)
-                given = outputs, batch, *played, *targets, *weights
+                magnet = (
+                    self._magnet.predict(features[batch])
+                    if self._magnet
+                    else np.zeros_like(outputs)
+                )
+                given = outputs, magnet, batch, *played, *targets, *weights
                 loss_slopes(len(batch), *given, slopes, noted)
                 self._descend(slopes, progress)
             figures.append(noted)  # the last batch is as good a sample as any
+        if self._magnet:
+            self._magnet.vector.lerp_(self._network.vector, settings.magnet_rate)
         return figures
+
+    def save(self) -> dict[str, Any]:
+        return super().save() | {"magnet": self._magnet and self._magnet.weights()}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        if self._magnet:
+            self._magnet.load(saved["magnet"])
 
 
 def _shuffled(rows: Array, shuffler: np.random.Generator) -> Array:

@@ -3,7 +3,7 @@ import pytest
 
 from arena import ArenaError, Decision, Policy, load_game, load_player, make_env, sample
 from arena.play.scheduler import Scheduler
-from arena.play.series import play_series
+from arena.play.series import play_series, rotations
 from tests import toys
 from tests.toys import Always
 
@@ -22,7 +22,8 @@ class Biased(Policy):
 
 
 def test_a_mixed_batch_plays_the_same_games_as_one_at_a_time():
-    game, pairings = load_game("connect4"), ["ab", "cd", "ac", "db"]
+    game = load_game("connect4")
+    pairings = [rotations(game.spec, pair) for pair in ("ab", "cd", "ac", "db")]
 
     def play(batch):
         policies = {name: Biased(column) for column, name in enumerate("abcd")}
@@ -77,7 +78,7 @@ def test_an_eliminated_seat_is_not_asked_again():
 def test_no_game_is_lost_when_the_buffer_wraps():
     game = load_game("kuhn")
     policies = {name: load_player(game, "random") for name in "ab"}
-    results = play_series(game, policies, ["ab"], 100_001, seed=0)
+    results = play_series(game, policies, [rotations(game.spec, "ab")], 100_001, seed=0)
     assert sum(result.games for result in results) == 100_001
     assert len(results) == 8
     assert all(result.returns[0] == result.games * result.scores[0] for result in results)
@@ -90,4 +91,4 @@ def test_no_game_is_lost_when_the_buffer_wraps():
 def test_a_misbehaving_player_is_named(action, message):
     policies = {"bad": Always(action=action), "good": toys.FirstLegal()}
     with pytest.raises(ArenaError, match=message):
-        play_series(load_game("tictactoe"), policies, [["bad", "good"]], 1, seed=0, opening=0)
+        play_series(load_game("tictactoe"), policies, [[("bad", "good")]], 1, seed=0, opening=0)

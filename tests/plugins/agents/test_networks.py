@@ -9,7 +9,7 @@ from arena.engine.cpu import using_threads
 from arena_agents.networks import Network, build_network
 from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.modules import mlp
-from arena_agents.optimiser import Adam
+from arena_agents.optimisers import Adam, Soap
 from arena_agents.ppo.agent import PPO
 
 
@@ -57,14 +57,32 @@ def test_a_resnet_uses_features_beside_its_planes():
 
 def test_adam_matches_torch():
     torch.manual_seed(0)
-    ours = torch.randn(50)
-    theirs = ours.clone().requires_grad_()
-    optimiser, reference = Adam(ours, max_norm=5), torch.optim.Adam([theirs], lr=0.01)
+    network = Network(torch.nn.Linear(99, 50))
+    theirs = network.vector.clone().requires_grad_()
+    optimiser = Adam(network, max_norm=50, weight_decay=0.1)
+    reference = torch.optim.AdamW([theirs], lr=0.01, weight_decay=0.1)
     for scale in (0.1, 3, 1, 0.01, 2):
-        theirs.grad = scale * torch.randn(50)
+        theirs.grad = scale * torch.randn(5000)
         optimiser.step(theirs.grad.clone(), 0.01)
-        torch.nn.utils.clip_grad_norm_([theirs], 5)
+        torch.nn.utils.clip_grad_norm_([theirs], 50)
         reference.step()
-    torch.testing.assert_close(ours, theirs.detach())
+    torch.testing.assert_close(network.vector, theirs.detach())
     with pytest.raises(ArenaError, match="NaN"):
-        optimiser.step(torch.full((50,), torch.nan), 0.01)
+        optimiser.step(torch.full((5000,), torch.nan), 0.01)
+
+
+def test_soap_solves_a_skewed_problem_that_holds_adam_back():
+    def error_left(kind):
+        generator = np.random.default_rng(0)
+        turn = np.linalg.qr(generator.normal(size=(12, 12)))[0]
+        inputs = (generator.normal(size=(256, 12)) * np.logspace(0, -2, 12) @ turn).astype("f4")
+        wanted = inputs @ generator.normal(size=(12, 4)).astype("f4")
+        network = Network(torch.nn.Linear(12, 4, bias=False))
+        optimiser = kind(network, max_norm=100, weight_decay=0)
+        network.vector.zero_()
+        for step in range(200):
+            errors = network.forward(inputs, np.arange(256)) - wanted
+            optimiser.step(network.backward(errors / 256), 0.1 * (1 - step / 200))
+        return np.square(errors).mean()
+
+    assert error_left(Soap) < error_left(Adam) / 100

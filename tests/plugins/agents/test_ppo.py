@@ -5,8 +5,10 @@ import torch
 import arena
 from arena.formats.packing import pack, unpack
 from arena.play.training import Training
+from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.ppo.agent import PPO
 from arena_agents.ppo.loss import loss_slopes
+from arena_agents.ppo.minimax import add_minimax_reward
 from tests.support import ask, position
 
 SMALL = {"slots": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
@@ -22,7 +24,8 @@ def train(game, learner, steps, seed=0, unfinished=None):
     return spell.unfinished()
 
 
-def test_loss_gradient_matches_autograd():
+@pytest.mark.parametrize(("kl", "magnetism"), [(0.0, 0), (0.3, 1)])
+def test_loss_gradient_matches_autograd(kl, magnetism):
     generator, rows, batch = np.random.default_rng(0), 300, np.arange(0, 300, 3)
     actions = generator.integers(5, size=rows)
     masks = (generator.random((rows, 5)) < 0.7) | (np.arange(5) == actions[:, None])
@@ -31,14 +34,21 @@ def test_loss_gradient_matches_autograd():
     outputs = generator.normal(size=(100, 6)).astype(np.float32)
     slopes, figures = np.zeros_like(outputs), np.zeros((100, 4), np.float32)
     given = masks, old, actions, advantages, targets
-    loss_slopes(100, outputs, batch, *given, 0.2, 0.05, 0.7, slopes, figures)
+    magnet = magnetism * generator.normal(size=outputs.shape).astype(np.float32)
+    loss_slopes(100, outputs, magnet.copy(), batch, *given, 0.2, 0.05, kl, 0.7, slopes, figures)
 
     masks, old, actions, advantages, targets = (torch.tensor(array[batch]) for array in given)
     leaf = torch.tensor(outputs, requires_grad=True)
     policy = torch.distributions.Categorical(logits=leaf[:, :5].masked_fill(~masks, -1e9))
     ratio = policy.log_prob(actions).exp() / old[range(100), actions]
     gain = torch.minimum(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
-    (-gain - 0.05 * policy.entropy() + 0.7 * (leaf[:, 5] - targets) ** 2 / 2).mean().backward()
+
+    def divergence(logits):
+        other = torch.distributions.Categorical(logits=logits.masked_fill(~masks, -1e9))
+        return (policy.probs * (policy.logits - other.logits) * masks).sum(dim=1)
+
+    pulls = 0.05 * divergence(torch.tensor(magnet[:, :5])) + kl * divergence(old.log())
+    (-gain + pulls + 0.7 * (leaf[:, 5] - targets) ** 2 / 2).mean().backward()
 
     np.testing.assert_allclose(slopes, leaf.grad, atol=1e-6)
     np.testing.assert_allclose(figures[:, 0], policy.entropy().detach(), atol=1e-5)
@@ -57,9 +67,16 @@ def test_learns_to_beat_random(network, width, depth):
     assert arena.match(game, [trained, "random"]).players[0].score > 0.87
 
 
-@pytest.mark.parametrize(("network", "width"), [("mlp", 32), ("resnet", 4)])
-def test_a_restored_learner_makes_the_same_update(network, width):
-    game, agent = arena.load_game("connect4"), PPO(network=network, width=width, **SMALL)
+@pytest.mark.parametrize(
+    "agent",
+    [
+        PPO(width=32, magnet_rate=0.1, **SMALL),
+        PPO(network="resnet", width=4, optimiser="soap", **SMALL),
+        AlphaZero(width=32, buffer=3000, **SMALL),
+    ],
+)
+def test_a_restored_learner_makes_the_same_update(agent):
+    game = arena.load_game("connect4")
     learner, twin = agent.learner(game, 0), agent.learner(game, 1)
     unfinished = train(game, learner, 4096)
     saved = unpack("test", pack("test", [learner.save(), unfinished]), "test")
@@ -105,3 +122,30 @@ import numba
 print(torch.get_num_threads(), numba.get_num_threads())
 """
     assert python(script).stdout == "2 2\n"
+
+
+def test_the_minimax_reward_reaches_the_move_before_it_across_rollouts():
+    class Hopeful(arena.Policy):
+        def act(self, request):
+            discs = request.observation.sum(axis=(1, 2, 3))
+            return arena.Decision(action=discs.astype(int) % 7, value=(discs / 10).astype("f4"))
+
+    game = arena.load_game("connect4")
+    learner = PPO(slots=1).learner(game, 0)
+    spell = Training(game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0)
+    charged = []
+    for _ in range(3):  # each rollout ends with the opponent's reply
+        rollout = spell.collect(2)
+        add_minimax_reward(rollout, game.spec, 0.1)
+        rows, _, returns = arena.estimate_advantages(rollout, 0.0, 0.0)
+        charged += returns[rows].tolist()
+    assert charged == pytest.approx([-0.1 * (0.1 + 1), -0.1 * (0.3 + 1)])
+
+
+def test_a_ppo_network_plays_better_with_search():
+    game, agent = arena.load_game("connect4"), PPO(**SMALL)
+    learner = agent.learner(game, 0)
+    train(game, learner, 50_000)
+    player = agent.player(learner.weights())
+    searching, bare = player(game, simulations=50), player(game)
+    assert arena.match(game, [searching, bare], games=200).players[0].score > 0.85

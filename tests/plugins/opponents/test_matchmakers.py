@@ -2,7 +2,7 @@ import pytest
 
 from arena import LeagueView, Member, load_game
 from arena_opponents.alphastar import LeagueExploiter, Main, MainExploiter
-from arena_opponents.matchmakers import Prioritised, SelfPlay, Uniform
+from arena_opponents.matchmakers import Equilibrium, Prioritised, SelfPlay, Uniform
 from tests import toys
 
 MAIN, EXPLOITER = Member(name="main", kind="main"), Member(name="ex", kind="main_exploiter")
@@ -10,13 +10,14 @@ OLD = [Member(name=f"main-{age}", kind="main", parent="main") for age in range(3
 THORN = Member(name="ex-1", kind="main_exploiter", parent="ex")
 
 
-def view(scores, learner=MAIN, targets=(*OLD, THORN), spec=None):
+def view(scores, learner=MAIN, targets=(*OLD, THORN), spec=None, **more):
     return LeagueView(
         spec=spec or load_game("tictactoe").spec,
         learner=learner,
         members=(MAIN, EXPLOITER, *OLD, THORN),
         targets=targets,
         scores=dict(zip([member.name for member in (*OLD, THORN, MAIN)], scores, strict=False)),
+        equilibrium=more.get("equilibrium"),
     )
 
 
@@ -81,3 +82,20 @@ def test_a_main_exploiter_falls_back_on_snapshots_while_it_is_outclassed():
 def test_a_member_takes_a_whole_team():
     lineups = view([], spec=toys.relay().spec).against({THORN: 1})
     assert lineups == {("main", "main", "ex-1", "ex-1"): 0.5, ("ex-1", "ex-1", "main", "main"): 0.5}
+
+
+def test_psro_plays_the_equilibrium_and_explores_a_little():
+    solved = view([], equilibrium=lambda solver: {"player": {OLD[1]: 0.75, THORN: 0.25}})
+    assert shares(Equilibrium(exploration=0.2), solved) == pytest.approx(
+        [0.05, 0.65, 0.05, 0.25, 0]
+    )
+
+
+def test_nobody_is_seated_in_a_role_that_it_does_not_play():
+    hider = Member(name="hider", kind="main", roles=("hider",))
+    seeker = Member(name="seeker", kind="anchor", roles=("seeker",))
+    league = view([], hider, spec=toys.hide_and_seek().spec)
+    assert league.against({hider: 1, seeker: 1, MAIN: 2}) == {
+        ("hider", "seeker"): 0.5,
+        ("hider", "main"): 1,
+    }

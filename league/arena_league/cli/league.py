@@ -8,9 +8,10 @@ from pathlib import Path
 
 import click
 
-from arena.cli.output import json_option, print_json, say
+from arena.cli.output import json_option, say
 from arena_league import api
-from arena_league.display import print_standings, showing_progress
+from arena_league.cli.display import showing_progress
+from arena_league.cli.reporting import csv_option, report
 from arena_league.scenario.changing import parse_setting
 from arena_league.table import Standings
 
@@ -65,10 +66,11 @@ def resume(folder: Path, minutes: float | None, rounds: int | None, as_json: boo
 
 @league.command()
 @folder_argument
+@csv_option
 @json_option
-def standings(folder: Path, as_json: bool) -> None:
+def standings(folder: Path, csv_file: Path | None, as_json: bool) -> None:
     """Show the table of a run, even while it trains."""
-    _report(api.standings(folder), as_json)
+    report(api.standings(folder), as_json, csv_file)
 
 
 def _train(start: Callable[..., Standings], as_json: bool) -> None:
@@ -88,7 +90,7 @@ def _train(start: Callable[..., Standings], as_json: bool) -> None:
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
-    _report(final, as_json)
+    report(final, as_json)
     if not latest:
         say(
             "The run has used its budget. To train on, give --minutes or more --rounds.",
@@ -97,10 +99,3 @@ def _train(start: Callable[..., Standings], as_json: bool) -> None:
     elif not as_json:
         command = shlex.join(["arena", "match", final.game, str(final.folder), "random"])
         say(f"The run is in {final.folder}. To test its best: {command}", stderr=True)
-
-
-def _report(table: Standings, as_json: bool) -> None:
-    if as_json:
-        print_json(table.to_json())
-    else:
-        print_standings(table)

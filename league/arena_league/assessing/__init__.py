@@ -1,0 +1,1 @@
+"""Judging players and runs outside a league."""

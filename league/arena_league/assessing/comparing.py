@@ -1,0 +1,139 @@
+"""Two sets of runs, each with several seeds, on a common scale.
+
+Ratings from different runs do not compare, so the runs' best play new games.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from arena import ArenaError, Game, Policy, load_game, load_player
+from arena.api import check_series
+from arena.play.series import play_series, rotations
+from arena.plugins.building import build_policy
+from arena_league.assessing.exploiting import exploit
+from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
+from arena_league.rating.comparisons import compare as compare_results
+from arena_league.rating.comparisons import name_and_role
+from arena_league.scenario.reading import read_table, validate
+from arena_league.store.folder import RunFolder
+
+MAX_RUNS = 100  # of one side
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunComparison:
+    """Intervals are dicts of `value`, `low` and `high`. Higher scores are better."""
+
+    scale: Literal["cross-play", "anchors", "exploitability"]
+    first: dict[str, Any]  # iqm (an interval), and runs: folder, game and score
+    second: dict[str, Any]
+    probability_of_improvement: dict[str, Any]  # that a run of the first beats one of the second
+    adastop: list[dict[str, Any]]  # for each game: decision, seeds_used and seeds_wanted
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data."""
+        return asdict(self)
+
+
+def compare(
+    runs: Sequence[Location],
+    against: Sequence[Location],
+    *,
+    anchors: Sequence[str] = (),
+    by_exploitability: bool = False,
+    games: int = 200,
+    seed: int = 0,
+) -> RunComparison:
+    """A run's score is its best's mean points against the bests of all the other runs of its game.
+
+    Or it is against the `anchors`, or with `by_exploitability` the negative of that.
+    """
+    sides = [[Path(folder) for folder in side] for side in (runs, against)]
+    _check(sides, anchors, by_exploitability)
+    scenarios = {}
+    for folder in (*sides[0], *sides[1]):
+        RunFolder(folder).standings()
+        scenarios[folder] = validate(read_table(RunFolder(folder).scenario_file), str(folder))
+    tasks, scores = {}, dict[Path, float]()
+    for name in dict.fromkeys(scenario.game for scenario in scenarios.values()):
+        tasks[name] = [[f for f in side if scenarios[f].game == name] for side in sides]
+        if not all(tasks[name]):
+            raise ArenaError(f"Only one side has runs of '{name}'. Compare runs of the same games.")
+    for name, (own, other) in tasks.items():
+        game, folders = load_game(name), own + other
+        check_series(game, games, None)
+        if by_exploitability:
+            scores |= {
+                f: -exploit(game, _best(game, f), method="exact").exploitability for f in folders
+            }
+        else:
+            by = "margin" if all(scenarios[f].points == "margin" for f in folders) else "result"
+            scores |= _play(game, folders, anchors, by, games, seed)
+
+    first, second = (
+        [np.array([scores[folder] for folder in task[side]]) for task in tasks.values()]
+        for side in (0, 1)
+    )
+    summaries = [
+        {
+            "iqm": bootstrap(interquartile_mean, by_task, seed=seed)._asdict(),
+            "runs": [
+                {"folder": str(f), "game": scenarios[f].game, "score": scores[f]} for f in side
+            ],
+        }
+        for side, by_task in zip(sides, (first, second), strict=True)
+    ]
+    return RunComparison(
+        scale="exploitability" if by_exploitability else "anchors" if anchors else "cross-play",
+        first=summaries[0],
+        second=summaries[1],
+        probability_of_improvement=bootstrap(improvement, first, second, seed=seed)._asdict(),
+        adastop=[
+            {"game": name, **adastop(own, other, seed)._asdict()}
+            for name, own, other in zip(tasks, first, second, strict=True)
+        ],
+    )
+
+
+def _check(sides: list[list[Path]], anchors: Sequence[str], by_exploitability: bool) -> None:
+    if not all(1 <= len(side) <= MAX_RUNS for side in sides):
+        raise ArenaError(f"Each side needs 1 to {MAX_RUNS} runs: DIR... --against DIR...")
+    if anchors and by_exploitability:
+        raise ArenaError("Choose one scale: anchors or exploitability.")
+    places = [folder.resolve() for side in sides for folder in side]
+    for place in places:
+        if places.count(place) > 1:
+            raise ArenaError(f"The run in {place} is given twice, but it is only one sample.")
+
+
+def _best(game: Game, folder: Path) -> Policy:
+    return build_policy(str(folder), RunFolder(folder).snapshot(None), {}, game)
+
+
+def _play(
+    game: Game, folders: list[Path], anchors: Sequence[str], by: str, games: int, seed: int
+) -> dict[Path, float]:
+    runs = {f"run {place}": folder for place, folder in enumerate(folders)}
+    others = {f"anchor {place}": load_player(game, each) for place, each in enumerate(anchors)}
+    policies = {name: _best(game, folder) for name, folder in runs.items()} | others
+    pairs = product(runs, others) if others else combinations(runs, 2)
+    pairings = [rotations(game.spec, pair) for pair in pairs]
+    # Counted by the game, repeats too, so that every opponent and seat weighs the same.
+    results = [
+        replace(r, distinct=None) for r in play_series(game, policies, pairings, games, seed)
+    ]
+    totals = {name: np.zeros(2) for name in policies}  # points and games
+    for met in compare_results(results, game.spec, by):
+        first, second = name_and_role(met.first)[0], name_and_role(met.second)[0]
+        if first != second:
+            totals[first] += met.games * np.array([met.points, 1])
+            totals[second] += met.games * np.array([1 - met.points, 1])
+    return {folder: float(totals[name][0] / totals[name][1]) for name, folder in runs.items()}

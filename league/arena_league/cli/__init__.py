@@ -1,0 +1,1 @@
+"""The commands that the league adds to `arena`."""

@@ -1,0 +1,121 @@
+"""`arena exploit`, `arena tournament` and `arena compare`."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import arena_league
+from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
+from tests import toys
+from tests.support import SMALL, TOYS, flags
+
+
+def test_exploit_is_exact_on_a_small_game(cli):
+    found = cli.json("exploit", "kuhn", "random")
+    assert (found["exploitability"], found["exact"]) == (pytest.approx(11 / 24), True)
+    assert "0.458333 (exact)" in cli("exploit", "kuhn", "random").stdout
+    assert "2,000,000 histories" in cli.error("exploit", "connect4", "random", "--method", "exact")
+    assert "minutes must be" in cli.error("exploit", "connect4", "random", "--minutes", "nan")
+
+
+def test_a_trained_response_is_labelled_and_stays_below_the_exact_one(cli):
+    found = cli.json("exploit", "kuhn", "random", "--method", "trained", "--minutes", 0.05)
+    assert (found["exact"], found["method"]) == (False, "trained")
+    assert 0.1 < found["low"] < found["exploitability"] < found["high"]
+    assert found["exploitability"] < 11 / 24 + (found["high"] - found["low"])
+    assert "lower bound" in cli("exploit", "connect4", "random", "--minutes", 0.005).stdout
+
+
+def test_a_trained_response_in_a_general_sum_game_is_measured_from_self_play():
+    found = arena_league.exploit(
+        toys.highest(), toys.Always(action=2), method="trained", minutes=0.01
+    )
+    assert found.exploitability == found.high == 0
+
+
+def test_a_cycle_gives_equal_ratings_and_a_warning(cli):
+    throws = [f"always,action={action}" for action in range(3)]
+    board = cli.json("--plugin", TOYS, "tournament", "rps", *throws, "--games", 100)
+    assert [m["elo"] for m in board["members"]] == pytest.approx([0, 0, 0], abs=1)
+    assert [m["nash"] for m in board["members"]] == pytest.approx([1 / 3] * 3, abs=0.01)
+    (warning,) = board["warnings"]
+    assert warning["kind"] == "cycle"
+    assert "".join(name[-1] for name in warning["members"]) in "21021"
+
+
+def test_a_ladder_and_a_gauntlet(cli):
+    players = "minimax", "greedy", "random"
+    board = cli.json("tournament", "connect4", *players)
+    assert [(m["name"], m["games"]) for m in board["members"]] == [(name, 400) for name in players]
+    assert (board["members"][0]["nash"], board["members"][2]["elo"]) == (1, 0)
+    gauntlet = cli.json("tournament", "connect4", *players, "--gauntlet", "--games", 20)
+    assert [m["games"] for m in gauntlet["members"]] == [40, 20, 20]
+    assert "2 to 256 players" in cli.error("tournament", "kuhn", "random")
+
+
+def test_three_sides_and_unequal_roles(cli):
+    namers = [f"always,action={action}" for action in (2, 1, 0)]
+    board = cli.json("--plugin", TOYS, "tournament", "highest", "random", *namers)
+    order = [member["name"] for member in board["members"]]
+    assert (order[0], order[-1]) == (namers[0], namers[-1])
+
+    board = arena_league.tournament(
+        toys.hide_and_seek(), [toys.Always(action=1), "random"], by_margin=True, games=20_000
+    )
+    elo = {(member.name, member.role): member.elo for member in board.members}
+    assert elo["random", "hider"] == elo["random", "seeker"] == 0
+    assert elo["Always", "hider"] < -10 < 10 < elo["Always", "seeker"]
+
+
+def test_statistics_match_scipy():
+    generator = np.random.default_rng(0)
+    first, second = generator.normal(0.5, size=12), generator.normal(size=9)
+    assert interquartile_mean([np.array([0, 1, 2, 3]), np.array([4, 5, 6, 99])]) == 3.5
+    assert improvement([first], [second]) == pytest.approx(
+        stats.mannwhitneyu(first, second)[0] / 108
+    )
+    theirs = stats.bootstrap(
+        [first, second + 5],
+        lambda a, b, axis: stats.trim_mean(np.concatenate([a, b], axis), 0.25, axis),
+        method="percentile",
+        rng=0,
+    )
+    ours = bootstrap(interquartile_mean, [first, second + 5])
+    assert ours[1:] == pytest.approx(theirs.confidence_interval, abs=0.03)
+    assert bootstrap(interquartile_mean, [first[:1]]) == (first[0], None, None)
+
+
+def test_adastop_rarely_errs_and_stops_early_on_a_clear_difference():
+    generator = np.random.default_rng(0)
+    equal = [adastop(*generator.normal(size=(2, 25)), seed).decision for seed in range(300)]
+    assert equal.count("equal") / 300 >= 0.97
+    first, second = generator.normal(size=(2, 25))
+    assert adastop(first, second + 5) == ("worse", 10, 10)
+    assert adastop(first[:7] + 5, second) == ("more_seeds", 5, 10)
+
+
+def test_compare_tells_trained_runs_from_untrained_ones(cli):
+    for seed in range(3):
+        for name, rate in (("good", 0.01), ("idle", 0)):
+            settings = SMALL | {"agent.learning_rate": rate, "members.main.steps": 20_000}
+            cli(
+                "league",
+                "run",
+                "kuhn",
+                "--out",
+                f"{name}{seed}",
+                "--seed",
+                seed,
+                "--rounds",
+                1,
+                *flags(settings),
+            )
+    runs = "compare", "good0", "good1", "good2", "--against", "idle0", "idle1", "idle2"
+    for scale in ([], ["--anchor", "cfr"], ["--exploitability"]):
+        found = cli.json(*runs, "--games", 20_000, *scale)
+        assert found["probability_of_improvement"]["value"] == 1
+        assert found["first"]["iqm"]["low"] > found["second"]["iqm"]["high"]
+    assert found["second"]["iqm"]["value"] == pytest.approx(-11 / 24, abs=0.01)
+    assert "more seeds are needed; look again with 5" in cli(*runs).stdout
+    assert "given twice" in cli.error("compare", "good0", "--against", "./good0")
+    assert "is not a run" in cli.error("compare", "good0", "--against", "nowhere")

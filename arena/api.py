@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
 from arena.errors import ArenaError
 from arena.formats.positions import read_positions
@@ -14,7 +14,7 @@ from arena.play.analysis import Analysis, LineError, analyse
 from arena.play.match import MatchReport, summarise
 from arena.play.series import play_series, rotations
 from arena.play.sprt import Sprt, play_until_decided
-from arena.plugins.building import build, build_policy
+from arena.plugins.building import build_game, build_policy
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 
@@ -23,21 +23,21 @@ MAX_GAMES = 1 << 30
 Player = str | PathLike[str] | Policy
 
 
-def load_game(game: str | Game, /, **options: Any) -> Game:
+def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
     """The game that a name such as `rps,rounds=5` stands for."""
-    if isinstance(game, Game):
+    if isinstance(game, AnyGame):
         return game
     name, written = split_options(game)
-    return build("environment", name, written | options, Game)
+    return build_game(name, written | options)
 
 
-def load_player(game: str | Game, player: str | PathLike[str], /, **options: Any) -> Policy:
+def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
     """A bot by name, a snapshot file, a run folder's best, or `RUN@MEMBER`, with any options."""
     name, written = split_options(fspath(player))
     return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
 
 
-def load_players(game: Game, players: Sequence[Player]) -> dict[str, Policy]:
+def load_players(game: AnyGame, players: Sequence[Player]) -> dict[str, Policy]:
     """Policies by name. A name that comes twice gets its place added."""
     policies: dict[str, Policy] = {}
     for place, player in enumerate(players, start=1):
@@ -47,7 +47,7 @@ def load_players(game: Game, players: Sequence[Player]) -> dict[str, Policy]:
     return policies
 
 
-def check_series(game: Game, games: int, opening: int | None) -> None:
+def check_series(game: AnyGame, games: int, opening: int | None) -> None:
     """Refuse a number of games, or an opening, that is out of range."""
     spec = game.spec
     if not 1 <= games <= MAX_GAMES:
@@ -57,7 +57,7 @@ def check_series(game: Game, games: int, opening: int | None) -> None:
 
 
 def match(
-    game: str | Game,
+    game: str | AnyGame,
     players: Sequence[Player],
     *,
     games: int | None = None,
@@ -92,7 +92,7 @@ def match(
 
 
 def analyze(
-    game: str | Game,
+    game: str | AnyGame,
     player: Player,
     positions: str | PathLike[str] | Sequence[Sequence[int]],
     *,

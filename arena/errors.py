@@ -1,11 +1,24 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+import numpy
 
 
 class ArenaError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+class IllegalActionError(ArenaError):
+    """A seat played an action that its mask forbids. Its game is left as it was."""
+
+    def __init__(self, message: str, slot: int, seat: int) -> None:
+        super().__init__(message)
+        self.slot, self.seat = slot, seat
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -16,3 +29,24 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not choices:
         return "There are none to choose from."
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
+
+
+def explain(error: BaseException) -> str:
+    """An exception from somebody's plugin, with the last line of theirs that it came through."""
+    if isinstance(error, ArenaError):
+        return str(error)
+    ours = Path(__file__).parent, Path(sysconfig.get_path("stdlib")), Path(numpy.__file__).parent
+    theirs = [
+        f" ({frame.filename}:{frame.lineno})"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename).is_file() and not _is_within(Path(frame.filename), ours)
+    ]
+    return f"{type(error).__name__}: {error}{''.join(theirs[-1:])}"
+
+
+def _is_within(file: Path, folders: Iterable[Path]) -> bool:
+    """Packages that are installed below the standard library do not belong to it."""
+    return any(
+        file.is_relative_to(folder) and "site-packages" not in file.relative_to(folder).parts
+        for folder in folders
+    )

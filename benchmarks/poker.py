@@ -9,7 +9,7 @@ from benchmarks.common import arena_json, settings
 
 # Methods that average or mix their snapshots want each to be a sharp response.
 RESPONSE = {"agent__entropy": 0.02, "agent__learning_rate": 2e-3}
-PLAIN = {"agent__kl": 0, "agent__magnet_rate": 0, "agent__entropy": [0.25, 0.04]}
+PLAIN = {"agent__kl": 0, "agent__magnet": 0, "agent__entropy": [0.25, 0.04]}
 METHODS = {
     "self-play, mirror descent": {"method": "self_play"},
     "self-play, plain PPO": {"method": "self_play", **PLAIN},

@@ -17,6 +17,11 @@ import pytest
 from tests.support import ROOT
 
 
+@pytest.fixture(autouse=True)
+def _no_borrowed_source(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 def call(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -49,9 +54,13 @@ def checkout(tmp_path_factory):
     return copy
 
 
-def test_the_wheel_runs_the_readme(checkout, tmp_path):
-    call(sys.executable, "-m", "build", "--outdir", tmp_path, checkout)
-    (wheel,) = tmp_path.glob("*.whl")
+@pytest.fixture(scope="module")
+def wheel(checkout):
+    call(sys.executable, "-m", "build", "--outdir", checkout.parent, checkout)
+    return next(checkout.parent.glob("*.whl"))
+
+
+def test_the_wheel_runs_the_readme(wheel, tmp_path):
     tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert all(top.startswith("arena") for top in tops)
     scripts = install(wheel, tmp_path / "environment")
@@ -72,3 +81,23 @@ def test_a_git_url_installs_a_working_league(checkout, tmp_path):
     scripts = install(f"git+{checkout.as_uri()}", tmp_path / "environment")
     table = call(scripts / "arena", "league", "run", "rps", "--rounds", 1, "--json")
     assert json.loads(table)["rounds"] == 1
+
+
+@pytest.mark.parametrize("kind", ["game", "agent", "opponent", "matchmaker"])
+def test_a_new_plugin_installs_beside_the_wheel_and_trains(wheel, kind, tmp_path):
+    scripts = install(wheel, tmp_path / "environment")
+    call(scripts / "arena", "plugin", "new", "My-Own", "--kind", kind, "--out", "source")
+    assert "No check failed" in call(scripts / "arena", "plugin", "check", "source")
+    assert all(len(file.read_text().splitlines()) < 100 for file in Path("source").rglob("*.py"))
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        scripts / "python",
+        "install",
+        "--no-deps",
+        "./source",
+    )
+    assert "2 passed" in call(scripts / "python", "-m", "pytest", "source/tests")
+    assert "my-own" in call(scripts / "arena", "list", kind)

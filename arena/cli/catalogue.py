@@ -7,7 +7,7 @@ import click
 
 from arena.api import load_game
 from arena.cli.output import console, json_option, print_json, say, table
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.errors import ArenaError, suggest
 from arena.formats.files import read_text
 from arena.formats.snapshot import identify
@@ -51,6 +51,8 @@ def info(name: str, as_json: bool) -> None:
     """Describe all that is registered as NAME: its options, a game's spec, a scenario's text."""
     bare, options = split_options(name)
     entries = [entry for kind in LISTED if (entry := registry().entry(kind, bare))]
+    if not entries and (factory := registry().hook.resolve_name(kind="environment", name=bare)):
+        entries = [Entry("environment", bare, factory, "a game that a plugin opens", "")]
     if not entries:
         names = {known for kind in LISTED for known in registry().entries[kind]}
         raise ArenaError(f"Nothing is called '{bare}'. {suggest(bare, names)}")
@@ -96,7 +98,7 @@ def _describe(entry: Entry, options: dict[str, str]) -> dict[str, Any]:
     return facts
 
 
-def _describe_game(game: Game) -> dict[str, Any]:
+def _describe_game(game: AnyGame) -> dict[str, Any]:
     spec = game.spec
     return identify(spec) | {
         "action_names": list(game.action_names),

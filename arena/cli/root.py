@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from arena.cli.output import printable, say
+from arena.engine.kernel import RulesKernel
 from arena.errors import ArenaError, suggest
 from arena.plugins.registry import registry
 
@@ -31,7 +32,14 @@ class Root(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, commands[name].summary) for name in sorted(commands)])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # People add these two to the end of a command that has just failed.
+        end = args.index("--") if "--" in args else len(args)
+        ordered = sorted(args[:end], key=lambda word: word not in ("--debug", "--interpret"))
+        return super().parse_args(ctx, ordered + args[end:])
+
     def invoke(self, ctx: click.Context) -> Any:
+        RulesKernel.interpreting = ctx.params["interpret"]
         try:
             for path in ctx.params["plugin"]:
                 registry().add_file(path)
@@ -45,6 +53,8 @@ class Root(click.Group):
         except KeyboardInterrupt:
             say("Stopped.", stderr=True)
             sys.exit(INTERRUPTED)
+        finally:
+            RulesKernel.interpreting = False
 
 
 @click.group("arena", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
@@ -56,6 +66,7 @@ class Root(click.Group):
     help="Load an unpackaged plugin. May be repeated.",
 )
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+@click.option("--interpret", is_flag=True, help="Run rules as plain Python, for a debugger.")
 @click.version_option(package_name="arena-league")
-def main(plugin: tuple[Path, ...], debug: bool) -> None:
+def main(plugin: tuple[Path, ...], debug: bool, interpret: bool) -> None:
     """Train self-play leagues on compiled games, and rate the players."""

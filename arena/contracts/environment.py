@@ -38,7 +38,7 @@ class Environment(ABC):
 
     @abstractmethod
     def step(self, actions: Array) -> None:
-        """Play `actions` ([slots, seats] int) for the acting seats; the rest are ignored."""
+        """Play `actions` ([slots, seats] of `spec.actions.dtype`) for the acting seats."""
 
     @abstractmethod
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "Environment":
@@ -47,6 +47,14 @@ class Environment(ABC):
         Their future chance comes from `keys` ([copies] uint64). Given `seats` ([copies] int),
         all that the seat cannot see is dealt anew.
         """
+
+    @abstractmethod
+    def observe_all(self) -> Array:
+        """[slots, seats, ...]: what every seat sees now, acting or not, even in a finished game."""
+
+    def frame(self, slot: int) -> Array | str | None:
+        """A foreign game's own picture ([height, width, 3] uint8) or text, if it has one."""
+        return None
 
     @abstractmethod
     def save(self) -> dict[str, Any]:

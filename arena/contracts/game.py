@@ -6,7 +6,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from arena.contracts.actions import Discrete
+from arena.contracts.environment import Environment
 from arena.contracts.spec import Array, Spec
+from arena.contracts.view import View
 from arena.errors import ArenaError, suggest
 
 State: TypeAlias = Any  # a record with the fields of `Game.state`, read as attributes
@@ -67,9 +70,15 @@ class Game:
     tunables: Mapping[str, float] = field(default_factory=dict)
     """State fields to set before each `reset`. Changing their values compiles nothing."""
     action_names: tuple[str, ...] = ()
+    view: type[View] | str | None = None
+    """A `View` class, or `module:Class` to import it only when the game is shown."""
 
     def __post_init__(self) -> None:
         name = self.spec.name
+        if not isinstance(self.spec.actions, Discrete):
+            raise ArenaError(f"Game '{name}': a compiled game's actions must be Discrete.")
+        if self.action_names and len(self.action_names) != self.spec.actions.count:
+            raise ArenaError(f"Game '{name}': give one of `action_names` for each action, or none.")
         for part in RULES:
             function = getattr(self, part)
             if function is not None and not is_rule(function):
@@ -80,3 +89,23 @@ class Game:
             if tunable not in self.state.names:
                 hint = suggest(tunable, self.state.names)
                 raise ArenaError(f"Game '{name}': its state has no field '{tunable}'. {hint}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ForeignGame:
+    """A game in ordinary Python, with a batched environment of its own. It cannot be searched."""
+
+    spec: Spec
+    make_env: Callable[[int, bool], Environment]
+    """(slots, drawn): a batch. If `drawn`, its `frame` gives pictures."""
+    action_names: tuple[str, ...] = ()
+
+
+AnyGame: TypeAlias = Game | ForeignGame
+
+
+def compiled(game: AnyGame, purpose: str) -> Game:
+    """The game, if it has the rules that `purpose` needs."""
+    if isinstance(game, ForeignGame):
+        raise ArenaError(f"{purpose} needs a compiled game, and '{game.spec.name}' is not one.")
+    return game

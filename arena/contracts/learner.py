@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arena.contracts.environment import Environment
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Array
 
@@ -25,7 +25,7 @@ class Rollout:
     # The learner's decisions, a row each.
     observation: Array  # [rows, ...]
     mask: Array  # [rows, actions] bool
-    action: Array  # [rows] int
+    action: Array  # [rows] of `spec.actions.dtype`
     extras: Mapping[str, Array]  # [rows, ...], as its policy gave them
 
     # Every seat, the opponents' too.
@@ -89,13 +89,18 @@ class Learner(ABC):
 class Agent(ABC):
     """A training method. The keyword arguments of its constructor are its settings."""
 
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        """Settings that suit this game better than the usual defaults do."""
+        return {}
+
     @property
     def league_options(self) -> dict[str, Any]:
         """The options of its players when a league rates them or trains against them."""
         return {}
 
     @abstractmethod
-    def learner(self, game: Game, seed: int) -> Learner:
+    def learner(self, game: AnyGame, seed: int) -> Learner:
         """A new learner, whose first weights depend on the seed alone."""
 
     @abstractmethod

@@ -28,7 +28,7 @@ class Request:
 class Decision:
     """A policy's answer, row for row."""
 
-    action: Array  # [rows] int
+    action: Array  # [rows] of `spec.actions.dtype`
     memory: Array | None = None  # [rows, memory_size] float32
     # [rows, actions] float32: what the action was drawn from or, if the policy searches or is
     # deterministic, how much it likes each one.

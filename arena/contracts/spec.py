@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from arena.contracts.actions import Actions
 from arena.errors import ArenaError
 
 Array: TypeAlias = npt.NDArray[Any]
@@ -27,13 +28,6 @@ class Seat:
 def rivals(count: int) -> tuple[Seat, ...]:
     """Seats that each play for themselves."""
     return tuple(Seat(team) for team in range(count))
-
-
-@dataclass(frozen=True)
-class Discrete:
-    """Actions 0 to `count - 1`, of which a mask allows some."""
-
-    count: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +53,7 @@ class Spec:
     name: str
     seats: tuple[Seat, ...]
     observation: np.dtype[Any]
-    actions: Discrete
+    actions: Actions
     step_limit: int  # a game that is not over by then is truncated
     version: int = 1  # rises when play changes
     score_range: tuple[float, float] = (-1.0, 1.0)  # the worst and the best outcome
@@ -69,6 +63,7 @@ class Spec:
     perfect_recall: bool = False
     chance: bool = False
     symmetries: tuple[Symmetry, ...] = ()  # besides the identity
+    channels_last: bool = False  # whether planes are [rows, columns, planes], as images are
 
     def __post_init__(self) -> None:
         features, actions = np.arange(self.features), np.arange(self.actions.count)

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.spec import Array
 from arena.engine.chance import derive
-from arena.engine.environment import CompiledEnvironment
+from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.kernel import Kernel
-from arena.engine.sampling import pick_legal
+from arena.engine.sampling import pick_legal, random_actions
 
 
 @Kernel
@@ -22,16 +22,19 @@ def choose_at_random(index: int, slots: Array, actions: Array) -> None:
             actions[index, seat] = pick_legal(slot.masks[seat], bits)
 
 
-def steps_per_second(game: Game, batch: int, seconds: float) -> float:
+def steps_per_second(game: AnyGame, batch: int, seconds: float) -> float:
     """Step a batch for about `seconds`, through the same calls that training makes."""
-    env = CompiledEnvironment(game, batch)
+    env = make_env(game, batch)
     env.reset(seed=0)
-    actions = np.zeros(env.acting.shape, np.int64)
+    actions = np.zeros(env.acting.shape, game.spec.actions.dtype)
 
     def play(duration: float) -> float:
         steps, start = 0, time.perf_counter()
         while True:
-            choose_at_random(batch, env.records, actions)
+            if isinstance(env, CompiledEnvironment):
+                choose_at_random(batch, env.records, actions)
+            else:
+                actions[env.acting] = random_actions(env)
             env.step(actions)
             steps += batch
             if (elapsed := time.perf_counter() - start) >= duration:

@@ -1,21 +1,20 @@
 """The CPU target: kernels as parallel Numba loops."""
 
-import re
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from arena.engine.cache import KernelCache
+from arena.engine.diagnosis import diagnose
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
 
@@ -64,23 +63,10 @@ def _build(kernel: Linked) -> Callable[..., None]:
     def launch(*arguments: Any) -> None:
         try:
             compiled(*arguments)
-        except NumbaError as error:
-            raise ArenaError(_explain(error)) from error
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise ArenaError(diagnose(str(error))) from error
 
     return launch
-
-
-def _explain(error: NumbaError) -> str:
-    """Numba's first complaint and its place, without the pages that follow."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    cause = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
-    if "NRT required" in text:
-        cause = "it allocates memory; declare `scratch` fields instead"
-    places = re.findall(r'File "(.+?)", line (\d+)', text)
-    where = next(
-        (f"{file}:{line}: " for file, line in places if "numba" not in Path(file).parts), ""
-    )
-    return f"{where}a rule cannot be compiled: {cause.strip()} (--debug shows Numba's full report)."
 
 
 def current_threads() -> int:

@@ -5,23 +5,15 @@ from typing import Any, Self
 import numpy as np
 
 from arena.contracts.environment import Environment
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame, ForeignGame, Game, compiled
 from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
 from arena.engine.kernel import Kernel
-from arena.engine.layout import blank_state, slot_dtype
+from arena.engine.layout import blank_state, observation_dtype, slot_dtype
 from arena.engine.stepping import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
-from arena.errors import ArenaError
+from arena.errors import ArenaError, IllegalActionError
 
 MAX_BYTES = 4 << 30
-
-
-class IllegalActionError(ArenaError):
-    """A seat played an action that its mask forbids. Its game is left as it was."""
-
-    def __init__(self, message: str, slot: int, seat: int) -> None:
-        super().__init__(message)
-        self.slot, self.seat = slot, seat
 
 
 class CompiledEnvironment(Environment):
@@ -99,6 +91,11 @@ class CompiledEnvironment(Environment):
         copies._run(self._kernels.branch, self.records, sources, keys, viewers)
         return copies
 
+    def observe_all(self) -> Array:
+        seen = np.zeros(self.acting.shape, observation_dtype(self.game))
+        self._run(self._kernels.survey, seen)
+        return seen["value"]
+
     def save(self) -> dict[str, Any]:
         # Only what defines the games is kept, so the layout of a slot is free to change.
         fields = {name: self.records[name].copy() for name in ("number", "steps")}
@@ -146,15 +143,19 @@ class CompiledEnvironment(Environment):
         return ArenaError(f"No seat acts {where}, yet `step` did not say that the game is over.")
 
 
-def make_env(game: Game, slots: int, *, interpret: bool = False) -> Environment:
+def make_env(game: AnyGame, slots: int, *, interpret: bool = False) -> Environment:
     """A batch of `slots` games. With `interpret`, the rules run as plain Python."""
+    if isinstance(game, ForeignGame):
+        return game.make_env(slots, False)
     return CompiledEnvironment(game, slots, interpret=interpret)
 
 
-def require_fair_search(game: Game) -> None:
-    """Refuse a look-ahead that would see hidden information."""
+def require_fair_search(game: AnyGame) -> Game:
+    """Refuse a look-ahead that cannot copy the game, or that would see hidden information."""
+    game = compiled(game, "A player that looks ahead")
     if game.spec.hidden_information and game.resample is None:
         raise ArenaError(
             f"'{game.spec.name}' has hidden information and no `resample` rule, so a player that "
             "looks ahead would cheat. Add the rule, or choose a player that does not search."
         )
+    return game

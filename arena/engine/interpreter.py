@@ -16,9 +16,16 @@ def interpreted(value: Any) -> Any:
     return value
 
 
+def _plain(value: Any) -> Any:
+    return value._record if isinstance(value, _Record) else value
+
+
 class _Array(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
         return interpreted(super().__getitem__(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, _plain(value))
 
     def __iter__(self) -> Any:
         return (self[index] for index in range(len(self)))
@@ -33,7 +40,7 @@ class _Record:
         return interpreted(self._record[name])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._record[name] = value
+        self._record[name] = _plain(value)
 
     __getitem__ = __getattr__
     __setitem__ = __setattr__

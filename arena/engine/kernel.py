@@ -36,3 +36,12 @@ class Kernel:
         from arena.engine import cpu  # Numba is slow to import
 
         return cpu.launcher(Linked(self.body))
+
+
+class RulesKernel(Kernel):
+    """A kernel that calls a game's rules, where a debugger may want to stop."""
+
+    interpreting = False  # set by `arena --interpret`
+
+    def __call__(self, count: int, *arguments: Any) -> None:
+        (self.interpret if RulesKernel.interpreting else super().__call__)(count, *arguments)

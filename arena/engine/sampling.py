@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.contracts.actions import Actions, Continuous, Discrete
+from arena.contracts.environment import Environment
 from arena.contracts.game import rule
 from arena.contracts.spec import Array
-from arena.engine.chance import below, fraction
+from arena.engine.chance import below, child_keys, fraction
 from arena.engine.kernel import Kernel
 from arena.errors import ArenaError
 
@@ -33,6 +35,28 @@ def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) ->
     logits = np.asarray(logits, np.float32)
     sample_row(len(mask), logits, np.ascontiguousarray(mask), keys, float(temperature), *drawn)
     return drawn
+
+
+def sample_uniform(actions: Actions, mask: Array, keys: Array) -> Array:
+    """[rows] legal actions of any kind, each as likely as any other."""
+    if isinstance(actions, Discrete):
+        return sample(np.zeros(mask.shape, np.float32), mask, keys).action
+    streams = child_keys(keys[:, None], np.arange(actions.dtype.shape[0]))  # [rows, parts]
+    if isinstance(actions, Continuous):
+        numbers: Array = (streams / 2.0**63 - 1) * mask
+        return numbers
+    parts = np.split(mask, actions.bounds[1:-1], axis=1)
+    chosen = [
+        sample(np.zeros(m.shape), m, k.copy()).action for m, k in zip(parts, streams.T, strict=True)
+    ]
+    return np.stack(chosen, axis=1)
+
+
+def random_actions(env: Environment) -> Array:
+    """One for each acting seat, by its game's key alone: the same in any batch."""
+    slots, seats = np.nonzero(env.acting)
+    keys = child_keys(~env.keys[slots], env.steps[slots] * env.acting.shape[1] + seats)
+    return sample_uniform(env.spec.actions, env.masks[slots, seats], keys)
 
 
 @Kernel

@@ -8,7 +8,7 @@ import numpy as np
 from arena.contracts.game import Game, Rng, State, rule
 from arena.contracts.spec import Array
 from arena.engine.chance import derive
-from arena.engine.kernel import Kernel
+from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, state_words
 
 # What went wrong in a slot; 0 if nothing did.
@@ -22,6 +22,7 @@ class GameKernels(NamedTuple):
     start: Kernel
     advance: Kernel
     branch: Kernel
+    survey: Kernel
 
 
 @rule
@@ -159,4 +160,8 @@ def game_kernels(game: Game) -> GameKernels:
                 resample(copy.game.state, viewers[index], copy.rng)
             faults[index] = present(copy)
 
-    return GameKernels(Kernel(start), Kernel(advance), Kernel(branch))
+    def survey(index: int, slots: Array, faults: Array, seen: Array) -> None:
+        for seat in range(seats):
+            look(slots[index].game.state, seat, seen[index, seat])
+
+    return GameKernels(*map(RulesKernel, (start, advance, branch, survey)))

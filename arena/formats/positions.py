@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.errors import ArenaError, suggest
 from arena.formats.files import read_text
 
@@ -11,7 +11,7 @@ MAX_BYTES = 1 << 24
 START = "start"  # a line for the position before any action
 
 
-def read_positions(path: Path, game: Game) -> dict[int, list[int]]:
+def read_positions(path: Path, game: AnyGame) -> dict[int, list[int]]:
     """The actions of each line, by its number. Blank lines and `#` comments are skipped."""
     names = {name.lower(): action for action, name in enumerate(game.action_names)}
     positions: dict[int, list[int]] = {}

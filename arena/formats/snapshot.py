@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from arena.contracts.actions import Discrete
 from arena.contracts.spec import Spec
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
@@ -63,5 +64,5 @@ def identify(spec: Spec) -> dict[str, Any]:
         "name": spec.name,
         "version": spec.version,
         "observation": ", ".join(parts),
-        "actions": spec.actions.count,
+        "actions": spec.actions.count if isinstance(spec.actions, Discrete) else repr(spec.actions),
     }

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arena.contracts.actions import Discrete
 from arena.contracts.environment import Environment
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy
 from arena.contracts.spec import Array
 from arena.engine.environment import make_env
 from arena.errors import ArenaError
 from arena.play.asking import ask
-from arena.play.series import BATCH
+from arena.play.series import batch_of
 
 
 class LineError(ArenaError):
@@ -31,11 +32,15 @@ class Analysis:
 
 
 def analyse(
-    game: Game, policy: Policy, lines: Mapping[int, Sequence[int]], seed: int
+    game: AnyGame, policy: Policy, lines: Mapping[int, Sequence[int]], seed: int
 ) -> list[Analysis]:
     """Each numbered line holds the actions from the start, for each acting seat in turn."""
-    numbers = list(lines)
-    batches = [numbers[start : start + BATCH] for start in range(0, len(numbers), BATCH)]
+    if not isinstance(game.spec.actions, Discrete):
+        raise ArenaError(
+            f"Only discrete actions can be analysed, and '{game.spec.name}' has others."
+        )
+    numbers, size = list(lines), batch_of(game)
+    batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
     found: dict[int, Analysis] = {}
     for asked in (None, policy):  # a faulty line is named before any search begins
         for batch in batches:
@@ -44,7 +49,7 @@ def analyse(
 
 
 def _follow(
-    game: Game, policy: Policy | None, lines: Mapping[int, Sequence[int]], seed: int
+    game: AnyGame, policy: Policy | None, lines: Mapping[int, Sequence[int]], seed: int
 ) -> dict[int, Analysis]:
     env, numbers = make_env(game, len(lines)), np.array(list(lines))
     env.reset(seed, numbers=np.zeros(env.slots, int))  # every line meets the same chance
@@ -100,7 +105,7 @@ def _is_legal(env: Environment, slots: Array, seats: Array, actions: Array) -> A
     return legal
 
 
-def _row(game: Game, decision: Decision, row: int, line: int, seat: int) -> Analysis:
+def _row(game: AnyGame, decision: Decision, row: int, line: int, seat: int) -> Analysis:
     action = int(decision.action[row])
     certain = np.arange(game.spec.actions.count) == action
     probabilities = certain if decision.probabilities is None else decision.probabilities[row]

@@ -69,7 +69,7 @@ def close_step(
     over: Array,  # [slots]
     rewards: Array,  # [slots, seats]
     outcomes: Array,  # [slots, seats]
-    actions: Array,  # [slots, seats]
+    actions: Array,  # [slots, words]: as integers, whatever their kind
     tables: Array,  # [slots] TABLE
     returns: Array,  # [slots, seats]
     fresh: Array,  # [slots, seats]: the seat has not acted in this game
@@ -82,8 +82,9 @@ def close_step(
         table = tables[slot]
         for seat in range(seats):
             returns[slot, seat] += rewards[slot, seat]
-            table.trace = derive(table.trace, actions[slot, seat])
-            actions[slot, seat] = -1
+        for word in range(actions.shape[1]):
+            table.trace = derive(table.trace, actions[slot, word])
+            actions[slot, word] = -1
         if over[slot]:
             game = finished[filled[0]]
             filled[0] += 1

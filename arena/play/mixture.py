@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
+from arena.contracts.spec import Array, Spec
 from arena.engine.chance import child_keys
 from arena.engine.sampling import sample
 
@@ -14,9 +14,10 @@ from arena.engine.sampling import sample
 class Mixture(Policy):
     """The first number of its memory is the part that was drawn. The rest is that part's own."""
 
-    def __init__(self, parts: Sequence[Policy], shares: Array) -> None:
+    def __init__(self, spec: Spec, parts: Sequence[Policy], shares: Array) -> None:
         """`shares` is [seats, parts], and each seat's need not add up to 1."""
         self.parts, self.shares = list(parts), shares / shares.sum(axis=1, keepdims=True)
+        self._dtype = spec.actions.dtype
         self.memory_size = 1 + max(part.memory_size for part in parts)
         self.searches = any(part.searches for part in parts)
         self.deterministic = all(part.deterministic for part in parts) and bool(
@@ -27,16 +28,16 @@ class Mixture(Policy):
         shares, memory = self.shares[request.seat], request.memory.copy()
         drawn = sample(np.log(shares + 1e-300), shares > 0, child_keys(request.key, 2)).action
         memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
-        action, value = np.zeros(len(memory), np.int64), np.full(len(memory), np.nan, np.float32)
+        action, value = np.zeros(len(memory), self._dtype), np.full(len(memory), np.nan, np.float32)
         probabilities = np.zeros(request.mask.shape, np.float32)
         for place in np.unique(memory[:, 0]):
             part, rows = self.parts[int(place)], np.flatnonzero(memory[:, 0] == place)
             decision = part.act(_narrow(request, rows, part))
             action[rows] = decision.action
-            if decision.probabilities is None:
-                probabilities[rows, decision.action] = 1
-            else:
+            if decision.probabilities is not None:
                 probabilities[rows] = decision.probabilities
+            elif action.ndim == 1:
+                probabilities[rows, decision.action] = 1
             if decision.value is not None:
                 value[rows] = decision.value
             if decision.memory is not None:

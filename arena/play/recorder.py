@@ -26,7 +26,7 @@ class Recorder:
             "columns": {
                 "observation": np.zeros(0, spec.observation),
                 "mask": np.zeros((0, spec.actions.count), bool),
-                "action": np.zeros(0, np.int64),
+                "action": np.zeros(0, spec.actions.dtype),
             },
         }
 
@@ -105,7 +105,7 @@ def _columns(turn: Turn) -> dict[str, Array]:
     return {
         "observation": turn.request.observation,
         "mask": turn.request.mask,
-        "action": np.array(turn.decision.action, np.int64),
+        "action": np.array(turn.decision.action),
     } | {EXTRA + key: np.array(extra) for key, extra in turn.decision.extras.items()}
 
 

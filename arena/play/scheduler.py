@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.contracts.actions import Actions
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
-from arena.engine.environment import IllegalActionError
-from arena.engine.sampling import sample
-from arena.errors import ArenaError
-from arena.play.bookkeeping import TABLE, close_step, queue_turns
+from arena.engine.sampling import sample_uniform
+from arena.errors import ArenaError, IllegalActionError
+from arena.play.bookkeeping import OPENER, TABLE, close_step, queue_turns
 from arena.play.results import Result, Tally
 
 
@@ -40,7 +40,7 @@ class Scheduler:
     ) -> None:
         """The first `opening` steps are random; by default only where games could not differ."""
         self.env, self.lineups, self._training = env, list(lineups), training
-        self._policies = [("opening", _Opener()), *policies.items()]
+        self._policies = [("opening", Uniform(env.spec.actions)), *policies.items()]
         self._index = index = {name: place for place, name in enumerate(policies, start=1)}
         self._seated = np.array([[index[name] for name in lineup] for lineup in lineups])
 
@@ -61,7 +61,9 @@ class Scheduler:
         self._returns = np.zeros(shape)
         self._fresh = np.ones(shape, bool)
         self._memory = np.zeros((*shape, memory_size), np.float32)
-        self._actions = np.full(shape, -1)
+        self._actions = np.full(shape, -1, env.spec.actions.dtype)  # [slots, seats, ...]
+        self._action_words = self._actions.reshape(slots, -1).view(np.int64)
+        self._action_rows = self._actions.reshape(-1, *self._actions.shape[2:])
         self._ends = np.zeros(len(self._policies), np.int64)
         self._places = np.zeros((2, slots * seats), np.int64)
         self._keys = np.zeros(slots * seats, np.uint64)
@@ -96,7 +98,7 @@ class Scheduler:
         self._tally.make_room()
         close_step(
             1,
-            *(env.over, env.rewards, env.outcomes, self._actions),
+            *(env.over, env.rewards, env.outcomes, self._action_words),
             *(self._tables, self._returns, self._fresh, self._tally.buffer, self._tally.filled),
         )
         return turns
@@ -105,9 +107,8 @@ class Scheduler:
         """[slots, seats]: a policy's values of the games that the last step cut short, else 0."""
         env, place = self.env, self._index[name]
         policy, values = self._policies[place][1], np.zeros(env.acting.shape, np.float32)
-        slots, seats = np.nonzero(
-            env.truncated & (self._seated[self._tables["last_lineup"]] == place)
-        )
+        lineups = np.where(env.over, self._tables["last_lineup"], self._tables["lineup"])
+        slots, seats = np.nonzero(env.truncated & (self._seated[lineups] == place))
         if len(slots):
             request = Request(
                 observation=env.final_observations[slots, seats],
@@ -167,14 +168,15 @@ class Scheduler:
             simulator=self.env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
         )
         decision = policy.act(request)
-        action = np.asarray(decision.action)
-        if action.shape != slots.shape or action.dtype.kind not in "iu":
+        action, wanted = np.asarray(decision.action), (len(slots), *self._actions.shape[2:])
+        whole = self._actions.dtype.kind == "i"
+        if action.shape != wanted or action.dtype.kind not in ("iu" if whole else "iuf"):
             raise ArenaError(
-                f"Player '{name}' must give {len(slots)} integer actions, one a row, "
-                f"not {action.dtype} of shape {action.shape}."
+                f"Player '{name}' must give {len(slots)} {'integer' if whole else 'float'} "
+                f"actions in an array of shape {wanted}, not {action.dtype} of {action.shape}."
             )
-        self._actions.put(places, action)
-        if not isinstance(policy, _Opener):
+        self._action_rows[places] = action
+        if policy is not self._policies[OPENER][1]:
             self._fresh.put(places, False)
         if policy.memory_size:
             kept = memory if decision.memory is None else decision.memory
@@ -182,11 +184,14 @@ class Scheduler:
         return Turn(name, places, request, decision)
 
 
-class _Opener(Policy):
+class Uniform(Policy):
+    """Random play, for openings."""
+
+    def __init__(self, actions: Actions) -> None:
+        self._actions = actions
+
     def act(self, request: Request) -> Decision:
-        return Decision(
-            action=sample(np.zeros(request.mask.shape), request.mask, request.key).action
-        )
+        return Decision(action=sample_uniform(self._actions, request.mask, request.key))
 
 
 def _usual_opening(env: Environment) -> int:

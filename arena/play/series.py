@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame, ForeignGame
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Array, Spec
@@ -12,7 +12,10 @@ from arena.engine.environment import make_env
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
 
-BATCH = 2048
+
+def batch_of(game: AnyGame) -> int:
+    """How many games to play at once. Each of a foreign game's is a Python object."""
+    return 64 if isinstance(game, ForeignGame) else 2048
 
 
 def rotations(spec: Spec, players: Sequence[str]) -> list[Lineup]:
@@ -24,14 +27,14 @@ def rotations(spec: Spec, players: Sequence[str]) -> list[Lineup]:
 
 
 def play_series(
-    game: Game,
+    game: AnyGame,
     policies: Mapping[str, Policy],
     pairings: Sequence[Sequence[Lineup]],
     games: int,
     seed: int,
     *,
     opening: int | None = None,
-    batch: int = BATCH,
+    batch: int | None = None,
 ) -> list[Result]:
     """Play `games` games for each pairing, which lists the lineups that its games take in turn.
 
@@ -39,7 +42,7 @@ def play_series(
     since taking the first to end would favour short ones.
     """
     sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
-    waves = -(-total // batch)
+    waves = -(-total // (batch or batch_of(game)))
     env = make_env(game, -(-total // waves))
     lineups = [lineup for pairing in pairings for lineup in pairing]
     scheduler = Scheduler(env, policies, lineups, opening=opening)

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
@@ -19,13 +19,13 @@ from arena.engine.environment import make_env
 from arena.errors import ArenaError
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
-from arena.play.series import BATCH, play_wave, rotations
+from arena.play.series import batch_of, play_wave, rotations
 
 PAIR_SCORES = np.linspace(0, 1, 5)
 EMPTY_BIN = 0.001
 ERROR_RATE = 0.05  # of each kind
 MAX_ELO = 2000
-FIRST_WAVE = 16  # pairs; later waves add an eighth to those played
+FIRST_WAVE, LAST_WAVE = 16, 1024  # pairs; between these, a wave adds an eighth to those played
 
 
 @dataclass(kw_only=True)
@@ -49,7 +49,7 @@ class Sprt:
 
     def next_wave(self) -> int:
         """How many pairs to play before looking again."""
-        return min(max(FIRST_WAVE, sum(self.pairs) // 8), BATCH // 2)
+        return min(max(FIRST_WAVE, sum(self.pairs) // 8), LAST_WAVE)
 
     def add(self, pairs: Array) -> None:
         """Count more pairs, by score, and decide if that is enough."""
@@ -70,7 +70,7 @@ def _log_likelihood(counts: Array, elo: float) -> float:
 
 
 def play_until_decided(
-    game: Game,
+    game: AnyGame,
     policies: Mapping[str, Policy],
     test: Sprt,
     games: int,
@@ -81,11 +81,13 @@ def play_until_decided(
     spec = game.spec
     if spec.teams != 2 or games < 2:
         raise ArenaError("An SPRT needs a game of two teams, and two games or more.")
-    env = make_env(game, min(BATCH, games))
+    env = make_env(game, min(batch_of(game), games))
     scheduler = Scheduler(env, policies, rotations(spec, list(policies)), opening=opening)
     sides = np.equal.outer(spec.team_of, (0, 1))  # [seats, teams]
     played, seen = 0, np.zeros(0, np.uint64)
-    while not test.accepted and (wave := min(test.next_wave(), games // 2 - played)):
+    while not test.accepted and (
+        wave := min(test.next_wave(), env.slots // 2, games // 2 - played)
+    ):
         numbers, turns = np.divmod(np.arange(2 * wave), 2)
         play_wave(scheduler, seed, played + numbers, turns)
         played += wave

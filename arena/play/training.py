@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arena.contracts.environment import Environment
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame
 from arena.contracts.league import Lineup
 from arena.contracts.learner import Context, Learner, Rollout
 from arena.contracts.policy import Policy
@@ -24,7 +24,7 @@ class Training(Context):
 
     def __init__(
         self,
-        game: Game,
+        game: AnyGame,
         name: str,
         learner: Learner,
         opponents: Mapping[str, Policy],

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.engine.environment import require_fair_search
@@ -24,7 +24,18 @@ def build(kind: str, name: str, options: Mapping[str, Any], product: type[Produc
     return _expect(product, name, factory(**check_options(name, factory, options)))
 
 
-def build_policy(name: str, source: Any, options: Mapping[str, Any], game: Game) -> Policy:
+def build_game(name: str, options: Mapping[str, Any]) -> AnyGame:
+    """The game of that name."""
+    return make_game(name, registry().find("environment", name), options)
+
+
+def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
+    """Call a game's factory, and check what it gives."""
+    made = factory(**check_options(name, factory, options))
+    return made if isinstance(made, ForeignGame) else _expect(Game, name, made)
+
+
+def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
     """A policy from what the name resolved to: a snapshot, or an opponent's factory."""
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
@@ -40,10 +51,10 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: Game)
     shares = np.array([[part.shares.get(role, 0) for part in source.parts] for role in roles])
     if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
         raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
-    return Mixture(parts, shares)
+    return Mixture(spec, parts, shares)
 
 
-def _call(name: str, factory: Any, options: Mapping[str, Any], game: Game) -> Policy:
+def _call(name: str, factory: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
     policy = _expect(Policy, name, factory(game, **check_options(name, factory, options)))
     if policy.searches:
         require_fair_search(game)

@@ -14,9 +14,11 @@ MAX_SNAPSHOT_BYTES = 1 << 31
 def register_commands(register: Register) -> None:
     register("analyze", "arena.cli.analyze:analyze", "Ask a player about positions in a file.")
     register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
+    register("doctor", "arena.cli.doctor:doctor", "Check this installation.")
     register("info", "arena.cli.catalogue:info", "Describe one game, player or scenario.")
     register("list", "arena.cli.catalogue:list_", "List what the plugins offer.")
     register("match", "arena.cli.match:match", "Play games between players.")
+    register("plugin", "arena.cli.plugin:plugin", "Start a plugin, or check one.")
 
 
 @hookimpl(trylast=True)

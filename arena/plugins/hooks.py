@@ -7,6 +7,7 @@ import pluggy
 from arena.contracts.league import LeagueEvent
 
 PROJECT = "arena"  # also the entry-point group
+API_VERSION = 1  # a plugin may say which it was written for, as `ARENA_API = 1`
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

@@ -34,8 +34,8 @@ def split_options(text: str) -> tuple[str, dict[str, str]]:
         found = re.fullmatch(r"(.*),\s*([A-Za-z_][\w-]*)\s*=([^,]*)", name, re.DOTALL)
         if not found:
             break
-        name, key = found[1].strip(), normal_key(found[2])
-        if key in options:
+        name, key = found[1].strip(), found[2]
+        if normal_key(key) in map(normal_key, options):
             raise ArenaError(f"'{text}' gives the option '{key}' twice.")
         options[key] = found[3].strip()
     return name, dict(reversed(options.items()))
@@ -60,14 +60,21 @@ def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 def check_options(
     owner: str, factory: Callable[..., Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Every option of a factory, converted to its type, with the defaults filled in."""
+    """Every option of a factory, converted to its type, with the defaults filled in.
+
+    If it takes `**options`, other keys pass through as they were written.
+    """
     known = parameters(factory)
     spelt = {normal_key(name): name for name in known}
     checked = {name: parameter.default for name, parameter in known.items()}
+    kinds = {parameter.kind for parameter in inspect.signature(factory).parameters.values()}
     for key, value in given.items():
-        if (name := spelt.get(normal_key(key))) is None:
+        if name := spelt.get(normal_key(key)):
+            checked[name] = _convert(owner, known[name], value)
+        elif inspect.Parameter.VAR_KEYWORD in kinds:
+            checked[key] = value
+        else:
             raise OptionError(owner, key, f"unknown key. {suggest(key, known)}")
-        checked[name] = _convert(owner, known[name], value)
     for name, value in checked.items():
         if value is inspect.Parameter.empty:
             raise OptionError(owner, name, "a value is needed.")

@@ -14,7 +14,7 @@ from typing import Any
 
 import pluggy
 
-from arena.errors import ArenaError, suggest
+from arena.errors import ArenaError, explain, suggest
 from arena.plugins import hooks
 
 KINDS = ("environment", "agent", "opponent", "matchmaker", "scenario", "command")
@@ -37,10 +37,10 @@ class Entry:
             return self.target
         try:
             return pkgutil.resolve_name(self.target)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ArenaError(
                 f"Plugin '{self.plugin}' cannot load its {NOUNS[self.kind]} '{self.name}': "
-                f"{_cause(error)}"
+                f"{explain(error)}"
             ) from error
 
 
@@ -49,6 +49,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
+        self.plugins: list[str] = []
         self.failures: dict[str, str] = {}  # plugin -> cause
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
@@ -61,20 +62,26 @@ class Registry:
             if self._manager.has_plugin(plugin):
                 raise ArenaError("another plugin has that name.")
             module = load()
+            if (wanted := getattr(module, "ARENA_API", hooks.API_VERSION)) != hooks.API_VERSION:
+                raise ArenaError(
+                    f"it needs plugin API {wanted}, and this Arena has {hooks.API_VERSION}. "
+                    "Upgrade whichever is older."
+                )
             self._manager.register(module, plugin)
             offered = self._collect(plugin, module)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if module is not None and self._manager.get_plugin(plugin) is module:
                 self._manager.unregister(module)
-            self.failures[plugin] = _cause(error)
+            self.failures[plugin] = explain(error)
         else:
+            self.plugins.append(plugin)
             for entry in offered:
                 self.entries[entry.kind][entry.name] = entry
 
     def add_file(self, path: Path) -> None:
         """Load an unpackaged plugin. The user asked for it, so a failure is an error."""
         self.failures.pop(path.name, None)
-        self.add(path.name, partial(_import_file, path))
+        self.add(path.name, partial(import_file, path))
         if path.name in self.failures:
             raise ArenaError(f"Plugin {path} cannot be loaded: {self.failures.pop(path.name)}")
 
@@ -128,7 +135,8 @@ def registry() -> Registry:
     return found
 
 
-def _import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
+    """Run a Python file as a module of its own."""
     name = "_arena_plugin_" + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
     module = ModuleType(name)
     module.__file__ = str(path.resolve())
@@ -136,7 +144,3 @@ def _import_file(path: Path) -> ModuleType:
     # Compiled afresh: Python's own cache misses an edit made within a second of the last.
     exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     return module
-
-
-def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, ArenaError) else f"{type(error).__name__}: {error}"

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.contracts.game import Game, State, rule
+from arena.contracts.game import AnyGame, Game, State, compiled, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array
 from arena.engine.chance import STREAM
-from arena.engine.kernel import Kernel
+from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import CACHE_LINE, on_words
 from arena.engine.sampling import sample
 from arena.errors import ArenaError
@@ -32,7 +32,8 @@ class AlphaBeta(Policy):
 
     searches = True
 
-    def __init__(self, game: Game, depth: int) -> None:
+    def __init__(self, game: AnyGame, depth: int) -> None:
+        game = compiled(game, "Minimax")
         if not is_provable(game):
             unseen = "hidden information" if game.spec.hidden_information else "simultaneous moves"
             raise ArenaError(
@@ -124,4 +125,4 @@ def _kernel(game: Game) -> Kernel:
             stack[level].low, stack[level].high = frame.low, frame.high
             frame.next += 1
 
-    return Kernel(search)
+    return RulesKernel(search)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.contracts.game import Game, rule
+from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array
 from arena.engine.environment import require_fair_search
-from arena.engine.kernel import Kernel
+from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype
 from arena.errors import ArenaError
 from arena.search import gumbel
@@ -37,7 +37,7 @@ class GuidedSearch(Policy):
 
     def __init__(
         self,
-        game: Game,
+        game: AnyGame,
         evaluator: Evaluator,
         simulations: int,
         *,
@@ -49,7 +49,7 @@ class GuidedSearch(Policy):
         With `sharpness`, the whole range of scores is worth that many logits for each visit to
         the most visited action, plus fifty.
         """
-        require_fair_search(game)
+        game = require_fair_search(game)
         self.deterministic = temperature == 0 and is_provable(game) and not game.spec.chance
         self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
         self._forest, self._kernels = Forest(game, simulations), _kernels(game)
@@ -244,4 +244,4 @@ def _kernels(game: Game) -> _Kernels:
         back_up(tree)
         seats[row] = next_leaf(tree, leaves[row])
 
-    return _Kernels(Kernel(begin), Kernel(resume), conclude)
+    return _Kernels(RulesKernel(begin), RulesKernel(resume), conclude)

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.contracts.game import Game, rule
+from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array
 from arena.engine.chance import below, derive, next_bits
 from arena.engine.environment import require_fair_search
-from arena.engine.kernel import Kernel
+from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record
 from arena.engine.sampling import pick_legal
 from arena.search.growing import growth_of, is_finished, is_lost
@@ -26,9 +26,9 @@ class RolloutSearch(Policy):
 
     searches = True
 
-    def __init__(self, game: Game, simulations: int, exploration: float) -> None:
+    def __init__(self, game: AnyGame, simulations: int, exploration: float) -> None:
         """`exploration` is UCT's constant for scores from -1 to 1."""
-        require_fair_search(game)
+        game = require_fair_search(game)
         self._forest, self._kernel = Forest(game, simulations), _kernel(game, float(exploration))
         self._simulations = simulations
 
@@ -128,4 +128,4 @@ def _kernel(game: Game, exploration: float) -> Kernel:
                 actions[row], values[row], top = edge.action, edge.values[seat], rank
         spent[row] = tree.head.simulations
 
-    return Kernel(search)
+    return RulesKernel(search)

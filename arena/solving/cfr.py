@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.contracts.game import Game, rule
+from arena.contracts.game import AnyGame, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array
 from arena.engine.kernel import Kernel
@@ -17,7 +17,7 @@ WORK_PER_CALL = 1 << 24  # sequences; between calls, Python can hear a Ctrl-C
 class CounterfactualRegret(Policy):
     """The average strategy after some iterations, as a table with a row for each observation."""
 
-    def __init__(self, game: Game, iterations: int) -> None:
+    def __init__(self, game: AnyGame, iterations: int) -> None:
         form = sequence_form(game)
         regrets, strategy, plan, worth, total = np.zeros((5, len(form.action)))
         tree = form.seat, form.parent, form.first, form.last, form.payoff

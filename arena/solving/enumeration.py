@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.contracts.game import Game
+from arena.contracts.game import AnyGame, Game
 from arena.contracts.spec import Array
 from arena.engine.chance import UNLISTABLE, child_keys
 from arena.engine.environment import CompiledEnvironment
-from arena.engine.sampling import sample
+from arena.engine.sampling import random_actions
 from arena.errors import ArenaError
 
 MAX_HISTORIES = 2_000_000
@@ -57,9 +57,11 @@ class _Histories(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def sequence_form(game: Game) -> SequenceForm:
+def sequence_form(game: AnyGame) -> SequenceForm:
     """Walk the whole game, breadth first."""
     spec = game.spec
+    if not isinstance(game, Game):
+        raise UnsolvableError(f"'{spec.name}' is not a compiled game, so it cannot be walked.")
     if spec.hidden_information and not spec.perfect_recall:
         raise UnsolvableError(
             f"'{spec.name}' hides information and does not declare perfect recall, so a seat's "
@@ -235,9 +237,7 @@ def _estimate_size(game: Game) -> float:
     env.reset(0, numbers=np.arange(env.slots))
     sizes, actions = np.ones(env.slots), np.zeros(env.acting.shape, np.int64)
     while env.acting.any() and sizes.mean() < 1e12:
-        masks = env.masks[env.acting]
-        keys = child_keys(env.steps.max(), np.arange(len(masks)))
-        actions[env.acting] = sample(np.zeros(masks.shape), masks, keys).action
+        actions[env.acting] = random_actions(env)
         sizes *= env.masks.sum(2).prod(1, float, where=env.acting)
         env.step(actions)
     return float(sizes.mean())

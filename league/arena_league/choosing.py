@@ -25,6 +25,9 @@ def choose_best(
         elif rule == "average":
             spaced = mains[:: -max(1, -(-len(mains) // POOL))]
             weights = {entry.name: 1 / len(spaced) for entry in spaced}
+        elif rule == "return":
+            returns = state.ledger.mean_returns()
+            weights = {e.name: 1.0 for e in sorted(able, key=lambda e: -returns[e.name][0])[:1]}
         else:
             newest = [entry for entry in mains if entry.round == mains[-1].round]
             names = [entry.name for entry in (newest if rule == "latest" else able)]

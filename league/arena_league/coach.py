@@ -8,7 +8,7 @@ from arena import LeagueView, Matchmaker
 from arena.engine.chance import child_seed
 from arena.plugins.building import build
 from arena_league.jobs import Trained, TrainJob, Worker
-from arena_league.matchmaking import check_lineups, note_games, thin, view_of
+from arena_league.matchmaking import note_games, thin, view_of
 from arena_league.rating.comparisons import compare
 from arena_league.rating.ratings import Ratings
 from arena_league.scenario.model import Scenario, SnapshotRule
@@ -39,7 +39,7 @@ class Coach:
         state, plan, view = self._state, self._scenario.members[name], self._view(name, ratings)
         matchmaker, options = split_table(plan.matchmaker)
         lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
-        check_lineups(view, lineups, matchmaker)
+        view.check(lineups, matchmaker)
         lineups = thin(lineups, self._scenario.opponents_per_round, self._seed("opponents", name))
 
         # Unfinished games may hold an older version of a live member, so versions get labels.

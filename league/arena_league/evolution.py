@@ -30,12 +30,12 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
 
     copied = set()
     for names in populations.values():
-        elo = {name: _newest_elo(name, state, spec, ratings) for name in names}
-        ranked = sorted(names, key=lambda name: -elo[name])
+        worth = {name: _worth(name, scenario, state, spec, ratings) for name in names}
+        ranked = sorted(names, key=lambda name: -worth[name])
         ends = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
         for place, name in enumerate(ranked[ends:], start=ends):
             trainee, donor = state.trainees[name], ranked[generator.integers(ends)]
-            copies = place >= len(names) - ends and elo[donor] - elo[name] > rule.gap
+            copies = place >= len(names) - ends and worth[donor] - worth[name] > rule.gap
             source = donor if copies else name
             agent = scenario.members[source].agent | state.trainees[source].settings
             settings = {key: deepcopy(agent[key]) for key in rule.mutate}
@@ -52,9 +52,15 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
     return copied
 
 
-def _newest_elo(name: str, state: LeagueState, spec: Spec, ratings: Ratings) -> float:
+def _worth(
+    name: str, scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings
+) -> float:
+    """The Elo of a learner's newest version, or its return if the league goes by that."""
     versions = [e for e in state.members.values() if e.rated and name in (e.name, e.parent)]
-    labels = max(versions, key=lambda entry: entry.round).labels(spec)
+    newest = max(versions, key=lambda entry: entry.round)
+    if scenario.best == "return":
+        return state.ledger.mean_returns()[newest.name][0]
+    labels = newest.labels(spec)
     return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
 
 

@@ -90,7 +90,9 @@ class Worker:
         """Of a mixture (shares [seats, players]), or None if the game is too large to be exact."""
         if self._form is None:
             return None
-        mixture = Mixture([self._policy("best", player) for player in players], shares)
+        mixture = Mixture(
+            self.game.spec, [self._policy("best", player) for player in players], shares
+        )
         with using_threads(self._threads):
             return exploitability_in(self._form, mixture).exploitability
 

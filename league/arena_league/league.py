@@ -96,7 +96,7 @@ class League:
         self._coach.review(ratings, closing=closing)
         self._referee.evaluate()
         if closing:
-            if self._scenario.best in ("rating", "nash"):
+            if self._scenario.best in ("rating", "nash", "return"):
                 self._referee.hold_final()
             state.minutes_spent = self._scenario.minutes
         standings = self._commit(trained)
@@ -124,10 +124,14 @@ class League:
     def _tabulate(self) -> Standings:
         scenario, state = self._scenario, self._state
         spec, ratings = self._worker.game.spec, self._referee.ratings
-        facts = {
+        facts: dict[str, dict[str, Any]] = {
             name: {"kind": e.kind, "hash": e.player.digest, "round": e.round, "live": e.member.live}
             for name, e in state.members.items()
         }
+        for name, (mean, games) in state.ledger.mean_returns().items():
+            facts[name] |= {"mean_return": mean} | (
+                {"games": games} if scenario.best == "return" else {}
+            )
         table, best = (
             leaderboard(ratings, spec, facts),
             choose_best(scenario.best, state, spec, ratings),

@@ -1,13 +1,12 @@
 """From the league's state to a learner's opponents, and from its games back to its scores."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
 
-from arena import ArenaError, LeagueView, Lineup, Member, Spec
+from arena import LeagueView, Lineup, Member, Spec
 from arena_league.choosing import equilibrium
 from arena_league.rating.comparisons import Comparison, name_and_role
 from arena_league.rating.ratings import Ratings
@@ -43,25 +42,6 @@ def view_of(
         scores=state.trainees[name].scores(),
         equilibrium=partial(equilibrium, pool, spec, ratings),
     )
-
-
-def check_lineups(view: LeagueView, lineups: Mapping[Lineup, float], matchmaker: str) -> None:
-    """Refuse what a matchmaker should not have returned."""
-    spec, members = view.spec, {member.name: member for member in view.members}
-    names, seats = set(members), len(spec.seats)
-    for lineup, weight in lineups.items():
-        if len(lineup) != seats or view.learner.name not in lineup or not names.issuperset(lineup):
-            raise ArenaError(
-                f"Matchmaker '{matchmaker}' gave the lineup {lineup}. A lineup names a member for "
-                f"each of the {seats} seats, and '{view.learner.name}' must be one of them."
-            )
-        for name, team in zip(lineup, spec.team_of, strict=True):
-            if not members[name].plays(role := spec.role_of_team[team]):
-                raise ArenaError(f"Matchmaker '{matchmaker}' gave '{name}' the role '{role}'.")
-        if not (math.isfinite(weight) and weight >= -1e-12):
-            raise ArenaError(f"Matchmaker '{matchmaker}' gave {lineup} the weight {weight}.")
-    if sum(lineups.values()) <= 0:
-        raise ArenaError(f"Matchmaker '{matchmaker}' gave no lineup any weight.")
 
 
 def thin(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, float]:

@@ -34,6 +34,11 @@ class Referee:
         """Place the round's newcomers among the frozen members; firm up the vaguest ratings."""
         state, plan = self._state, self._scenario.evaluation
         rated = [entry for entry in state.members.values() if entry.rated]
+        if self._scenario.best == "return":
+            self._play(
+                [self._alone(e) for e in rated if e.round == state.round], plan.games, "alone"
+            )
+            return
         # Live members make no opponents: their games are dropped when their weights change.
         pool = self._labels([e for e in rated if not e.member.live and e.round < state.round])
         pool = pool or self._origins()
@@ -46,21 +51,26 @@ class Referee:
             rivals = [rival for rival in pool if _can_meet(own, rival)]
             placed = own, self._guess(own), rivals, self.ratings, plan.opponents, generator
             pairs += [pair for pair in place_newcomer(*placed) if pair[::-1] not in pairs]
-        self._play(pairs, plan.games, "evaluation")
+        self._play([*map(self._lineups, pairs)], plan.games, "evaluation")
 
     def hold_final(self) -> None:
         """A long round robin among those who may be the best, so that luck does not choose."""
         learnt = [e for e in self._state.members.values() if e.rated and e.kind != "anchor"]
+        games = FINAL_GAMES * self._scenario.evaluation.games
+        if self._scenario.best == "return":
+            returns = self._state.ledger.mean_returns()
+            learnt.sort(key=lambda entry: -returns[entry.name][0])
+            self._play([self._alone(entry) for entry in learnt[:FINALISTS]], games, "final")
+            return
         by_role: dict[str | None, list[str]] = {}
         for each in sorted(self._labels(learnt), key=self.ratings.logit, reverse=True):
             by_role.setdefault(name_and_role(each)[1], []).append(each)
         finalists = [each for side in by_role.values() for each in side[:FINALISTS]]
         pairs = [pair for pair in combinations(finalists, 2) if _can_meet(*pair)]
-        self._play(pairs, FINAL_GAMES * self._scenario.evaluation.games, "final")
+        self._play([*map(self._lineups, pairs)], games, "final")
 
-    def _play(self, pairs: list[Pair], games: int, purpose: str) -> None:
-        if pairs:
-            pairings = [self._lineups(pair) for pair in pairs]
+    def _play(self, pairings: list[list[Lineup]], games: int, purpose: str) -> None:
+        if pairings:
             names = dict.fromkeys(name for each in pairings for name in each[0])
             players = {name: self._state.members[name].player for name in names}
             job = PlayJob(players=players, pairings=pairings, games=games, seed=self._seed(purpose))
@@ -74,10 +84,16 @@ class Referee:
         cast = {role: name for name, role in map(name_and_role, pair)}
         return [tuple(cast.get(spec.role_of_team[team], RANDOM) for team in spec.team_of)]
 
+    def _alone(self, entry: Entry) -> list[Lineup]:
+        """The member in every seat that it can take."""
+        roles = (self._spec.role_of_team[team] for team in self._spec.team_of)
+        return [tuple(entry.name if entry.member.plays(role) else RANDOM for role in roles)]
+
     def _fit(self) -> Ratings:
         state = self._state
         labels = self._labels([e for e in state.members.values() if e.rated]) or self._origins()
-        return fit_results(labels, state.ledger, self._spec, self._scenario.points, RANDOM)
+        results = [] if self._scenario.best == "return" else state.ledger
+        return fit_results(labels, results, self._spec, self._scenario.points, RANDOM)
 
     def _guess(self, newcomer: str) -> float:
         """The rating of the learner's last rated version, as a logit."""

@@ -12,10 +12,11 @@ class Standing:
     name: str
     kind: str = "player"
     role: str | None = None  # None if the game has only one
-    elo: float | None  # None if it has not played
+    elo: float | None  # None if it has not played, or if the league goes by returns
     low: float | None  # the 95% interval
     high: float | None
     games: int
+    mean_return: float | None = None  # of one of its seats, in a league's evaluation games
     bound: str | None  # "lower" or "upper" if it has won or lost every game
     group: int  # ratings compare only within one
     nash: float | None  # its weight in the payoff table's equilibrium; None outside the strongest

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import Array, Game, Learner
+from arena import AnyGame, Array, Learner
 from arena_agents.networks import build_network
 from arena_agents.optimisers import OPTIMISERS
 from arena_agents.settings import NetworkAgent, scheduled
@@ -14,7 +14,7 @@ from arena_agents.settings import NetworkAgent, scheduled
 class NetworkLearner(Learner):
     """A subclass plays, and works out the slopes of its loss at the network's outputs."""
 
-    def __init__(self, settings: NetworkAgent, game: Game, seed: int) -> None:
+    def __init__(self, settings: NetworkAgent, game: AnyGame, seed: int) -> None:
         self._spec, self._learning_rate = game.spec, settings.learning_rate
         self._network = build_network(game.spec, settings, seed)
         self._optimiser = OPTIMISERS[settings.optimiser](

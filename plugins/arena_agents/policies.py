@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from arena import Decision, Game, GuidedSearch, Policy, Request, sample
+from arena import AnyGame, ArenaError, Continuous, Decision, GuidedSearch, Policy, Request
 from arena_agents.evaluator import Evaluator
+from arena_agents.heads import draw_actions
 from arena_agents.networks import build_network
 from arena_agents.settings import Amount, NetworkAgent, Simulations
 
@@ -14,17 +15,19 @@ class NetworkPolicy(Policy):
 
     def __init__(self, evaluator: Evaluator, temperature: float = 1.0) -> None:
         self._evaluator, self._temperature = evaluator, temperature
-        self.deterministic = temperature == 0
+        self.deterministic, self.memory_size = temperature == 0, evaluator.memory_size
 
     def act(self, request: Request) -> Decision:
-        logits, values = self._evaluator.predict(request.observation)
-        temperature = 1.0 if request.training else self._temperature
-        action, probabilities = sample(logits, request.mask, request.key, temperature or 1.0)
+        spec, temperature = self._evaluator.spec, 1.0 if request.training else self._temperature
+        outputs, values, memory = self._evaluator.predict(request.observation, request.memory)
+        action, odds = draw_actions(spec, outputs, request.mask, request.key, temperature)
+        recalled = {"memory": request.memory, "start": request.start} if self.memory_size else {}
         return Decision(
-            action=action if temperature else probabilities.argmax(axis=1),
-            probabilities=probabilities,
+            action=action,
+            memory=memory,
+            probabilities=None if isinstance(spec.actions, Continuous) else odds,
             value=values[:, 0],
-            extras={"probabilities": probabilities},
+            extras={"odds": odds, **recalled},
         )
 
 
@@ -32,7 +35,7 @@ def frozen_player(settings: NetworkAgent, weights: dict[str, Any]) -> Callable[.
     """A factory of policies with these weights."""
 
     def player(
-        game: Game,
+        game: AnyGame,
         *,
         simulations: Simulations = settings.play_simulations,
         temperature: Amount | None = None,
@@ -41,7 +44,9 @@ def frozen_player(settings: NetworkAgent, weights: dict[str, Any]) -> Callable[.
         spec = game.spec
         evaluator = Evaluator(spec, settings, build_network(spec, settings, weights))
         if temperature is None:
-            temperature = 1.0 if spec.hidden_information or spec.simultaneous else 0.0
+            temperature = float(spec.teams > 1 and (spec.hidden_information or spec.simultaneous))
+        if simulations and settings.memory:
+            raise ArenaError("A recurrent network cannot search. Leave `simulations` at 0.")
         if simulations:
             return GuidedSearch(game, evaluator, simulations, temperature=temperature)
         return NetworkPolicy(evaluator, temperature)

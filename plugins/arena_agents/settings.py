@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field
 
-from arena import Agent, Policy, Spec
+from arena import Agent, AnyGame, Continuous, Policy, Spec
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Amount: TypeAlias = Annotated[float, Field(ge=0)]
@@ -26,6 +27,16 @@ def value_scale(spec: Spec) -> float:
     return float(max(map(abs, spec.score_range)))
 
 
+def policy_outputs(spec: Spec) -> int:
+    """A logit for each option or, for continuous actions, the means and then the log spreads."""
+    return spec.actions.count * (2 if isinstance(spec.actions, Continuous) else 1)
+
+
+def is_image(part: np.dtype[Any]) -> bool:
+    """Whether an array of an observation is a picture: bytes, and larger than any board."""
+    return part.base == np.uint8 and len(part.shape) in (2, 3) and sorted(part.shape)[-2] >= 24
+
+
 @dataclass(frozen=True, kw_only=True)
 class NetworkAgent(Agent):
     """An agent whose snapshots are a policy-and-value network."""
@@ -33,7 +44,7 @@ class NetworkAgent(Agent):
     predicts_scores: ClassVar[bool] = False
     """Whether its values are scores, kept in their range by a tanh, rather than returns."""
 
-    network: Literal["mlp", "resnet"] = "mlp"
+    network: Literal["mlp", "resnet", "cnn"] = "mlp"  # cnn: strided convolutions, for images
     width: Annotated[int, Field(ge=1, le=4096)] = 128  # units a layer, or a resnet's channels
     depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
     optimiser: Literal["adam", "soap"] = "adam"
@@ -41,6 +52,19 @@ class NetworkAgent(Agent):
     weight_decay: Share = 0.0
     max_gradient_norm: Amount = 1.0
     play_simulations: Simulations = 0  # what its snapshots search with, unless told otherwise
+
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        return (
+            {"network": "cnn", "depth": 1}
+            if any(map(is_image, game.spec.observed.values()))
+            else {}
+        )
+
+    @property
+    def memory(self) -> int:
+        """How many numbers its network keeps between a seat's turns."""
+        return 0
 
     def value_count(self, spec: Spec) -> int:
         """How many values follow the logits. The first is that of the seat that observes."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena import Array, Decision, Environment, Game, Policy, Request, child_keys, sample
+from arena import AnyGame, Array, Decision, Environment, Policy, Request, child_keys, sample
 
 
 class Greedy(Policy):
@@ -14,7 +14,7 @@ class Greedy(Policy):
 
     searches = True
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: AnyGame) -> None:
         self._team_of = np.array(game.spec.team_of)
 
     def act(self, request: Request) -> Decision:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arena import ArenaError, Game, Policy, load_game, load_player
+from arena import AnyGame, ArenaError, Policy, load_game, load_player
 from arena.api import check_series
 from arena.play.series import play_series, rotations
 from arena.plugins.building import build_policy
@@ -114,12 +114,12 @@ def _check(sides: list[list[Path]], anchors: Sequence[str], by_exploitability: b
             raise ArenaError(f"The run in {place} is given twice, but it is only one sample.")
 
 
-def _best(game: Game, folder: Path) -> Policy:
+def _best(game: AnyGame, folder: Path) -> Policy:
     return build_policy(str(folder), RunFolder(folder).snapshot(None), {}, game)
 
 
 def _play(
-    game: Game, folders: list[Path], anchors: Sequence[str], by: str, games: int, seed: int
+    game: AnyGame, folders: list[Path], anchors: Sequence[str], by: str, games: int, seed: int
 ) -> dict[Path, float]:
     runs = {f"run {place}": folder for place, folder in enumerate(folders)}
     others = {f"anchor {place}": load_player(game, each) for place, each in enumerate(anchors)}

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from arena import ArenaError, Game, Lineup, Spec, load_game
+from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.api import Player, check_series, load_players
 from arena.errors import suggest
 from arena.play.series import play_series, rotations
@@ -19,7 +19,7 @@ MAX_PLAYERS, MAX_TABLES = 256, 1 << 15
 
 
 def tournament(
-    game: str | Game,
+    game: str | AnyGame,
     players: Sequence[Player],
     *,
     games: int = 200,

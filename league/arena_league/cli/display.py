@@ -64,6 +64,7 @@ def _panel(standings: Standings) -> Group:
 def _leaderboard(members: Sequence[Standing]) -> Table:
     """Columns that would say nothing are left out."""
     several_groups = len({member.group for member in members if member.elo is not None}) > 1
+    by_return = all(member.elo is None for member in members)
     words = {
         "member": [member.name + " (live)" * member.live for member in members],
         "kind": [member.kind if member.hash else "" for member in members],
@@ -71,7 +72,8 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     }
     numbers = {
         "group": [str(member.group) * several_groups for member in members],
-        "Elo": [_elo(member) for member in members],
+        "Elo": ["" if by_return else _elo(member) for member in members],
+        "mean return": [f"{m.mean_return or 0:.2f}" * by_return for m in members],
         "95% interval": [
             f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
         ],
@@ -96,7 +98,9 @@ def _share(weight: float | None) -> str:
 
 
 def _leader(standings: Standings) -> str:
-    return f"top: {standings.members[0].name} at {_elo(standings.members[0])} Elo"
+    top = standings.members[0]
+    worth = f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{_elo(top)} Elo"
+    return f"top: {top.name} at {worth}"
 
 
 def _status(standings: Standings) -> str:

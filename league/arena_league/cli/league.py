@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from arena import load_game
 from arena.cli.output import json_option, say
 from arena_league import api
 from arena_league.cli.display import showing_progress
@@ -97,5 +98,6 @@ def _train(start: Callable[..., Standings], as_json: bool) -> None:
             stderr=True,
         )
     elif not as_json:
-        command = shlex.join(["arena", "match", final.game, str(final.folder), "random"])
+        rivals = ["random"] * (load_game(final.game).spec.teams - 1)
+        command = shlex.join(["arena", "match", final.game, str(final.folder), *rivals])
         say(f"The run is in {final.folder}. To test its best: {command}", stderr=True)

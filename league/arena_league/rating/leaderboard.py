@@ -30,21 +30,27 @@ def leaderboard(
                 elo=elo,
                 low=low,
                 high=high,
-                games=round(ratings.games[place]),
                 bound=ratings.bound(each),
-                group=int(ratings.groups[place]),
+                group=0 if elo is None else int(ratings.groups[place]),
                 nash=nash[each].weight if each in nash else None,
                 nash_score=nash[each].score if each in nash else None,
                 alpha_rank=alpha_rank[each].weight if each in alpha_rank else None,
-                **(facts or {}).get(name, {}),
+                **{"games": round(ratings.games[place]), **(facts or {}).get(name, {})},
             )
         )
-    members.sort(key=lambda m: (m.elo is None, m.group, m.role or "", -(m.elo or 0)))
+    members.sort(
+        key=lambda m: (
+            m.elo is None,
+            m.group,
+            m.role or "",
+            -(m.mean_return or 0 if m.elo is None else m.elo),
+        )
+    )
     return Leaderboard(
         members=members,
         seat_advantage=[
             {"team": team, **estimate._asdict()}
-            for team, estimate in enumerate(ratings.advantages())
+            for team, estimate in enumerate(ratings.advantages() if played else [])
         ],
         warnings=_warnings(members, find_cycle(ratings, played)),
     )

@@ -42,3 +42,13 @@ class Ledger:
         """The labels of deterministic players that have met."""
         repeatable = (result for result in self if result.distinct is not None)
         return {(met.first, met.second) for met in compare(repeatable, spec, "result")}
+
+    def mean_returns(self) -> dict[str, tuple[float, int]]:
+        """Each player's mean return in one of its seats, and the number of its games."""
+        totals: dict[str, tuple[float, int]] = {}
+        for result in sorted(self, key=lambda each: (each.lineup, each.scores)):
+            for name in dict.fromkeys(result.lineup):
+                own = [r for n, r in zip(result.lineup, result.returns, strict=True) if n == name]
+                total, games = totals.get(name, (0.0, 0))
+                totals[name] = total + sum(own) / len(own), games + result.games
+        return {name: (total / games, games) for name, (total, games) in totals.items()}

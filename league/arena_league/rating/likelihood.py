@@ -91,7 +91,7 @@ def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Array]:
 
 
 def _outer(rows: Any, weights: Array) -> Array:
-    product: Array = (rows.T @ (sparse.diags_array(weights) @ rows)).toarray()
+    product: Array = (rows.T @ (sparse.diags_array(weights, dtype=float) @ rows)).toarray()
     return product
 
 

@@ -2,14 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from arena import load_game
 from arena.errors import ArenaError, suggest
 from arena.plugins.options import normal_key, split_options
 
 METHODS = Path(__file__).with_name("methods.toml")
-DEFAULT_METHOD = "alphastar"
 PLUGGED_KEYS = ("agent", "matchmaker")
 
 Table = dict[str, Any]
@@ -38,8 +39,10 @@ def changed(table: Table, settings: Mapping[str, Any], source: str) -> Table:
         table = {k: v for k, v in table.items() if normal_key(k) not in ("best", "population")}
         if isinstance(members, dict):
             table["members"] = {name: plan for name, plan in members.items() if _is_anchor(plan)}
-    if method is not None or spelt(table, "members") not in table:
-        table = _overlay(_method(DEFAULT_METHOD if method is None else method, source), table)
+    if method is None and spelt(table, "members") not in table:
+        method = _usual_method(table | settings)
+    if method is not None:
+        table = _overlay(_method(method, source), table)
     for dotted, value in settings.items():
         _set(table, dotted, value)
     return table
@@ -56,6 +59,14 @@ def _method(name: Any, source: str) -> Table:
     if (key := normal_key(str(name))) not in methods:
         raise ArenaError(f"{source}: method: there is no '{name}'. {suggest(key, methods)}")
     return methods[key]
+
+
+def _usual_method(table: Table) -> str:
+    """A game of one team has nobody to exploit. A faulty game is reported later, with its place."""
+    with suppress(ArenaError):
+        if load_game(str(table.get(spelt(table, "game")))).spec.teams == 1:
+            return "self_play"
+    return "alphastar"
 
 
 def _is_anchor(plan: Any) -> bool:

@@ -15,9 +15,9 @@ RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
 ANCHOR_KEYS = {"kind", "player", "roles"}
 KIND_DEFAULTS: dict[str, dict[str, Any]] = {
-    "main": {"targets": ["snapshots"], "steps": 1 << 18, "reset": {"chance": 0.0}},
-    "main_exploiter": {"targets": ["mains"], "steps": 1 << 16, "reset": {"chance": 1.0}},
-    "league_exploiter": {"targets": ["snapshots"], "steps": 1 << 16, "reset": {"chance": 0.25}},
+    "main": {"targets": ["snapshots"], "reset": {"chance": 0.0}},
+    "main_exploiter": {"targets": ["mains"], "reset": {"chance": 1.0}},
+    "league_exploiter": {"targets": ["snapshots"], "reset": {"chance": 0.25}},
 }
 
 
@@ -29,7 +29,7 @@ def _plugged(value: Any) -> Any:
     """`"pfsp,weighting=linear"` is short for `{ name = "pfsp", weighting = "linear" }`."""
     if isinstance(value, str):
         name, options = split_options(value)
-        return {"name": name, **options}
+        return _normal_keys({"name": name, **options})
     return _normal_keys(value) if isinstance(value, dict) else value
 
 
@@ -105,7 +105,9 @@ class MemberPlan(Table):
     kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], Word]
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
-    steps: Annotated[int, Field(ge=1, le=1 << 40)] = 1  # of training in each round
+    steps: Annotated[int, Field(ge=0, le=1 << 40)] = (
+        0  # of training in each round; 0: to suit the game
+    )
     roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
     agent: Plugged = {}
@@ -134,7 +136,7 @@ class MemberPlan(Table):
 class Evaluation(Table):
     """The games that ratings are fitted to. Their number a round does not grow with the pool."""
 
-    games: Annotated[int, Field(ge=2, le=1 << 24)] = 64  # for each pairing
+    games: Annotated[int, Field(ge=0, le=1 << 24)] = 0  # for each pairing; 0: to suit the game
     opponents: Annotated[int, Field(ge=1, le=64)] = 3  # for each new or changed member
     rematches: Annotated[int, Field(ge=0, le=256)] = 2  # pairings among older members
     exploitability: bool = True  # of the best, in each round, if the game is small enough
@@ -161,7 +163,7 @@ class Scenario(Table):
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     points: Annotated[Literal["result", "margin"], Word] = "result"
-    best: Annotated[Literal["rating", "latest", "average", "nash"], Word] = "rating"
+    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], Word] = "rating"
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
     agent: Plugged = {}  # what the members' own `agent` tables build on
     evaluation: Evaluation = Evaluation()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from arena import Agent, ArenaError, Game, Matchmaker, load_game, load_player
+from arena import Agent, AnyGame, ArenaError, ForeignGame, Matchmaker, load_game, load_player
 from arena.errors import suggest
 from arena.plugins.building import build
 from arena.plugins.options import OptionError, check_options
@@ -16,6 +16,7 @@ from arena.plugins.registry import registry
 from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Population, Scenario
 
 DEFAULT_AGENT = "ppo"
+MAIN_STEPS, EVALUATION_GAMES = 1 << 18, 64
 DEFAULT_THREADS_AT_MOST = 8  # small networks get slower on more
 GROUPS = ("snapshots", "mains", "anchors")  # targets that are not one member's name
 
@@ -24,11 +25,9 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     """The scenario with copies expanded, `random` added, and every option given its value."""
     with _at(source, "game"):
         game = load_game(scenario.game)
-        if game.spec.teams < 2:
-            raise ArenaError(f"a league needs two teams or more, and '{game.spec.name}' has one.")
     shared = {"name": DEFAULT_AGENT} | scenario.agent
     with _at(source, "agent"):
-        _spell_out("agent", shared, Agent)
+        _spell_out("agent", _suited(shared, game), Agent)
 
     members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
     for name, plan in scenario.members.items():
@@ -62,11 +61,20 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
         with _at(source, "population"):
             _check_population(scenario.population, list(members.values()))
     threads = scenario.threads or min(_cores(), DEFAULT_THREADS_AT_MOST)
-    return scenario.model_copy(update={"agent": {}, "members": members, "threads": threads})
+    games = scenario.evaluation.games or max(16, EVALUATION_GAMES // _dearness(game))
+    return scenario.model_copy(
+        update={
+            "agent": {},
+            "members": members,
+            "threads": threads,
+            "best": scenario.best if game.spec.teams > 1 else "return",
+            "evaluation": scenario.evaluation.model_copy(update={"games": games}),
+        }
+    )
 
 
 def _resolve_member(
-    plan: MemberPlan, game: Game, shared: dict[str, Any], source: str, place: str
+    plan: MemberPlan, game: AnyGame, shared: dict[str, Any], source: str, place: str
 ) -> MemberPlan:
     with _at(source, f"{place}.roles"):
         known = {role.lower(): role for role in game.spec.roles}
@@ -81,11 +89,27 @@ def _resolve_member(
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
     with _at(source, f"{place}.agent"):
-        agent = _spell_out("agent", (shared if same_agent else {}) | plan.agent, Agent)
+        agent = _spell_out(
+            "agent", _suited((shared if same_agent else {}) | plan.agent, game), Agent
+        )
     with _at(source, f"{place}.matchmaker"):
         usual = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _spell_out("matchmaker", usual | plan.matchmaker, Matchmaker)
-    return plan.model_copy(update={"count": 1, "agent": agent, "matchmaker": matchmaker})
+    steps = plan.steps or MAIN_STEPS // (1 if plan.kind == "main" else 4) // _dearness(game)
+    return plan.model_copy(
+        update={"count": 1, "steps": steps, "agent": agent, "matchmaker": matchmaker}
+    )
+
+
+def _suited(table: dict[str, Any], game: AnyGame) -> dict[str, Any]:
+    """An agent's table, over the defaults that it wants for this game."""
+    agent = registry().find("agent", str(table["name"]))
+    return (agent.defaults_for(game) if hasattr(agent, "defaults_for") else {}) | table
+
+
+def _dearness(game: AnyGame) -> int:
+    """By how much to cut the default numbers of steps."""
+    return 32 if isinstance(game, ForeignGame) else 1
 
 
 def _check_population(rule: Population, plans: list[MemberPlan]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from arena import Game, Learner, Spec
+from arena import AnyGame, Learner, Spec
 from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share, Simulations
 
 
@@ -44,7 +44,7 @@ class AlphaZero(NetworkAgent):
     def value_count(self, spec: Spec) -> int:
         return 1 if spec.zero_sum and spec.teams == 2 else len(spec.seats)
 
-    def learner(self, game: Game, seed: int) -> Learner:
+    def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.alphazero.learner import AlphaZeroLearner
 
         return AlphaZeroLearner(self, game, seed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena import Array, Decision, Game, GuidedSearch, Policy, Request, child_keys, sample
+from arena import AnyGame, Array, Decision, GuidedSearch, Policy, Request, child_keys, sample
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.evaluator import Evaluator
 
@@ -12,7 +12,7 @@ class Explorer(Policy):
 
     searches = True
 
-    def __init__(self, settings: AlphaZero, game: Game, evaluator: Evaluator) -> None:
+    def __init__(self, settings: AlphaZero, game: AnyGame, evaluator: Evaluator) -> None:
         self._settings = settings
         self._search = GuidedSearch(
             game, evaluator, settings.simulations, sharpness=settings.sharpness

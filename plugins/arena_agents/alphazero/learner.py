@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import Array, Context, Game, Rollout
+from arena import AnyGame, Array, Context, Rollout
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.explorer import Explorer
 from arena_agents.alphazero.loss import FIGURES, loss_slopes
@@ -18,7 +18,7 @@ from arena_agents.learner import NetworkLearner, mean_figures
 class AlphaZeroLearner(NetworkLearner):
     """A network, its optimiser and a replay buffer."""
 
-    def __init__(self, settings: AlphaZero, game: Game, seed: int) -> None:
+    def __init__(self, settings: AlphaZero, game: AnyGame, seed: int) -> None:
         super().__init__(settings, game, seed)
         self._settings = settings
         self._evaluator = Evaluator(game.spec, settings, self._network)

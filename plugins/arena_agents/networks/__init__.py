@@ -2,5 +2,6 @@
 
 from arena_agents.networks.building import build_network
 from arena_agents.networks.network import Network
+from arena_agents.networks.recurrent import RecurrentNetwork
 
-__all__ = ["Network", "build_network"]
+__all__ = ["Network", "RecurrentNetwork", "build_network"]

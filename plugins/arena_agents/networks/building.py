@@ -8,19 +8,24 @@ import torch
 
 from arena import Spec
 from arena_agents.networks.fused import FusedMLP
-from arena_agents.networks.modules import ResNet, mlp
+from arena_agents.networks.modules import BODIES
 from arena_agents.networks.network import Network
-from arena_agents.settings import NetworkAgent
+from arena_agents.networks.recurrent import RecurrentNetwork
+from arena_agents.settings import NetworkAgent, policy_outputs
 
 
 def build_network(spec: Spec, settings: NetworkAgent, start: int | dict[str, Any]) -> Network:
-    """A logit for each action, then the values. It starts from a seed, or from stored weights."""
-    sizes = settings.width, settings.depth, spec.actions.count + settings.value_count(spec)
+    """The policy's outputs, then the values. It starts from a seed, or from stored weights."""
+    outputs = policy_outputs(spec) + settings.value_count(spec)
     with torch.random.fork_rng(devices=[]):  # new layers draw from the user's global generator
-        if settings.network == "resnet":
-            network = Network(ResNet(spec, *sizes))
+        body = BODIES[settings.network](
+            spec, settings.width, settings.depth, settings.memory or outputs
+        )
+        network: Network
+        if settings.memory:
+            network = RecurrentNetwork(body, settings.memory, outputs)
         else:
-            network = FusedMLP(mlp(spec.features, *sizes))
+            network = FusedMLP(body) if isinstance(body, torch.nn.Sequential) else Network(body)
     network.load(start if isinstance(start, dict) else _first_weights(network, start))
     return network
 

@@ -1,13 +1,18 @@
 """The architectures, as torch modules from [rows, features] to [rows, outputs]."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from arena import ArenaError, Spec
+from arena_agents.settings import is_image
 
 HEAD_CHANNELS = 8
+SMALL_IMAGE = 36  # cells
 
 
 def mlp(features: int, width: int, depth: int, outputs: int) -> nn.Sequential:
@@ -18,13 +23,39 @@ def mlp(features: int, width: int, depth: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Linear(width, outputs))
 
 
+class Planes(nn.Module):
+    """Splits features into one array of planes, as [rows, planes, height, width], and the rest."""
+
+    def __init__(self, spec: Spec, fits: Callable[[np.dtype[Any]], bool], needed: str) -> None:
+        super().__init__()
+        start, self.channels_last = 0, spec.channels_last
+        for part in spec.observed.values():
+            if fits(part):
+                break
+            start += math.prod(part.shape)
+        else:
+            raise ArenaError(f"{needed}, which '{spec.name}' does not have. Use network = \"mlp\".")
+        self.place = slice(start, start + math.prod(part.shape))
+        self.others = spec.features - math.prod(part.shape)
+        padding = (1,) * (3 - len(part.shape))
+        self.stored = part.shape + padding if self.channels_last else padding + part.shape
+        self.shape = (self.stored[2], *self.stored[:2]) if self.channels_last else self.stored
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        planes = features[:, self.place].reshape(-1, *self.stored)
+        planes = planes.permute(0, 3, 1, 2) if self.channels_last else planes
+        others = torch.cat([features[:, : self.place.start], features[:, self.place.stop :]], 1)
+        return planes.contiguous(memory_format=torch.channels_last), others
+
+
 class ResNet(nn.Module):
     """Residual 3x3 convolutions over the observation's planes. Other features join at the end."""
 
     def __init__(self, spec: Spec, channels: int, blocks: int, outputs: int) -> None:
         super().__init__()
-        self.shape, self.planes = _find_planes(spec)
-        self.stem = nn.Conv2d(self.shape[0], channels, 3, padding=1)
+        needed = "A resnet needs an observation of shape [planes, rows, columns]"
+        self.split = split = Planes(spec, lambda part: len(part.shape) == 3, needed)
+        self.stem = nn.Conv2d(split.shape[0], channels, 3, padding=1)
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(channels, channels, 3, padding=1),
@@ -34,29 +65,41 @@ class ResNet(nn.Module):
             for _ in range(blocks)
         )
         self.squeeze = nn.Conv2d(channels, HEAD_CHANNELS, 1)
-        others = spec.features - math.prod(self.shape)
-        self.head = mlp(
-            HEAD_CHANNELS * math.prod(self.shape[1:]) + others, 4 * channels, 1, outputs
-        )
+        inputs = HEAD_CHANNELS * math.prod(split.shape[1:]) + split.others
+        self.head = mlp(inputs, 4 * channels, 1, outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        planes = features[:, self.planes].reshape(-1, *self.shape)
-        board = self.stem(planes.contiguous(memory_format=torch.channels_last)).relu_()
+        planes, others = self.split(features)
+        board = self.stem(planes).relu_()
         for block in self.blocks:
             board = block(board).add_(board).relu_()
-        others = features[:, : self.planes.start], features[:, self.planes.stop :]
-        outputs: Tensor = self.head(torch.cat([self.squeeze(board).relu_().flatten(1), *others], 1))
+        outputs: Tensor = self.head(torch.cat([self.squeeze(board).relu_().flatten(1), others], 1))
         return outputs
 
 
-def _find_planes(spec: Spec) -> tuple[tuple[int, ...], slice]:
-    """The shape of the first [planes, rows, columns] array, and its place among the features."""
-    start = 0
-    for part in spec.observed.values():
-        if len(part.shape) == 3:
-            return part.shape, slice(start, start + math.prod(part.shape))
-        start += math.prod(part.shape)
-    raise ArenaError(
-        f"A resnet needs an observation of shape [planes, rows, columns], which '{spec.name}' "
-        'does not have. Use network = "mlp".'
-    )
+class ImageEncoder(nn.Module):
+    """Strided convolutions shrink an image until it is small, and an MLP reads what is left."""
+
+    def __init__(self, spec: Spec, width: int, depth: int, outputs: int) -> None:
+        super().__init__()
+        self.split = split = Planes(spec, is_image, "A cnn needs an image of 24x24 bytes or more")
+        layers: list[nn.Module] = [nn.Conv2d(split.shape[0], 16, 8, 4, padding=2), nn.ReLU()]
+        channels, sides = 16, [side // 4 for side in split.shape[1:]]
+        while math.prod(sides) > SMALL_IMAGE:
+            layers += [nn.Conv2d(channels, 32, 3, 2, padding=1), nn.ReLU()]
+            channels, sides = 32, [-(-side // 2) for side in sides]
+        self.shrink = nn.Sequential(*layers, nn.Flatten())
+        self.head = mlp(channels * math.prod(sides) + split.others, width, depth, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        image, others = self.split(features)
+        outputs: Tensor = self.head(torch.cat([self.shrink(image / 255), others], 1))
+        return outputs
+
+
+# (spec, width, depth, outputs) -> module
+BODIES: dict[str, Callable[[Spec, int, int, int], nn.Module]] = {
+    "mlp": lambda spec, *sizes: mlp(spec.features, *sizes),
+    "resnet": ResNet,
+    "cnn": ImageEncoder,
+}

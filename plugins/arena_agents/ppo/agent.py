@@ -1,19 +1,23 @@
 """PPO's settings."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from arena import Game, Learner
+from arena import AnyGame, ArenaError, ForeignGame, Learner
 from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share
+
+ROLLOUT_BYTES = 1 << 27  # of observations, by default
 
 
 @dataclass(frozen=True, kw_only=True)
 class PPO(NetworkAgent):
     """Plays a rollout, then takes clipped policy-gradient steps on it.
 
-    `learning_rate` and `entropy` are each a number, or [start, end] over the run.
+    `learning_rate`, `entropy` and `barrier` are each a number, or [start, end] over the run.
 
-    `kl` makes it magnetic mirror descent. The entropy bonus is then the pull of a uniform magnet;
-    with `magnet_rate`, the magnet trails the policy instead, so the pull fades as play settles.
+    `kl` and `magnet` make it magnetic mirror descent. The entropy bonus is a pull towards uniform
+    play; `magnet` is the share of it that pulls instead towards a recent copy of the policy. That
+    share steadies learning without blurring the result.
     """
 
     slots: Count = 2048  # games played at once
@@ -22,15 +26,37 @@ class PPO(NetworkAgent):
     epochs: Count = 1
     entropy: Schedule = (0.05, 0.01)  # the weight of the entropy bonus
     kl: Amount = 0.0  # the weight of the divergence from the policy that played the rollout
-    magnet_rate: Share = 0.0  # how far the magnet moves to the policy after each rollout
+    magnet: Share = 0.0
+    magnet_every: Count = 100  # rollouts
+    barrier: Schedule = 0.0  # the weight of a log barrier, which keeps every action in play
     clip: Amount = 0.2
     discount: Share = 1.0
     trace_decay: Share = 0.8  # GAE's lambda
     value_weight: Amount = 1.0
     normalise_advantages: bool = True
     minimax: Amount = 0.0  # the weight of the Minimax Exploiter's reward
+    recurrent: bool = False  # a GRU remembers earlier turns; it learns over one rollout's length
 
-    def learner(self, game: Game, seed: int) -> Learner:
+    def __post_init__(self) -> None:
+        if self.recurrent and self.magnet:
+            raise ArenaError("a `recurrent` network cannot have a `magnet`.")
+
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        if not isinstance(game, ForeignGame):
+            return super().defaults_for(game)
+        # Steps are dear here, so each is learnt from several times.
+        step_bytes = game.spec.observation.itemsize * len(game.spec.seats)
+        rollout = max(64, min(1024, ROLLOUT_BYTES // step_bytes))
+        sizes = {"slots": min(32, rollout // 16), "rollout": rollout, "minibatch": 256, "epochs": 4}
+        rates = {"learning_rate": (1e-3, 1e-4), "entropy": (0.02, 0.005), "discount": 0.98}
+        return super().defaults_for(game) | sizes | rates
+
+    @property
+    def memory(self) -> int:
+        return self.width * self.recurrent
+
+    def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.ppo.learner import PPOLearner
 
         return PPOLearner(self, game, seed)

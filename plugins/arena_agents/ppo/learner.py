@@ -1,31 +1,33 @@
 """PPO's training loop."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from arena import Array, Context, Game, Rollout, estimate_advantages
+from arena import AnyGame, ArenaError, Array, Context, Continuous, Rollout, estimate_advantages
 from arena_agents.evaluator import Evaluator
 from arena_agents.learner import NetworkLearner, mean_figures
-from arena_agents.networks import build_network
+from arena_agents.networks import RecurrentNetwork, build_network
 from arena_agents.policies import NetworkPolicy
 from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.loss import FIGURES, loss_slopes
+from arena_agents.ppo.batches import line_batches, row_batches
+from arena_agents.ppo.loss import FIGURES, choice_slopes, gaussian_slopes
 from arena_agents.ppo.minimax import add_minimax_reward
 from arena_agents.settings import scheduled, value_scale
-
-RUN = 16
 
 
 class PPOLearner(NetworkLearner):
     """Collects a rollout, learns from it, and drops it."""
 
-    def __init__(self, settings: PPO, game: Game, seed: int) -> None:
+    def __init__(self, settings: PPO, game: AnyGame, seed: int) -> None:
+        if (settings.magnet or settings.barrier) and isinstance(game.spec.actions, Continuous):
+            raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
         super().__init__(settings, game, seed)
         self._settings, self.slots = settings, settings.slots
         self.policy = NetworkPolicy(Evaluator(game.spec, settings, self._network))
-        self._magnet = build_network(game.spec, settings, seed) if settings.magnet_rate else None
+        self._magnet = build_network(game.spec, settings, seed) if settings.magnet else None
+        self._rollouts = 0
 
     def train(self, context: Context) -> Mapping[str, float]:
         shuffler, figures = np.random.default_rng(context.seed), []
@@ -51,43 +53,62 @@ class PPOLearner(NetworkLearner):
         else:
             advantages /= scale
 
-        features = self._spec.flatten(rollout.observation)
-        played = rollout.mask, rollout.extras["probabilities"], rollout.action
-        targets = advantages, returns / scale
+        features, actions = self._spec.flatten(rollout.observation), rollout.action
+        played = rollout.mask, rollout.extras["odds"], actions.reshape(len(actions), -1)
         pull = scheduled(settings.entropy, progress)
-        weights = settings.clip, pull, settings.kl, settings.value_weight
+        given = (
+            *played,
+            advantages,
+            returns / scale,
+            settings.clip,
+            pull,
+            settings.kl,
+            settings.value_weight,
+        )
 
         figures = []
         for _ in range(settings.epochs):
-            batches = max(1, round(len(rows) / settings.minibatch))
-            for batch in np.array_split(_shuffled(rows, shuffler), batches):
-                outputs = self._network.forward(features, batch)
-                slopes = np.empty_like(outputs)
-                noted = np.empty((len(batch), len(FIGURES)), np.float32)
-                magnet = (
-                    self._magnet.predict(features[batch])
-                    if self._magnet
-                    else np.zeros_like(outputs)
-                )
-                given = outputs, magnet, batch, *played, *targets, *weights
-                loss_slopes(len(batch), *given, slopes, noted)
+            for batch, outputs in self._passes(rollout, features, rows, shuffler):
+                slopes, noted = np.empty_like(outputs), np.empty((len(batch), len(FIGURES)), "f4")
+                arguments = len(batch), outputs, batch, *given, slopes, noted
+                if isinstance(self._spec.actions, Continuous):
+                    gaussian_slopes(*arguments)
+                else:
+                    magnet = (
+                        settings.magnet * self._magnet.predict(features[batch])
+                        if self._magnet
+                        else np.zeros_like(outputs)
+                    )
+                    bounds = np.array(self._spec.actions.bounds)
+                    choice_slopes(*arguments, bounds, scheduled(settings.barrier, progress), magnet)
                 self._descend(slopes, progress)
             figures.append(noted)  # the last batch is as good a sample as any
-        if self._magnet:
-            self._magnet.vector.lerp_(self._network.vector, settings.magnet_rate)
+        self._rollouts += 1
+        if self._magnet and self._rollouts % settings.magnet_every == 0:
+            self._magnet.vector.copy_(self._network.vector)
         return figures
 
+    def _passes(
+        self, rollout: Rollout, features: Array, rows: Array, shuffler: np.random.Generator
+    ) -> Iterator[tuple[Array, Array]]:
+        """Each minibatch's rows and the network's outputs for them, ready for a backward pass."""
+        count, network = max(1, round(len(rows) / self._settings.minibatch)), self._network
+        if isinstance(network, RecurrentNetwork):
+            recalled = rollout.extras["memory"], rollout.extras["start"]
+            for lines in line_batches(rollout, rows, count, shuffler):
+                yield lines[lines >= 0], network.unroll(features, lines, *recalled)
+        else:
+            for batch in row_batches(rows, count, shuffler):
+                yield batch, network.forward(features, batch)
+
     def save(self) -> dict[str, Any]:
-        return super().save() | {"magnet": self._magnet and self._magnet.weights()}
+        return super().save() | {
+            "rollouts": self._rollouts,
+            "magnet": self._magnet and self._magnet.weights(),
+        }
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
+        self._rollouts = saved["rollouts"]
         if self._magnet:
             self._magnet.load(saved["magnet"])
-
-
-def _shuffled(rows: Array, shuffler: np.random.Generator) -> Array:
-    """Shuffle in short runs, which read faster. Neighbours come from different games anyway."""
-    whole = len(rows) - len(rows) % RUN
-    runs = rows[:whole].reshape(-1, RUN)
-    return np.r_[runs[shuffler.permutation(len(runs))].ravel(), rows[whole:]]  # type: ignore[no-any-return]

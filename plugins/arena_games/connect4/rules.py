@@ -110,4 +110,5 @@ def connect4() -> Game:
         observe=observe,
         outcome=outcome,
         heuristic=heuristic,
+        view="arena_games.connect4.view:Board",
     )

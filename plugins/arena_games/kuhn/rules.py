@@ -92,4 +92,5 @@ def kuhn() -> Game:
         outcome=outcome,
         resample=resample,
         action_names=("pass", "bet"),
+        view="arena_games.kuhn.view:Kuhn",
     )

@@ -131,4 +131,5 @@ def leduc() -> Game:
         outcome=outcome,
         resample=resample,
         action_names=("fold", "call", "raise"),
+        view="arena_games.leduc.view:Leduc",
     )

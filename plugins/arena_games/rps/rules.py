@@ -78,4 +78,5 @@ def rps(
         observe=observe,
         outcome=outcome,
         action_names=NAMES,
+        view="arena_games.rps.view:Throws",
     )

@@ -78,4 +78,5 @@ def tictactoe() -> Game:
         legal=legal,
         observe=observe,
         outcome=outcome,
+        view="arena_games.tictactoe.view:Board",
     )

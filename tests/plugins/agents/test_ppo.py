@@ -7,7 +7,7 @@ from arena.formats.packing import pack, unpack
 from arena.play.training import Training
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.loss import loss_slopes
+from arena_agents.ppo.loss import choice_slopes, gaussian_slopes
 from arena_agents.ppo.minimax import add_minimax_reward
 from tests.support import ask, position
 
@@ -35,7 +35,8 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
     slopes, figures = np.zeros_like(outputs), np.zeros((100, 4), np.float32)
     given = masks, old, actions, advantages, targets
     magnet = magnetism * generator.normal(size=outputs.shape).astype(np.float32)
-    loss_slopes(100, outputs, magnet.copy(), batch, *given, 0.2, 0.05, kl, 0.7, slopes, figures)
+    played = masks, old, actions[:, None], advantages, targets, 0.2, 0.05, kl, 0.7
+    choice_slopes(100, outputs, batch, *played, slopes, figures, np.array([0, 5]), kl / 3, magnet.copy())
 
     masks, old, actions, advantages, targets = (torch.tensor(array[batch]) for array in given)
     leaf = torch.tensor(outputs, requires_grad=True)
@@ -48,6 +49,7 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
         return (policy.probs * (policy.logits - other.logits) * masks).sum(dim=1)
 
     pulls = 0.05 * divergence(torch.tensor(magnet[:, :5])) + kl * divergence(old.log())
+    pulls = pulls - kl / 3 * (policy.logits * masks).sum(dim=1)
     (-gain + pulls + 0.7 * (leaf[:, 5] - targets) ** 2 / 2).mean().backward()
 
     np.testing.assert_allclose(slopes, leaf.grad, atol=1e-6)
@@ -70,7 +72,7 @@ def test_learns_to_beat_random(network, width, depth):
 @pytest.mark.parametrize(
     "agent",
     [
-        PPO(width=32, magnet_rate=0.1, **SMALL),
+        PPO(width=32, magnet=0.9, magnet_every=2, **SMALL),
         PPO(network="resnet", width=4, optimiser="soap", **SMALL),
         AlphaZero(width=32, buffer=3000, **SMALL),
     ],
@@ -149,3 +151,40 @@ def test_a_ppo_network_plays_better_with_search():
     player = agent.player(learner.weights())
     searching, bare = player(game, simulations=50), player(game)
     assert arena.match(game, [searching, bare], games=200).players[0].score > 0.85
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_gradients_for_several_numbers_match_autograd(continuous):
+    generator, kinds = np.random.default_rng(0), torch.distributions
+    outputs = generator.normal(size=(60, 7)).astype(np.float32)
+    before = outputs[:, :6] + generator.normal(0, 0.1, (60, 6)).astype(np.float32)
+    advantages, targets = generator.normal(size=(2, 60)).astype(np.float32)
+
+    def parts(raw):
+        if continuous:  # the third number is masked
+            spreads = (-0.7 + 2.5 * (raw[:, 3:5] / 2.5).tanh()).exp()
+            return [kinds.Normal(raw[:, n], spreads[:, n]) for n in range(2)]
+        return [kinds.Categorical(logits=raw[:, :2]), kinds.Categorical(logits=raw[:, 2:6])]
+
+    torch.manual_seed(0)
+    leaf, old = torch.tensor(outputs, requires_grad=True), parts(torch.tensor(before))
+    taken, new = [part.sample() for part in old], parts(leaf)
+    ratio = sum(
+        n.log_prob(a) - o.log_prob(a) for n, o, a in zip(new, old, taken, strict=True)
+    ).exp()
+    gain = torch.minimum(
+        ratio * torch.tensor(advantages), ratio.clamp(0.8, 1.2) * torch.tensor(advantages)
+    )
+    drift = 0.3 * continuous * (ratio * ratio.log() - ratio + 1)
+    error = leaf[:, 6] - torch.tensor(targets)
+    (drift - gain - 0.05 * sum(part.entropy() for part in new) + error**2 / 2).mean().backward()
+
+    slopes, actions = np.zeros_like(outputs), torch.stack(taken, 1).numpy()
+    rest = advantages, targets, 0.2, 0.05, 0.3 * continuous, 1.0, slopes, np.zeros((60, 4), "f4")
+    if continuous:
+        masks, actions = np.tile([True, True, False], (60, 1)), np.c_[actions, np.zeros(60)]
+        gaussian_slopes(60, outputs, np.arange(60), masks, before, actions, *rest)
+    else:
+        played = np.ones((60, 6), bool), np.hstack([part.probs for part in old]), actions
+        choice_slopes(60, outputs, np.arange(60), *played, *rest, np.array([0, 2, 6]), 0.0, 0 * outputs)
+    np.testing.assert_allclose(slopes, leaf.grad, atol=1e-5, rtol=1e-3)

@@ -1,0 +1,65 @@
+"""Running one check, and what came of it."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from arena.errors import ArenaError, explain
+
+Status = Literal["passed", "failed", "warning", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one check of one registered name."""
+
+    subject: str
+    check: str
+    status: Status
+    detail: str = ""
+
+
+class NoVerdictError(Exception):
+    """A check that does not apply, or that found something short of a fault."""
+
+    def __init__(self, detail: str, status: Status = "skipped") -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+def demand(condition: object, fault: str) -> None:
+    """Fail the check unless the condition holds."""
+    if not condition:
+        raise ArenaError(fault)
+
+
+def attempt(subject: str, name: str, check: Callable[[], str | None]) -> Finding:
+    """A check passes by returning, perhaps with a remark."""
+    try:
+        return Finding(subject, name, "passed", check() or "")
+    except NoVerdictError as error:
+        return Finding(subject, name, error.status, str(error))
+    except Exception as error:
+        return Finding(subject, name, "failed", explain(error))
+
+
+@contextmanager
+def time_limit(seconds: float, fault: str) -> Iterator[None]:
+    """Interrupt Python code that runs on for ever, where the system has an alarm to do it with."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
+        yield
+        return
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError(fault)
+
+    before = signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)

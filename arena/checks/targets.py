@@ -1,0 +1,112 @@
+"""From a folder, a file or a name to the checks of all that it offers."""
+
+import os
+import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import EntryPoint
+from itertools import chain
+from pathlib import Path
+
+from arena.api import load_game
+from arena.checks.diagnostics import diagnostic_games
+from arena.checks.findings import Finding
+from arena.checks.games import check_game
+from arena.checks.players import check_agent, check_matchmaker, check_opponent
+from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.errors import ArenaError, explain, suggest
+from arena.formats.files import read_text
+from arena.plugins.building import make_game
+from arena.plugins.hooks import PROJECT
+from arena.plugins.options import split_options
+from arena.plugins.registry import NOUNS, Entry, Registry, import_file, registry
+
+CHECKED = ("environment", "opponent", "agent", "matchmaker")
+
+Target = str | os.PathLike[str] | AnyGame
+
+
+def check(target: Target) -> Iterator[Finding]:
+    """Each finding, as it comes."""
+    if isinstance(target, Game | ForeignGame):
+        yield from check_game(target.spec.name, target)
+        return
+    name, options = split_options(os.fspath(target))
+    games, broken = list[AnyGame](), False
+    for entry in _entries(name):
+        subject = f"{NOUNS[entry.kind]} {entry.name}"
+        try:
+            loaded = entry.load()
+            if entry.kind == "environment":
+                games.append(make_game(entry.name, loaded, options))
+        except Exception as error:
+            yield Finding(subject, "loads", "failed", explain(error))
+            continue
+        if entry.kind == "environment":
+            for finding in check_game(subject, games[-1]):
+                broken |= finding.status == "failed"
+                yield finding
+        elif entry.kind == "opponent" and broken:
+            yield Finding(subject, "legal actions", "skipped", "mend the game first")
+        elif entry.kind == "opponent":
+            yield from check_opponent(subject, loaded, chain(games, _some_games()))
+        else:
+            yield from (check_agent if entry.kind == "agent" else check_matchmaker)(subject, loaded)
+
+
+def _some_games() -> Iterator[AnyGame]:
+    """The diagnostic game, and then the installed ones, for a bot that will not play that."""
+    yield diagnostic_games()["a delayed reward"]
+    for name in registry().entries["environment"]:
+        with suppress(ArenaError):
+            yield load_game(name)
+
+
+def _entries(name: str) -> list[Entry]:
+    installed = registry()
+    known = [entry for kind in CHECKED for entry in installed.entries[kind].values()]
+    if os.path.isfile(name) or os.path.isfile(Path(name, "pyproject.toml")):
+        return _offered_by(Path(name))
+    if found := [entry for entry in known if name.lower() in (entry.name, entry.plugin)]:
+        return found
+    if name in installed.failures:
+        raise ArenaError(f"Plugin '{name}' failed to load: {installed.failures[name]}")
+    if factory := installed.hook.resolve_name(kind="environment", name=name):
+        return [Entry("environment", name, factory, "", "")]
+    hint = suggest(name, {entry.name for entry in known})
+    raise ArenaError(f"'{name}' is no file, no folder with a pyproject.toml, and no name. {hint}")
+
+
+def _offered_by(path: Path) -> list[Entry]:
+    """Loaded apart from the installed plugins, of which it may be one."""
+    apart = Registry()
+    if path.is_file():
+        apart.add(path.name, partial(import_file, path))
+    else:
+        for point in _entry_points(path):
+            apart.add(point.name, point.load)
+    for plugin, cause in apart.failures.items():
+        raise ArenaError(f"Plugin '{plugin}' failed to load: {cause}")
+    if entries := [entry for kind in CHECKED for entry in apart.entries[kind].values()]:
+        return entries
+    raise ArenaError(f"{path} registers no game, opponent, agent or matchmaker.")
+
+
+def _entry_points(folder: Path) -> list[EntryPoint]:
+    """Also makes the folder's packages the ones that get imported."""
+    try:
+        project = tomllib.loads(read_text(folder / "pyproject.toml", 1 << 20))["project"]
+        points = [EntryPoint(*each, PROJECT) for each in project["entry-points"][PROJECT].items()]
+    except (ValueError, LookupError, TypeError) as error:
+        raise ArenaError(
+            f"{folder / 'pyproject.toml'} needs a [project.entry-points.{PROJECT}] table ({error})."
+        ) from error
+    sys.path[:0] = [str(folder.resolve()), str(folder.resolve() / "src")]
+    for package in {point.module.partition(".")[0] for point in points} & sys.modules.keys():
+        origin = Path(sys.modules[package].__file__ or "").resolve()
+        if not origin.is_relative_to(folder.resolve()):
+            for module in [each for each in sys.modules if each.partition(".")[0] == package]:
+                del sys.modules[module]
+    return points

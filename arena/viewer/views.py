@@ -1,0 +1,91 @@
+"""Finding a game's view, with a plain one for games that have none."""
+
+import pkgutil
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from arena.contracts.environment import Environment
+from arena.contracts.game import AnyGame, Game
+from arena.contracts.view import Box, Canvas, Palette, Scene, View
+from arena.engine.environment import CompiledEnvironment
+from arena.engine.interpreter import interpreted
+from arena.errors import ArenaError, explain
+
+MOST_LINES = 40
+
+
+def view_of(game: AnyGame) -> View:
+    """The game's own view, or else one that spells its position out."""
+    if not (isinstance(game, Game) and game.view):
+        return PlainView(game)
+    try:
+        made = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
+    except Exception as error:
+        raise ArenaError(
+            f"The view of '{game.spec.name}' cannot be made: {explain(error)}"
+        ) from error
+    if not isinstance(made, View):
+        raise ArenaError(f"The view of '{game.spec.name}' must be an arena.View.")
+    return made
+
+
+def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
+    """A copy of a slot's game as it stands. `more` gives other fields of the scene."""
+    scene = Scene(state=None, acting=tuple(np.flatnonzero(env.acting[slot]).tolist()), **more)
+    if not isinstance(env, CompiledEnvironment):
+        state = env.frame(slot)
+    elif scene.viewer is None or not isinstance(view, PlainView):
+        state = interpreted(env.records["game"]["state"][slot : slot + 1].copy()[0])
+        if isinstance(view, PlainView):
+            state = {name: state[name] for name in env.game.state.names or ()}
+    else:
+        state = None  # the state may hold secrets, so a player gets its observation
+    if state is None:
+        seat = (*scene.acting, 0)[0] if scene.viewer is None else scene.viewer
+        seen = env.observe_all()[slot, seat]
+        state = {name: seen[name] if seen.dtype.names else seen for name in env.spec.observed}
+    return replace(scene, state=state)
+
+
+def action_name(game: AnyGame, action: Any) -> str:
+    """An action in words."""
+    if np.ndim(action):
+        return " ".join(f"{number:.2g}" for number in action)
+    return game.action_names[action] if game.action_names else str(action)
+
+
+class PlainView(View):
+    """Shows a foreign game's own picture or text, or else arrays by name."""
+
+    size = (64.0, 48.0)
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        whole = Box(0, 0, *self.size)
+        if isinstance(scene.state, np.ndarray):
+            height, width = scene.state.shape[:2]
+            scale = min(whole.width / width, whole.height / height)
+            x, y = whole.centre[0] - scale * width / 2, whole.centre[1] - scale * height / 2
+            canvas.picture(scene.state, Box(x, y, scale * width, scale * height))
+            return
+        canvas.box(whole, Palette.PANEL, radius=1)
+        lines = self.text(scene).splitlines()[:MOST_LINES]
+        pitch = min(4.0, 44 / max(len(lines), 1), 60 / 0.6 / max(map(len, [*lines, " "])))
+        for row, line in enumerate(lines):
+            for column, letter in enumerate(line):  # one by one, so that columns line up
+                if letter != " ":
+                    canvas.text(
+                        letter, (2.5 + 0.6 * pitch * column, 2 + pitch * (row + 0.5)), 0.8 * pitch
+                    )
+
+    def text(self, scene: Scene) -> str:
+        if isinstance(scene.state, np.ndarray):
+            return "(a picture, which a terminal cannot show)"
+        if isinstance(scene.state, str):
+            return scene.state
+        with np.printoptions(precision=2, suppress=True, linewidth=64, threshold=400):
+            spelt = {name: str(np.asarray(value)) for name, value in scene.state.items()}
+        return "\n".join(
+            f"{name}:{chr(10) if chr(10) in t else ' '}{t}" for name, t in spelt.items()
+        )

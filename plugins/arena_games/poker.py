@@ -1,0 +1,80 @@
+"""A table for two, which the poker games' views share."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+from arena import Box, Canvas, Palette, Scene, View
+
+RANKS = "JQK"
+
+
+class Hand(NamedTuple):
+    """All that is on the table, face up or not."""
+
+    ranks: tuple[int, int]
+    stakes: tuple[int, int]
+    said: tuple[list[str], list[str]]  # each seat's actions
+    showdown: bool
+    board: tuple[int | None, ...] = ()  # public cards; None until dealt
+
+
+class Table(View):
+    """A player sees the other's card only at a showdown."""
+
+    size = (10, 7.4)
+
+    @abstractmethod
+    def hand(self, scene: Scene) -> Hand:
+        """Read the game's state."""
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        hand = self.hand(scene)
+        canvas.box(Box(0, 0, *self.size), Palette.BOARD, radius=1.2)
+        for seat, rank in enumerate(_known_ranks(hand, scene)):
+            y = 5.9 if seat == (scene.viewer or 0) else 1.5
+            _card(canvas, (5, y), rank, Palette.seat(seat))
+            for line, word in enumerate(said := hand.said[seat][-4:]):
+                colour = Palette.TEXT if line == len(said) - 1 else Palette.DIM
+                canvas.text(
+                    word, (3.8, y + 0.45 * (line - (len(said) - 1) / 2)), 0.34, colour, "right"
+                )
+            for chip in range(hand.stakes[seat]):
+                centre = (
+                    6.5 + 0.52 * (chip % 5),
+                    y + 0.52 * (chip // 5 - (hand.stakes[seat] - 1) // 5 / 2),
+                )
+                canvas.circle(centre, 0.22, Palette.seat(seat))
+                canvas.circle(centre, 0.14, Palette.BOARD, width=0.03)
+        for rank in hand.board:
+            _card(canvas, (5, 3.7), rank, Palette.LINE)
+        canvas.text(
+            f"Pot {sum(hand.stakes)}", (6.3, 3.7) if hand.board else (4.4, 3.7), 0.45, align="left"
+        )
+
+    def text(self, scene: Scene) -> str:
+        hand = self.hand(scene)
+        lines = [
+            f"seat {seat}: [{_letter(rank)}] stake {hand.stakes[seat]}  {' '.join(hand.said[seat])}"
+            for seat, rank in enumerate(_known_ranks(hand, scene))
+        ]
+        return "\n".join(
+            [*map(str.rstrip, lines), *(f"board:  [{_letter(r)}]" for r in hand.board)]
+        )
+
+
+def _known_ranks(hand: Hand, scene: Scene) -> list[int | None]:
+    shown = range(2) if hand.showdown or scene.viewer is None else (scene.viewer,)
+    return [rank if seat in shown else None for seat, rank in enumerate(hand.ranks)]
+
+
+def _letter(rank: int | None) -> str:
+    return "?" if rank is None else RANKS[rank]
+
+
+def _card(
+    canvas: Canvas, centre: tuple[float, float], rank: int | None, edge: tuple[int, int, int]
+) -> None:
+    box = Box(centre[0] - 0.7, centre[1] - 0.95, 1.4, 1.9)
+    canvas.box(box, edge, radius=0.18)
+    canvas.box(box.shrunk(0.07), Palette.PANEL if rank is None else Palette.TEXT, radius=0.12)
+    canvas.text(_letter(rank), centre, 0.95, Palette.LINE if rank is None else Palette.GROUND)

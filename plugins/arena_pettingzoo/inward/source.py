@@ -1,0 +1,93 @@
+"""From a game's name to instances of its environment."""
+
+import importlib
+import importlib.util
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pettingzoo
+
+from arena import ArenaError, explain, import_file, suggest
+from arena_pettingzoo.inward.openspiel import OpenSpielSession
+from arena_pettingzoo.inward.sessions import Session, session_of
+
+
+@dataclass
+class Source:
+    """Plain data, so that a worker process can open the same environment."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+    api: str = "auto"
+
+    def open(self, *, drawn: bool = False) -> Session:
+        """A new instance."""
+        library, _, name = self.name.partition(":")
+        try:
+            if library.lower() == "openspiel":
+                return OpenSpielSession(name.lower(), self.options)
+            env = self._factory(**self.options)
+            if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
+                raise ArenaError(f"it gave a {type(env).__name__}, not a PettingZoo environment.")
+            modes = getattr(env, "metadata", {}).get("render_modes", ()) if drawn else ()
+            if mode := next((mode for mode in ("rgb_array", "ansi") if mode in modes), None):
+                env = self._factory(**self.options | {"render_mode": mode})
+            return session_of(env)
+        except Exception as error:
+            cause = error.__cause__ if isinstance(error.__cause__, ImportError) else None
+            missing = f" ({cause})" if cause and not isinstance(error, ArenaError) else ""
+            raise ArenaError(f"Cannot open '{self.name}': {explain(error)}{missing}") from error
+
+    @cached_property
+    def _factory(self) -> Callable[..., Any]:
+        name = self.name.partition(":")[2]
+        if name.startswith("pettingzoo.mpe"):
+            raise ArenaError("MPE has moved to the package mpe2. Use pettingzoo:mpe/NAME with it.")
+        place, _, attribute = name.rpartition(":")
+        return _imported(place, attribute) if place else _registered(name, self.api)
+
+
+def _registered(name: str, api: str) -> Callable[..., Any]:
+    """A parallel environment is preferred, since it takes fewer steps."""
+    if name.lower().startswith("mpe"):
+        if not importlib.util.find_spec("mpe2"):
+            raise ArenaError("the MPE environments are in the package mpe2. Install it.")
+        importlib.import_module("mpe2")  # which registers them
+    registries = {"parallel": pettingzoo.parallel_registry, "aec": pettingzoo.aec_registry}
+    wanted = re.sub(r"_v(\d+)$", r"-v\1", name.lower()).replace("mpe2/", "mpe/")
+    known: set[str] = set()
+    for kind, registry in registries.items():
+        if api in ("auto", kind):
+            known |= set(registry)
+            spellings = re.compile(rf"(.*/)?{re.escape(wanted)}(-v\d+)?", re.IGNORECASE)
+            if found := [spec for key, spec in registry.items() if spellings.fullmatch(key)]:
+                return partial(pettingzoo.make, kind, max(found, key=lambda s: s.version or 0))
+    raise ArenaError(f"PettingZoo's registry has no '{name}'. {suggest(wanted, known)}")
+
+
+def _imported(place: str, attribute: str) -> Callable[..., Any]:
+    if place.lower().endswith(".py"):
+        module = _import_file(Path(place))
+    elif place.partition(".")[0] in sys.stdlib_module_names:
+        raise ArenaError(f"'{place}' is a part of Python, not an environment.")
+    else:
+        module = importlib.import_module(place)
+    callables = {name: each for name, each in vars(module).items() if callable(each)}
+    if attribute not in callables:
+        raise ArenaError(f"'{place}' has no factory '{attribute}'. {suggest(attribute, callables)}")
+    factory: Callable[..., Any] = callables[attribute]
+    return factory
+
+
+def _import_file(path: Path) -> Any:
+    """As `python FILE` would find it: its folder is searched for its own imports."""
+    if not path.is_file():
+        raise ArenaError(f"there is no file {path}.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    return import_file(path)

@@ -1,0 +1,1 @@
+"""Arena's games and players for PettingZoo code."""

@@ -1,0 +1,128 @@
+"""What the two PettingZoo interfaces to a compiled game share."""
+
+import copy
+import secrets
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+import arena
+from arena import ArenaError, Array, Game
+
+RENDER_MODES = ["human", "rgb_array", "ansi"]
+
+
+class Exported:
+    """One game, played by agents called `player_0` and so on.
+
+    As in PettingZoo's own classic games, an illegal action loses at once.
+    """
+
+    def __init__(self, game: str | Game, render_mode: str | None, options: dict[str, Any]) -> None:
+        loaded = arena.load_game(game, **options)
+        if not isinstance(loaded, Game):
+            raise ArenaError(f"'{loaded.spec.name}' is not compiled. Use its own library directly.")
+        if render_mode not in (None, *RENDER_MODES):
+            raise ArenaError(f"`render_mode` is one of {RENDER_MODES}, not {render_mode!r}.")
+        self.game, self.render_mode, spec = loaded, render_mode, loaded.spec
+        self.metadata = {
+            "name": f"{spec.name}_v{spec.version}",
+            "render_modes": RENDER_MODES,
+            "render_fps": 2,
+            "is_parallelizable": spec.simultaneous,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(len(spec.seats))]
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            agent: _observation_space(spec) for agent in self.possible_agents
+        }
+        self.action_spaces = {a: spaces.Discrete(spec.actions.count) for a in self.possible_agents}
+        self.games = arena.make_env(loaded, 1)
+        self._seed, self._number = secrets.randbits(63), -1
+        self._last: dict[int, int] = {}
+        self._screen: Any = None
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A Dict of `observation` and `action_mask`."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Discrete."""
+        return self.action_spaces[agent]
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        """The mask of an agent that is not to act allows nothing."""
+        seat, games = self.possible_agents.index(agent), self.games
+        seen = (games.observations if games.acting[0, seat] else games.observe_all())[0, seat]
+        names = self.game.spec.observation.names
+        return {
+            "observation": {name: seen[name].copy() for name in names} if names else seen.copy(),
+            "action_mask": (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8),
+        }
+
+    def render(self) -> Any:
+        """A picture, text, or a window, as `render_mode` says."""
+        if self.render_mode is None:
+            return None
+        self._screen = self._screen or arena.Renderer(self.game)
+        show = {"human": "show", "rgb_array": "picture", "ansi": "text"}[self.render_mode]
+        return getattr(self._screen, show)(self.games, self._last)
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        if self._screen:
+            self._screen.close()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        games = arena.make_env(self.game, 1)
+        games.restore(self.games.save())
+        twin = copy.copy(self)
+        memo |= {id(self): twin, id(self.game): self.game, id(self.games): games}
+        twin.__dict__ = copy.deepcopy(vars(self) | {"_screen": None}, memo)
+        return twin
+
+    def _start(self, seed: int | None) -> None:
+        """Without a seed, the game after the last."""
+        self._seed, self._number = (
+            (self._seed, self._number + 1) if seed is None else (int(seed), 0)
+        )
+        self.games.reset(self._seed, numbers=np.array([self._number]))
+        self.agents, self._last = list(self.possible_agents), {}
+
+    def _movers(self) -> list[str]:
+        return [self.possible_agents[seat] for seat in np.flatnonzero(self.games.acting[0])]
+
+    def _play(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Rewards, terminations, truncations and infos, for the agents that were in the game."""
+        games, joint = self.games, np.zeros(self.games.acting.shape, np.int64)
+        seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
+        for agent in (movers := self._movers()):
+            if actions.get(agent) is None:
+                raise ArenaError(f"It is {agent}'s turn, so it must give an action.")
+            joint[0, seats[agent]] = actions[agent]
+        infos: dict[str, Any] = {agent: {} for agent in seats}
+        try:
+            games.step(joint)
+        except arena.IllegalActionError as error:
+            infos[self.possible_agents[error.seat]]["illegal_action"] = str(error)
+            worst = float(self.game.spec.score_range[0])
+            rewards = {agent: worst if seat == error.seat else 0.0 for agent, seat in seats.items()}
+            return rewards, dict.fromkeys(seats, True), dict.fromkeys(seats, False), infos
+        self._last = {seats[agent]: int(actions[agent]) for agent in movers}
+        if self.render_mode == "human":
+            self.render()
+        told: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
+        return *({a: each[0, seat].item() for a, seat in seats.items()} for each in told), infos
+
+
+def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
+    def box(part: np.dtype[Any]) -> spaces.Box:
+        limits = np.finfo(part.base) if part.base.kind == "f" else np.iinfo(part.base)
+        return spaces.Box(limits.min, limits.max, part.shape, part.base.type)
+
+    parts: dict[str, spaces.Space[Any]] = {name: box(part) for name, part in spec.observed.items()}
+    return spaces.Dict(
+        observation=spaces.Dict(parts) if spec.observation.names else parts["observation"],
+        action_mask=spaces.Box(0, 1, (spec.actions.count,), np.int8),
+    )

@@ -1,0 +1,290 @@
+"""Every built-in passes, and a deliberately broken plugin fails each check."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import arena
+from arena import Decision, Symmetry, load_game, rule
+from arena.checks import games
+from arena.checks.players import check_agent, check_matchmaker, check_opponent
+from arena.plugins.registry import registry
+from arena.testing import assert_conforms, assert_playthrough
+from arena_agents.ppo.agent import PPO
+from arena_games.kuhn import rules as kuhn_rules
+from arena_games.tictactoe import rules as board_rules
+from tests import toys
+from tests.support import GAMES, ROOT
+
+BOARD, KUHN, RPS = map(load_game, ("tictactoe", "kuhn", "rps"))
+OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in registry().entries[kind]]
+
+
+@pytest.mark.parametrize("name", [*GAMES, *OTHERS])
+def test_every_built_in_passes(cli, name):
+    report = cli.json("plugin", "check", name)
+    assert report["passed"]
+    assert sum(check["status"] == "passed" for check in report["checks"]) >= (
+        9 if name in GAMES else 1
+    )
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_every_game_plays_as_its_playthrough_says(name):
+    assert_playthrough(name, ROOT / "tests" / "playthroughs" / f"{name}.txt")
+
+
+def test_the_helpers_can_fail():
+    with pytest.raises(AssertionError, match="was missing"):
+        assert_playthrough("rps", "rps.txt")
+    with pytest.raises(AssertionError, match="no longer matches"):
+        assert_playthrough("rps,rounds=2", "rps.txt")
+    with pytest.raises(AssertionError, match=r"tictactoe, bounds: IndexError.*test_checks.py:\d+"):
+        assert_conforms(replace(BOARD, observe=past_the_end))
+
+
+@rule
+def past_the_end(state, seat, out):
+    out[2, 0, 0] = 1
+
+
+@rule
+def spinning(state, rng):
+    while state.moves == 0:
+        pass
+
+
+@rule
+def nothing_late(state, seat, mask):
+    if state.moves < 4:
+        board_rules.legal(state, seat, mask)
+
+
+@rule
+def listing(state, seat, mask):
+    for cell in [cell for cell in range(9) if not (state.marks[0] | state.marks[1]) >> cell & 1]:
+        mask[cell] = True
+
+
+@rule
+def overflowing(state, seat, out):
+    big = 1
+    for _ in range(70):
+        big *= 2
+    out[0, 0, 0] = big > 0
+
+
+@rule
+def dice(state, rng):
+    state.marks[0] = 1 << np.random.randint(9)
+
+
+@rule
+def peeking(state, seat, out):
+    out[0, 0, 0] = state.spare
+
+
+@rule
+def meddling(state, seat, out):
+    state.marks[0] += 512
+
+
+@rule
+def never_over(state, actions, rewards, rng):
+    return False
+
+
+@rule
+def leaking(state, seat, out):
+    kuhn_rules.observe(state, seat, out)
+    out[0] = state.cards[1 - seat]
+
+
+@rule
+def idle(state, seat, rng):
+    pass
+
+
+@rule
+def generous(state, scores):
+    scores[0] = 1
+
+
+@rule
+def host_only(state, scores):
+    scores[0] = 0 * np.argmax(state.marks) + 0 * np.sum(state.marks)
+
+
+@rule
+def dawdling(state, seat, out):
+    for step in range(100_000):
+        out[0, 0, step % 3] = np.sin(out[0, 0, 0] + step) > 0
+
+
+class Frozen(arena.View):
+    size = (1, 1)
+
+    def draw(self, canvas, scene):
+        canvas.circle((0.5, 0.5), 0.3, arena.Palette.TEXT)
+
+    def text(self, scene):
+        return str(scene.state.moves)
+
+
+def claiming(game, **traits):
+    return replace(game, spec=replace(game.spec, **traits))
+
+
+SWAP = np.array([1, 0, *range(2, 9)])
+
+
+@pytest.mark.parametrize(
+    ("check", "game", "message"),
+    [
+        ("bounds", replace(BOARD, reset=spinning), "loop for ever"),
+        ("masks", replace(BOARD, legal=nothing_late), "no legal action"),
+        ("compiles", replace(BOARD, legal=listing), "builds a list"),
+        ("agreement", replace(BOARD, observe=overflowing), "`observations` differs"),
+        ("determinism", replace(BOARD, reset=dice), ""),
+        (
+            "determinism",
+            replace(BOARD, observe=peeking, scratch=np.dtype([("spare", "u1")])),
+            "scratch",
+        ),
+        ("determinism", replace(BOARD, observe=meddling), "changes the state"),
+        ("termination", replace(BOARD, step=never_over), "step_limit"),
+        ("traits", replace(BOARD, outcome=generous), "zero_sum=False"),
+        ("traits", claiming(KUHN, score_range=(-1, 1)), "score_range"),
+        ("traits", claiming(KUHN, chance=False), "chance=True"),
+        ("traits", claiming(KUHN, hidden_information=False), "hidden_information=True"),
+        ("traits", claiming(RPS, simultaneous=False), "simultaneous=True"),
+        ("traits", claiming(RPS, perfect_recall=True), "perfect_recall=False"),
+        (
+            "symmetries",
+            claiming(BOARD, symmetries=(Symmetry(np.r_[SWAP, SWAP + 9], SWAP),)),
+            "not hold",
+        ),
+        ("leaks", replace(KUHN, observe=leaking), "gives a secret away"),
+        ("leaks", replace(KUHN, resample=idle), "never changes anything"),
+        ("view", replace(BOARD, view=Frozen), "picture never changes"),
+        ("cuda", replace(BOARD, outcome=host_only), "cannot be compiled"),
+        ("speed", replace(BOARD, observe=dawdling), "only"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_game_is_caught(check, game, message, monkeypatch):
+    monkeypatch.setattr(games, "STUCK_SECONDS", 0.5)
+    checks = games._Checks(game)
+    if check in ("masks", "agreement"):
+        checks.bounds()
+    finding = games.attempt("game", check, getattr(checks, check))
+    assert finding.status == ("warning" if check == "speed" else "failed")
+    assert message in finding.detail
+
+
+class Hoarder(arena.Policy):
+    def __init__(self, game):
+        self.calls = 0
+
+    def act(self, request):
+        self.calls += 1
+        return Decision(
+            action=np.roll(np.arange(4), self.calls)[
+                request.mask[:, np.roll(np.arange(4), self.calls)].argmax(1)
+            ]
+        )
+
+
+class Forgetful(PPO):
+    def learner(self, game, seed):
+        learner = super().learner(game, seed)
+        learner._optimiser.restore = lambda saved: None
+        return learner
+
+
+class Lonely(arena.Matchmaker):
+    def lineups(self, view):
+        return view.against({member: 1 - view.score(member) for member in view.targets})
+
+
+def failed(findings):
+    return [finding.check for finding in findings if finding.status == "failed"]
+
+
+def test_broken_players_are_caught():
+    diagnostic = [arena.checks.diagnostics.copy_the_sign(4)]
+    assert failed(check_opponent("bot", toys.Always, diagnostic)) == ["legal actions"]
+    assert failed(check_opponent("bot", Hoarder, diagnostic)) == ["memory cleared between games"]
+    assert failed(check_opponent("bot", lambda game: 1 / 0, diagnostic)) == ["loads"]
+    assert failed(check_agent("agent", Forgetful)) == ["save and restore"]
+    assert failed(check_agent("agent", lambda: PPO(discount=0, width=16))) == [
+        "learns from a delayed reward"
+    ]
+    assert failed(check_matchmaker("matchmaker", Lonely)) == ["lineups"]
+
+
+RULES = """
+import numpy as np, arena
+from tests import toys
+
+@arena.rule
+def step(state, actions, rewards, rng):
+    {line}
+    return True
+
+@arena.hookimpl
+def register_environments(register):
+    register("mine", lambda: toys.toy(step))
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("rewards[0] = len([1, 2, state.moves] * state.moves)", "builds a list"),
+        ("rewards[0] = np.zeros(3)[0]", "Rules allocate nothing"),
+        ("rewards[0] = state.movs", "no field 'movs'"),
+        ("state.movs = 1", "'movs'"),
+        ("rewards[state.moves / 2] = 1", "an index is a float"),
+        ("rewards[0] = (np.uint64(1) + state.moves) >> 1", "uint64"),
+        ("rewards[0] = missing", "'missing' is not defined"),
+        ("import math", "cannot be compiled"),
+    ],
+)
+def test_a_rule_that_cannot_be_compiled_gets_a_short_message(cli, line, cause):
+    Path("mine.py").write_text(RULES.format(line=line))
+    message = cli.error("--plugin", "mine.py", "match", "mine", "random", "random")
+    assert "mine.py:7: " in message
+    assert cause in message
+    assert len(message.splitlines()) <= 3
+
+
+def test_interpret_lets_a_debugger_stop_inside_a_rule(cli, monkeypatch):
+    stops = []
+    monkeypatch.setattr("sys.breakpointhook", lambda: stops.append(1))
+    Path("mine.py").write_text(RULES.format(line="breakpoint()"))
+    cli("--plugin", "mine.py", "match", "mine", "random", "random", "--games", 3, "--interpret")
+    assert len(stops) == 3
+
+
+def test_the_doctor_names_broken_plugins_and_pygame_over_pygame_ce(cli, monkeypatch):
+    healthy = cli.json("doctor")
+    assert (healthy["problems"], healthy["cache"]["writable"]) == ([], True)
+    for name, files in {
+        "pygame": {},
+        "future": {"entry_points.txt": "[arena]\nfuture = future_plugin"},
+        "quitter": {"entry_points.txt": "[arena]\nquitter = quitting_plugin"},
+    }.items():
+        Path(f"{name}-1.dist-info").mkdir()
+        for file, text in (files | {"METADATA": f"Name: {name}\nVersion: 1"}).items():
+            Path(f"{name}-1.dist-info", file).write_text(text)
+    Path("future_plugin.py").write_text("ARENA_API = 2")
+    Path("quitting_plugin.py").write_text("raise SystemExit('no licence')")
+    monkeypatch.syspath_prepend(Path.cwd())
+    report = cli("doctor").stdout
+    assert "pip uninstall -y pygame pygame-ce" in report
+    assert "'future' failed to load: it needs plugin API 2" in report
+    assert "'quitter' failed to load: SystemExit: no licence" in report
+    assert cli.json("match", "kuhn", "random", "random", "--games", 2)["games"] == 2

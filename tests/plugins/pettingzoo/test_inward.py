@@ -1,0 +1,247 @@
+from pathlib import Path
+
+import numpy as np
+import pettingzoo
+import pytest
+
+import arena
+import arena_league
+from arena import ArenaError, load_game, make_env
+from arena.checks.traces import differences, play_randomly, snapshot_of
+from arena.formats.packing import pack, unpack
+from arena.play.training import Training
+from arena_agents.ppo.agent import PPO
+from tests import toys, zoo
+from tests.support import essence
+
+ZOO = f"pettingzoo:{zoo.__file__}"
+CONNECT4 = "pettingzoo:classic/connect_four-v3"
+
+
+def one_game(name, action=1, **options):
+    """The moments of a game in which everyone always plays `action`."""
+    env = make_env(load_game(f"{ZOO}:{name}", **options), 1)
+    env.reset(0, numbers=np.arange(1))
+    moments = [snapshot_of(env)]
+    while env.acting.any():
+        env.step(np.full(env.acting.shape, action))
+        moments.append(snapshot_of(env))
+    return env, moments
+
+
+def test_pettingzoos_connect_four_is_arenas():
+    theirs, ours = (
+        list(play_randomly(make_env(load_game(g), 20), 50)) for g in (CONNECT4, "connect4")
+    )
+    for moment, own in zip(theirs, ours, strict=True):
+        np.testing.assert_array_equal(np.moveaxis(moment.observations, -1, 2), own.observations)
+        for name in ("acting", "masks", "rewards", "terminated", "outcomes"):
+            np.testing.assert_array_equal(getattr(moment, name), getattr(own, name))
+    assert not load_game(CONNECT4).spec.chance
+
+
+def test_rewards_between_turns_count_once():
+    env, moments = one_game("Rally")
+    assert (
+        sum(moment.rewards[0] for moment in moments).tolist() == env.outcomes[0].tolist() == [2, 1]
+    )
+    assert [moment.terminated[0, 0] for moment in moments] == [False] * 8 + [True]
+    assert one_game("Rally", step_limit=4)[0].outcomes.tolist() == [[2, 0]]
+
+
+@pytest.mark.parametrize(("game", "kind"), [("tictactoe", "aec"), ("rps", "parallel")])
+def test_a_round_trip_changes_no_game(game, kind):
+    wrapped = load_game(f"{ZOO}:round_trip", game=game, kind=kind)
+    there_and_back, native = (
+        arena.match(each, ["random", "random"], games=60) for each in (wrapped, game)
+    )
+    assert there_and_back == native
+
+
+def test_agents_leave_join_and_are_cut_short():
+    env, moments = one_game("Comings")
+    acting = ["".join(np.array([*"abc"])[moment.acting[0]]) for moment in moments]
+    assert acting == ["ab", "ab", "a", "ac", "ac", ""]
+    assert [np.argwhere([m.terminated[0] for m in moments]).tolist(), env.truncated.tolist()] == [
+        [[2, 1]],
+        [[True, False, True]],
+    ]
+    assert (env.outcomes.tolist(), env.final_observations[0, 0]) == ([[5, 2, 2]], 5)
+    with pytest.raises(ArenaError, match="Agent 'ghost' takes part"):
+        one_game("Comings", joiner="ghost")
+
+
+def test_truncation_bootstraps_and_the_dead_are_not_recorded():
+    game = load_game(f"{ZOO}:Comings")
+    learner = PPO(slots=1).learner(game, 0)
+    rollout = Training(game, "me", learner, {}, {("me",) * 3: 1}, steps=5, seed=0).collect(5)
+    assert (rollout.row[1:, 0] >= 0).sum(axis=0).tolist() == [5, 2, 2]
+    assert (rollout.final_values[:, 0] != 0).sum(axis=0).tolist() == [1, 0, 1]
+
+
+def test_masks_in_either_place_or_nowhere():
+    masks = [
+        one_game(f"Masked,where={w}", 0)[1][0].masks[0, 0].tolist()
+        for w in ("observation", "info", "no")
+    ]
+    assert masks == [[True, False, True], [True, False, True], [True] * 3]
+    with pytest.raises(ArenaError, match=r"Agent 'a' must act at step 0 .* allows nothing"):
+        load_game(f"{ZOO}:Masked,where=info,mask=[0 0 0]")
+    with pytest.raises(ArenaError, match="Player 'Always' made an illegal move"):
+        arena.match(f"{ZOO}:Masked,where=info", [toys.Always(action=1), "random"], games=1)
+
+
+def test_nested_and_unequal_spaces_are_flattened_padded_and_masked():
+    env, (first, *_) = one_game("Unequal", action=0)
+    assert env.spec.observation.names == ("inner/pair/0", "inner/z", "size", "(role)")
+    assert env.spec.flatten(first.observations[0]).tolist() == [
+        [0, 1, 1, 0, 0, 1, 0, 7, 0, 1, 0],
+        [0, 1, 1, 0, 0, 1, 0, 7, 7, 0, 1],
+    ]
+    assert (env.spec.roles, first.masks[0].sum(axis=1).tolist()) == (("a", "b"), [3, 5])
+    assert env.outcomes.tolist() == [[-4, 0]]
+
+
+def test_teams_and_options():
+    def teams(option):
+        return load_game(
+            f"pettingzoo:mpe/simple_tag_v4,num_good=2,max_cycles=2{option}"
+        ).spec.team_of
+
+    assert teams("") == (0, 1, 2, 3, 4)
+    assert teams(",teams=Role") == teams(",teams=name") == (0, 0, 0, 1, 1)
+    assert teams(",teams=x y x y y") == (0, 1, 0, 1, 1)
+    assert len(load_game("pettingzoo:mpe2.simple_spread_v4:env,N=2,max_cycles=2").spec.seats) == 2
+
+
+def test_games_do_not_depend_on_batch_or_workers_and_survive_a_save(capfd):
+    def played(slots, workers):
+        return list(play_randomly(make_env(load_game(f"{ZOO}:Noisy", workers=workers), slots), 70))
+
+    assert not differences(played(5, 0), played(3, 2), slots=3)
+    game = load_game(f"{ZOO}:Noisy", workers=2)
+    env, twin = make_env(game, 4), make_env(game, 4)
+    env.reset(1)
+    for _ in range(64):
+        env.step(snapshot_of(env).actions)
+    assert len(set(env.steps)) > 1
+    twin.restore(unpack("test", pack("test", env.save()), "test"))
+    for _ in range(10):
+        for each in (env, twin):
+            each.step(snapshot_of(each).actions)
+        assert not differences([snapshot_of(env)], [snapshot_of(twin)], 4)
+
+
+@pytest.mark.parametrize(
+    ("fault", "workers", "message"),
+    [
+        ("raise", 0, r"KeyError: 'lost the ball' \(.*zoo.py:\d+\)"),
+        ("raise", 2, r"KeyError: 'lost the ball' \(.*zoo.py:\d+\)"),
+        ("die", 2, "died with status 7"),
+    ],
+)
+def test_a_failing_environment_gives_a_clear_error(fault, workers, message):
+    with pytest.raises(ArenaError, match=message):
+        arena.match(f"{ZOO}:Noisy,fault={fault},workers={workers}", ["random", "random"], games=4)
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        (f"{ZOO}:Odd,part=observation", "Agent 'a' observes a Text space"),
+        (f"{ZOO}:Odd,part=action", "Agent 'a' acts in a Text space"),
+        (f"{ZOO}:Raly", "Did you mean 'Rally'?"),
+        (f"{ZOO}:Rally,size=3", "unexpected keyword argument 'size'"),
+        (f"{ZOO}:Rally,teams=a b c", "`teams` is each, one"),
+        ("pettingzoo:classic/conect_four-v3", "Did you mean 'classic/connect_four-v3'?"),
+        ("pettingzoo:pettingzoo.mpe.simple_tag_v3:env", "mpe2"),
+        ("pettingzoo:nowhere.py:env", "there is no file"),
+        ("pettingzoo:pathlib:Path", "a part of Python"),
+        ("openspiel:kuhn_pokre", "Did you mean 'kuhn_poker'?"),
+        ("openspiel:kuhn_poker,player=3", "Did you mean 'players'?"),
+    ],
+    ids=range(11),
+)
+def test_refusals_at_load(cli, game, message):
+    assert message in cli.error("match", game, "random", "random")
+
+
+@pytest.mark.parametrize("player", ["greedy", "mcts", "minimax", "cfr"])
+def test_a_player_that_needs_the_rules_is_refused_before_play(cli, player):
+    assert "compiled game" in cli.error("match", f"{ZOO}:Rally", player, "random")
+
+
+def test_openspiel_games_match_the_compiled_ones():
+    theirs, ours = (
+        arena.match(g, ["random", "random"], games=100)
+        for g in ("openspiel:tic_tac_toe", "tictactoe")
+    )
+    assert theirs == ours
+    bettor = arena.match(
+        "openspiel:kuhn_poker", [toys.Always(action=1), toys.Always(action=0)], games=50
+    )
+    assert bettor.players[0].mean_return == 1
+    spec = load_game("openspiel:goofspiel,num_cards=4,players=3").spec
+    assert (len(spec.seats), spec.simultaneous, spec.chance) == (3, True, True)
+    assert arena.match("openspiel:goofspiel,num_cards=4", ["random", "random"], games=9).games == 9
+
+
+def test_works_wherever_a_game_does(cli):
+    game, short = (
+        "pettingzoo:classic/tictactoe-v3",
+        ["--set", "members.main.steps=1024", "--set", "method=self_play"],
+    )
+    cli("league", "run", game, "--out", "whole", "--rounds", 2, *short)
+    cli(
+        "league", "run", game, "--out", "run", "--rounds", 1, "--set", "schedule_rounds=100", *short
+    )
+    assert essence(cli.json("league", "resume", "run", "--rounds", 2)) == essence(
+        arena_league.standings("whole")
+    )
+    Path("lines").write_text("0 1 2")
+    assert cli.json("analyze", game, "run", "lines")["positions"][0]["probabilities"][:3] == [
+        0,
+        0,
+        0,
+    ]
+    assert len(cli.json("tournament", game, "run", "random", "--games", 8)["members"]) == 2
+    assert cli.json("exploit", game, "run", "--minutes", 0.001)["method"] == "trained"
+    assert cli.json("bench", game, "--batch", 4, "--seconds", 0.01)["steps_per_second"] > 0
+    assert cli.json("info", game)["environment"]["spec"]["actions"] == 9
+    assert cli.json("plugin", "check", game)["passed"]
+
+    import arena_pettingzoo
+
+    env = pettingzoo.make("aec", "classic/tictactoe-v3")
+    player, moves = arena_pettingzoo.load_player(env, "run", temperature=0), []
+    env.reset()
+    for agent in env.agent_iter(3):
+        observation, *_, info = env.last()
+        moves.append(player.act(agent, observation, info))
+        env.step(moves[-1])
+    found = arena.analyze(game, "run,temperature=0", [moves[:n] for n in range(3)])
+    assert moves == [each.action for each in found]
+
+
+def learnt_return(needs, rounds=2, **agent):
+    settings = {
+        f"agent.{key}": value
+        for key, value in ({"width": 32, "learning_rate": 3e-3} | agent).items()
+    }
+    table = arena_league.run(
+        f"{ZOO}:Task,needs={needs},workers=0",
+        rounds=rounds,
+        settings=settings | {"schedule_rounds": rounds, "threads": 1, "evaluation.games": 200},
+    )
+    assert {member.elo for member in table.members} == {None}
+    assert table.best[0]["name"] == table.members[0].name
+    return max(member.mean_return for member in table.members if member.round)
+
+
+@pytest.mark.parametrize("needs", ["aim", "hands", "eyes"])
+def test_ppo_learns_continuous_and_multi_discrete_actions_and_from_images(needs):
+    assert learnt_return(needs) > 0.9
+
+
+def test_only_a_recurrent_network_remembers():
+    assert learnt_return("memory", 3) < 0.45 < 0.9 < learnt_return("memory", 3, recurrent=True)

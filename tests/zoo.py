@@ -1,0 +1,203 @@
+"""Small PettingZoo environments that each isolate one behaviour."""
+
+import os
+from typing import ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv, ParallelEnv
+
+COUNTER = spaces.Box(0, 99, (1,))
+
+
+class Scripted(ParallelEnv):
+    """Two agents see a step counter for four steps, and earn their action."""
+
+    metadata: ClassVar = {"name": "scripted"}
+    possible_agents = first_agents = ("a", "b")
+    length = 4
+
+    def observation_space(self, agent):
+        return COUNTER
+
+    def action_space(self, agent):
+        return spaces.Discrete(3)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.time = list(self.first_agents), 0
+        self.luck = np.random.default_rng(seed)
+        self.secret = self.luck.integers(3)
+        return {a: self.observe(a) for a in self.agents}, {a: self.info(a) for a in self.agents}
+
+    def observe(self, agent):
+        return np.float32([self.time])
+
+    def info(self, agent):
+        return {}
+
+    def reward(self, agent, action):
+        assert self.action_space(agent).contains(action)
+        return float(action)
+
+    def ending(self, agent):
+        return self.time == self.length, False
+
+    def step(self, actions):
+        assert set(actions) == set(self.agents)
+        rewards = {agent: self.reward(agent, action) for agent, action in actions.items()}
+        self.time += 1
+        self.admit()
+        seen, infos = ({a: tell(a) for a in self.agents} for tell in (self.observe, self.info))
+        terminated, truncated = ({a: self.ending(a)[k] for a in self.agents} for k in (0, 1))
+        self.agents = [agent for agent in self.agents if not any(self.ending(agent))]
+        return seen, rewards, terminated, truncated, infos
+
+    def admit(self):
+        pass
+
+
+class Comings(Scripted):
+    """`b` dies at step 2, `c` joins at step 3, and the rest are cut short at step 5."""
+
+    possible_agents = ("a", "b", "c")
+
+    def __init__(self, joiner="c"):
+        self.joiner = joiner
+
+    def admit(self):
+        self.agents += [self.joiner] * (self.time == 3)
+
+    def ending(self, agent):
+        return agent == "b" and self.time == 2, self.time == 5
+
+
+class Masked(Scripted):
+    def __init__(self, where, mask=(1, 0, 1)):
+        self.where, self.mask = where, np.int8(mask)
+
+    def observation_space(self, agent):
+        both = spaces.Dict(observation=COUNTER, action_mask=spaces.MultiBinary(3))
+        return both if self.where == "observation" else COUNTER
+
+    def observe(self, agent):
+        seen = super().observe(agent)
+        return (
+            {"observation": seen, "action_mask": self.mask} if self.where == "observation" else seen
+        )
+
+    def info(self, agent):
+        return {"action_mask": self.mask} if self.where == "info" else {}
+
+
+class Unequal(Scripted):
+    def observation_space(self, agent):
+        inner = spaces.Dict(
+            z=spaces.Discrete(3, start=5), pair=spaces.Tuple([spaces.MultiDiscrete([2, 2])])
+        )
+        return spaces.Dict(size=spaces.Box(0, 9, (1 + (agent == "b"),), np.float64), inner=inner)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3, start=-1) if agent == "a" else spaces.Discrete(5)
+
+    def observe(self, agent):
+        return {
+            "size": np.full(1 + (agent == "b"), 7.0),
+            "inner": {"z": 6, "pair": (np.array([1, 0]),)},
+        }
+
+
+class Odd(Scripted):
+    def __init__(self, part):
+        setattr(self, f"{part}_space", lambda agent: spaces.Text(5))
+
+
+class Noisy(Scripted):
+    """Has chance and games of several lengths, and can be told to fail."""
+
+    def __init__(self, fault=None):
+        self.fault = fault
+
+    def observe(self, agent):
+        return self.luck.random(1, np.float32)
+
+    def ending(self, agent):
+        return self.time == 60 + 3 * self.secret, False
+
+    def admit(self):
+        print("chatter")
+        if self.time == 55 and self.fault == "raise":
+            raise KeyError("lost the ball")
+        if self.time == 55 and self.fault == "die":
+            os._exit(7)
+
+
+class Task(Scripted):
+    """One agent must name a secret, in a way that needs one particular ability."""
+
+    possible_agents = first_agents = ("solo",)
+
+    def __init__(self, needs):
+        self.needs, self.length = needs, 4 if needs == "memory" else 1
+
+    def observation_space(self, agent):
+        return (
+            spaces.Box(0, 255, (32, 40, 3), np.uint8)
+            if self.needs == "eyes"
+            else spaces.Discrete(4)
+        )
+
+    def action_space(self, agent):
+        kinds = {
+            "aim": spaces.Box(10, 20, (2,)),
+            "hands": spaces.MultiDiscrete([3, 4], start=[0, 1]),
+        }
+        return kinds.get(self.needs, spaces.Discrete(3))
+
+    def observe(self, agent):
+        if self.needs != "eyes":
+            return 3 if self.time else self.secret
+        image, (y, x) = np.zeros((32, 40, 3), np.uint8), self.luck.integers(24, size=2)
+        image[y : y + 8, x : x + 8, self.secret] = 255
+        return image
+
+    def reward(self, agent, action):
+        assert self.action_space(agent).contains(action)
+        if self.needs == "aim":
+            return 1 - np.abs(action - [12 + 3 * self.secret, 17 - self.secret]).mean() / 4
+        wanted = [self.secret, 3 - self.secret] if self.needs == "hands" else self.secret
+        return float(self.time == self.length - 1 and np.array_equal(action, wanted))
+
+
+class Rally(AECEnv):
+    """`a` earns 1 on each of `b`'s first three turns, and -1 on its fourth, which wins."""
+
+    metadata: ClassVar = {"name": "rally"}
+    possible_agents = ("a", "b")
+    observation_space, action_space = Scripted.observation_space, Scripted.action_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.time = ["a", "b"], "a", 0
+        self.rewards, self._cumulative_rewards = (dict.fromkeys("ab", 0) for _ in range(2))
+        self.terminations, self.truncations = (dict.fromkeys("ab", False) for _ in range(2))
+        self.infos = {"a": {}, "b": {}}
+
+    def observe(self, agent):
+        return np.float32([self.time])
+
+    def step(self, action):
+        agent = self.agent_selection
+        if self.terminations[agent]:
+            self._was_dead_step(action)
+            return
+        self.time += 1
+        self._cumulative_rewards[agent] = 0
+        self.rewards = {"a": -1, "b": 1} if self.time == 8 else {"a": int(agent == "b"), "b": 0}
+        self.terminations = dict.fromkeys("ab", self.time == 8)
+        self.agent_selection = "ab"[self.time % 2]
+        self._accumulate_rewards()
+
+
+def round_trip(game, kind):
+    import arena_pettingzoo
+
+    return getattr(arena_pettingzoo, f"{kind}_env")(game)

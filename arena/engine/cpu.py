@@ -14,6 +14,7 @@ from numba.core import event
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from arena.engine.cache import KernelCache
+from arena.engine.deferring import InlinedCompiler
 from arena.engine.diagnosis import diagnose
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
@@ -46,6 +47,7 @@ def _jit(function: FunctionType) -> Any:
         error_model="numpy",
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
+        pipeline_class=InlinedCompiler,
     )
 
 

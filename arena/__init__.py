@@ -1,11 +1,11 @@
 """Arena: write a game once; get compiled simulation, a self-play league and honest ratings."""
 
-from arena.api import analyze, load_game, load_player, match
+from arena.api import analyze, export, load_game, load_player, match
 from arena.contracts.actions import Continuous, Discrete, MultiDiscrete
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
 from arena.contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
-from arena.contracts.learner import Agent, Context, Learner, Rollout
+from arena.contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Array, Seat, Spec, Symmetry, rivals
 from arena.contracts.view import Box, Canvas, Palette, Scene, View
@@ -36,6 +36,7 @@ __all__ = [
     "Continuous",
     "CounterfactualRegret",
     "Decision",
+    "Demonstrations",
     "Discrete",
     "Environment",
     "ForeignGame",
@@ -69,6 +70,7 @@ __all__ = [
     "draw",
     "estimate_advantages",
     "explain",
+    "export",
     "hookimpl",
     "import_file",
     "load_game",

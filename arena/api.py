@@ -7,14 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from arena.contracts.game import AnyGame
+from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.errors import ArenaError
+from arena.formats.files import write_atomically
 from arena.formats.positions import read_positions
+from arena.formats.replay import Archive
+from arena.formats.snapshot import Snapshot
 from arena.play.analysis import Analysis, LineError, analyse
+from arena.play.demonstrations import MAX_FILES
 from arena.play.match import MatchReport, summarise
+from arena.play.replays import Chronicle
 from arena.play.series import play_series, rotations
 from arena.play.sprt import Sprt, play_until_decided
-from arena.plugins.building import build_game, build_policy
+from arena.plugins.building import build, build_game, build_policy
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 
@@ -34,6 +40,8 @@ def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
 def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
     """A bot by name, a snapshot file, a run folder's best, or `RUN@MEMBER`, with any options."""
     name, written = split_options(fspath(player))
+    if name.lower() == "human":
+        raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
     return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
 
 
@@ -64,6 +72,7 @@ def match(
     seed: int = 0,
     opening: int | None = None,
     sprt: tuple[float, float] | None = None,
+    save: str | PathLike[str] | None = None,
 ) -> MatchReport:
     """Play one player a team, with the seats rotated, for 1,000 games by default.
 
@@ -71,9 +80,10 @@ def match(
     deterministic players, who would otherwise repeat one game.
 
     With `sprt=(elo0, elo1)` it stops once it knows which of the two is the first player's lead,
-    or after `games`, by default a million.
+    or after `games`, by default a million. With `save`, that folder gets a replay of each game.
     """
-    game = load_game(game)
+    game = load_game(given := game)
+    name = given if isinstance(given, str) else game.spec.name
     spec = game.spec
     if len(players) != spec.teams:
         raise ArenaError(
@@ -83,11 +93,22 @@ def match(
     games = (1_000_000 if test else 1000) if games is None else games
     check_series(game, games, opening)
     policies = load_players(game, players)
+    if save and (test or games > MAX_FILES):
+        raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
+    archive = Archive(f"{fspath(save)}/") if save else None
+
+    def keep(chronicle: Chronicle) -> None:
+        assert archive
+        for slot in range(len(chronicle.lineups)):
+            archive.keep(chronicle.replay(slot, name, game, {}))
+
     if test:
         results = play_until_decided(game, policies, test, games, seed, opening)
     else:
         lineups = rotations(spec, list(policies))
-        results = play_series(game, policies, [lineups], games, seed, opening=opening)
+        results = play_series(
+            game, policies, [lineups], games, seed, opening=opening, chronicled=archive and keep
+        )
     return replace(summarise(spec, list(policies), results), sprt=test)
 
 
@@ -109,3 +130,21 @@ def analyze(
         return analyse(game, policy, lines, seed)
     except LineError as error:
         raise ArenaError(f"{source}, {error}") from error
+
+
+def export(player: str | PathLike[str], out: str | PathLike[str]) -> None:
+    """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot."""
+    name, options = split_options(fspath(player))
+    snapshot, path = registry().find("opponent", name), Path(out)
+    if not isinstance(snapshot, Snapshot):
+        raise ArenaError(f"'{name}' is a bot, and has no weights to export.")
+    if options:
+        raise ArenaError("Options are not exported. Give them where the file is played.")
+    if path.suffix.lower() != ".onnx":
+        write_atomically(path, snapshot.to_bytes())
+        return
+    part, *others = snapshot.parts
+    if others:
+        raise ArenaError(f"'{name}' is a mixture, and ONNX holds one network. Export RUN@MEMBER.")
+    agent = build("agent", part.agent, part.settings, Agent)
+    write_atomically(path, agent.to_onnx(snapshot.spec(), part.weights))

@@ -40,7 +40,14 @@ def snapshot_of(env: Environment) -> Moment:
         env.observations[env.acting],
     )
     draws = env.records["rng"]["count"] if isinstance(env, CompiledEnvironment) else env.steps * 0
-    rest = env.rewards, env.terminated, env.truncated, env.over, env.outcomes * env.over[:, None], draws
+    rest = (
+        env.rewards,
+        env.terminated,
+        env.truncated,
+        env.over,
+        env.outcomes * env.over[:, None],
+        draws,
+    )
     copies = [array.copy() for array in rest]
     return Moment(env.acting.copy(), observations, masks, *copies, actions)  # type: ignore[call-arg]
 

@@ -24,6 +24,7 @@ from arena.cli.output import console, json_option, print_json, say, table
     metavar="ELO0 ELO1",
     help="Stop once it is clear which of these is the first player's lead (5% errors each way).",
 )
+@click.option("--save", metavar="DIR", help="Keep a replay of each game in this folder.")
 @json_option
 def match(
     game: str,
@@ -32,6 +33,7 @@ def match(
     seed: int,
     opening: int | None,
     sprt: tuple[float, float] | None,
+    save: str | None,
     as_json: bool,
 ) -> None:
     """Play games between players, one a team, with the seats rotated.
@@ -39,7 +41,7 @@ def match(
     A PLAYER is a bot, a snapshot file, a run folder (its best) or RUN@MEMBER. Options follow a
     GAME or a PLAYER after commas: rps,rounds=5 or runs/connect4,temperature=1.
     """
-    report = api.match(game, players, games=games, seed=seed, opening=opening, sprt=sprt)
+    report = api.match(game, players, games=games, seed=seed, opening=opening, sprt=sprt, save=save)
     if as_json:
         print_json(asdict(report))
         return

@@ -8,7 +8,8 @@ from typing import Any
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Array
+from arena.contracts.spec import Array, Spec
+from arena.errors import ArenaError
 
 NO_ROW = -1
 
@@ -35,6 +36,17 @@ class Rollout:
     ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
     final_values: Array  # [time, slots, seats] float32: the worth of what truncation cut off
     outcomes: Array  # [time, slots, seats] float32: the scores where a game ended, else NaN
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demonstrations:
+    """Decisions from recorded games, a row each."""
+
+    observation: Array  # [rows, ...]
+    mask: Array  # [rows, actions] bool
+    action: Array  # [rows] of `spec.actions.dtype`
+    seat: Array  # [rows] int
+    scores: Array  # [rows, seats]: how that game ended
 
 
 class Context(ABC):
@@ -85,6 +97,10 @@ class Learner(ABC):
     def restore(self, saved: dict[str, Any]) -> None:
         """Carry on from `save`."""
 
+    def imitate(self, shown: Demonstrations, seed: int) -> None:
+        """Optional: before any training, learn to play like these decisions."""
+        raise ArenaError("this agent cannot start from replays.")
+
 
 class Agent(ABC):
     """A training method. The keyword arguments of its constructor are its settings."""
@@ -106,3 +122,7 @@ class Agent(ABC):
     @abstractmethod
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
         """A factory `(game, *, options...)` of policies with frozen weights, like an opponent's."""
+
+    def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
+        """Optional: the policy as an ONNX model."""
+        raise ArenaError("This player's agent cannot be exported to ONNX.")

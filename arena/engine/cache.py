@@ -74,7 +74,10 @@ def _toolchain() -> Any:
         repr(getattr(numba.config, name))
         for name in ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
     ]
-    sources = [Path(__file__).with_name(name).read_bytes() for name in ("cpu.py", "deferring.py", "linker.py")]
+    sources = [
+        Path(__file__).with_name(name).read_bytes()
+        for name in ("cpu.py", "deferring.py", "linker.py")
+    ]
     return versions, settings, hashlib.sha256(b"".join(sources)).hexdigest()
 
 

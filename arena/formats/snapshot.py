@@ -1,13 +1,16 @@
 """A frozen policy: the game it plays, the agent that can play it, and its weights."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, Self
 
-from arena.contracts.actions import Discrete
-from arena.contracts.spec import Spec
+import numpy as np
+
+from arena.contracts.actions import Continuous, Discrete, MultiDiscrete
+from arena.contracts.spec import Seat, Spec
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 
+ACTIONS: dict[str, Any] = {kind.__name__: kind for kind in (Discrete, MultiDiscrete, Continuous)}
 FIELDS = {"agent": str, "settings": dict, "weights": dict, "shares": dict}
 
 
@@ -26,12 +29,20 @@ class Snapshot:
     """One policy, or a mixture of them."""
 
     game: dict[str, Any]  # from `identify`
+    interface: dict[str, Any]  # from `outline`
     parts: list[Part]
     source: str = field(default="the snapshot", compare=False)  # for messages; not stored
 
     def to_bytes(self) -> bytes:
         """The contents of a snapshot file."""
-        return pack("snapshot", {"game": self.game, "parts": [vars(part) for part in self.parts]})
+        return pack(
+            "snapshot",
+            {
+                "game": self.game,
+                "interface": self.interface,
+                "parts": [vars(part) for part in self.parts],
+            },
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes, source: str) -> Self:
@@ -43,9 +54,31 @@ class Snapshot:
                     raise ArenaError(f"{source} is not a whole snapshot: it lacks its {name}.")
             return {name: table[name] for name in kinds}
 
-        body = fields(unpack("snapshot", data, source), {"game": dict, "parts": list})
+        body = fields(
+            unpack("snapshot", data, source), {"game": dict, "interface": dict, "parts": list}
+        )
         parts = [Part(**fields(part, FIELDS)) for part in body["parts"] or [None]]
-        return cls(game=body["game"], parts=parts, source=source)
+        return cls(game=body["game"], interface=body["interface"], parts=parts, source=source)
+
+    def spec(self) -> Spec:
+        """Enough of its game's spec to rebuild a network or a rating, without the game."""
+        try:
+            given = dict(self.interface)
+            kind, size = given.pop("actions")
+            parts = [
+                (name, np.dtype((base, tuple(shape))))
+                for name, base, shape in given.pop("observed")
+            ]
+            return Spec(
+                name=self.game["name"],
+                seats=tuple(Seat(*seat) for seat in given.pop("seats")),
+                observation=np.dtype(parts) if given.pop("named") else parts[0][1],
+                actions=ACTIONS[kind](tuple(size) if isinstance(size, list) else size),
+                score_range=tuple(given.pop("score_range")),
+                **given,
+            )
+        except (LookupError, TypeError, ValueError) as error:
+            raise ArenaError(f"{self.source} does not describe its game in full.") from error
 
     def check_game(self, spec: Spec) -> None:
         """Refuse a game that is not the one it learnt."""
@@ -65,4 +98,17 @@ def identify(spec: Spec) -> dict[str, Any]:
         "version": spec.version,
         "observation": ", ".join(parts),
         "actions": spec.actions.count if isinstance(spec.actions, Discrete) else repr(spec.actions),
+    }
+
+
+def outline(spec: Spec) -> dict[str, Any]:
+    """The spec as plain data, for `Snapshot.spec`."""
+    return {
+        "seats": [astuple(seat) for seat in spec.seats],
+        "observed": [(name, part.base.name, part.shape) for name, part in spec.observed.items()],
+        "named": spec.observation.names is not None,
+        "actions": (type(spec.actions).__name__, *astuple(spec.actions)),
+    } | {
+        key: getattr(spec, key)
+        for key in ("step_limit", "score_range", "zero_sum", "channels_last")
     }

@@ -20,7 +20,7 @@ from arena.play.results import Result, Tally
 class Turn(NamedTuple):
     """One policy's part in one step."""
 
-    name: str
+    name: str  # empty for a random opening
     places: Array  # [rows]: slot * seats + seat
     request: Request
     decision: Decision
@@ -40,7 +40,7 @@ class Scheduler:
     ) -> None:
         """The first `opening` steps are random; by default only where games could not differ."""
         self.env, self.lineups, self._training = env, list(lineups), training
-        self._policies = [("opening", Uniform(env.spec.actions)), *policies.items()]
+        self._policies = [("", Uniform(env.spec.actions)), *policies.items()]
         self._index = index = {name: place for place, name in enumerate(policies, start=1)}
         self._seated = np.array([[index[name] for name in lineup] for lineup in lineups])
 

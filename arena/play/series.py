@@ -1,6 +1,6 @@
 """A fixed number of games between given players, with the seats rotated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Array, Spec
 from arena.engine.environment import make_env
+from arena.play.replays import Chronicle
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
 
@@ -35,11 +36,15 @@ def play_series(
     *,
     opening: int | None = None,
     batch: int | None = None,
+    same_deals: bool = False,
+    chronicled: Callable[[Chronicle], None] | None = None,
 ) -> list[Result]:
     """Play `games` games for each pairing, which lists the lineups that its games take in turn.
 
-    One turn through them has the same chance and opening. Every game that starts is finished,
-    since taking the first to end would favour short ones.
+    One turn through them has the same chance and opening, and with `same_deals` so does that turn
+    in every pairing. Every game that starts is finished,
+    since taking the first to end would favour short ones. If given, `chronicled` gets the record
+    of each wave of games.
     """
     sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
     waves = -(-total // (batch or batch_of(game)))
@@ -49,7 +54,19 @@ def play_series(
     for first in range(0, total, env.slots):
         pairing, number = np.divmod(np.arange(first, min(first + env.slots, total)), games)
         deal, turn = np.divmod(number, sizes[pairing])
-        play_wave(scheduler, seed, (pairing << 32) + deal, (sizes.cumsum() - sizes)[pairing] + turn)
+        wave = (
+            scheduler,
+            seed,
+            (pairing << 32) * (not same_deals) + deal,
+            (sizes.cumsum() - sizes)[pairing] + turn,
+        )
+        if chronicled:
+            chronicle = Chronicle(*wave)
+            while env.acting.any():
+                chronicle.step()
+            chronicled(chronicle)
+        else:
+            play_wave(*wave)
     return scheduler.results()
 
 

@@ -9,15 +9,27 @@ if TYPE_CHECKING:
     from arena_league.assessing.exploiting import exploit
     from arena_league.assessing.tournament import tournament
     from arena_league.imported.rating import rate
+    from arena_league.reporting.page import report
     from arena_league.table import Standings
 
-__all__ = ["Standings", "compare", "exploit", "rate", "resume", "run", "standings", "tournament"]
+__all__ = [
+    "Standings",
+    "compare",
+    "exploit",
+    "rate",
+    "report",
+    "resume",
+    "run",
+    "standings",
+    "tournament",
+]
 
 _HOMES = {
     "Standings": "table",
     "compare": "assessing.comparing",
     "exploit": "assessing.exploiting",
     "rate": "imported.rating",
+    "report": "reporting.page",
     "tournament": "assessing.tournament",
 } | dict.fromkeys(("resume", "run", "standings"), "api")
 

@@ -23,6 +23,7 @@ def choose_best(
         if role in mixtures:
             weights = {member.name: weight for member, weight in mixtures[role].items()}
         elif rule == "average":
+            mains = [entry for entry in mains if entry.round] or mains  # round 0 is untrained
             spaced = mains[:: -max(1, -(-len(mains) // POOL))]
             weights = {entry.name: 1 / len(spaced) for entry in spaced}
         elif rule == "return":

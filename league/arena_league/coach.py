@@ -28,11 +28,16 @@ class Coach:
 
     def start(self, name: str) -> None:
         """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
-        started = self._worker.train(self._job(name))
-        state = self._state
-        evolved = state.trainees[name].settings if name in state.trainees else {}
-        state.trainees[name] = Trainee(checkpoint="", frozen_round=state.round, settings=evolved)
+        state, rule = self._state, self._scenario.members[name].imitate
+        before = state.trainees.get(name) or Trainee(checkpoint="", frozen_round=0)
+        imitate = (rule.replays, rule.player) if rule else None
+        started = self._worker.train(
+            replace(self._job(name), imitate=imitate, checkpoint=before.origin)
+        )
+        fresh = Trainee(checkpoint="", frozen_round=state.round, settings=before.settings)
+        state.trainees[name] = fresh
         self._keep(name, started, rated=False)
+        fresh.origin = fresh.checkpoint if rule else None
 
     def plan(self, name: str, progress: tuple[float, float], ratings: Ratings) -> TrainJob:
         """The learner's job for this round. Other learners play as they stand now."""

@@ -5,13 +5,17 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from arena import Agent, ArenaError, Array, Lineup, Policy, load_game
+from arena import Agent, AnyGame, ArenaError, Array, Lineup, Policy, load_game
 from arena.engine.cpu import using_threads
 from arena.formats.packing import pack, unpack
-from arena.formats.snapshot import Part, Snapshot, identify
+from arena.formats.replay import Replay
+from arena.formats.snapshot import Part, Snapshot, identify, outline
+from arena.play.demonstrations import read_demonstrations
 from arena.play.mixture import Mixture
+from arena.play.replays import Chronicle
 from arena.play.results import Result
 from arena.play.series import play_series
 from arena.play.training import Training
@@ -27,11 +31,12 @@ Fetch = Callable[[str, str], bytes]  # ("snapshot" or "checkpoint", hash) -> con
 
 @dataclass(frozen=True, kw_only=True)
 class TrainJob:
-    """Train one learner. With no checkpoint, only create it."""
+    """Train one learner. With no steps, only create it."""
 
     name: str
     agent: dict[str, Any]
     first_seed: int  # of its first weights
+    imitate: tuple[str, str] | None = None  # a folder of replays to start from, and whose moves
     checkpoint: str | None = None
     inherited: bool = False  # the checkpoint is another learner's, so its games are dropped
     opponents: Mapping[str, Player] = field(default_factory=dict)
@@ -65,6 +70,17 @@ class PlayJob:
     seed: int
 
 
+def policy_of(game: AnyGame, name: str, player: Player, fetch: Fetch) -> Policy:
+    """A member as its league plays it."""
+    if player.snapshot:
+        source = Snapshot.from_bytes(
+            fetch("snapshot", player.snapshot), f"Snapshot {player.snapshot}"
+        )
+    else:
+        source = registry().find("opponent", str(player.bot))
+    return build_policy(name, source, player.options, game)
+
+
 class Worker:
     """Runs jobs. What it keeps between them saves time, and changes no result."""
 
@@ -85,6 +101,16 @@ class Worker:
         policies = {name: self._policy(name, player) for name, player in job.players.items()}
         with using_threads(self._threads):
             return play_series(self.game, policies, job.pairings, job.games, job.seed)
+
+    def film(self, job: PlayJob, name: str, ratings: Mapping[str, float]) -> list[Replay]:
+        """Replays of a job's games. `name` is the game's, with its options."""
+        policies = {each: self._policy(each, player) for each, player in job.players.items()}
+        waves: list[Chronicle] = []
+        with using_threads(self._threads):
+            play_series(
+                self.game, policies, job.pairings, job.games, job.seed, chronicled=waves.append
+            )
+        return [waves[-1].replay(slot, name, self.game, ratings) for slot in range(job.games)]
 
     def exploitability(self, players: Sequence[Player], shares: Array) -> float | None:
         """Of a mixture (shares [seats, players]), or None if the game is too large to be exact."""
@@ -110,17 +136,25 @@ class Worker:
 
         def files(unfinished: dict[str, Any] | None) -> Trained:
             part = Part(agent=agent_name, settings=settings, weights=learner.weights())
-            snapshot = Snapshot(game=identify(self.game.spec), parts=[part])
+            snapshot = Snapshot(
+                game=identify(self.game.spec), interface=outline(self.game.spec), parts=[part]
+            )
             checkpoint = pack("checkpoint", {"learner": learner.save(), "unfinished": unfinished})
             return Trained(
                 checkpoint=checkpoint, snapshot=snapshot.to_bytes(), options=agent.league_options
             )
 
         if job.checkpoint is None:
+            if job.imitate:
+                shown = read_demonstrations(self.game, Path(job.imitate[0]), job.imitate[1])
+                with using_threads(self._threads):
+                    learner.imitate(shown, job.first_seed)
             return files(None)
         data = self._fetch("checkpoint", job.checkpoint)
         saved = unpack("checkpoint", data, f"Checkpoint {job.checkpoint}")
         learner.restore(saved["learner"])
+        if not job.steps:
+            return files(None)
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
         with using_threads(self._threads):
             spell = Training(
@@ -144,12 +178,7 @@ class Worker:
     def _policy(self, name: str, player: Player) -> Policy:
         key = repr(player)
         if key not in self._policies:
-            if player.snapshot:
-                data = self._fetch("snapshot", player.snapshot)
-                source = Snapshot.from_bytes(data, f"Snapshot {player.snapshot}")
-            else:
-                source = registry().find("opponent", str(player.bot))
-            self._policies[key] = build_policy(name, source, player.options, self.game)
+            self._policies[key] = policy_of(self.game, name, player, self._fetch)
         self._policies.move_to_end(key)
         policy = self._policies[key]
         while len(self._policies) > self._capacity:

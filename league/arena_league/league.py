@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from arena import LeagueEvent
+from arena.engine.chance import child_seed
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
+from arena_league.broadcast import ratings_of, showcase
 from arena_league.budget import Budget
 from arena_league.choosing import choose_best
 from arena_league.coach import Coach
 from arena_league.evolution import evolve
-from arena_league.jobs import Trained, Worker
+from arena_league.jobs import PlayJob, Trained, Worker
 from arena_league.rating.leaderboard import leaderboard
 from arena_league.referee import Referee
 from arena_league.scenario.model import Scenario
@@ -106,6 +108,7 @@ class League:
     def _commit(self, trained: dict[str, Trained]) -> Standings:
         state, folder = self._state, self._folder
         standings = self._tabulate()
+        self._keep_replays(standings)
         folder.database.commit(state, standings, trained)
 
         # The last round's files stay for one more, since a reader may be about to open them.
@@ -118,8 +121,25 @@ class League:
                 registry().hook.on_league_event(
                     event=event(kind="member_added", data=asdict(member))
                 )
-        registry().hook.on_league_event(event=event(kind="round_ended", data=standings.to_json()))
+        registry().hook.on_league_event(
+            event=event(
+                kind="round_ended",
+                data=standings.to_json()
+                | {"figures": {name: each.figures for name, each in trained.items()}},
+            )
+        )
         return standings
+
+    def _keep_replays(self, standings: Standings) -> None:
+        state, scenario = self._state, self._scenario
+        if count := scenario.evaluation.replays:
+            lineups = showcase(standings, self._worker.game.spec, state.round)
+            players = {name: state.members[name].player for name in lineups[0]}
+            seed = child_seed(scenario.seed, "replays", state.round)
+            job = PlayJob(players=players, pairings=[lineups], games=count, seed=seed)
+            self._folder.keep_replays(
+                state.round, self._worker.film(job, scenario.game, ratings_of(standings))
+            )
 
     def _tabulate(self) -> Standings:
         scenario, state = self._scenario, self._state

@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from arena import Register, hookimpl
-from arena.formats.snapshot import Snapshot
 
 
 @hookimpl
@@ -20,13 +20,22 @@ def register_commands(register: Register) -> None:
 
 
 @hookimpl
-def resolve_name(kind: str, name: str) -> Snapshot | None:
+def resolve_name(kind: str, name: str) -> Any:
     """`RUN` is that run's best, and `RUN@MEMBER` one of its members."""
-    if kind != "opponent":
-        return None
     folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")
-    if not os.path.isdir(folder):
+    if kind not in ("opponent", "rating", "programme") or not os.path.isdir(folder):
         return None
+    if kind == "programme":
+        from arena_league.broadcast import programme_of
+
+        return programme_of(Path(folder))
     from arena_league.store.folder import RunFolder
 
-    return RunFolder(Path(folder)).snapshot(member or None)
+    run = RunFolder(Path(folder))
+    if kind == "opponent":
+        return run.snapshot(member or None)
+    if not run.scenario_file.is_file():
+        return None
+    standings = run.standings()
+    wanted = [member] if member else [each["name"] for each in standings.best]
+    return next((each.elo for each in standings.members if [each.name] == wanted), None)

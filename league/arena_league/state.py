@@ -52,6 +52,7 @@ class Trainee:
     """What a learner carries from round to round."""
 
     checkpoint: str  # the hash of its file
+    origin: str | None = None  # the checkpoint that imitation left, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
     carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
@@ -83,4 +84,6 @@ class LeagueState:
 
     def checkpoints(self) -> set[str]:
         """The hashes of the checkpoint files that are still needed."""
-        return {trainee.checkpoint for trainee in self.trainees.values()}
+        return {
+            digest for t in self.trainees.values() for digest in (t.checkpoint, t.origin) if digest
+        }

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from arena import AnyGame, Array, Learner
+from arena import AnyGame, Array, Demonstrations, Learner
+from arena_agents.imitation import imitate
 from arena_agents.networks import build_network
 from arena_agents.optimisers import OPTIMISERS
 from arena_agents.settings import NetworkAgent, scheduled
@@ -15,7 +16,7 @@ class NetworkLearner(Learner):
     """A subclass plays, and works out the slopes of its loss at the network's outputs."""
 
     def __init__(self, settings: NetworkAgent, game: AnyGame, seed: int) -> None:
-        self._spec, self._learning_rate = game.spec, settings.learning_rate
+        self._spec, self._agent = game.spec, settings
         self._network = build_network(game.spec, settings, seed)
         self._optimiser = OPTIMISERS[settings.optimiser](
             self._network, settings.max_gradient_norm, settings.weight_decay
@@ -24,7 +25,10 @@ class NetworkLearner(Learner):
     def _descend(self, slopes: Array, progress: float) -> None:
         """One step down the loss, whose slopes at the last forward pass's outputs these are."""
         gradient = self._network.backward(slopes)
-        self._optimiser.step(gradient, scheduled(self._learning_rate, progress))
+        self._optimiser.step(gradient, scheduled(self._agent.learning_rate, progress))
+
+    def imitate(self, shown: Demonstrations, seed: int) -> None:
+        imitate(self._spec, self._agent, self._network, shown, seed)
 
     def weights(self) -> dict[str, Any]:
         return self._network.weights()

@@ -74,3 +74,8 @@ class NetworkAgent(Agent):
         from arena_agents.policies import frozen_player
 
         return frozen_player(self, weights)
+
+    def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
+        from arena_agents.exporting import to_onnx
+
+        return to_onnx(spec, self, weights)

@@ -64,7 +64,7 @@ def test_three_sides_and_unequal_roles(cli):
     )
     elo = {(member.name, member.role): member.elo for member in board.members}
     assert elo["random", "hider"] == elo["random", "seeker"] == 0
-    assert elo["Always", "hider"] < -10 < 10 < elo["Always", "seeker"]
+    assert elo["Always", "seeker"] < -10 < 10 < elo["Always", "hider"]
 
 
 def test_statistics_match_scipy():

@@ -59,7 +59,7 @@ def test_each_method_meets_whom_it_should_and_tracks_its_best(method, learner, m
 
 
 def test_the_average_is_a_mixture_that_can_anchor_another_run():
-    assert [each["weight"] for each in run("fictitious", 3).best] == [0.25] * 4
+    assert [each["weight"] for each in run("fictitious", 3).best] == [1 / 3] * 3
     anchored = run("self_play", 1, "other", **{"members.old": {"kind": "anchor", "player": "run"}})
     assert next(member for member in anchored.members if member.name == "old").games > 0
     copy, original = (arena_league.exploit("kuhn", player) for player in ("other@old", "run"))

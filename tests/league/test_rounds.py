@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from arena_league.matchmaking import note_games, thin
 from arena_league.rating.comparisons import Comparison
 from arena_league.state import Player, Trainee
 from arena_league.store.folder import RunFolder
-from tests.support import TOYS, essence
+from tests.support import TOYS
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +114,9 @@ def test_rewards_do_not_move_ratings():
         league({"main": learner("main")}, 3, out=str(penalty), game=f"relay,penalty={penalty}")
         for penalty in (0, 5)
     )
-    assert essence(plain) == essence(punished)
+    for own, other in zip(plain.members, punished.members, strict=True):
+        assert own == replace(other, mean_return=0)
+        assert other.mean_return < -10
 
 
 def test_three_teams():

@@ -40,7 +40,10 @@ def test_shipped_scenarios_run(name):
     short = {f"members.{learner}.steps": 1 for learner in learners}
     table = arena_league.run(name, rounds=1, settings=short | QUICK)
     assert table.steps > 0
-    assert {member.kind for member in table.members} >= {"main", "main_exploiter", "anchor"}
+    assert {member.kind for member in table.members} == {
+        "anchor",
+        *(p.kind for p in learners.values()),
+    }
 
 
 def test_any_game_gets_a_default_league():

@@ -53,7 +53,7 @@ def tournament(
     pairings = [_seatings(spec, table, seed) for table in tables]
     if len(spec.roles) > 1:  # a player's roles are rated apart, so it has itself to meet too
         pairings += [[(name,) * len(spec.seats)] for name in names[: 1 if gauntlet else None]]
-    results = play_series(game, policies, pairings, games, seed, opening=opening)
+    results = play_series(game, policies, pairings, games, seed, opening=opening, same_deals=True)
     labels = [label(spec, name, role) for name in names for role in spec.roles]
     ratings = fit_results(labels, results, spec, "margin" if by_margin else "result", anchor)
     return leaderboard(ratings, spec)

@@ -1,18 +1,21 @@
 """`arena league`."""
 
+import os
 import shlex
+import shutil
 import signal
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import click
 
-from arena import load_game
+import arena_league
 from arena.cli.output import json_option, say
 from arena_league import api
+from arena_league.cli.boards import csv_option, present
 from arena_league.cli.display import showing_progress
-from arena_league.cli.reporting import csv_option, report
 from arena_league.scenario.changing import parse_setting
 from arena_league.table import Standings
 
@@ -71,7 +74,20 @@ def resume(folder: Path, minutes: float | None, rounds: int | None, as_json: boo
 @json_option
 def standings(folder: Path, csv_file: Path | None, as_json: bool) -> None:
     """Show the table of a run, even while it trains."""
-    report(api.standings(folder), as_json, csv_file)
+    present(api.standings(folder), as_json, csv_file)
+
+
+@league.command()
+@folder_argument
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="[default: DIR/report.html]",
+)
+def report(folder: Path, out: Path | None) -> None:
+    """Write one HTML page that shows the whole run, and works offline."""
+    say(f"Wrote {arena_league.report(folder, out)}")
 
 
 def _train(start: Callable[..., Standings], as_json: bool) -> None:
@@ -91,13 +107,24 @@ def _train(start: Callable[..., Standings], as_json: bool) -> None:
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
-    report(final, as_json)
+    present(final, as_json)
     if not latest:
         say(
             "The run has used its budget. To train on, give --minutes or more --rounds.",
             stderr=True,
         )
     elif not as_json:
-        rivals = ["random"] * (load_game(final.game).spec.teams - 1)
-        command = shlex.join(["arena", "match", final.game, str(final.folder), *rivals])
-        say(f"The run is in {final.folder}. To test its best: {command}", stderr=True)
+        run, game = shlex.quote(str(final.folder)), shlex.quote(final.game)
+        say(f"\nThe run is in {final.folder}. Next:\n", stderr=True)
+        for command in (f"watch {run}", f"play {game} {run}", f"league report {run}"):
+            say(f"  {_program()} {command}", stderr=True)
+
+
+def _program() -> str:
+    """`arena`, or the path that it was started by if the shell would not find it."""
+    started = Path(sys.argv[0])
+    return (
+        shlex.quote(os.path.relpath(started))
+        if started.name == "arena" and not shutil.which("arena")
+        else "arena"
+    )

@@ -8,7 +8,7 @@ import click
 import arena_league
 from arena import ArenaError
 from arena.cli.output import json_option
-from arena_league.cli.reporting import csv_option, report
+from arena_league.cli.boards import csv_option, present
 
 
 @click.command()
@@ -24,7 +24,7 @@ def rate(file: Path, anchor: str | None, csv_file: Path | None, as_json: bool) -
     """
     if csv_file and os.path.exists(csv_file) and os.path.exists(file) and csv_file.samefile(file):
         raise ArenaError(f"--csv would overwrite the results in {file}. Choose another file.")
-    report(arena_league.rate(file, anchor=anchor), as_json, csv_file)
+    present(arena_league.rate(file, anchor=anchor), as_json, csv_file)
 
 
 @click.command()
@@ -61,4 +61,4 @@ def tournament(
         seed=seed,
         opening=opening,
     )
-    report(board, as_json, csv_file)
+    present(board, as_json, csv_file)

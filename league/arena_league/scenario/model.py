@@ -99,6 +99,13 @@ class ResetRule(Table):
     chance: Share
 
 
+class Imitation(Table):
+    """Start from behaviour cloning on a folder of replays."""
+
+    replays: str
+    player: str = ""  # whose moves to copy; by default everyone's
+
+
 class MemberPlan(Table):
     """One entry under `[members]`. An anchor has a `player`; the other kinds learn."""
 
@@ -114,6 +121,7 @@ class MemberPlan(Table):
     matchmaker: Plugged = {}
     snapshot: SnapshotRule = SnapshotRule()
     reset: ResetRule = ResetRule(chance=0)
+    imitate: Imitation | None = None
 
     @classmethod
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -129,6 +137,8 @@ class MemberPlan(Table):
             defaults = KIND_DEFAULTS[kind]
             if isinstance(reset := table.get("reset"), dict):
                 table["reset"] = defaults["reset"] | _normal_keys(reset)
+            if isinstance(table.get("imitate"), str):
+                table["imitate"] = {"replays": table["imitate"]}
             return defaults | table
         return table
 
@@ -139,6 +149,7 @@ class Evaluation(Table):
     games: Annotated[int, Field(ge=0, le=1 << 24)] = 0  # for each pairing; 0: to suit the game
     opponents: Annotated[int, Field(ge=1, le=64)] = 3  # for each new or changed member
     rematches: Annotated[int, Field(ge=0, le=256)] = 2  # pairings among older members
+    replays: Annotated[int, Field(ge=0, le=64)] = 2  # games of the best that are kept each round
     exploitability: bool = True  # of the best, in each round, if the game is small enough
 
 

@@ -93,6 +93,21 @@ class Database:
         state.ledger.changed.clear()
         return state
 
+    def history(self) -> tuple[list[Any], list[Any], list[tuple[int, str, Result]]]:
+        """Rows of rounds (round, steps, seconds, exploitability), figures and training games."""
+        with self._connect() as (connection, _):
+            run = connection.execute
+            rounds = run("SELECT round, steps, seconds, exploitability FROM rounds ORDER BY round")
+            figures, games = (
+                run("SELECT round, learner, data FROM figures"),
+                run("SELECT * FROM training_games"),
+            )
+            return (
+                rounds.fetchall(),
+                [(number, learner, json.loads(data)) for number, learner, data in figures],
+                [(number, learner, _result(*rest)) for number, learner, *rest in games],
+            )
+
     def commit(
         self, state: LeagueState, standings: Standings, trained: Mapping[str, "Trained"]
     ) -> None:
@@ -149,7 +164,9 @@ def _columns(result: Result) -> tuple[Any, ...]:
     return *map(json.dumps, (result.lineup, result.scores, result.returns)), result.games
 
 
-def _result(lineup: str, scores: str, returns: str, games: int, distinct: int | None) -> Result:
+def _result(
+    lineup: str, scores: str, returns: str, games: int, distinct: int | None = None
+) -> Result:
     return Result(
         lineup=tuple(json.loads(lineup)),
         scores=tuple(json.loads(scores)),

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from arena import ArenaError
 from arena.errors import suggest
 from arena.formats.files import PARTIAL, write_atomically
+from arena.formats.replay import SUFFIX, Replay
 from arena.formats.snapshot import Snapshot
 from arena_league.state import Entry
 from arena_league.store.blobs import Blobs
@@ -73,7 +74,7 @@ class RunFolder:
         parts = [
             replace(s.parts[0], shares=own) for s, own in zip(found, shares.values(), strict=True)
         ]
-        return Snapshot(game=found[0].game, parts=parts, source=f"The best of {self.path}")
+        return replace(found[0], parts=parts, source=f"The best of {self.path}")
 
     def _snapshot_of(self, name: str, members: dict[str, Entry]) -> Snapshot:
         if name not in members:
@@ -89,6 +90,17 @@ class RunFolder:
             )
         source = self.blobs.path("snapshot", player.snapshot)
         return Snapshot.from_bytes(self.blobs.get("snapshot", player.snapshot), str(source))
+
+    def keep_replays(self, round_: int, replays: list[Replay]) -> None:
+        """Store a round's. If the round is played again, they are replaced."""
+        for number, replay in enumerate(replays, start=1):
+            write_atomically(
+                self.path / "replays" / f"{round_:05}-{number}{SUFFIX}", replay.to_bytes()
+            )
+
+    def replays(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.path.glob(f"replays/*{SUFFIX}"))
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
@@ -127,7 +139,7 @@ class RunFolder:
             raise ArenaError(f"{self.path} is not a run: it has no {SCENARIO}.")
 
     def _clear(self) -> None:
-        for name in ("snapshots", "checkpoints"):
+        for name in ("snapshots", "checkpoints", "replays"):
             shutil.rmtree(self.path / name, ignore_errors=True)
         for name in (DATABASE, SCENARIO):
             (self.path / name).unlink(missing_ok=True)

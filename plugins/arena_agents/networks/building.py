@@ -10,7 +10,7 @@ from arena import Spec
 from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.modules import BODIES
 from arena_agents.networks.network import Network
-from arena_agents.networks.recurrent import RecurrentNetwork
+from arena_agents.networks.recurrent import Recurrent, RecurrentNetwork
 from arena_agents.settings import NetworkAgent, policy_outputs
 
 
@@ -23,7 +23,7 @@ def build_network(spec: Spec, settings: NetworkAgent, start: int | dict[str, Any
         )
         network: Network
         if settings.memory:
-            network = RecurrentNetwork(body, settings.memory, outputs)
+            network = RecurrentNetwork(Recurrent(body, settings.memory, outputs))
         else:
             network = FusedMLP(body) if isinstance(body, torch.nn.Sequential) else Network(body)
     network.load(start if isinstance(start, dict) else _first_weights(network, start))

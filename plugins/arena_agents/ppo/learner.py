@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from arena import AnyGame, ArenaError, Array, Context, Continuous, Rollout, estimate_advantages
+from arena import (
+    AnyGame,
+    ArenaError,
+    Array,
+    Context,
+    Continuous,
+    Demonstrations,
+    Rollout,
+    estimate_advantages,
+)
 from arena_agents.evaluator import Evaluator
 from arena_agents.learner import NetworkLearner, mean_figures
 from arena_agents.networks import RecurrentNetwork, build_network
@@ -100,6 +109,11 @@ class PPOLearner(NetworkLearner):
         else:
             for batch in row_batches(rows, count, shuffler):
                 yield batch, network.forward(features, batch)
+
+    def imitate(self, shown: Demonstrations, seed: int) -> None:
+        super().imitate(shown, seed)
+        if self._magnet:
+            self._magnet.vector.copy_(self._network.vector)
 
     def save(self) -> dict[str, Any]:
         return super().save() | {

@@ -72,8 +72,8 @@ def listing(state, seat, mask):
 def overflowing(state, seat, out):
     big = 1
     for _ in range(70):
-        big *= 2
-    out[0, 0, 0] = big > 0
+        big = 3 * big + int(state.moves)
+    out[0, 0, 0] = big % 7
 
 
 @rule
@@ -114,7 +114,7 @@ def generous(state, scores):
 
 @rule
 def host_only(state, scores):
-    scores[0] = 0 * np.argmax(state.marks) + 0 * np.sum(state.marks)
+    scores[0] = 0 * np.random.random()
 
 
 @rule
@@ -219,8 +219,9 @@ def test_broken_players_are_caught():
     assert failed(check_opponent("bot", Hoarder, diagnostic)) == ["memory cleared between games"]
     assert failed(check_opponent("bot", lambda game: 1 / 0, diagnostic)) == ["loads"]
     assert failed(check_agent("agent", Forgetful)) == ["save and restore"]
-    assert failed(check_agent("agent", lambda: PPO(discount=0, width=16))) == [
-        "learns from a delayed reward"
+    assert failed(check_agent("agent", lambda: PPO(learning_rate=0, width=16))) == [
+        "learns from an instant reward",
+        "learns from a delayed reward",
     ]
     assert failed(check_matchmaker("matchmaker", Lonely)) == ["lineups"]
 

@@ -36,7 +36,9 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
     given = masks, old, actions, advantages, targets
     magnet = magnetism * generator.normal(size=outputs.shape).astype(np.float32)
     played = masks, old, actions[:, None], advantages, targets, 0.2, 0.05, kl, 0.7
-    choice_slopes(100, outputs, batch, *played, slopes, figures, np.array([0, 5]), kl / 3, magnet.copy())
+    choice_slopes(
+        100, outputs, batch, *played, slopes, figures, np.array([0, 5]), kl / 3, magnet.copy()
+    )
 
     masks, old, actions, advantages, targets = (torch.tensor(array[batch]) for array in given)
     leaf = torch.tensor(outputs, requires_grad=True)
@@ -186,5 +188,7 @@ def test_gradients_for_several_numbers_match_autograd(continuous):
         gaussian_slopes(60, outputs, np.arange(60), masks, before, actions, *rest)
     else:
         played = np.ones((60, 6), bool), np.hstack([part.probs for part in old]), actions
-        choice_slopes(60, outputs, np.arange(60), *played, *rest, np.array([0, 2, 6]), 0.0, 0 * outputs)
+        choice_slopes(
+            60, outputs, np.arange(60), *played, *rest, np.array([0, 2, 6]), 0.0, 0 * outputs
+        )
     np.testing.assert_allclose(slopes, leaf.grad, atol=1e-5, rtol=1e-3)

@@ -234,7 +234,7 @@ def learnt_return(needs, rounds=2, **agent):
         settings=settings | {"schedule_rounds": rounds, "threads": 1, "evaluation.games": 200},
     )
     assert {member.elo for member in table.members} == {None}
-    assert table.best[0]["name"] == table.members[0].name
+    assert table.best[0]["name"] == next(m.name for m in table.members if m.kind == "main")
     return max(member.mean_return for member in table.members if member.round)
 
 

@@ -33,7 +33,7 @@ csv_option = click.option(
 )
 
 
-def report(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
+def present(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
     """Print a table and, if asked, save it."""
     if csv_file:
         _write_csv(board, csv_file)

@@ -1,0 +1,50 @@
+"""Games as text: watching them, and playing by typing."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from arena.cli.output import printable, say
+from arena.contracts.game import AnyGame
+from arena.contracts.view import View
+from arena.viewer import captions
+from arena.viewer.reels import Reel
+from arena.viewer.views import action_name
+
+
+class QuitError(Exception):
+    """The person has had enough."""
+
+
+def narrate(game: AnyGame, view: View, wave: Iterator[list[Reel]]) -> list[Reel]:
+    """Print each step of the first game as it is played."""
+    told = 0
+    for reels in wave:
+        reel = reels[0]
+        if not told:
+            say(", ".join(f"seat {seat}: {name}" for seat, name in enumerate(reel.players)))
+        for frame in reel.frames[told:]:
+            move = captions.last_move(game, reel, frame)
+            say("\n" + f"{move}\n" * bool(move) + view.text(frame.scene))
+            if frame.scores is not None:
+                say(captions.verdict(game, reel, frame) + "\n")
+        told = len(reel.frames)
+    return reels
+
+
+def ask(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> int:
+    """Ask until the answer is a legal action: its number, its name or its key."""
+    names = {action_name(game, action): action for action in choices}
+    spellings = {str(action): action for action in choices} | {
+        n.lower(): a for n, a in names.items()
+    }
+    spellings = {key: a for key, a in view.keys.items() if a in choices} | spellings
+    while True:
+        click.echo(printable(f"Seat {seat}, your move ({' '.join(names)}; q quits): "), nl=False)
+        line = sys.stdin.readline()
+        if (answer := line.strip().strip("\ufeff").lower()) in spellings:
+            return spellings[answer]
+        if not line or answer in ("q", "quit"):
+            raise QuitError
+        say(f"'{answer:.40}' is not a legal move here.")

@@ -1,0 +1,140 @@
+"""`arena watch`, `arena play` and `arena replay`."""
+
+import secrets
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+
+from arena.api import load_game, load_player
+from arena.cli import terminal
+from arena.cli.output import say
+from arena.cli.showing import Showing, record_option, save_option, text_option
+from arena.contracts.policy import Policy
+from arena.contracts.view import View
+from arena.errors import ArenaError
+from arena.formats.replay import Replay
+from arena.plugins.options import split_options
+from arena.plugins.registry import registry
+from arena.viewer.reels import HUMAN, Cast, Programme, film, reel_of
+from arena.viewer.studio import Person
+from arena.viewer.views import view_of
+
+MOST_IN_GRID = 100
+
+games_option = click.option(
+    "--games", type=click.IntRange(1), help="[default: no end in a window; otherwise 1, or a grid]"
+)
+
+
+@click.command()
+@click.argument("game", metavar="GAME|RUN")
+@click.argument("players", metavar="[PLAYER]...", nargs=-1)
+@click.option("--grid", type=click.IntRange(1, MOST_IN_GRID), default=1, help="Games at once.")
+@games_option
+@click.option("--seed", default=0, show_default=True, help="The same seed plays the same games.")
+@text_option
+@record_option
+@save_option
+def watch(
+    game: str,
+    players: tuple[str, ...],
+    grid: int,
+    games: int | None,
+    seed: int,
+    text: bool,
+    record: Path | None,
+    save: str | None,
+) -> None:
+    """Watch players meet, one a team; or follow a RUN, whose newest best meets its rivals."""
+    playing = HUMAN in map(str.lower, players)
+    if grid > 1 and (playing or text):
+        raise ArenaError("--grid is for a window or a recording, with no person playing.")
+    showing = Showing(text=text, record=record, save=save, playing=playing)
+    followed = None if players else registry().hook.resolve_name(kind="programme", name=game)
+    programme, view = (
+        (followed, view_of(followed.game)) if followed else _meeting(game, players, showing)
+    )
+    _present(programme, view, showing, grid, games, seed)
+
+
+@click.command()
+@click.argument("game")
+@click.argument("players", metavar="PLAYER...", nargs=-1, required=True)
+@click.option(
+    "--seat", default=0, show_default=True, help="Your team in the first game; 0 moves first."
+)
+@games_option
+@click.option("--seed", type=int, help="[default: a new one each time]")
+@text_option
+@record_option
+@save_option
+def play(
+    game: str,
+    players: tuple[str, ...],
+    seat: int,
+    games: int | None,
+    seed: int | None,
+    text: bool,
+    record: Path | None,
+    save: str | None,
+) -> None:
+    """Play against a PLAYER, by mouse or keyboard. You change sides after each game."""
+    teams = load_game(game).spec.teams
+    if not 0 <= seat < teams:
+        raise ArenaError(f"--seat must be 0 to {teams - 1} in this game, not {seat}.")
+    others = list(players) * (teams - 1 if len(players) == 1 else 1)
+    showing = Showing(text=text, record=record, save=save, playing=True)
+    programme, view = _meeting(game, [*others[:seat], HUMAN, *others[seat:]], showing)
+    _present(programme, view, showing, 1, games, secrets.randbits(62) if seed is None else seed)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--game", help="Needed if the replay's game is a module or a file, which gets run.")
+@text_option
+@record_option
+def replay(file: Path, game: str | None, text: bool, record: Path | None) -> None:
+    """Check a saved game against its checksum, and step through it."""
+    stored = Replay.read(file)
+    if not game and split_options(stored.game)[0].count(":") > 1:
+        raise ArenaError(
+            f"{file} was played on '{stored.game}'. If you trust that code, name it with --game."
+        )
+    loaded = load_game(game or stored.game)
+    reel = reel_of(loaded, view := view_of(loaded), stored)
+    say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
+    programme = Programme(name=stored.game, game=loaded, cast=lambda _: Cast({}, {}))
+    Showing(text=text, record=record).show(programme, view, lambda n: None if n else iter([[reel]]))
+
+
+def _meeting(name: str, players: Sequence[str], showing: Showing) -> tuple[Programme, View]:
+    game = load_game(name)
+    if len(players) != game.spec.teams:
+        raise ArenaError(
+            f"'{game.spec.name}' takes {game.spec.teams} players, one a team, not {len(players)}."
+        )
+    view, policies, ratings = view_of(game), dict[str, Policy](), dict[str, float]()
+    ask = showing.studio.ask if showing.studio else partial(terminal.ask, game, view)
+    for place, player in enumerate(players, start=1):
+        person = player.lower() == HUMAN
+        label = HUMAN if person else player
+        label += f" ({place})" * (label in policies)
+        policies[label] = Person(game, ask) if person else load_player(game, player)
+        if (
+            elo := registry().hook.resolve_name(kind="rating", name=split_options(player)[0])
+        ) is not None:
+            ratings[label] = elo
+    return Programme(name=name, game=game, cast=lambda _: Cast(policies, ratings)), view
+
+
+def _present(
+    programme: Programme, view: View, showing: Showing, grid: int, games: int | None, seed: int
+) -> None:
+    total = games or (1 << 60 if showing.windowed else grid)
+    showing.show(
+        programme,
+        view,
+        lambda n: film(programme, view, n, grid, seed) if n * grid < total else None,
+    )

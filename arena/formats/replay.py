@@ -1,0 +1,99 @@
+"""One game, as the seed and the actions that lead through it."""
+
+import os
+from dataclasses import dataclass, field, fields
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from arena.contracts.spec import Array
+from arena.errors import ArenaError
+from arena.formats.files import read_bytes, write_atomically
+from arena.formats.packing import pack, unpack
+
+MAX_BYTES = 1 << 28
+SUFFIX = ".replay"
+
+
+class Thought(NamedTuple):
+    """What a player made of one of its turns."""
+
+    step: int
+    seat: int
+    value: float | None
+    likeliest: list[tuple[int, float]]  # a few actions with their probabilities
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay:
+    """Plain data. It holds no position: the game's own rules play it again."""
+
+    game: str  # with its options
+    identity: dict[str, Any]  # from `identify`
+    tunables: dict[str, float]
+    players: list[str]  # for each seat
+    ratings: dict[str, float]  # Elo by player, where known
+    seed: int
+    number: int
+    actions: Array  # [steps, seats, ...]; 0 where a seat does not act
+    opening: int  # how many of the steps were played at random
+    thoughts: list[Thought]
+    checksum: int  # of all that the seats saw and earned
+    source: str = field(default="the replay", compare=False)  # for messages; not stored
+
+    def to_bytes(self) -> bytes:
+        """The contents of a replay file."""
+        body = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        narrow = self.actions.astype(np.uint16) if self.actions.dtype.kind == "i" else self.actions
+        return pack("replay", body | {"actions": narrow})
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read a replay file."""
+        body = unpack("replay", read_bytes(path, MAX_BYTES), str(path))
+        try:
+            thoughts = [
+                Thought(
+                    int(step),
+                    int(seat),
+                    value and float(value),
+                    [(int(a), float(p)) for a, p in odds],
+                )
+                for step, seat, value, odds in body["thoughts"]
+            ]
+            return cls(
+                game=str(body["game"]),
+                identity=dict(body["identity"]),
+                tunables={str(key): float(value) for key, value in body["tunables"].items()},
+                players=[str(name) for name in body["players"]],
+                ratings={str(key): float(value) for key, value in body["ratings"].items()},
+                actions=body["actions"].astype(float if body["actions"].dtype.kind == "f" else int),
+                thoughts=thoughts,
+                source=str(path),
+                **{key: int(body[key]) for key in ("seed", "number", "opening", "checksum")},
+            )
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise ArenaError(f"{path} is not a whole replay.") from error
+
+
+class Archive:
+    """Saves replays under names that follow from one."""
+
+    def __init__(self, place: str) -> None:
+        in_folder = os.path.isdir(place) or place.endswith(("/", os.sep))
+        first = Path(place, f"game{SUFFIX}") if in_folder else Path(place)
+        if not (in_folder or os.path.isdir(first.parent)):
+            raise ArenaError(f"Cannot write {first}: there is no folder {first.parent}.")
+        later = (
+            first.with_stem(f"{first.stem}-{number}") for number in count(1 if in_folder else 2)
+        )
+        self._first = [] if in_folder else [first]
+        self._later = (path for path in later if not os.path.lexists(path))
+
+    def keep(self, replay: Replay) -> Path:
+        """Only the file that was named is ever replaced."""
+        path = self._first.pop() if self._first else next(self._later)
+        write_atomically(path, replay.to_bytes())
+        return path

@@ -1,0 +1,127 @@
+"""Making replays of the games that a scheduler plays, and playing them again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena.contracts.environment import Environment
+from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.contracts.spec import Array
+from arena.engine.chance import child_keys
+from arena.engine.environment import make_env
+from arena.errors import ArenaError, IllegalActionError
+from arena.formats.replay import Replay, Thought
+from arena.formats.snapshot import identify
+from arena.play.scheduler import Scheduler, Turn
+
+LIKELIEST = 7
+
+
+class Chronicle:
+    """Plays one game in each of a scheduler's first slots, and writes down what happens."""
+
+    def __init__(self, scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
+        self._scheduler, self._seed, self._numbers = scheduler, seed, numbers
+        self.env, self.lineups = scheduler.env, [scheduler.lineups[each] for each in lineups]
+        self.env.reset(seed, numbers=numbers)
+        scheduler.seat(np.resize(lineups, self.env.slots))
+        self.actions: list[Array] = []  # for each step, [slots, seats, ...]
+        self.thoughts: list[list[Thought]] = [[] for _ in numbers]
+        self.openings = np.zeros(self.env.slots, int)
+        self._checksums = _digest(np.zeros(self.env.slots, np.uint64), self.env)
+
+    def step(self) -> None:
+        """One step of every game that goes on."""
+        env = self.env
+        playing, actions = (
+            env.acting.any(axis=1),
+            np.zeros(env.acting.shape, env.spec.actions.dtype),
+        )
+        for turn in self._scheduler.step():
+            slots, seats = np.divmod(turn.places, env.acting.shape[1])
+            actions[slots, seats] = turn.decision.action
+            if turn.name:
+                self._note_thoughts(turn, slots, seats)
+            else:
+                self.openings[slots] = len(self.actions) + 1
+        self.actions.append(actions)
+        self._checksums[playing] = _digest(self._checksums, env)[playing]
+
+    def replay(self, slot: int, name: str, game: AnyGame, ratings: Mapping[str, float]) -> Replay:
+        """A slot's finished game. `name` is the game's, with its options."""
+        players = list(self.lineups[slot])
+        return Replay(
+            game=name,
+            identity=identify(game.spec),
+            tunables=dict(game.tunables) if isinstance(game, Game) else {},
+            players=players,
+            ratings={each: ratings[each] for each in players if each in ratings},
+            seed=self._seed,
+            number=int(self._numbers[slot]),
+            actions=np.array([step[slot] for step in self.actions[: self.env.steps[slot]]]),
+            opening=int(self.openings[slot]),
+            thoughts=self.thoughts[slot],
+            checksum=int(self._checksums[slot]),
+        )
+
+    def _note_thoughts(self, turn: Turn, slots: Array, seats: Array) -> None:
+        odds, values = turn.decision.probabilities, turn.decision.value
+        for row, (slot, seat) in enumerate(zip(slots.tolist(), seats.tolist(), strict=True)):
+            likeliest = []
+            if odds is not None and turn.decision.action.ndim == 1:
+                best = np.lexsort((-odds[row], ~turn.request.mask[row]))[:LIKELIEST]
+                legal = sorted(best[turn.request.mask[row, best]].tolist())
+                likeliest = [(action, round(float(odds[row, action]), 3)) for action in legal]
+            value = None if values is None else round(float(values[row]), 3)
+            self.thoughts[slot].append(Thought(len(self.actions), seat, value, likeliest))
+
+
+def follow(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Iterator[Environment]:
+    """The replay's game at its start and after each step. A fault is raised where it shows."""
+    for trait, own in identify(game.spec).items():
+        if (then := replay.identity.get(trait)) != own:
+            raise ArenaError(
+                f"{replay.source} was played on a game with {trait} {then!r}, "
+                f"and this one has {own!r}. It needs the game as it was then."
+            )
+    if isinstance(game, ForeignGame):
+        env = game.make_env(1, drawn)
+    else:
+        env = make_env(
+            game if game.tunables == replay.tunables else replace(game, tunables=replay.tunables), 1
+        )
+    wrong = ArenaError(
+        f"{replay.source} does not match its checksum: it is damaged, or the rules changed."
+    )
+    shape = np.zeros(env.acting.shape[1], game.spec.actions.dtype).shape
+    if replay.actions.shape[1:] != shape or len(replay.players) != shape[0]:
+        raise wrong
+    env.reset(replay.seed, numbers=np.array([replay.number % (1 << 62)]))
+    checksum = _digest(np.zeros(1, np.uint64), env)
+    for actions in replay.actions:
+        yield env
+        try:
+            env.step(actions[None])
+        except IllegalActionError as error:
+            raise wrong from error
+        checksum = _digest(checksum, env)
+    if env.acting.any() or checksum[0] != replay.checksum:
+        raise wrong
+    yield env
+
+
+def _digest(checksums: Array, env: Environment) -> Array:
+    """Rounded, so that the last bits of a float may differ between machines."""
+    acting = env.acting.reshape(-1, 1)
+    seen = np.where(
+        acting, env.spec.flatten(env.observations.reshape(-1, *env.observations.shape[2:])), 0
+    )
+    parts: Sequence[Array] = seen, acting, env.rewards, env.outcomes * env.over[:, None]
+    numbers = np.hstack([np.asarray(part, float).reshape(env.slots, -1) for part in parts])
+    whole = np.rint(np.nan_to_num(numbers * 1000, posinf=0, neginf=0).clip(-1e18, 1e18)).astype(
+        np.int64
+    )
+    mixed = child_keys(np.arange(whole.shape[1]), whole.view(np.uint64)).sum(axis=1)
+    digest: Array = child_keys(checksums, mixed)
+    return digest

@@ -1,0 +1,90 @@
+"""Games as a GIF or an MP4. Neither needs a display."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
+from arena.contracts.view import View
+from arena.errors import ArenaError
+from arena.formats.files import PARTIAL
+from arena.viewer import captions
+from arena.viewer.canvas import pixels_of, pygame
+from arena.viewer.reels import Programme, Reel
+from arena.viewer.stage import Moment, Stage
+from arena.viewer.theatre import ENDING, pace_of
+
+SIZE = 884, 578
+MOST_GIF_FRAMES = 1500  # they are all held in memory
+
+Pictures = Iterator[tuple[Image.Image, int]]  # each with its length in steps
+
+
+def check_recordable(path: Path) -> None:
+    """Said before any game is played."""
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise ArenaError(f"A recording is a .gif or an .mp4 file, not {path}.")
+    if path.suffix.lower() == ".mp4" and not shutil.which("ffmpeg"):
+        raise ArenaError("An MP4 needs ffmpeg, which is not installed. Record a .gif instead.")
+    if not os.path.isdir(path.parent):
+        raise ArenaError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def record(path: Path, programme: Programme, view: View, waves: Iterable[list[Reel]]) -> None:
+    """Write finished games to a file, which appears only once it is whole."""
+    draft = path.with_name(path.name + PARTIAL)
+    write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
+    try:
+        write(draft, _pictures(programme, view, waves), pace_of(programme))
+        draft.replace(path)
+    except OSError as error:
+        raise ArenaError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> Pictures:
+    stage, surface, points = Stage(programme.game, view), pygame.Surface(SIZE), Counter[str]()
+    for reels in waves:
+        table, length = (
+            programme.table() if programme.table else None,
+            max(len(r.frames) for r in reels),
+        )
+        for step in range(length):
+            points.update(
+                captions.tally(programme.game, [r for r in reels if len(r.frames) == step + 1])
+            )
+            stage.draw(
+                surface,
+                Moment(reels=reels, step=step, points=points, table=table, notice=f"step {step}"),
+            )
+            yield Image.fromarray(pixels_of(surface)), ENDING if step == length - 1 else 1
+
+
+def _write_gif(path: Path, pictures: Pictures, pace: float) -> None:
+    frames, durations = [], []
+    for picture, steps in pictures:
+        if len(frames) == MOST_GIF_FRAMES:
+            raise ArenaError(
+                f"A GIF holds up to {MOST_GIF_FRAMES:,} steps. Record an .mp4 instead."
+            )
+        frames.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+        durations.append(1000 * steps / pace)
+    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+
+
+def _write_mp4(path: Path, pictures: Pictures, pace: float) -> None:
+    raw = f"-f rawvideo -pix_fmt rgb24 -s {SIZE[0]}x{SIZE[1]} -r {pace} -i -"
+    command = f"ffmpeg -y -loglevel fatal {raw} -r 30 -pix_fmt yuv420p -f mp4".split()
+    with subprocess.Popen([*command, f"file:{path}"], stdin=subprocess.PIPE, bufsize=0) as encoder:
+        assert encoder.stdin
+        with suppress(BrokenPipeError):
+            for picture, steps in pictures:
+                encoder.stdin.write(picture.tobytes() * steps)
+    if encoder.returncode:
+        raise ArenaError(f"ffmpeg failed with status {encoder.returncode}. Record a .gif instead.")

@@ -1,0 +1,124 @@
+"""Games as lists of frames, which a window can show at its own pace, forwards or backwards."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena.contracts.environment import Environment
+from arena.contracts.game import AnyGame, ForeignGame
+from arena.contracts.league import Lineup
+from arena.contracts.policy import Policy
+from arena.contracts.spec import Array
+from arena.contracts.view import Scene, View
+from arena.engine.environment import make_env
+from arena.formats.replay import Replay, Thought
+from arena.play.replays import Chronicle, follow
+from arena.play.scheduler import Scheduler
+from arena.play.series import rotations
+from arena.viewer.views import scene_of
+
+HUMAN = "human"
+
+
+class Frame(NamedTuple):
+    """A game after some steps."""
+
+    scene: Scene
+    returns: tuple[float, ...]  # for each seat, so far
+    scores: tuple[float, ...] | None  # once it is over
+
+
+@dataclass
+class Reel:
+    """One game. Another thread may still be adding to its lists."""
+
+    players: Lineup
+    ratings: Mapping[str, float]
+    thoughts: Sequence[Thought]
+    frames: list[Frame] = field(default_factory=list)
+    replay: Replay | None = None  # once it is over
+
+    def shoot(
+        self, env: Environment, slot: int, view: View, actions: Any, viewer: int | None
+    ) -> None:
+        """Add the slot's game as it stands, after these actions ([seats, ...])."""
+        before = self.frames[-1] if self.frames else None
+        last = {seat: actions[seat].tolist() for seat in before.scene.acting} if before else {}
+        returns = np.add(before.returns if before else 0.0, env.rewards[slot])
+        scores = tuple(env.outcomes[slot].tolist()) if env.over[slot] else None
+        scene = scene_of(env, slot, view, last=last, viewer=viewer)
+        self.frames.append(Frame(scene, tuple(returns.tolist()), scores))
+
+
+class Cast(NamedTuple):
+    """Who plays next."""
+
+    policies: Mapping[str, Policy]  # one a team, or two who take the teams alternately
+    ratings: Mapping[str, float]
+    lineups: Sequence[Lineup] = ()  # by default, the players rotate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Programme:
+    """What there is to watch."""
+
+    name: str  # of the game, with its options
+    game: AnyGame
+    cast: Callable[[int], Cast]  # for each wave of games
+    table: Callable[[], tuple[str, list[tuple[str, str]]]] | None = None  # a heading and rows
+
+
+def film(
+    programme: Programme, view: View, wave: int, size: int, seed: int, opening: int | None = None
+) -> Iterator[list[Reel]]:
+    """Play a wave of games. The same reels come before each step and after the last."""
+    game, cast = programme.game, programme.cast(wave)
+    lineups = cast.lineups or rotations(game.spec, list(cast.policies))
+    env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
+    numbers: Array = wave * size + np.arange(size)
+    scheduler = Scheduler(env, cast.policies, lineups, opening=opening)
+    chronicle = Chronicle(scheduler, seed, numbers, numbers % len(lineups))
+    reels = [
+        Reel(lineup, cast.ratings, each)
+        for lineup, each in zip(chronicle.lineups, chronicle.thoughts, strict=True)
+    ]
+    while True:
+        for slot, reel in enumerate(reels):
+            if not reel.replay:
+                viewer = _viewer(reel.players, env.acting[slot])
+                reel.shoot(
+                    env, slot, view, chronicle.actions and chronicle.actions[-1][slot], viewer
+                )
+                if env.over[slot]:
+                    reel.replay = chronicle.replay(slot, programme.name, game, cast.ratings)
+        yield reels
+        if not env.acting.any():
+            return
+        chronicle.step()
+
+
+def reel_of(game: AnyGame, view: View, replay: Replay) -> Reel:
+    """A whole replay, checked against its checksum."""
+    thoughts = [
+        each._replace(
+            likeliest=[(a, p) for a, p in each.likeliest if 0 <= a < game.spec.actions.count]
+        )
+        for each in replay.thoughts
+    ]
+    reel = Reel(tuple(replay.players), replay.ratings, thoughts, replay=replay)
+    for step, env in enumerate(follow(game, replay, drawn=True)):
+        reel.shoot(env, 0, view, replay.actions[step - 1], None)
+    return reel
+
+
+def is_human(name: str) -> bool:
+    """Whether a player's name is `human`, or `human (2)` and so on."""
+    return name.partition(" (")[0] == HUMAN
+
+
+def _viewer(players: Lineup, acting: Array) -> int | None:
+    """Of several people at one screen, the one whose turn it is."""
+    people = [seat for seat, name in enumerate(players) if is_human(name)]
+    return max(people, key=lambda seat: acting[seat], default=None)

@@ -1,0 +1,94 @@
+"""Plays the games on a thread of its own, so that a long search never stalls the window."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from arena.contracts.actions import Discrete
+from arena.contracts.game import AnyGame
+from arena.contracts.policy import Decision, Policy, Request
+from arena.errors import ArenaError
+from arena.viewer.reels import Reel
+
+LEAD = 200  # steps that it may run ahead of the picture
+
+
+class Person(Policy):
+    """Asks somebody, through a function from their seat and choices to their action."""
+
+    def __init__(self, game: AnyGame, ask: Callable[[int, tuple[int, ...]], int]) -> None:
+        if not isinstance(game.spec.actions, Discrete):
+            raise ArenaError(
+                f"A person can play only discrete actions, which '{game.spec.name}' lacks."
+            )
+        self._ask = ask
+
+    def act(self, request: Request) -> Decision:
+        choices = (tuple(np.flatnonzero(mask).tolist()) for mask in request.mask)
+        return Decision(action=np.array([*map(self._ask, request.seat.tolist(), choices)]))
+
+
+class _DroppedError(Exception):
+    """Nobody is waiting for this wave any more."""
+
+
+class Studio:
+    """The window's thread reads `reels`, `question` and `failure`, and calls the methods."""
+
+    def __init__(self) -> None:
+        self.reels: list[Reel] = []
+        self.question: tuple[int, tuple[int, ...]] | None = None  # a seat and its choices
+        self.failure: BaseException | None = None
+        self.shown = 0  # the step that is on the screen
+        self._orders: queue.SimpleQueue[Iterator[list[Reel]] | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def order(self, wave: Iterator[list[Reel]] | None) -> None:
+        """Drop the present wave, and film this one; or with None, finish."""
+        with self._lock:
+            self._orders.put(wave)
+            self.reels, self.shown = [], 0
+            self.answer(None)
+
+    def close(self) -> None:
+        """A search that is under way is not waited for."""
+        self.order(None)
+        self._thread.join(timeout=1)
+
+    def answer(self, action: int | None) -> None:
+        """Answer the open question."""
+        if self.question:
+            self.question = None
+            self._answers.put(action)
+
+    def ask(self, seat: int, choices: tuple[int, ...]) -> int:
+        """For a `Person`, on the studio's thread."""
+        self._publish(question=(seat, choices))
+        if (action := self._answers.get()) is None:
+            raise _DroppedError
+        return action
+
+    def _publish(self, **news: Any) -> None:
+        with self._lock:
+            if not self._orders.empty():
+                raise _DroppedError
+            vars(self).update(news)
+
+    def _work(self) -> None:
+        pause = threading.Event()
+        while wave := self._orders.get():
+            try:
+                for step, reels in enumerate(wave):
+                    self._publish(reels=reels)
+                    while step > self.shown + LEAD and self._orders.empty():
+                        pause.wait(0.02)
+            except _DroppedError:
+                continue
+            except BaseException as error:
+                self.failure = error

@@ -1,0 +1,64 @@
+"""A run as something to watch: its newest best, against its rivals in turn."""
+
+from functools import partial
+from pathlib import Path
+
+from arena import AnyGame, ArenaError, Lineup, Spec, load_game
+from arena.play.series import rotations
+from arena.viewer.reels import Cast, Programme
+from arena_league.jobs import policy_of
+from arena_league.store.folder import RunFolder
+from arena_league.table import Standings
+
+RIVALS, TABLE_ROWS = 5, 8
+
+
+def programme_of(path: Path) -> Programme:
+    """It reads the run anew for each game, so it follows one that is training."""
+    folder = RunFolder(path)
+    name = folder.standings().game
+    game = load_game(name)
+    return Programme(
+        name=name, game=game, cast=partial(_cast, folder, game), table=partial(_table, folder)
+    )
+
+
+def showcase(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:
+    """The lineups in which the best meets one of the strongest others."""
+    best = {role: [b["name"] for b in standings.best if b["role"] == role] for role in spec.roles}
+    leaders = [(best[role] or ["random"])[0] for role in spec.role_of_team]
+    if len(spec.roles) > 1 or spec.teams == 1:
+        return [tuple(leaders[team] for team in spec.team_of)]
+    rivals = [member.name for member in standings.members if member.name != leaders[0]][:RIVALS]
+    return rotations(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
+
+
+def ratings_of(standings: Standings) -> dict[str, float]:
+    """Elo by name."""
+    return {member.name: member.elo for member in standings.members if member.elo is not None}
+
+
+def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Cast:
+    standings, members = folder.standings(), folder.database.load().members
+    lineups = showcase(standings, game.spec, wave // 2)
+    try:
+        policies = {
+            n: policy_of(game, n, members[n].player, folder.blobs.get) for n in set(lineups[0])
+        }
+    except ArenaError:
+        if not tries:
+            raise
+        return _cast(folder, game, wave, tries - 1)  # training may have replaced a file meanwhile
+    return Cast(policies, ratings_of(standings), lineups)
+
+
+def _table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:
+    standings = folder.standings()
+    rows = [
+        (
+            member.name,
+            f"{member.mean_return or 0:.2f}" if member.elo is None else f"{member.elo:.0f}",
+        )
+        for member in standings.members[:TABLE_ROWS]
+    ]
+    return f"Round {standings.rounds}, {standings.steps:,} steps", rows

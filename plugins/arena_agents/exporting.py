@@ -1,0 +1,67 @@
+"""A network as an ONNX model, which runs without Arena or torch."""
+
+import io
+import warnings
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from arena import ArenaError, Continuous, Spec
+from arena_agents.networks import build_network
+from arena_agents.settings import NetworkAgent, policy_outputs, value_scale
+
+
+class Standalone(nn.Module):
+    """From the observation's arrays, the mask and any memory, to what a policy works out."""
+
+    def __init__(self, spec: Spec, settings: NetworkAgent, weights: dict[str, Any]) -> None:
+        super().__init__()
+        self.spec, self.settings = spec, settings
+        self.module = build_network(spec, settings, weights).module
+        for parameter in self.module.parameters():
+            parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        spec, count = self.spec, len(self.spec.observed)
+        features = torch.cat([part.flatten(1).float() for part in inputs[:count]], 1)
+        mask, *memory = inputs[count:]
+        outputs, *memory = self.module(features, *memory) if memory else (self.module(features),)
+        value, (worst, best) = outputs[:, policy_outputs(spec)], spec.score_range
+        if self.settings.predicts_scores:
+            value = (worst + best) / 2 + (best - worst) / 2 * value.tanh()
+        else:
+            value = value * value_scale(spec)
+        policy = outputs[:, : spec.actions.count]
+        if isinstance(spec.actions, Continuous):
+            return policy * mask, value, *memory
+        logits = policy.masked_fill(~mask, -1e30)
+        choices = [logits[:, start:end].softmax(1) for start, end in pairwise(spec.actions.bounds)]
+        return torch.cat(choices, 1), value, *memory
+
+
+def to_onnx(spec: Spec, settings: NetworkAgent, weights: dict[str, Any]) -> bytes:
+    """Every input and output has one row for each position."""
+    if not find_spec("onnx"):
+        raise ArenaError("Writing ONNX needs the package onnx. Install the `onnx` extra.")
+    inputs = {name: np.zeros(2, part) for name, part in spec.observed.items()}
+    inputs["mask"] = np.ones((2, spec.actions.count), bool)
+    outputs = ["action" if isinstance(spec.actions, Continuous) else "probabilities", "value"]
+    if settings.memory:
+        inputs["memory"] = np.zeros((2, settings.memory), np.float32)
+        outputs.append("next_memory")
+    file: Any = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter needs yet more packages
+        torch.onnx.export(
+            Standalone(spec, settings, weights),
+            tuple(map(torch.from_numpy, inputs.values())),
+            file,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {0: "rows"} for name in (*inputs, *outputs)},
+            dynamo=False,
+        )
+    return bytes(file.getvalue())

@@ -21,6 +21,8 @@ bench: .venv/.installed-dev
 	$(INSTALL) pgx
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.league
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.evaluation
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -107,7 +107,13 @@ def match(
     else:
         lineups = rotations(spec, list(policies))
         results = play_series(
-            game, policies, [lineups], games, seed, opening=opening, chronicled=archive and keep
+            game,
+            policies,
+            [lineups],
+            games,
+            seed,
+            opening=opening,
+            chronicled=keep if archive else None,
         )
     return replace(summarise(spec, list(policies), results), sprt=test)
 

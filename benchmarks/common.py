@@ -34,8 +34,3 @@ def rate_of(work, seconds):
     while (elapsed := time.perf_counter() - began) < seconds:
         done += work()
     return done / elapsed
-
-
-def settings(**changes):
-    """`--set` flags, with `__` for a dot."""
-    return [f"--set={key.replace('__', '.')}={value}" for key, value in changes.items()]

@@ -1,32 +1,32 @@
 """The exploitability that the poker scenarios reach, and that each league method reaches."""
 
 import argparse
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.common import arena_json, settings
+import arena_league
 
 # Methods that average or mix their snapshots want each to be a sharp response.
-RESPONSE = {"agent__entropy": 0.02, "agent__learning_rate": 2e-3}
-PLAIN = {"agent__kl": 0, "agent__magnet": 0, "agent__entropy": [0.25, 0.04]}
+RESPONSE = {"agent.entropy": 0.02, "agent.learning_rate": 2e-3}
+PLAIN = {"agent.optimiser": "adam", "agent.entropy": [0.2, 0.04], "agent.minibatch": 2048}
+PLAIN |= dict.fromkeys(("agent.kl", "agent.magnet", "agent.barrier"), 0)
+PLAIN |= {"agent.learning_rate": [2e-3, 1e-4]}
 METHODS = {
-    "self-play, mirror descent": {"method": "self_play"},
+    "the leduc scenario": {},
     "self-play, plain PPO": {"method": "self_play", **PLAIN},
     "independent PPO": {"method": "independent", **PLAIN},
     "fictitious self-play": {"method": "fictitious", **PLAIN, **RESPONSE},
     "PSRO, Nash": {"method": "psro", **PLAIN, **RESPONSE},
     "PSRO, alpha-rank": {"method": "psro_alpharank", **PLAIN, **RESPONSE},
     "AlphaStar league": {"method": "alphastar", "best": "latest", **PLAIN},
-    "population": {"method": "population", "best": "latest", **PLAIN},
 }
 
 
 def exploitability(game, minutes, seed, changes):
     with TemporaryDirectory() as folder:
-        budget = "--minutes", minutes, "--seed", seed
-        table = arena_json("league", "run", game, "--out", folder, *budget, *settings(**changes))
-    return table["exploitability"]
+        table = arena_league.run(game, out=folder, minutes=minutes, seed=seed, settings=changes)
+    return table.exploitability
 
 
 def show(name, found):
@@ -42,13 +42,13 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int)
     options = parser.parse_args()
     if options.what == "methods":
-        with ThreadPoolExecutor(2) as pool:  # two runs at a time, on a core each
+        with ProcessPoolExecutor(2) as pool:  # two runs at a time, on a core each
             pending = {
                 name: [
                     pool.submit(
                         exploitability,
                         "leduc",
-                        options.minutes or 0.5,
+                        options.minutes or 0.25,
                         seed,
                         changes | {"threads": 1},
                     )

@@ -8,12 +8,13 @@ import numpy as np
 
 from arena.checks.findings import Finding, NoVerdictError, attempt, demand, time_limit
 from arena.checks.traces import Moment, differences, play_randomly, snapshot_of
+from arena.contracts.actions import Discrete
 from arena.contracts.game import AnyGame, Game
 from arena.contracts.spec import Array
 from arena.engine.bench import steps_per_second
 from arena.engine.chance import child_keys
 from arena.engine.environment import CompiledEnvironment, make_env
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError
 from arena.solving.enumeration import view_keys
 from arena.viewer.renderer import Renderer
@@ -71,6 +72,8 @@ class _Checks:
         """As plain Python, every index is checked. Compiled code checks none."""
         env = make_env(self._game, FEW_GAMES, interpret=True)
         moments = play_randomly(env, FEW_STEPS // FEW_GAMES)
+        # The sampler is compiled first, so that this does not count as a rule's time.
+        sample_uniform(Discrete(2), np.ones((2, 2), bool), np.zeros(2, np.uint64))
         try:
             while True:
                 with time_limit(STUCK_SECONDS, "a rule seems to loop for ever"):

@@ -98,7 +98,10 @@ def _entry_points(folder: Path) -> list[EntryPoint]:
     """Also makes the folder's packages the ones that get imported."""
     try:
         project = tomllib.loads(read_text(folder / "pyproject.toml", 1 << 20))["project"]
-        points = [EntryPoint(*each, PROJECT) for each in project["entry-points"][PROJECT].items()]
+        points = [
+            EntryPoint(name, value, PROJECT)
+            for name, value in project["entry-points"][PROJECT].items()
+        ]
     except (ValueError, LookupError, TypeError) as error:
         raise ArenaError(
             f"{folder / 'pyproject.toml'} needs a [project.entry-points.{PROJECT}] table ({error})."

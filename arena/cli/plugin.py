@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from arena.checks import targets
+from arena.checks.findings import Finding
 from arena.cli.output import json_option, print_json, say
 from arena.scaffold.writing import KINDS, write_plugin
 
@@ -36,7 +37,7 @@ def new(name: str, kind: str, out: Path | None) -> None:
 @json_option
 def check(target: str, as_json: bool) -> None:
     """Check all that a folder, a file or a registered name offers. A fault exits with 1."""
-    findings = []
+    findings: list[Finding] = []
     for finding in targets.check(target):
         if not as_json:
             if not findings or finding.subject != findings[-1].subject:

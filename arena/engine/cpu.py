@@ -11,11 +11,10 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from arena.engine.cache import KernelCache
 from arena.engine.deferring import InlinedCompiler
-from arena.engine.diagnosis import diagnose
+from arena.engine.diagnosis import diagnose, report_of
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
 
@@ -65,8 +64,10 @@ def _build(kernel: Linked) -> Callable[..., None]:
     def launch(*arguments: Any) -> None:
         try:
             compiled(*arguments)
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise ArenaError(diagnose(str(error))) from error
+        except Exception as error:
+            if not (report := report_of(error)):
+                raise
+            raise ArenaError(diagnose(report)) from error
 
     return launch
 

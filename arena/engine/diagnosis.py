@@ -2,7 +2,9 @@
 
 import linecache
 import re
+import traceback
 from pathlib import Path
+from typing import Any
 
 ALLOCATES = (
     "it builds a list, dict, set, string or array",
@@ -10,7 +12,7 @@ ALLOCATES = (
 )
 # (what Numba says, the cause, the remedy). The first that matches is used.
 CAUSES = (
-    (r"NRT required|requires NRT", *ALLOCATES),
+    (r"NRT required|requires NRT|function (?:zeros|ones|empty|full|array)\w*>", *ALLOCATES),
     (
         r"[Uu]nknown attribute '(\w+)' of type Record|Field '(\w+)' was not found",
         "the state has no field '{}'",
@@ -42,7 +44,7 @@ CAUSES = (
         "Use // for /, or int(...). A uint64 mixed with a signed integer becomes a float.",
     ),
     (
-        r"(?:shift|and_|or_|xor)>?\).*float\d+",
+        r"(?:shift|and_|or_|xor)\(.*float\d+",
         "a bit operation is given a float",
         "A uint64 mixed with a signed integer becomes a float: keep both the same.",
     ),
@@ -61,6 +63,17 @@ CAUSES = (
 OURS = Path(__file__).parent.parent
 
 
+def report_of(error: Exception) -> str | None:
+    """The text of an error that Numba raised as it compiled, with the line that it had got to."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not any(frame.f_code.co_name == "_compile_for_args" for frame in frames):
+        return None
+    places: list[Any] = [getattr(f.f_locals.get("self"), "loc", None) for f in reversed(frames)]
+    lines = [f'File "{p.filename}", line {p.line}' for p in places if hasattr(p, "line")]
+    text = f"Field {error} was not found" if isinstance(error, KeyError) else str(error)
+    return "\n".join([text, *lines])
+
+
 def diagnose(report: str) -> str:
     """One message for a compiler's report."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", report)
@@ -73,7 +86,7 @@ def diagnose(report: str) -> str:
         if found := re.search(pattern, text):
             cause, remedy = known_cause.format(*filter(None, found.groups())), known_remedy
             break
-    places = re.findall(r'File "(.+?)", line (\d+)|at (\S+\.py) \((\d+)\)', text)
+    places = re.findall(r'File "(.+?)", line (\d+)|(/\S+\.py) \((\d+)\)', text)
     spots = [(Path(a or c).resolve(), int(b or d)) for a, b, c, d in places]
     theirs = [(f, n) for f, n in spots if "numba" not in f.parts and not f.is_relative_to(OURS)]
     where = quoted = ""

@@ -4,6 +4,7 @@ Numba freezes globals and helpers into machine code but leaves them out of its c
 the key is built from the very values that get frozen, so the two cannot drift apart.
 """
 
+import builtins
 import dis
 import enum
 import hashlib
@@ -129,6 +130,9 @@ def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]
             if path:
                 yield path, value
             found = operation in scopes and name in scopes[operation]
+            if operation == "LOAD_GLOBAL" and not (found or hasattr(builtins, name)):
+                line = instruction.positions and instruction.positions.lineno
+                raise ArenaError(f"{code.co_filename}:{line}: '{name}' is not defined.")
             path, value = ((name,), scopes[operation][name]) if found else ((), None)
 
 

@@ -164,4 +164,6 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             look(slots[index].game.state, seat, seen[index, seat])
 
-    return GameKernels(*map(RulesKernel, (start, advance, branch, survey)))
+    return GameKernels(
+        RulesKernel(start), RulesKernel(advance), RulesKernel(branch), RulesKernel(survey)
+    )

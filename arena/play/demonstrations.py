@@ -35,7 +35,7 @@ def read_demonstrations(game: AnyGame, folder: Path, player: str = "") -> Demons
         raise ArenaError(
             f"No replay in {folder} has a move by '{player}'. {suggest(player, names)}"
         )
-    observation, mask, action, seat = map(np.array, zip(*rows, strict=True))
+    observation, mask, action, mover = map(np.array, zip(*rows, strict=True))
     return Demonstrations(
-        observation=observation, mask=mask, action=action, seat=seat, scores=np.array(scores)
+        observation=observation, mask=mask, action=action, seat=mover, scores=np.array(scores)
     )

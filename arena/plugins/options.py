@@ -29,7 +29,7 @@ def split_options(text: str) -> tuple[str, dict[str, str]]:
     """`go,size=9` as a name and its options. The name may be a path with commas in it."""
     if len(text) > MAX_TEXT:
         raise ArenaError(f"A name with its options may have up to {MAX_TEXT} characters.")
-    name, options = text.strip(), {}
+    name, options = text.strip(), dict[str, str]()
     while not _is_path(name):
         found = re.fullmatch(r"(.*),\s*([A-Za-z_][\w-]*)\s*=([^,]*)", name, re.DOTALL)
         if not found:

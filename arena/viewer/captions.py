@@ -1,6 +1,6 @@
 """What is said of a game, in a window or in a terminal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from arena.contracts.game import AnyGame
@@ -34,7 +34,7 @@ def verdict(game: AnyGame, reel: Reel, frame: Frame) -> str:
 
 def tally(game: AnyGame, reels: Iterable[Reel]) -> Counter[str]:
     """Each player's points in these finished games."""
-    earned: dict[str, float] = Counter()
+    earned: dict[str, float] = defaultdict(float)
     for reel in reels:
         teams = _teams(game, reel, reel.frames[-1].scores or ())
         for place, (name, own) in enumerate(teams):

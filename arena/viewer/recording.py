@@ -67,7 +67,7 @@ def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> 
 
 
 def _write_gif(path: Path, pictures: Pictures, pace: float) -> None:
-    frames, durations = [], []
+    frames, durations = list[Image.Image](), list[float]()
     for picture, steps in pictures:
         if len(frames) == MOST_GIF_FRAMES:
             raise ArenaError(

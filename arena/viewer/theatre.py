@@ -98,7 +98,10 @@ class Theatre:
     def _moment(self) -> Moment:
         reels, choices = self._studio.reels, self._question()
         speed = "paused" if self._paused else f"{SPEEDS[self._speed]:g}\N{MULTIPLICATION SIGN}"
-        notice = f"step {self._step}" + f"    {speed}" * (not self._playing)
+        stalled = self._step == self._last_step() and not (choices or all(r.replay for r in reels))
+        notice = (
+            "thinking    " * stalled + f"step {self._step}" + f"    {speed}" * (not self._playing)
+        )
         return Moment(
             reels=reels,
             step=self._step,

@@ -34,6 +34,7 @@ def view_of(game: AnyGame) -> View:
 def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
     """A copy of a slot's game as it stands. `more` gives other fields of the scene."""
     scene = Scene(state=None, acting=tuple(np.flatnonzero(env.acting[slot]).tolist()), **more)
+    state: Any
     if not isinstance(env, CompiledEnvironment):
         state = env.frame(slot)
     elif scene.viewer is None or not isinstance(view, PlainView):

@@ -92,7 +92,7 @@ class Referee:
     def _fit(self) -> Ratings:
         state = self._state
         labels = self._labels([e for e in state.members.values() if e.rated]) or self._origins()
-        results = [] if self._scenario.best == "return" else state.ledger
+        results = [] if self._scenario.best == "return" else list(state.ledger)
         return fit_results(labels, results, self._spec, self._scenario.points, RANDOM)
 
     def _guess(self, newcomer: str) -> float:

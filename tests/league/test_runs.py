@@ -72,6 +72,7 @@ def test_run_prints_standings(cli):
 
     plain = cli(*RUN, "--rounds", 2)
     assert "round 2: " in plain.stderr
+    assert "arena watch runs/tictactoe-2\n" in plain.stderr
     assert "\x1b" not in plain.output
     assert "greedy" in plain.stdout
     assert arena_league.standings("runs/tictactoe-2").rounds == 2

@@ -53,9 +53,9 @@ class Games:
         shape = len(self.names), len(self.names), len(values)
         cells = np.ravel_multi_index((first.astype(int), second.astype(int), kinds), shape)
         cells, counts = np.unique(cells, return_counts=True)
-        first, second, kinds = np.unravel_index(cells, shape)
-        seats = np.zeros_like(first), np.ones_like(first)
-        return Record(first, second, values[kinds], counts.astype(float), *seats)
+        own, other, kinds = np.unravel_index(cells, shape)
+        seats = np.zeros_like(own), np.ones_like(own)
+        return Record(own, other, values[kinds], counts.astype(float), *seats)
 
     def find(self, name: str) -> int | None:
         """A player's index."""

@@ -32,7 +32,7 @@ KINDS = {
     "anchor": DIM,
 }
 MOST_LINES, MOST_LETTERS = 12, 22
-STYLE = {
+STYLE: Any = {
     **dict.fromkeys(("figure.facecolor", "axes.facecolor"), PANEL),
     **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), DIM),
     **dict.fromkeys(("axes.edgecolor", "grid.color"), LINE),
@@ -62,11 +62,18 @@ def chart(draw: Callable[Concatenate[Any, Arguments], None]) -> Callable[Argumen
 
 @chart
 def lines(
-    axes: Any, series: Series, unit: str, *, level: float | None = None, log: bool = False
+    axes: Any,
+    series: Series,
+    unit: str,
+    *,
+    order: Sequence[str] = ("",),
+    level: float | None = None,
+    log: bool = False,
 ) -> None:
-    """A line over the rounds for each name."""
+    """A line over the rounds for each name. Its place in `order` gives its colour."""
     drawn = []
-    for place, points in enumerate(list(series.values())[:MOST_LINES]):
+    for name, points in list(series.items())[:MOST_LINES]:
+        place = order.index(name)
         style = {
             "color": COLOURS[place % len(COLOURS)],
             "ls": "-" if place < len(COLOURS) else "--",
@@ -90,7 +97,7 @@ def ratings(axes: Any, members: Sequence[Standing]) -> None:
     """Every member where it was frozen, with its interval. Anchors are level lines."""
     by_elo = any(member.elo is not None for member in members)
     for kind, colour in KINDS.items():
-        rows = [
+        rows: list[Any] = [
             (m.name, m.round, *((m.elo, m.low, m.high) if by_elo else [m.mean_return] * 3))
             for m in members
             if m.kind == kind and (m.elo if by_elo else m.mean_return) is not None

@@ -11,7 +11,7 @@ class Html(str):
     __slots__ = ()
 
 
-def tag(name: str, *children: str | Iterable[str], **attributes: str) -> Html:
+def tag(name: str, /, *children: str | Iterable[str], **attributes: str) -> Html:
     """An element. Write `class_` for `class`."""
     flat = (part for child in children for part in ([child] if isinstance(child, str) else child))
     inner = "".join(part if isinstance(part, Html) else escape(part) for part in flat)

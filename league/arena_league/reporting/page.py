@@ -187,6 +187,7 @@ def _training(
     run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
 ) -> Iterator[Html]:
     rounds, figures, games = run.database.history()
+    order = list(scenario.learners)
     mains = {name for name, plan in scenario.learners.items() if plan.kind == "main"}
     totals: dict[tuple[str, int], list[tuple[float, float]]] = defaultdict(list)
     for number, learner, result in games:
@@ -197,12 +198,13 @@ def _training(
                 totals[learner, number].append((own, met.games))
     success: Points = defaultdict(list)
     for (learner, number), counts in sorted(totals.items()):
-        success[learner].append(
-            (number, float(np.average(*np.array(counts).T[:1], weights=np.array(counts)[:, 1])))
-        )
+        points, weights = np.array(counts).T
+        success[learner].append((number, points @ weights / weights.sum()))
     if success:
         note = "Each exploiter's points in training against the mains and their snapshots."
-        yield section("Exploiters", note, image(charts.lines(success, "points", level=0.5), note))
+        yield section(
+            "Exploiters", note, image(charts.lines(success, "points", order=order, level=0.5), note)
+        )
     if known := [(number, value) for number, _, _, value in rounds if value is not None]:
         note = "What an exact best response gains against the best."
         picture = charts.lines({"": known}, "exploitability", log=min(v for _, v in known) > 0)
@@ -224,7 +226,10 @@ def _training(
         for name, value in values.items():
             curves[name][learner] += [(number, value)] * math.isfinite(value)
     pictures = [
-        image(charts.lines({k: v for k, v in each.items() if v}, name.replace("_", " ")), name)
+        image(
+            charts.lines({k: v for k, v in each.items() if v}, name.replace("_", " "), order=order),
+            name,
+        )
         for name, each in list(curves.items())[:MOST_CURVES]
     ]
     yield section(

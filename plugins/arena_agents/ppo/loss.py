@@ -82,7 +82,7 @@ def choice_slopes(
             pull[option] += barrier * legal - mean_pull / total
         taken = bounds[choice] + actions[row, choice]
         ratio *= slope[taken] / old_odds[row, taken]
-        entropy += math.log(np.float32(total)) + top - mean_logit / total
+        entropy += math.log(np.float32(total)) + float(top) - mean_logit / total
 
     push = surrogate(ratio, advantages[row], clip, figures[index])
     for option in range(len(mask)):

@@ -44,7 +44,7 @@ def foreign_game(
     host = Host(source, roster, spec_of(session, roster, teams, step_limit), workers)
     host.sessions.spare.append(session)
     found, seconds = _probe(host)
-    given = {"score_range": (-max_return, max_return)} if max_return else {}
+    given: dict[str, Any] = {"score_range": (-max_return, max_return)} if max_return else {}
     host.spec = replace(host.spec, **found | session.traits() | given)
     if seconds > SLOW_STEP and (cores := _cores()) > 1:
         host.auto_workers = min(cores, MOST_WORKERS)
@@ -60,7 +60,7 @@ def spec_of(
         observation=roster.observations.dtype,
         actions=roster.actions.kind,
         step_limit=step_limit,
-        **{"zero_sum": False} | session.traits(),
+        **dict[str, Any](zero_sum=False) | session.traits(),
     )
 
 
@@ -72,7 +72,7 @@ def _probe(host: Host) -> tuple[dict[str, Any], float]:
         np.zeros(env.acting.shape, env.spec.actions.dtype),
         np.zeros(env.acting.shape),
     )
-    chance, times = False, []
+    chance, times = False, list[float]()
     while env.acting.any() and len(times) < PROBE_STEPS:
         # All the games get the same random keys, so they part only if their seeds matter.
         slots, seats = np.nonzero(env.acting)

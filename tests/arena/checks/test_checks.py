@@ -70,10 +70,7 @@ def listing(state, seat, mask):
 
 @rule
 def overflowing(state, seat, out):
-    big = 1
-    for _ in range(70):
-        big = 3 * big + int(state.moves)
-    out[0, 0, 0] = big % 7
+    out[0, 0, 0] = (3 ** (50 + int(state.moves))) % 7
 
 
 @rule
@@ -249,7 +246,7 @@ def register_environments(register):
         ("rewards[0] = state.movs", "no field 'movs'"),
         ("state.movs = 1", "'movs'"),
         ("rewards[state.moves / 2] = 1", "an index is a float"),
-        ("rewards[0] = (np.uint64(1) + state.moves) >> 1", "uint64"),
+        ("rewards[0] = (state.moves / 2) >> 1", "a bit operation is given a float"),
         ("rewards[0] = missing", "'missing' is not defined"),
         ("import math", "cannot be compiled"),
     ],

@@ -83,7 +83,7 @@ def test_recursion_is_refused():
         value_of(helper)
 
 
-def test_allocation_is_refused_in_one_line():
+def test_allocation_is_refused_briefly():
     @rule
     def helper():
         return np.zeros(3)[0]
@@ -92,7 +92,7 @@ def test_allocation_is_refused_in_one_line():
         ArenaError, match=r"test_linker.py:\d+: a rule cannot be compiled"
     ) as caught:
         value_of(helper)
-    assert "\n" not in str(caught.value)
+    assert len(str(caught.value).splitlines()) == 3
 
 
 def test_interpreted_records_behave_like_compiled_ones():

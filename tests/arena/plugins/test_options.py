@@ -15,7 +15,7 @@ def factory(game, *, size: int = 9, max_komi=7.5, rules: Literal["area", "stone"
     ("text", "expected"),
     [
         ("go", ("go", {})),
-        ("go,size=9,Max-Komi=0.5", ("go", {"size": "9", "max_komi": "0.5"})),
+        ("go,size=9,Max-Komi=0.5", ("go", {"size": "9", "Max-Komi": "0.5"})),
         (" go , size = 9 ", ("go", {"size": "9"})),
         ("my runs/a,b,temperature=1", ("my runs/a,b", {"temperature": "1"})),
         ("lr,rate=3,temperature=1", ("lr,rate=3", {"temperature": "1"})),

@@ -31,7 +31,8 @@ def test_broken_plugins_are_reported_and_stop_no_other(installed, cli):
     offered = {entry["name"]: entry["plugin"] for entry in listing["opponents"]}
     assert (offered["fine"], offered["random"]) == ("good", "arena_opponents")
     assert "half" not in offered
-    assert listing["failures"] == {
+    assert "halfway.py:4)" in listing["failures"]["halfway"]
+    assert {k: v.partition(" (/")[0] for k, v in listing["failures"].items()} == {
         "a_copycat": "plugin 'arena_opponents' already has a player 'random'.",
         "halfway": "RuntimeError: ran out of ideas",
         "unimportable": "ModuleNotFoundError: No module named 'missing_dependency'",

@@ -1,0 +1,69 @@
+"""What the PettingZoo adapter costs over a bare loop, and what its shipped scenarios learn."""
+
+import argparse
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import mpe2  # noqa: F401 (it registers its environments)
+import pettingzoo
+
+import arena
+import arena_league
+from arena.engine.bench import steps_per_second
+from benchmarks.common import rate_of
+
+
+def turn_based_game(env):
+    env.reset()
+    steps = 0
+    for agent in env.agent_iter():
+        observation, _, terminated, truncated, _ = env.last()
+        done = terminated or truncated
+        env.step(None if done else env.action_space(agent).sample(observation["action_mask"]))
+        steps += not done
+    return steps
+
+
+def parallel_game(env):
+    env.reset()
+    steps = 0
+    while env.agents:
+        env.step({agent: env.action_space(agent).sample() for agent in env.agents})
+        steps += 1
+    return steps
+
+
+def overhead(kind, name, play):
+    env = pettingzoo.make(kind, name)
+    games = [arena.load_game(f"pettingzoo:{name}", workers=workers) for workers in (0, 2)]
+    trials = [
+        [rate_of(lambda: play(env), 1), *(steps_per_second(game, 32, 1) for game in games)]
+        for _ in range(3)
+    ]
+    bare, ours, shared = map(median, zip(*trials, strict=True))
+    print(
+        f"{name}: bare loop {bare:,.0f} steps/s, Arena {ours:,.0f} "
+        f"({bare / ours - 1:+.0%} time), with two workers {shared:,.0f}"
+    )
+
+
+def learning(scenario, minutes):
+    with TemporaryDirectory() as folder:
+        table = arena_league.run(scenario, out=folder, minutes=minutes)
+        if scenario == "pettingzoo-connect4":
+            score = arena.match(table.game, [folder, "random"], games=400).players[0].score
+            print(f"{scenario}: {table.steps:,} steps; {score:.3f} against random")
+            return
+    best = {each["name"] for each in table.best} | {"random"}
+    rows = [(m.name, m.role, m.elo, m.mean_return) for m in table.members if m.name in best]
+    print(f"{scenario}: {table.steps:,} steps; (name, role, Elo, return): {rows}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=1)
+    minutes = parser.parse_args().minutes
+    overhead("aec", "classic/connect_four-v3", turn_based_game)
+    overhead("parallel", "mpe/simple_spread-v4", parallel_game)
+    for scenario in ("pettingzoo-connect4", "simple-spread", "simple-tag"):
+        learning(scenario, minutes)

@@ -1,0 +1,147 @@
+"""The window's loop, on SDL's dummy display, with real events."""
+
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import arena
+from arena import Box, Palette
+from arena.viewer.canvas import SurfaceCanvas, pygame
+from arena.viewer.reels import Cast, Programme, film
+from arena.viewer.studio import Person, Studio
+from arena.viewer.theatre import Theatre
+from arena.viewer.views import view_of
+from tests import toys
+from tests.support import position
+
+CONNECT4 = arena.load_game("connect4")
+
+
+def perform(monkeypatch, script, cast, **more):
+    """Run a window. Between frames, the script yields a key, a click, or what to wait for."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    studio, view, ended = Studio(), view_of(CONNECT4), []
+    players = cast(studio)
+    programme = Programme(name="connect4", game=CONNECT4, cast=lambda _: Cast(players, {}))
+    theatre = Theatre(
+        programme,
+        view,
+        studio,
+        lambda n: film(programme, view, n, 1, 0, 0),
+        on_end=ended.append,
+        **more,
+    )
+    steps, waiting, deadline = script(theatre), [], time.monotonic() + 120
+
+    def events():
+        assert threading.current_thread() is threading.main_thread()
+        assert time.monotonic() < deadline
+        if waiting and not waiting[0]():
+            return []
+        waiting.clear()
+        match next(steps, None):
+            case None:
+                return [pygame.event.Event(pygame.QUIT)]
+            case str(key):
+                return [pygame.event.Event(pygame.KEYDOWN, key=pygame.key.key_code(key))]
+            case tuple(pixel):
+                return [pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=pixel, button=1)]
+            case condition:
+                waiting.append(condition)
+                return []
+
+    monkeypatch.setattr(pygame.event, "get", events)
+    theatre.run()
+    return ended
+
+
+def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch):
+    def script(theatre):
+        def asked():
+            return theatre._question() and theatre._stage.action_at((350, 300)) == 3
+
+        for move in ["0", "0", "0"]:
+            yield asked
+            yield move
+        yield asked
+        yield from ["0", (80, 300), (900, 300)]  # a full column by key and by mouse, and the panel
+        assert theatre._step == 6
+        yield (350, 300)
+        yield asked
+        yield from ["right", "right", "right", "return"]
+        for move in ["3", "3"]:
+            yield asked
+            yield move
+        yield lambda: theatre._points
+
+    def cast(studio):
+        return {"human": Person(CONNECT4, studio.ask), "first": toys.FirstLegal()}
+
+    (reel,) = perform(monkeypatch, script, cast, playing=True)
+    assert reel.replay.actions[::2, 0].tolist() == [0, 0, 0, 3, 3, 3, 3]
+
+
+def test_keys_pause_step_seek_and_restart_while_play_runs_on_another_thread(monkeypatch):
+    threads = set()
+
+    class Noting(toys.FirstLegal):
+        def act(self, request):
+            threads.add(threading.current_thread())
+            return super().act(request)
+
+    def script(theatre):
+        yield "space"
+        yield lambda: theatre._last_step() == 19
+        for key, step in [("right", 1), ("right", 2), ("left", 1), ("end", 19), ("home", 0)]:
+            yield key
+            assert (theatre._step, theatre._paused) == (step, True)
+        yield (350, 635)  # the middle of the timeline
+        assert theatre._step in (9, 10)
+        yield from ["up"] * 4 + ["r"]
+        yield lambda: theatre._wave == 1
+
+    ended = perform(monkeypatch, script, lambda _: {"a": Noting(), "b": Noting()})
+    assert [reel.players for reel in ended] == [("a", "b")]
+    assert threading.main_thread() not in threads
+
+
+def test_a_players_failure_closes_the_window_with_its_message(monkeypatch):
+    with pytest.raises(arena.ArenaError, match="'bad' made an illegal move"):
+        perform(
+            monkeypatch,
+            lambda _: iter([bool]),
+            lambda _: {"bad": toys.Always(action=9), "b": toys.Always()},
+        )
+
+
+def test_a_disc_is_drawn_in_the_cell_where_each_seat_sees_it():
+    env = position(CONNECT4, [1])
+    picture = arena.Renderer(CONNECT4).picture(env)
+    rows, columns = np.nonzero((picture == Palette.seat(0)).all(axis=2))
+    cell = (
+        int(rows.mean() / picture.shape[0] * 6.9 - 0.2),
+        int(columns.mean() / picture.shape[1] * 7.4 - 0.2),
+    )
+    assert [np.argwhere(seen).tolist() for seen in env.observe_all()[0]] == [
+        [[0, *cell]],
+        [[1, *cell]],
+    ]
+    assert cell == (5, 1)
+
+
+def test_the_canvas_smooths_edges_and_takes_any_text():
+    canvas = SurfaceCanvas(pygame.Surface((40, 40))).within(Box(0, 0, 40, 40), (4, 4))
+    canvas.circle((2, 2), 1.5, (255, 255, 255))
+    assert len(np.unique(pygame.surfarray.array3d(canvas.surface))) > 8
+    canvas.text("a\0\ud800\U0001f600" * 50, (2, 2), 1, width=3)
+
+
+def test_training_never_imports_pygame(python):
+    script = """
+import sys, arena_league
+arena_league.run("kuhn", rounds=1, settings={"members.main.steps": 1})
+print("pygame" in sys.modules)
+"""
+    assert python(script).stdout == "False\n"

@@ -1,0 +1,51 @@
+"""The manual's code runs, and its references are complete."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import arena
+import arena_league
+import arena_pettingzoo
+from arena import testing
+from arena_league.scenario import model
+from tests.support import ROOT, SMALL
+
+PAGES = {path.stem: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
+
+
+@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```" in text])
+def test_the_code_runs(cli, page):
+    names, blocks = {}, re.findall(r"```(\w+)\n(.*?)```", PAGES[page], re.DOTALL)
+    assert blocks
+    for language, code in blocks:
+        if file := re.match(r"# (\w+\.py)\n", code):
+            Path(file[1]).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        elif language == "toml":
+            Path("page.toml").write_text(code)
+            short = {key: value for key, value in SMALL.items() if "exploiter" not in key}
+            assert arena_league.run("page.toml", rounds=1, settings=short).steps > 0
+        else:
+            for command in re.sub(r"--minutes [\d.]+", "--minutes 0.01", code).splitlines():
+                assert cli(*shlex.split(command)[1:]).stdout
+
+
+def test_every_public_name_and_scenario_key_is_described():
+    public = [
+        name for each in (arena, arena_league, arena_pettingzoo, testing) for name in each.__all__
+    ]
+    assert [name for name in public if not re.search(rf"[`.]{name}`", PAGES["api"])] == []
+    keys = [key for table in model.Table.__subclasses__() for key in table.model_fields]
+    assert [
+        key for key in keys if not re.search(rf"[`\[ ]{key}\b[`\] .]", PAGES["scenarios"])
+    ] == []
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        links = re.findall(r"\]\(([^)#]+)", page.read_text())
+        assert [link for link in links if not (page.parent / link).exists()] == []

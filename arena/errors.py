@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-import numpy
-
 
 class ArenaError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
@@ -35,6 +33,8 @@ def explain(error: BaseException) -> str:
     """An exception from somebody's plugin, with the last line of theirs that it came through."""
     if isinstance(error, ArenaError):
         return str(error)
+    import numpy  # slow to import, and `arena --help` needs none of it
+
     ours = Path(__file__).parent, Path(sysconfig.get_path("stdlib")), Path(numpy.__file__).parent
     theirs = [
         f" ({frame.filename}:{frame.lineno})"

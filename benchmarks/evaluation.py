@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyspiel
+from open_spiel.python.algorithms.exploitability import exploitability as python_exploitability
 from open_spiel.python.policy import python_policy_to_pyspiel_policy
 
 import arena
@@ -33,7 +34,11 @@ def exploitability(name):
     native = python_policy_to_pyspiel_policy(table)
     ours = rate_of(lambda: exploitability_in(form, policy).exact, 1)
     theirs = rate_of(lambda: pyspiel.exploitability(table.game, native) > 0, 1)
-    print(f"{name}: {1e3 / ours:.3f} ms, OpenSpiel {1e3 / theirs:.3f} ms; {ours / theirs:.1f}x")
+    in_python = rate_of(lambda: python_exploitability(table.game, table) > 0, 1)
+    print(
+        f"{name}: {1e3 / ours:.3f} ms; {ours / theirs:.1f}x OpenSpiel C++ ({1e3 / theirs:.3f} ms), "
+        f"{ours / in_python:.1f}x its Python ({1e3 / in_python:.1f} ms)"
+    )
 
 
 def rating(folder):

@@ -40,6 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["kuhn", "leduc", "methods"])
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--seeds", type=int)
+    parser.add_argument("--threads", type=int, default=0)
     options = parser.parse_args()
     if options.what == "methods":
         with ProcessPoolExecutor(2) as pool:  # two runs at a time, on a core each
@@ -61,4 +62,10 @@ if __name__ == "__main__":
     else:
         minutes = options.minutes or {"kuhn": 1, "leduc": 5}[options.what]
         seeds = range(options.seeds or 3)
-        show(options.what, [exploitability(options.what, minutes, seed, {}) for seed in seeds])
+        show(
+            options.what,
+            [
+                exploitability(options.what, minutes, seed, {"threads": options.threads})
+                for seed in seeds
+            ],
+        )

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from arena.cli.output import printable, say
-from arena.engine.kernel import RulesKernel
 from arena.errors import ArenaError, suggest
 from arena.plugins.registry import registry
 
@@ -39,7 +38,10 @@ class Root(click.Group):
         return super().parse_args(ctx, ordered + args[end:])
 
     def invoke(self, ctx: click.Context) -> Any:
-        RulesKernel.interpreting = ctx.params["interpret"]
+        if ctx.params["interpret"]:
+            from arena.engine.kernel import interpreting_rules  # NumPy is slow to import
+
+            ctx.with_resource(interpreting_rules())
         try:
             for path in ctx.params["plugin"]:
                 registry().add_file(path)
@@ -53,8 +55,6 @@ class Root(click.Group):
         except KeyboardInterrupt:
             say("Stopped.", stderr=True)
             sys.exit(INTERRUPTED)
-        finally:
-            RulesKernel.interpreting = False
 
 
 @click.group("arena", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})

@@ -98,7 +98,7 @@ def play(
 def replay(file: Path, game: str | None, text: bool, record: Path | None) -> None:
     """Check a saved game against its checksum, and step through it."""
     stored = Replay.read(file)
-    if not game and split_options(stored.game)[0].count(":") > 1:
+    if not game and stored.names_code:
         raise ArenaError(
             f"{file} was played on '{stored.game}'. If you trust that code, name it with --game."
         )

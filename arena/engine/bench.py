@@ -7,7 +7,7 @@ import numpy as np
 from arena.contracts.game import AnyGame
 from arena.contracts.spec import Array
 from arena.engine.chance import derive
-from arena.engine.environment import CompiledEnvironment, make_env
+from arena.engine.environment import CompiledEnvironment, make_env, threads_for
 from arena.engine.kernel import Kernel
 from arena.engine.sampling import pick_legal, random_actions
 
@@ -40,6 +40,7 @@ def steps_per_second(game: AnyGame, batch: int, seconds: float) -> float:
             if (elapsed := time.perf_counter() - start) >= duration:
                 return steps / elapsed
 
-    play(0)  # compiles
-    play(seconds / 10)  # lets the games drift out of step with each other
-    return play(seconds)
+    with threads_for(game):
+        play(0)  # compiles
+        play(seconds / 10)  # lets the games drift out of step with each other
+        return play(seconds)

@@ -1,5 +1,6 @@
 """A compiled game as a batched environment."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -159,3 +160,12 @@ def require_fair_search(game: AnyGame) -> Game:
             "looks ahead would cheat. Add the rule, or choose a player that does not search."
         )
     return game
+
+
+def threads_for(game: AnyGame) -> AbstractContextManager[None]:
+    """Idle threads spin, which would take the cores from a foreign game's worker processes."""
+    if not isinstance(game, ForeignGame):
+        return nullcontext()
+    from arena.engine.cpu import using_threads  # Numba is slow to import
+
+    return using_threads(1)

@@ -1,6 +1,7 @@
 """A kernel: one rule, run for every index of a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -41,7 +42,17 @@ class Kernel:
 class RulesKernel(Kernel):
     """A kernel that calls a game's rules, where a debugger may want to stop."""
 
-    interpreting = False  # set by `arena --interpret`
+    interpreting = False
 
     def __call__(self, count: int, *arguments: Any) -> None:
         (self.interpret if RulesKernel.interpreting else super().__call__)(count, *arguments)
+
+
+@contextmanager
+def interpreting_rules() -> Iterator[None]:
+    """Run every game's rules as plain Python."""
+    RulesKernel.interpreting = True
+    try:
+        yield
+    finally:
+        RulesKernel.interpreting = False

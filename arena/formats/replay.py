@@ -43,6 +43,11 @@ class Replay:
     checksum: int  # of all that the seats saw and earned
     source: str = field(default="the replay", compare=False)  # for messages; not stored
 
+    @property
+    def names_code(self) -> bool:
+        """Whether loading its game would run a module or a file, as `library:FILE:FACTORY` does."""
+        return self.game.count(":") > 1
+
     def to_bytes(self) -> bytes:
         """The contents of a replay file."""
         body = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}

@@ -8,7 +8,7 @@ from arena.contracts.game import AnyGame, ForeignGame
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Array, Spec
-from arena.engine.environment import make_env
+from arena.engine.environment import make_env, threads_for
 from arena.play.replays import Chronicle
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
@@ -66,7 +66,8 @@ def play_series(
                 chronicle.step()
             chronicled(chronicle)
         else:
-            play_wave(*wave)
+            with threads_for(game):
+                play_wave(*wave)
     return scheduler.results()
 
 

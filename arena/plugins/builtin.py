@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from arena.formats.files import read_bytes
-from arena.formats.snapshot import Snapshot
 from arena.plugins.hooks import Register, hookimpl
 
 MAX_SNAPSHOT_BYTES = 1 << 31
@@ -16,7 +15,7 @@ def register_commands(register: Register) -> None:
     register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
     register("doctor", "arena.cli.doctor:doctor", "Check this installation.")
     register("export", "arena.cli.export:export", "Write a player as a snapshot or as ONNX.")
-    register("info", "arena.cli.catalogue:info", "Describe one game, player or scenario.")
+    register("info", "arena.cli.describing:info", "Describe one game, player or scenario.")
     register("list", "arena.cli.catalogue:list_", "List what the plugins offer.")
     register("match", "arena.cli.match:match", "Play games between players.")
     register("play", "arena.cli.watch:play", "Play against a player.")
@@ -26,7 +25,9 @@ def register_commands(register: Register) -> None:
 
 
 @hookimpl(trylast=True)
-def resolve_name(kind: str, name: str) -> Snapshot | None:
+def resolve_name(kind: str, name: str) -> object:
     if kind == "opponent" and os.path.isfile(name):
+        from arena.formats.snapshot import Snapshot  # NumPy is slow to import
+
         return Snapshot.from_bytes(read_bytes(Path(name), MAX_SNAPSHOT_BYTES), name)
     return None

@@ -1,10 +1,11 @@
 """The hooks that a plugin may implement. Built-in plugins use the same ones."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pluggy
 
-from arena.contracts.league import LeagueEvent
+if TYPE_CHECKING:
+    from arena.contracts.league import LeagueEvent
 
 PROJECT = "arena"  # also the entry-point group
 API_VERSION = 1  # a plugin may say which it was written for, as `ARENA_API = 1`
@@ -56,5 +57,5 @@ def resolve_name(kind: str, name: str) -> Any:
 
 
 @hookspec
-def on_league_event(event: LeagueEvent) -> None:
+def on_league_event(event: "LeagueEvent") -> None:
     """Observe a league after it has committed a round."""

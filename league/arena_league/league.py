@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from arena import LeagueEvent
 from arena.engine.chance import child_seed
@@ -14,16 +11,15 @@ from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.broadcast import ratings_of, showcase
 from arena_league.budget import Budget
-from arena_league.choosing import choose_best
 from arena_league.coach import Coach
 from arena_league.evolution import evolve
 from arena_league.jobs import PlayJob, Trained, Worker
-from arena_league.rating.leaderboard import leaderboard
 from arena_league.referee import Referee
 from arena_league.scenario.model import Scenario
 from arena_league.state import Entry, Player
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
+from arena_league.tabulating import tabulate
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
 CLOSING_COST = 4
@@ -107,8 +103,12 @@ class League:
 
     def _commit(self, trained: dict[str, Trained]) -> Standings:
         state, folder = self._state, self._folder
-        standings = self._tabulate()
+        standings = tabulate(
+            folder.path, self._scenario, state, self._referee.ratings, self._worker
+        )
         self._keep_replays(standings)
+        state.seconds = self._budget.seconds_used()
+        standings = replace(standings, seconds=state.seconds)
         folder.database.commit(state, standings, trained)
 
         # The last round's files stay for one more, since a reader may be about to open them.
@@ -121,13 +121,9 @@ class League:
                 registry().hook.on_league_event(
                     event=event(kind="member_added", data=asdict(member))
                 )
-        registry().hook.on_league_event(
-            event=event(
-                kind="round_ended",
-                data=standings.to_json()
-                | {"figures": {name: each.figures for name, each in trained.items()}},
-            )
-        )
+        figures = {name: each.figures for name, each in trained.items()}
+        data = standings.to_json() | {"figures": figures}
+        registry().hook.on_league_event(event=event(kind="round_ended", data=data))
         return standings
 
     def _keep_replays(self, standings: Standings) -> None:
@@ -140,42 +136,3 @@ class League:
             self._folder.keep_replays(
                 state.round, self._worker.film(job, scenario.game, ratings_of(standings))
             )
-
-    def _tabulate(self) -> Standings:
-        scenario, state = self._scenario, self._state
-        spec, ratings = self._worker.game.spec, self._referee.ratings
-        facts: dict[str, dict[str, Any]] = {
-            name: {"kind": e.kind, "hash": e.player.digest, "round": e.round, "live": e.member.live}
-            for name, e in state.members.items()
-        }
-        for name, (mean, games) in state.ledger.mean_returns().items():
-            facts[name] |= {"mean_return": mean} | (
-                {"games": games} if scenario.best == "return" else {}
-            )
-        table, best = (
-            leaderboard(ratings, spec, facts),
-            choose_best(scenario.best, state, spec, ratings),
-        )
-        exploitability = self._exploitability(best) if scenario.evaluation.exploitability else None
-        state.seconds = self._budget.seconds_used()
-        return Standings(
-            **vars(table),
-            folder=self._folder.path,
-            game=scenario.game,
-            rounds=state.round,
-            steps=state.steps,
-            seconds=state.seconds,
-            budget={"minutes": scenario.minutes, "rounds": scenario.rounds},
-            best=best,
-            exploitability=exploitability,
-            lineage=list(state.lineage),
-        )
-
-    def _exploitability(self, best: list[dict[str, Any]]) -> float | None:
-        spec = self._worker.game.spec
-        roles = [spec.role_of_team[team] for team in spec.team_of]
-        shares = np.array([[b["weight"] * (b["role"] == role) for b in best] for role in roles])
-        if not shares.any(axis=1).all():
-            return None
-        players = [self._state.members[each["name"]].player for each in best]
-        return self._worker.exploitability(players, shares)

@@ -6,13 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from arena import ArenaError, LeagueEvent, hookimpl
+import arena
+from arena import ArenaError, hookimpl
 
 _writers: dict[Path, Any] = {}
 
 
 @hookimpl
-def on_league_event(event: LeagueEvent) -> None:
+def on_league_event(event: "arena.LeagueEvent") -> None:
     if event.kind != "round_ended" or os.environ.get("ARENA_TENSORBOARD", "0") in ("", "0"):
         return
     if not find_spec("tensorboard"):

@@ -46,7 +46,7 @@ def test_the_page_has_every_part_fetches_nothing_and_keeps_names_as_text(cli):
     cli("league", "report", "run")
     page = Page(Path("run/report.html").read_text())
     assert [text for tag, text in page.texts if tag == "h2"] == SECTIONS
-    assert ("td", f"{HOSTILE}-2") in page.texts
+    assert ("td", f"{HOSTILE}-0") in page.texts
     assert not {"script", "link", "iframe"} & {tag for tag, _ in page.tags}
     assert all(
         found["src"].startswith("data:image/png") for tag, found in page.tags if tag == "img"

@@ -17,6 +17,8 @@ GAME = re.compile(
     rf"((?:{_OPENS}[^\n]*+\s*+)++)(?:[^\[{{;]++|{_COMMENT}|;[^\n]*+|(?!{_OPENS})\[)*+"
 )
 WANTED = re.compile(r'\[[ \t]*(white|black|result)\s*+"([^\n]*?)"[ \t]*\]', re.IGNORECASE)
+# Nearly every file has them thus, and this is twice as fast.
+USUAL = re.compile(r'\[White "([^"\\?]+)"\]\n\[Black "([^"\\?]+)"\]\n\[Result "([^"]*)"\]')
 TAGS = ("white", "black", "result")
 
 
@@ -29,6 +31,9 @@ def read_pgn(file: TextIO, games: Games, source: str) -> None:
     """Add every game. Those whose players are unknown (`?`) are skipped."""
     for lines_before, game in _each_game(file, source):
         try:
+            if (usual := USUAL.search(game[1])) and game[1].count("[Result ") == 1:
+                games.add(*usual.groups())
+                continue
             found = WANTED.findall(game[1])
             # Games without moves leave nothing between their tags.
             for start in range(0, len(found) or 1, len(TAGS)):

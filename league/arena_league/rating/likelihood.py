@@ -83,7 +83,7 @@ def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Array]:
         # Far from the optimum, a step that swings any one game by much can overshoot.
         swing = max(np.abs(part.design @ step).max(initial=0) for part in evidence)
         ratings += step / max(1, swing / 2)
-        if swing < 1e-6:
+        if swing < 1e-5:  # the error left is about its square
             break
     inverse = np.linalg.inv(curvature)
     covariance[block] = inverse @ sum(part.spread(ratings)[block] for part in evidence) @ inverse

@@ -14,7 +14,6 @@ from arena import ArenaError, Renderer, Spec, load_game
 from arena.formats.files import read_text, write_atomically
 from arena.formats.replay import Replay
 from arena.play.replays import follow
-from arena.plugins.options import split_options
 from arena_league.rating.comparisons import compare, name_and_role
 from arena_league.rating.fitting import fit_results
 from arena_league.rating.metagame import strongest
@@ -254,7 +253,7 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
 
 
 def _strip(replay: Replay) -> Iterator[Html]:
-    if split_options(replay.game)[0].count(":") > 1:
+    if replay.names_code:
         raise ArenaError("A report does not run a game that is a module or a file.")
     game = load_game(replay.game)
     renderer, last = Renderer(game), dict[int, int]()

@@ -60,7 +60,9 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     if scenario.population:
         with _at(source, "population"):
             _check_population(scenario.population, list(members.values()))
-    threads = scenario.threads or min(_cores(), DEFAULT_THREADS_AT_MOST)
+    threads = scenario.threads or min(
+        _cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
+    )
     games = scenario.evaluation.games or max(16, EVALUATION_GAMES // _dearness(game))
     return scenario.model_copy(
         update={

@@ -87,6 +87,6 @@ def test_quick_commands_import_nothing_heavy(python, command):
 import sys
 from arena.cli.root import main
 main([{command!r}], standalone_mode=False)
-assert not {{"torch", "numba", "scipy", "pydantic"}} & sys.modules.keys()
+assert not {{"numpy", "torch", "numba", "scipy", "pydantic"}} & sys.modules.keys()
 """
     assert "league" in python(script).stdout

@@ -70,7 +70,7 @@ def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch)
         assert theatre._step == 6
         yield (350, 300)
         yield asked
-        yield from ["right", "right", "right", "return"]
+        yield from ["left", "left", "right", "right", "return"]
         for move in ["3", "3"]:
             yield asked
             yield move

@@ -1,0 +1,84 @@
+from .api import analyze, export, load_game, load_player, match
+from .contracts.actions import Continuous, Discrete, MultiDiscrete
+from .contracts.environment import Environment
+from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
+from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
+from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
+from .contracts.policy import Decision, Policy, Request
+from .contracts.spec import Array, Seat, Spec, Symmetry, rivals
+from .contracts.view import Box, Canvas, Palette, Scene, View
+from .engine.chance import child_keys, draw, uniform
+from .engine.environment import make_env
+from .engine.kernel import Kernel
+from .engine.sampling import sample, sample_uniform
+from .errors import ArenaError, IllegalActionError, explain, suggest
+from .play.advantages import estimate_advantages
+from .plugins.hooks import API_VERSION, Register, hookimpl
+from .plugins.registry import import_file
+from .search.alphabeta import AlphaBeta
+from .search.guided import GuidedSearch
+from .search.rollouts import RolloutSearch
+from .solving.cfr import CounterfactualRegret
+from .viewer.renderer import Renderer
+
+__all__ = [
+    "API_VERSION",
+    "Agent",
+    "AlphaBeta",
+    "AnyGame",
+    "ArenaError",
+    "Array",
+    "Box",
+    "Canvas",
+    "Context",
+    "Continuous",
+    "CounterfactualRegret",
+    "Decision",
+    "Demonstrations",
+    "Discrete",
+    "Environment",
+    "ForeignGame",
+    "Game",
+    "GuidedSearch",
+    "IllegalActionError",
+    "Kernel",
+    "LeagueEvent",
+    "LeagueView",
+    "Learner",
+    "Lineup",
+    "Matchmaker",
+    "Member",
+    "MultiDiscrete",
+    "Palette",
+    "Policy",
+    "Register",
+    "Renderer",
+    "Request",
+    "Rng",
+    "Rollout",
+    "RolloutSearch",
+    "Scene",
+    "Seat",
+    "Spec",
+    "State",
+    "Symmetry",
+    "View",
+    "analyze",
+    "child_keys",
+    "draw",
+    "estimate_advantages",
+    "explain",
+    "export",
+    "hookimpl",
+    "import_file",
+    "load_game",
+    "load_player",
+    "make_env",
+    "match",
+    "rivals",
+    "rule",
+    "sample",
+    "sample_uniform",
+    "suggest",
+    "uniform",
+]

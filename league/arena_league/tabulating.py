@@ -1,0 +1,54 @@
+"""From a league's state and ratings to its standings."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arena_league.choosing import choose_best
+from arena_league.jobs import Worker
+from arena_league.rating.leaderboard import leaderboard
+from arena_league.rating.ratings import Ratings
+from arena_league.scenario.model import Scenario
+from arena_league.state import LeagueState
+from arena_league.table import Standings
+
+
+def tabulate(
+    folder: Path, scenario: Scenario, state: LeagueState, ratings: Ratings, worker: Worker
+) -> Standings:
+    """Sum a league up. The worker measures the best's exploitability."""
+    spec = worker.game.spec
+    facts: dict[str, dict[str, Any]] = {
+        name: {"kind": e.kind, "hash": e.player.digest, "round": e.round, "live": e.member.live}
+        for name, e in state.members.items()
+    }
+    for name, (mean, games) in state.ledger.mean_returns().items():
+        facts[name]["mean_return"] = mean
+        if scenario.best == "return":  # the ratings have seen no game
+            facts[name]["games"] = games
+    best, tracked = (
+        choose_best(scenario.best, state, spec, ratings),
+        scenario.evaluation.exploitability,
+    )
+    return Standings(
+        **vars(leaderboard(ratings, spec, facts)),
+        folder=folder,
+        game=scenario.game,
+        rounds=state.round,
+        steps=state.steps,
+        seconds=state.seconds,
+        budget={"minutes": scenario.minutes, "rounds": scenario.rounds},
+        best=best,
+        exploitability=_exploitability(best, state, worker) if tracked else None,
+        lineage=list(state.lineage),
+    )
+
+
+def _exploitability(best: list[dict[str, Any]], state: LeagueState, worker: Worker) -> float | None:
+    spec = worker.game.spec
+    roles = [spec.role_of_team[team] for team in spec.team_of]
+    shares = np.array([[b["weight"] * (b["role"] == role) for b in best] for role in roles])
+    if not shares.any(axis=1).all():
+        return None
+    return worker.exploitability([state.members[each["name"]].player for each in best], shares)

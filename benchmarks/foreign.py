@@ -10,7 +10,10 @@ import pettingzoo
 import arena
 import arena_league
 from arena.engine.bench import steps_per_second
+from arena.play.series import play_series
 from benchmarks.common import rate_of
+
+GAMES = 192
 
 
 def turn_based_game(env):
@@ -48,15 +51,22 @@ def overhead(kind, name, play):
 
 
 def learning(scenario, minutes):
+    """The mean return of the best in each team, against random play in the others."""
     with TemporaryDirectory() as folder:
         table = arena_league.run(scenario, out=folder, minutes=minutes)
-        if scenario == "pettingzoo-connect4":
-            score = arena.match(table.game, [folder, "random"], games=400).players[0].score
-            print(f"{scenario}: {table.steps:,} steps; {score:.3f} against random")
-            return
-    best = {each["name"] for each in table.best} | {"random"}
-    rows = [(m.name, m.role, m.elo, m.mean_return) for m in table.members if m.name in best]
-    print(f"{scenario}: {table.steps:,} steps; (name, role, Elo, return): {rows}")
+        game = arena.load_game(table.game)
+        players = {name: arena.load_player(game, name) for name in (folder, "random")}
+    for team in range(game.spec.teams):
+        returns = []
+        for name in players:
+            lineup = tuple(name if own == team else "random" for own in game.spec.team_of)
+            results = play_series(game, players, [[lineup]], GAMES, seed=0)
+            returns.append(sum(r.returns[game.spec.team_of.index(team)] for r in results) / GAMES)
+        print(
+            f"{scenario}, {table.steps:,} steps, team {team}: "
+            f"return {returns[0]:.2f}, where random play gets {returns[1]:.2f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

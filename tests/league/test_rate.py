@@ -41,10 +41,16 @@ def rated(cli, text, *options, **how):
         (table(results={"1-0": "1\u20130", "0-1": "0.0", "1/2-1/2": "½ - ½"}), {}),
         (table(games=GAMES[:5]) + table(games=GAMES[5:]).upper(), {}),
         (as_pgn(GAMES), {"encoding": "cp1252", "newline": "\r\n"}),
+        (
+            table(results={"1-0": "1E+00", "1/2-1/2": "5.0E-01"}).replace(
+                'Al","Bo', 'Al","\uff22o\0'
+            ),
+            {},
+        ),
         (as_pgn(GAMES, moves=""), {}),
         (as_pgn(GAMES, moves="1. e4 {never closed"), {}),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_files_read_the_same_however_they_were_saved(cli, monkeypatch, text, how):
     monkeypatch.setattr(pgn, "CHUNK", 37)

@@ -59,18 +59,18 @@ class Games:
 
     def find(self, name: str) -> int | None:
         """A player's index."""
-        return self._by_key.get(_tidy(name).casefold())
+        return self._by_key.get(_key(name))
 
     def _player(self, spelling: str) -> int:
         name = _tidy(spelling)
         if not 0 < len(name) <= MAX_NAME:
             raise BadGameError(f"each player needs a name, of up to {MAX_NAME} characters.")
-        if name.casefold() not in self._by_key:
+        if _key(name) not in self._by_key:
             if len(self.names) == MAX_PLAYERS:
                 raise BadGameError(f"there are more than {MAX_PLAYERS:,} players.")
-            self._by_key[name.casefold()] = len(self.names)
+            self._by_key[_key(name)] = len(self.names)
             self.names.append(name)
-        self._by_spelling[spelling] = self._by_key[name.casefold()]
+        self._by_spelling[spelling] = self._by_key[_key(name)]
         return self._by_spelling[spelling]
 
 
@@ -79,7 +79,7 @@ def read_result(text: str) -> float:
     plain = unicodedata.normalize("NFKC", _tidy(text)).lower().replace(" ", "").lstrip("'")
     if plain in WORDS:
         return WORDS[plain]
-    shares = [_share(part) for part in re.split("[-:\u2010-\u2015\u2212]", plain)]
+    shares = [_share(part) for part in re.split("(?<!e)[-:\u2010-\u2015\u2212]", plain)]
     if shares[0] in (0, 0.5, 1) and shares[1:] in ([], [1 - shares[0]]):
         return shares[0]
     raise BadGameError(f"'{text:.40}' is not a result. Use 1-0, 0-1 or 1/2-1/2, or 1, 0 or 0.5.")
@@ -88,8 +88,18 @@ def read_result(text: str) -> float:
 def _share(text: str) -> float:
     if text in HALVES:
         return 0.5
-    return float(text.replace(",", ".")) if re.fullmatch(r"[0-9]*[.,]?[0-9]+", text) else np.nan
+    return (
+        float(text.replace(",", "."))
+        if re.fullmatch(r"[0-9]*[.,]?[0-9]+(e[+-]?[0-9]{1,2})?", text)
+        else np.nan
+    )
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\x1a]", "", text)).split())
+    return " ".join(
+        unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\x1a\x00]", "", text)).split()
+    )
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", _tidy(name)).casefold()

@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -240,7 +240,7 @@ def gamble(*, sure: float = 0.4):
             state.die = draw(rng, 2)
             return False
         won = (actions[0] == state.die) == (draw(rng, 3) > 0)
-        state.score = sure if state.moves == 1 else won
+        state.score = state.sure if state.moves == 1 else won
         return True
 
     @rule
@@ -253,7 +253,8 @@ def gamble(*, sure: float = 0.4):
 
     return toy(
         step,
-        fields=[("die", np.int64), ("score", np.float64)],
+        fields=[("die", np.int64), ("score", np.float64), ("sure", np.float64)],
+        tunables={"sure": sure},
         seats=rivals(1),
         acts=everyone,
         observe=observe,

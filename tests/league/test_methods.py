@@ -124,3 +124,18 @@ def test_each_role_has_its_own_population_ratings_and_best(matchmaker):
         table.exploitability
     )
     assert arena.match("hide_and_seek", ["run", "random"]).games == 1000
+
+
+KINDS = ("main", "main_exploiter", "league_exploiter")
+
+
+def test_several_teams_of_one_role_get_a_default_league():
+    registry().add_file(TOYS)
+    game = "pettingzoo:mpe/simple_tag-v4,max_cycles=2,workers=0"
+    table = arena_league.run(
+        game,
+        rounds=2,
+        settings={"agent": "dunce", **{f"members.{kind}.steps": 64 for kind in KINDS}},
+    )
+    assert {member.role for member in table.members if member.games} == {"adversary", "agent"}
+    assert len(table.seat_advantage) == 3

@@ -64,32 +64,22 @@ class PPOLearner(NetworkLearner):
 
         features, actions = self._spec.flatten(rollout.observation), rollout.action
         played = rollout.mask, rollout.extras["odds"], actions.reshape(len(actions), -1)
-        pull = scheduled(settings.entropy, progress)
-        given = (
-            *played,
-            advantages,
-            returns / scale,
-            settings.clip,
-            pull,
-            settings.kl,
-            settings.value_weight,
-        )
+        targets, pull = (advantages, returns / scale), scheduled(settings.entropy, progress)
+        weights = settings.clip, pull, settings.kl, settings.value_weight
+        barrier, kind = scheduled(settings.barrier, progress), self._spec.actions
 
         figures = []
         for _ in range(settings.epochs):
             for batch, outputs in self._passes(rollout, features, rows, shuffler):
                 slopes, noted = np.empty_like(outputs), np.empty((len(batch), len(FIGURES)), "f4")
-                arguments = len(batch), outputs, batch, *given, slopes, noted
-                if isinstance(self._spec.actions, Continuous):
-                    gaussian_slopes(*arguments)
+                given = len(batch), outputs, batch, *played, *targets, *weights, slopes, noted
+                if isinstance(kind, Continuous):
+                    gaussian_slopes(*given)
                 else:
-                    magnet = (
-                        settings.magnet * self._magnet.predict(features[batch])
-                        if self._magnet
-                        else np.zeros_like(outputs)
-                    )
-                    bounds = np.array(self._spec.actions.bounds)
-                    choice_slopes(*arguments, bounds, scheduled(settings.barrier, progress), magnet)
+                    magnet = np.zeros_like(outputs)
+                    if self._magnet:
+                        magnet += settings.magnet * self._magnet.predict(features[batch])
+                    choice_slopes(*given, np.array(kind.bounds), barrier, magnet)
                 self._descend(slopes, progress)
             figures.append(noted)  # the last batch is as good a sample as any
         self._rollouts += 1

@@ -1,19 +1,22 @@
 from .api import analyze, export, load_game, load_player, match
+from .arrays.device import Array, Device
 from .contracts.actions import Continuous, Discrete, MultiDiscrete
 from .contracts.environment import Environment
 from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
 from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
 from .contracts.policy import Decision, Policy, Request
-from .contracts.spec import Array, Seat, Spec, Symmetry, rivals
+from .contracts.spec import Seat, Spec, Symmetry, rivals
 from .contracts.view import Box, Canvas, Palette, Scene, View
 from .engine.chance import child_keys, draw, uniform
+from .engine.devices import choose_device
 from .engine.environment import make_env
 from .engine.kernel import Kernel
 from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest
 from .play.advantages import estimate_advantages
 from .plugins.hooks import API_VERSION, Register, hookimpl
+from .plugins.options import check_options
 from .plugins.registry import import_file
 from .search.alphabeta import AlphaBeta
 from .search.guided import GuidedSearch
@@ -35,6 +38,7 @@ __all__ = [
     "CounterfactualRegret",
     "Decision",
     "Demonstrations",
+    "Device",
     "Discrete",
     "Environment",
     "ForeignGame",
@@ -64,7 +68,9 @@ __all__ = [
     "Symmetry",
     "View",
     "analyze",
+    "check_options",
     "child_keys",
+    "choose_device",
     "draw",
     "estimate_advantages",
     "explain",

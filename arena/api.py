@@ -1,6 +1,6 @@
 """Games, players and matches by name, as on the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -14,7 +14,7 @@ from arena.formats.files import write_atomically
 from arena.formats.positions import read_positions
 from arena.formats.replay import Archive
 from arena.formats.snapshot import Snapshot
-from arena.play.analysis import Analysis, LineError, analyse
+from arena.play.analysis import Analysis, LineError, Lines, analyse
 from arena.play.demonstrations import MAX_FILES
 from arena.play.match import MatchReport, summarise
 from arena.play.replays import Chronicle
@@ -23,6 +23,8 @@ from arena.play.sprt import Sprt, play_until_decided
 from arena.plugins.building import build, build_game, build_policy
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
+from arena.viewer.reels import HUMAN
+from arena.viewer.transcripts import transcript_at
 
 MAX_GAMES = 1 << 30
 
@@ -40,19 +42,32 @@ def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
 def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
     """A bot by name, a snapshot file, a run folder's best, or `RUN@MEMBER`, with any options."""
     name, written = split_options(fspath(player))
-    if name.lower() == "human":
+    if name.lower() == HUMAN:
         raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
     return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
 
 
-def load_players(game: AnyGame, players: Sequence[Player]) -> dict[str, Policy]:
-    """Policies by name. A name that comes twice gets its place added."""
+def load_players(
+    game: AnyGame, players: Sequence[Player], person: Callable[[], Policy] | None = None
+) -> dict[str, Policy]:
+    """Policies by name. A name that comes twice gets its place added. `person` makes `human`."""
     policies: dict[str, Policy] = {}
     for place, player in enumerate(players, start=1):
         name = type(player).__name__ if isinstance(player, Policy) else fspath(player)
+        if person and name.lower() == HUMAN:
+            name, player = HUMAN, person()
         policy = player if isinstance(player, Policy) else load_player(game, player)
         policies[f"{name} ({place})" if name in policies else name] = policy
     return policies
+
+
+def check_teams(game: AnyGame, players: Sequence[Player]) -> None:
+    """Refuse any number of players but one a team."""
+    spec = game.spec
+    if len(players) != spec.teams:
+        raise ArenaError(
+            f"'{spec.name}' takes {spec.teams} players, one a team, not {len(players)}."
+        )
 
 
 def check_series(game: AnyGame, games: int, opening: int | None) -> None:
@@ -80,22 +95,22 @@ def match(
     deterministic players, who would otherwise repeat one game.
 
     With `sprt=(elo0, elo1)` it stops once it knows which of the two is the first player's lead,
-    or after `games`, by default a million. With `save`, that folder gets a replay of each game.
+    or after `games`, by default a million. With `save`, that folder gets a replay of each game;
+    or that file gets them all, if its suffix is that of the game's notation, such as .pgn.
     """
     game = load_game(given := game)
     name = given if isinstance(given, str) else game.spec.name
     spec = game.spec
-    if len(players) != spec.teams:
-        raise ArenaError(
-            f"'{spec.name}' takes {spec.teams} players, one a team, not {len(players)}."
-        )
+    check_teams(game, players)
     test = None if sprt is None else Sprt(elo0=sprt[0], elo1=sprt[1])
     games = (1_000_000 if test else 1000) if games is None else games
     check_series(game, games, opening)
     policies = load_players(game, players)
     if save and (test or games > MAX_FILES):
         raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
-    archive = Archive(f"{fspath(save)}/") if save else None
+    archive = None
+    if save:
+        archive = transcript_at(Path(save), game) or Archive(f"{fspath(save)}/")
 
     def keep(chronicle: Chronicle) -> None:
         assert archive
@@ -127,6 +142,7 @@ def analyze(
 ) -> list[Analysis]:
     """A player's view of each position: lists of actions from the start, or a file of them."""
     game = load_game(game)
+    lines: Lines
     if isinstance(positions, str | PathLike):
         source, lines = fspath(positions), read_positions(Path(positions), game)
     else:

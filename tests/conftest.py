@@ -14,6 +14,15 @@ os.environ["OMP_WAIT_POLICY"] = "passive"
 os.environ["NUMBA_NUM_THREADS"] = "2"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run tests/cuda/test_device.py on a GPU")
+
+
+def pytest_configure(config):
+    if not config.getoption("--gpu"):  # the other tests expect the CPU's exact results
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _kernel_cache(tmp_path_factory, worker_id):
     base = tmp_path_factory.getbasetemp()

@@ -342,3 +342,52 @@ def register_opponents(register):
 @arena.hookimpl
 def register_agents(register):
     register("dunce", Dunce)
+
+
+def counting():
+    """Two teams of two count their ones for three steps. It has terms and a global state."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        for seat in range(4):
+            state.ones[seat] += actions[seat]
+        state.moves += 1
+        return state.moves == 3
+
+    @rule
+    def observe(state, seat, out):
+        out.flags[seat % 2], out.clock[0] = 1, state.moves / 4
+
+    @rule
+    def outcome(state, scores):
+        lead = state.ones[0] + state.ones[1] - state.ones[2] - state.ones[3]
+        for seat in range(4):
+            scores[seat] = (lead if seat < 2 else -lead) / 6
+
+    @rule
+    def global_state(state, seat, out):
+        for other in range(4):
+            out[other] = state.ones[seat ^ other]
+
+    @rule
+    def terms(state, seat, totals):
+        totals[0], totals[1] = state.ones[seat], state.moves
+
+    traits = {
+        # Packed as it is written, the float would not be aligned.
+        "observation": np.dtype([("flags", np.uint8, (3,)), ("clock", np.float32, (1,))]),
+        "simultaneous": True,
+        "reward_terms": ("ones", "moves"),
+        "global_features": 4,
+    }
+    return toy(
+        step,
+        fields=[("ones", np.int64, (4,))],
+        seats=(Seat(0), Seat(0), Seat(1), Seat(1)),
+        traits=traits,
+        acts=everyone,
+        observe=observe,
+        outcome=outcome,
+        global_state=global_state,
+        terms=terms,
+    )

@@ -4,9 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.actions import Discrete
 from arena.contracts.game import Game, Rng, State, rule
-from arena.contracts.spec import Array, Spec, rivals
+from arena.contracts.spec import Spec, rivals
 from arena.engine.chance import draw
 
 SIGNS = 3

@@ -59,11 +59,14 @@ def _threads(problems: list[str]) -> Any:
 def _gpu(problems: list[str]) -> Any:
     import torch
 
+    from arena.engine.devices import missing_for_gpu
+
     names = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
     return {
         "devices": names,
         "torch_has_cuda": bool(torch.version.cuda),
         "compiler": bool(find_spec("numba_cuda")),
+        "obstacle": missing_for_gpu() or None,
     }
 
 

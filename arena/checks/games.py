@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.checks.findings import Finding, NoVerdictError, attempt, demand, time_limit
 from arena.checks.traces import Moment, differences, play_randomly, snapshot_of
 from arena.contracts.actions import Discrete
 from arena.contracts.game import AnyGame, Game
-from arena.contracts.spec import Array
 from arena.engine.bench import steps_per_second
 from arena.engine.chance import child_keys
 from arena.engine.environment import CompiledEnvironment, make_env
+from arena.engine.kernel import Kernel
 from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError
 from arena.solving.enumeration import view_keys
@@ -50,6 +52,23 @@ def check_game(subject: str, game: AnyGame) -> Iterator[Finding]:
     yield from (attempt(subject, name, check) for name, check in rest.items())
 
 
+def compile_for_cuda(game: Game) -> list[str]:
+    """The PTX of each of a game's kernels. It needs no GPU."""
+    from arena.engine.cuda import to_ptx
+
+    compiled = []
+
+    class Compiling(CompiledEnvironment):
+        def _run(self, kernel: Kernel, *arguments: Any) -> None:
+            compiled.append(to_ptx(kernel, self.records, self._faults, *arguments))
+
+    env = Compiling(game, 2)
+    env.step(np.zeros(env.acting.shape, np.int64))
+    env.reset(0)
+    env.restore(env.save())
+    return compiled
+
+
 def _check_determinism(game: AnyGame, games: int) -> None:
     many, few = (
         list(play_randomly(make_env(game, size), FEW_STEPS // size)) for size in (games, 2)
@@ -81,6 +100,8 @@ class _Checks:
                         return
                     self._interpreted.append(moment)
                     env.observe_all()
+                    if self._game.global_state:
+                        env.global_state(*np.nonzero(env.acting))
                     if self._game.resample and len(slots := np.flatnonzero(env.acting.any(axis=1))):
                         env.fork(slots, env.keys[slots], env.acting[slots].argmax(axis=1))
         except ArenaError as error:
@@ -230,9 +251,7 @@ class _Checks:
     def cuda(self) -> None:
         if not find_spec("numba_cuda"):
             raise NoVerdictError("numba-cuda is not installed")
-        from arena.engine.cuda import compile_game
-
-        compile_game(self._game)
+        compile_for_cuda(self._game)
 
     def speed(self) -> str:
         rate = steps_per_second(self._game, GAMES, 0.2)

@@ -48,6 +48,9 @@ def check(target: Target) -> Iterator[Finding]:
             for finding in check_game(subject, games[-1]):
                 broken |= finding.status == "failed"
                 yield finding
+            if not broken and isinstance(games[-1], Game) and games[-1].scripted:
+                scripted = registry().find("opponent", "scripted")
+                yield from check_opponent("player scripted", scripted, games[-1:])
         elif entry.kind == "opponent" and broken:
             yield Finding(subject, "legal actions", "skipped", "mend the game first")
         elif entry.kind == "opponent":

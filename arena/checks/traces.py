@@ -1,19 +1,20 @@
 """Random games, kept step by step so that they can be compared or printed."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
-from arena.contracts.spec import Array
 from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.sampling import random_actions
 from arena.viewer.renderer import Renderer
 from arena.viewer.views import action_name
 
-PLAYTHROUGH_STEPS = 24
+PLAYTHROUGH_STEPS, MOST_WORDS = 24, 32
 
 
 class Moment(NamedTuple):
@@ -82,15 +83,25 @@ def playthrough(game: AnyGame) -> str:
         if moment.rewards.any():
             lines.append(f"rewards {moment.rewards[0].tolist()}")
         lines += ["", f"after {step} steps", renderer.text(env)]
-        for seat in np.flatnonzero(moment.acting[0]):
-            legal = [action_name(game, action) for action in np.flatnonzero(moment.masks[0, seat])]
+        for seat in np.flatnonzero(moment.acting[0]).tolist():
+            legal = [
+                action_name(game, seat, action) for action in np.flatnonzero(moment.masks[0, seat])
+            ]
             seen = spec.flatten(moment.observations[:, seat])[0]
-            marks = " ".join(
-                f"{at}" + f"={seen[at]:.3g}" * int(seen[at] != 1) for at in np.flatnonzero(seen)
+            marks = _brief(
+                [f"{at}" + f"={seen[at]:.3g}" * int(seen[at] != 1) for at in np.flatnonzero(seen)]
             )
             lines.append(f"seat {seat} sees features [{marks}]")
-            chosen = action_name(game, moment.actions[0, seat])
-            lines.append(f"seat {seat} plays {chosen} of [{' '.join(legal)}]")
+            chosen = action_name(game, seat, moment.actions[0, seat])
+            lines.append(f"seat {seat} plays {chosen} of [{_brief(legal)}]")
         if moment.over[0]:
             lines.append(f"scores {moment.outcomes[0].tolist()}")
     return "\n".join([*lines, ""])
+
+
+def _brief(words: list[str]) -> str:
+    """A long list is cut short, with a checksum that still shows any change."""
+    text = " ".join(words)
+    if len(words) <= MOST_WORDS:
+        return text
+    return f"{' '.join(words[:8])} ... {len(words)} in all, crc {zlib.crc32(text.encode()):08x}"

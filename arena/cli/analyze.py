@@ -7,6 +7,7 @@ import click
 
 from arena import api
 from arena.cli.output import console, json_option, print_json, table
+from arena.contracts.game import action_names
 from arena.play.analysis import Analysis
 
 SHOWN = 7  # actions, the likeliest first
@@ -29,8 +30,7 @@ def analyze(game: str, player: str, file: Path, seed: int, as_json: bool) -> Non
     if as_json:
         print_json({"positions": [asdict(position) for position in positions]})
         return
-    names = loaded.action_names or tuple(map(str, range(loaded.spec.actions.count)))
-    rows = [_cells(position, names) for position in positions]
+    rows = [_cells(position, action_names(loaded, position.seat)) for position in positions]
     console().print(table(["line", "seat", "action", "value", "probabilities"], rows, left=5))
 
 

@@ -3,27 +3,40 @@
 import click
 
 from arena.api import load_game
-from arena.cli.output import json_option, print_json, say
+from arena.cli.output import device_option, json_option, print_json, say
+from arena.contracts.game import compiled
 from arena.engine.bench import steps_per_second
 from arena.engine.cpu import current_threads
+from arena.engine.devices import choose_device, naming_memory
+from arena.engine.layout import slot_dtype
 from arena.errors import ArenaError
 from arena.play.series import batch_of
+
+GPU_BYTES = 1 << 28  # of games, by default: enough to keep every core of a large card busy
 
 
 @click.command()
 @click.argument("game")
-@click.option("--batch", type=int, help="Games stepped together.  [default: 4096; foreign: 128]")
+@click.option(
+    "--batch", type=int, help="Games stepped together.  [default: 4096; foreign: 128; GPU: 256 MB]"
+)
 @click.option("--seconds", default=2.0, show_default=True, help="How long to measure.")
+@device_option
 @json_option
-def bench(game: str, batch: int | None, seconds: float, as_json: bool) -> None:
+def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bool) -> None:
     """Measure random legal steps a second, with observations, masks and auto-reset."""
     if not 0 < seconds <= 3600:
         raise ArenaError(f"--seconds must be above 0 and at most 3600, not {seconds}.")
     loaded = load_game(game)
+    chosen, threads = choose_device(device, loaded), current_threads()
+    if batch is None and chosen.is_gpu:
+        batch = max(1, GPU_BYTES // slot_dtype(compiled(loaded, "A GPU")).itemsize)
     batch = 2 * batch_of(loaded) if batch is None else batch
-    rate = steps_per_second(loaded, batch, seconds)
-    threads = current_threads()
+    with naming_memory(f"Lower --batch from {batch:,}."):
+        rate = steps_per_second(loaded, batch, seconds, chosen)
     if as_json:
-        print_json({"game": game, "batch": batch, "threads": threads, "steps_per_second": rate})
+        facts = {"game": game, "batch": batch, "device": chosen.name, "threads": threads}
+        print_json(facts | {"steps_per_second": rate})
     else:
-        say(f"{game}: {rate:,.0f} steps a second (batch {batch:,}, {threads} threads)")
+        where = chosen.name if chosen.is_gpu else f"{threads} threads"
+        say(f"{game}: {rate:,.0f} steps a second (batch {batch:,}, {where})")

@@ -1,6 +1,7 @@
 """`arena info`."""
 
 import inspect
+import textwrap
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from arena.api import load_game
 from arena.cli.catalogue import LISTED, summary_of
 from arena.cli.output import console, json_option, print_json, say, table
-from arena.contracts.game import AnyGame
+from arena.contracts.game import AnyGame, action_names
 from arena.errors import ArenaError, suggest
 from arena.formats.files import read_text
 from arena.formats.snapshot import identify
@@ -39,7 +40,13 @@ def info(name: str, as_json: bool) -> None:
         say(facts["description"].rstrip())
         if "spec" in facts:
             say("")
-            console().print(table(["spec", ""], facts["spec"].items(), left=2))
+            console().print(
+                table(
+                    ["spec", ""],
+                    [(k, textwrap.shorten(str(v), 300)) for k, v in facts["spec"].items()],
+                    left=2,
+                )
+            )
         if facts.get("options"):
             say("")
             console().print(table(["option", "default"], facts["options"].items(), left=2))
@@ -64,11 +71,13 @@ def _describe(entry: Entry, options: dict[str, str]) -> dict[str, Any]:
 def _describe_game(game: AnyGame) -> dict[str, Any]:
     spec = game.spec
     return identify(spec) | {
-        "action_names": list(game.action_names),
+        "action_names": list(action_names(game, 0)) if game.action_names else [],
         "seats": len(spec.seats),
         "teams": spec.teams,
         "step_limit": spec.step_limit,
         "score_range": list(spec.score_range),
         "traits": [trait for trait in TRAITS if getattr(spec, trait)],
         "symmetries": len(spec.symmetries),
+        "roles": list(spec.roles),
+        "reward_terms": list(spec.reward_terms),
     }

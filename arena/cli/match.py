@@ -24,7 +24,11 @@ from arena.cli.output import console, json_option, print_json, say, table
     metavar="ELO0 ELO1",
     help="Stop once it is clear which of these is the first player's lead (5% errors each way).",
 )
-@click.option("--save", metavar="DIR", help="Keep a replay of each game in this folder.")
+@click.option(
+    "--save",
+    metavar="DIR",
+    help="Keep a replay of each game in this folder, or chess in a FILE.pgn.",
+)
 @json_option
 def match(
     game: str,

@@ -1,8 +1,10 @@
 """Results go to stdout and progress to stderr. Users' text is never read as markup."""
 
 import json
+import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -13,6 +15,13 @@ from rich.text import Text
 
 PIPE_WIDTH = 200
 
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="auto takes a GPU if one passes a quick check against the CPU.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
@@ -32,6 +41,27 @@ def printable(text: str) -> str:
 def say(text: str, *, stderr: bool = False) -> None:
     """Print one line."""
     click.echo(printable(text), err=stderr)
+
+
+class Notices(logging.Handler):
+    """Shows what Arena logs, such as its choice of device."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), stderr=True)
+
+
+@contextmanager
+def showing_notices() -> Iterator[None]:
+    """While a command runs."""
+    loggers, handler = [logging.getLogger(name) for name in ("arena", "arena_league")], Notices()
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
 
 
 def print_json(data: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from arena.cli.output import printable, say
+from arena.cli.output import printable, say, showing_notices
 from arena.errors import ArenaError, suggest
 from arena.plugins.registry import registry
 
@@ -38,6 +38,7 @@ class Root(click.Group):
         return super().parse_args(ctx, ordered + args[end:])
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.with_resource(showing_notices())
         if ctx.params["interpret"]:
             from arena.engine.kernel import interpreting_rules  # NumPy is slow to import
 

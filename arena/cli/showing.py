@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 
 import click
@@ -15,6 +15,7 @@ from arena.errors import ArenaError
 from arena.formats.replay import Archive
 from arena.viewer.reels import Programme, Reel
 from arena.viewer.studio import Studio
+from arena.viewer.transcripts import Transcript, transcript_at
 
 Waves = Callable[[int], Iterator[list[Reel]] | None]
 
@@ -28,7 +29,8 @@ record_option = click.option(
 save_option = click.option(
     "--save",
     metavar="FILE",
-    help="Keep a replay of each game: FILE, FILE-2 and so on, or new files in a FOLDER/.",
+    help="Keep a replay of each game: FILE, FILE-2 and so on, or new files in a FOLDER/. "
+    "Chess can also be kept in a FILE.pgn.",
 )
 
 
@@ -42,7 +44,7 @@ class Showing:
     playing: bool = False  # a person takes part
 
     def __post_init__(self) -> None:
-        self._archive = Archive(self.save) if self.save else None
+        self._archive: Archive | Transcript | None = Archive(self.save) if self.save else None
         self.windowed = not self.text and (self.playing or not self.record)
         if self.record:
             from arena.viewer.recording import check_recordable
@@ -59,13 +61,15 @@ class Showing:
     def show(self, programme: Programme, view: View, waves: Waves) -> None:
         """In a window, `waves` may go on for ever."""
         finished: list[list[Reel]] = []
+        if self.save:
+            self._archive = transcript_at(Path(self.save), programme.game) or self._archive
 
         def keep(reels: list[Reel]) -> None:
-            finished.extend([reels] * bool(self.record))
-            for reel in reels if self._archive else ():
-                assert self._archive
-                assert reel.replay
-                say(f"Saved {self._archive.keep(reel.replay)}", stderr=True)
+            if self.record:
+                finished.append(reels)
+            for reel in reels:
+                if self._archive and reel.replay:
+                    say(f"Saved {self._archive.keep(reel.replay)}", stderr=True)
 
         if self.studio:
             from arena.viewer.theatre import Theatre
@@ -80,13 +84,13 @@ class Showing:
             ).run()
         else:
             try:
-                for wave in takewhile(bool, map(waves, count())):
-                    assert wave
-                    keep(
-                        terminal.narrate(programme.game, view, wave)
-                        if self.text
-                        else deque(wave, 1)[0]
-                    )
+                for number in count():
+                    if not (wave := waves(number)):
+                        break
+                    if self.text:
+                        keep(terminal.narrate(programme.game, view, wave))
+                    else:
+                        keep(deque(wave, 1)[0])
             except terminal.QuitError:
                 say("")
         if self.record and finished:

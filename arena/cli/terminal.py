@@ -35,7 +35,7 @@ def narrate(game: AnyGame, view: View, wave: Iterator[list[Reel]]) -> list[Reel]
 
 def ask(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> int:
     """Ask until the answer is a legal action: its number, its name or its key."""
-    names = {action_name(game, action): action for action in choices}
+    names = {action_name(game, seat, action): action for action in choices}
     spellings = {str(action): action for action in choices} | {
         n.lower(): a for n, a in names.items()
     }

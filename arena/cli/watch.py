@@ -7,10 +7,11 @@ from pathlib import Path
 
 import click
 
-from arena.api import load_game, load_player
+from arena.api import check_teams, load_game, load_player, load_players
 from arena.cli import terminal
 from arena.cli.output import say
 from arena.cli.showing import Showing, record_option, save_option, text_option
+from arena.contracts.game import AnyGame, Game
 from arena.contracts.policy import Policy
 from arena.contracts.view import View
 from arena.errors import ArenaError
@@ -54,7 +55,9 @@ def watch(
     showing = Showing(text=text, record=record, save=save, playing=playing)
     followed = None if players else registry().hook.resolve_name(kind="programme", name=game)
     programme, view = (
-        (followed, view_of(followed.game)) if followed else _meeting(game, players, showing)
+        (followed, view_of(followed.game))
+        if followed
+        else _meeting(game, load_game(game), players, showing)
     )
     _present(programme, view, showing, grid, games, seed)
 
@@ -81,12 +84,13 @@ def play(
     save: str | None,
 ) -> None:
     """Play against a PLAYER, by mouse or keyboard. You change sides after each game."""
-    teams = load_game(game).spec.teams
+    loaded = load_game(game)
+    teams = loaded.spec.teams
     if not 0 <= seat < teams:
         raise ArenaError(f"--seat must be 0 to {teams - 1} in this game, not {seat}.")
     others = list(players) * (teams - 1 if len(players) == 1 else 1)
     showing = Showing(text=text, record=record, save=save, playing=True)
-    programme, view = _meeting(game, [*others[:seat], HUMAN, *others[seat:]], showing)
+    programme, view = _meeting(game, loaded, [*others[:seat], HUMAN, *others[seat:]], showing)
     _present(programme, view, showing, 1, games, secrets.randbits(62) if seed is None else seed)
 
 
@@ -95,7 +99,8 @@ def play(
 @click.option("--game", help="Needed if the replay's game is a module or a file, which gets run.")
 @text_option
 @record_option
-def replay(file: Path, game: str | None, text: bool, record: Path | None) -> None:
+@save_option
+def replay(file: Path, game: str | None, text: bool, record: Path | None, save: str | None) -> None:
     """Check a saved game against its checksum, and step through it."""
     stored = Replay.read(file)
     if not game and stored.names_code:
@@ -106,25 +111,26 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None) -> Non
     reel = reel_of(loaded, view := view_of(loaded), stored)
     say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
     programme = Programme(name=stored.game, game=loaded, cast=lambda _: Cast({}, {}))
-    Showing(text=text, record=record).show(programme, view, lambda n: None if n else iter([[reel]]))
+    Showing(text=text, record=record, save=save).show(
+        programme, view, lambda n: None if n else iter([[reel]])
+    )
 
 
-def _meeting(name: str, players: Sequence[str], showing: Showing) -> tuple[Programme, View]:
-    game = load_game(name)
-    if len(players) != game.spec.teams:
-        raise ArenaError(
-            f"'{game.spec.name}' takes {game.spec.teams} players, one a team, not {len(players)}."
-        )
-    view, policies, ratings = view_of(game), dict[str, Policy](), dict[str, float]()
+def _meeting(
+    name: str, game: AnyGame, players: Sequence[str], showing: Showing
+) -> tuple[Programme, View]:
+    check_teams(game, players)
+    view = view_of(game)
     ask = showing.studio.ask if showing.studio else partial(terminal.ask, game, view)
-    for place, player in enumerate(players, start=1):
-        person = player.lower() == HUMAN
-        label = HUMAN if person else player
-        label += f" ({place})" * (label in policies)
-        policies[label] = Person(game, ask) if person else load_player(game, player)
-        if (
-            elo := registry().hook.resolve_name(kind="rating", name=split_options(player)[0])
-        ) is not None:
+    helped = len(game.spec.seats) > game.spec.teams and isinstance(game, Game) and game.scripted
+
+    def person() -> Policy:
+        return Person(game, ask, view.steers, load_player(game, "scripted") if helped else None)
+
+    policies, ratings = load_players(game, players, person), dict[str, float]()
+    for label, player in zip(policies, players, strict=True):
+        elo = registry().hook.resolve_name(kind="rating", name=split_options(player)[0])
+        if elo is not None:
             ratings[label] = elo
     return Programme(name=name, game=game, cast=lambda _: Cast(policies, ratings)), view
 

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from arena.contracts.spec import Array, Spec
+from arena.arrays.device import CPU, Array, Device
+from arena.contracts.spec import Spec
 
 
 class Environment(ABC):
@@ -11,6 +12,7 @@ class Environment(ABC):
 
     spec: Spec
     slots: int
+    device: Device = CPU  # that holds the arrays, and takes those given to `step` and `fork`
 
     # The games as they stand.
     acting: Array  # [slots, seats] bool
@@ -26,6 +28,7 @@ class Environment(ABC):
     final_observations: Array  # [slots, seats, ...], where truncated
     over: Array  # [slots] bool
     outcomes: Array  # [slots, seats] float32, where over
+    terms: Array  # [slots, seats, reward terms] float32, if there are any: what each has gained
 
     @abstractmethod
     def reset(self, seed: int, numbers: Array | None = None) -> None:
@@ -51,6 +54,22 @@ class Environment(ABC):
     @abstractmethod
     def observe_all(self) -> Array:
         """[slots, seats, ...]: what every seat sees now, acting or not, even in a finished game."""
+
+    def global_state(self, slots: Array, seats: Array) -> Array:
+        """[rows, features]: the whole game, from each seat's side.
+
+        Unless the game has a rule for it, that is all the observations, from the seat's own on.
+        """
+        count = len(self.spec.seats)
+        order = (seats[:, None] + self.device.arange(count)) % count
+        return self.spec.flatten(self.observe_all()[slots[:, None], order]).reshape(len(slots), -1)
+
+    def state(self, slot: int) -> Any:
+        """A copy of a compiled game's state, read as its rules read it. None in a foreign game."""
+        return None
+
+    def check(self) -> None:  # noqa: B027
+        """On a GPU, wait for the steps so far, and raise any fault that they met."""
 
     def frame(self, slot: int) -> Array | str | None:
         """A foreign game's own picture ([height, width, 3] uint8) or text, if it has one."""

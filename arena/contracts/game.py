@@ -1,21 +1,26 @@
 """The contract of a compiled game: a spec, a state record, and rules that act on one state."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.actions import Discrete
 from arena.contracts.environment import Environment
-from arena.contracts.spec import Array, Spec
+from arena.contracts.policy import Policy
+from arena.contracts.spec import Spec
 from arena.contracts.view import View
 from arena.errors import ArenaError, suggest
 
 State: TypeAlias = Any  # a record with the fields of `Game.state`, read as attributes
 Rng: TypeAlias = Any  # a game's random stream, for `draw` and `uniform`
 
-RULES = ("reset", "step", "acts", "legal", "observe", "outcome", "alive", "resample", "heuristic")
+RULES = (
+    *("reset", "step", "acts", "legal", "observe", "outcome"),
+    *("alive", "resample", "heuristic", "global_state", "terms"),
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,25 +69,39 @@ class Game:
     """(state, seat, rng): deal anew all that the seat cannot see. Allows fair look-ahead."""
     heuristic: Callable[[State, int], float] | None = None
     """(state, seat): a guess at the seat's score, for a search that stops short of the end."""
+    global_state: Callable[[State, int, Array], None] | None = None
+    """(state, seat, out[global_features]): everything, from the seat's side, for critics."""
+    terms: Callable[[State, int, Array], None] | None = None
+    """(state, seat, totals[reward_terms]): how much of each the seat has had in this game."""
 
     scratch: np.dtype[Any] = field(default_factory=lambda: np.dtype([]))
     """More fields of the state, as work space within one rule call. Never copied or hashed."""
-    tunables: Mapping[str, float] = field(default_factory=dict)
-    """State fields to set before each `reset`. Changing their values compiles nothing."""
-    action_names: tuple[str, ...] = ()
+    tunables: Mapping[str, Any] = field(default_factory=dict)
+    """State fields to set before each `reset`, to numbers or lists. Changes compile nothing."""
+    action_names: tuple[str, ...] | tuple[tuple[str, ...], ...] = ()
+    """One for each action or, if seats count actions from their own sides, such a tuple a seat."""
     view: type[View] | str | None = None
     """A `View` class, or `module:Class` to import it only when the game is shown."""
+    scripted: Callable[..., Policy] | str | None = None
+    """The factory behind the player `scripted`, or its `module:attribute`."""
 
     def __post_init__(self) -> None:
         name = self.spec.name
         if not isinstance(self.spec.actions, Discrete):
             raise ArenaError(f"Game '{name}': a compiled game's actions must be Discrete.")
-        if self.action_names and len(self.action_names) != self.spec.actions.count:
+        counts = {len(action_names(self, seat)) for seat in range(len(self.spec.seats))}
+        if counts != {self.spec.actions.count}:
             raise ArenaError(f"Game '{name}': give one of `action_names` for each action, or none.")
         for part in RULES:
             function = getattr(self, part)
             if function is not None and not is_rule(function):
                 raise ArenaError(f"Game '{name}': mark its `{part}` function with @arena.rule.")
+        for part, trait in (("global_state", "global_features"), ("terms", "reward_terms")):
+            if bool(getattr(self, part)) != bool(getattr(self.spec, trait)):
+                raise ArenaError(f"Game '{name}': `{part}` and its spec's `{trait}` go together.")
+        if self.spec.observation.names:  # a GPU faults on a number that is not aligned
+            aligned = np.dtype(list(self.spec.observed.items()), align=True)
+            object.__setattr__(self, "spec", replace(self.spec, observation=aligned))
         if not self.state.names:
             raise ArenaError(f"Game '{name}': its state must be a dtype with named fields.")
         for tunable in self.tunables:
@@ -102,6 +121,13 @@ class ForeignGame:
 
 
 AnyGame: TypeAlias = Game | ForeignGame
+
+
+def action_names(game: AnyGame, seat: int) -> tuple[str, ...]:
+    """What a seat's actions are called. Without names, they are their numbers."""
+    names: Any = game.action_names or tuple(map(str, range(game.spec.actions.count)))
+    own: tuple[str, ...] = names if isinstance(names[0], str) else names[seat % len(names)]
+    return own
 
 
 def compiled(game: AnyGame, purpose: str) -> Game:

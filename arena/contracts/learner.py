@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+from arena.arrays.device import Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Array, Spec
+from arena.contracts.spec import Spec
 from arena.errors import ArenaError
 
 NO_ROW = -1
@@ -23,7 +24,7 @@ class Rollout:
     A learner may shape `rewards` in place; what is carried over is then shaped too.
     """
 
-    # The learner's decisions, a row each.
+    # The learner's decisions, a row each. On a GPU there are also rows that `row` never names.
     observation: Array  # [rows, ...]
     mask: Array  # [rows, actions] bool
     action: Array  # [rows] of `spec.actions.dtype`
@@ -31,10 +32,11 @@ class Rollout:
 
     # Every seat, the opponents' too.
     row: Array  # [time, slots, seats] int32: the learner's decision there, or NO_ROW
+    played: Array  # [time, slots, seats, ...]: the action, or -1 if there was none
     values: Array  # [time, slots, seats] float32: the actor's estimate; NaN if there is none
     rewards: Array  # [time, slots, seats] float32
     ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
-    final_values: Array  # [time, slots, seats] float32: the worth of what truncation cut off
+    final_values: Array  # [time, slots, seats] float32: what truncation cost the learner
     outcomes: Array  # [time, slots, seats] float32: the scores where a game ended, else NaN
 
 
@@ -53,6 +55,7 @@ class Context(ABC):
     """What a learner may use during one spell of training."""
 
     seed: int
+    device: Device  # that holds the rollouts; a GPU only if the agent takes `tensors`
     opponents: Mapping[str, Policy]
 
     @property
@@ -104,6 +107,11 @@ class Learner(ABC):
 
 class Agent(ABC):
     """A training method. The keyword arguments of its constructor are its settings."""
+
+    tensors: ClassVar[bool] = False
+    """Whether its learners can train on a GPU, where rollouts are torch tensors."""
+    memory_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that decide how much memory it takes. They may change in the middle of a run."""
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.environment import Environment
-from arena.contracts.spec import Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Request:
     memory: Array  # [rows, memory_size] float32, zero at the start
     training: bool = False  # in training games, varied play is worth more than the best play
     simulator: Environment | None = None  # a copy of each row's game, if the policy `searches`
+    global_state: Array | None = None  # [rows, features], in training, if the policy uses it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,15 @@ class Policy(ABC):
     """Whether it ignores its keys outside training. Such policies get random openings."""
     searches: bool = False
     """Whether it needs `Request.simulator`."""
+    uses_global_state: bool = False
+    """Whether it needs `Request.global_state` while it trains, as a centralised critic does."""
+    starts_program: ClassVar[bool] = False
+    """Whether it runs another program. A scenario may name it only if the user allows that."""
+    tensors: bool = False
+    """Whether it also takes torch tensors on a GPU, and then answers in them without waiting.
+
+    Others get NumPy copies there. On a GPU, the answers to some rows are dropped.
+    """
 
     @abstractmethod
     def act(self, request: Request) -> Decision:
@@ -54,4 +65,6 @@ class Policy(ABC):
     def evaluate(self, request: Request) -> Array:
         """[rows] values of positions that a step limit cut short. There is no simulator."""
         value = None if self.searches else self.act(request).value
-        return np.zeros(len(request.seat), np.float32) if value is None else value
+        return (
+            Device.of(request.seat).zeros(len(request.seat), np.float32) if value is None else value
+        )

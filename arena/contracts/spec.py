@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
+from arena.arrays.device import Array, Device
 from arena.contracts.actions import Actions
 from arena.errors import ArenaError
-
-Array: TypeAlias = npt.NDArray[Any]
 
 MAX_SEATS = 256
 MAX_ACTIONS = 1 << 16
@@ -64,6 +62,8 @@ class Spec:
     chance: bool = False
     symmetries: tuple[Symmetry, ...] = ()  # besides the identity
     channels_last: bool = False  # whether planes are [rows, columns, planes], as images are
+    reward_terms: tuple[str, ...] = ()  # what a scenario may add to the rewards, by name
+    global_features: int = 0  # the size of the global state, if it has a rule for one
 
     def __post_init__(self) -> None:
         features, actions = np.arange(self.features), np.arange(self.actions.count)
@@ -75,6 +75,9 @@ class Spec:
             "give its score_range as (worst, best)": self.score_range[0] < self.score_range[1],
             "observe arrays, such as np.dtype((np.uint8, (3, 3)))": all(
                 part.shape for part in self.observed.values()
+            ),
+            "name its reward terms in lower case, with _ between words": all(
+                term.isidentifier() and term.islower() for term in self.reward_terms
             ),
             "give symmetries that reorder all its features and actions": all(
                 np.array_equal(np.sort(symmetry.features), features)
@@ -102,6 +105,11 @@ class Spec:
         return tuple(self.seats[self.team_of.index(team)].role for team in range(self.teams))
 
     @cached_property
+    def role_of_seat(self) -> tuple[str, ...]:
+        """The role of each seat's team."""
+        return tuple(self.role_of_team[team] for team in self.team_of)
+
+    @cached_property
     def roles(self) -> tuple[str, ...]:
         """The different roles of the teams. Players are chosen and rated for each."""
         return tuple(dict.fromkeys(self.role_of_team))
@@ -126,4 +134,5 @@ class Spec:
             observations[name].reshape(-1, math.prod(part.shape))
             for name, part in self.observed.items()
         ]
-        return np.concatenate(parts, axis=1)
+        flat: Array = Device.of(parts[0]).xp.concatenate(parts, axis=1)
+        return flat

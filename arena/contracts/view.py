@@ -1,7 +1,7 @@
 """How a game is shown. A view draws on a canvas, and so imports no graphics library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -103,6 +103,7 @@ class Scene:
     last: Mapping[int, int] = field(default_factory=dict)  # the last step's action, by seat
     choices: tuple[int, ...] = ()  # the viewer's legal actions, while it is asked for one
     pointed: int | None = None  # the choice under the mouse or the keyboard's cursor
+    picked: tuple[Box, ...] = ()  # the clicks so far, of a choice that takes several
 
 
 class View(ABC):
@@ -112,6 +113,12 @@ class View(ABC):
     """The picture's width and height, in units of the view's choosing."""
     keys: ClassVar[Mapping[str, int]] = {}
     """Actions by the name of a key, such as "1" or "f"."""
+    pace: float | None = None
+    """Steps a second, if the game is one in real time. It then plays on while a person thinks."""
+    controls: ClassVar[str] = ""
+    """One line that tells a person how to play it in real time."""
+    notation: ClassVar[str] = ""
+    """The suffix of the files that `transcribe` writes, such as ".pgn"."""
 
     def __init__(self, game: Any) -> None:
         self.game = game
@@ -124,6 +131,19 @@ class View(ABC):
     def text(self, scene: Scene) -> str:
         """The position for a terminal."""
 
-    def targets(self, scene: Scene) -> Mapping[int, Box]:
-        """Where a click plays each action. Choices that have no place get a button."""
+    def targets(self, scene: Scene) -> Mapping[int, Box | Sequence[Box]]:
+        """Where a click, or several in turn, plays each action. Other choices get a button."""
         return {}
+
+    def held(self, keys: Set[str], scene: Scene) -> int:
+        """In real time: which of the scene's choices these held keys make."""
+        wanted = [action for key, action in self.keys.items() if key in keys]
+        return next((action for action in wanted if action in scene.choices), scene.choices[0])
+
+    def steers(self, observation: Any) -> bool:
+        """Whether a person plays the seat that sees this. The scripted bot plays their others."""
+        return True
+
+    def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:
+        """A whole game in its `notation`. A scene's `choices` are the first acting seat's."""
+        raise NotImplementedError

@@ -2,14 +2,14 @@
 
 import time
 
-import numpy as np
-
+from arena.arrays.device import CPU, Array, Device
 from arena.contracts.game import AnyGame
-from arena.contracts.spec import Array
 from arena.engine.chance import derive
 from arena.engine.environment import CompiledEnvironment, make_env, threads_for
 from arena.engine.kernel import Kernel
 from arena.engine.sampling import pick_legal, random_actions
+
+QUEUED = 64  # steps that a GPU may lag behind by
 
 
 @Kernel
@@ -22,11 +22,11 @@ def choose_at_random(index: int, slots: Array, actions: Array) -> None:
             actions[index, seat] = pick_legal(slot.masks[seat], bits)
 
 
-def steps_per_second(game: AnyGame, batch: int, seconds: float) -> float:
+def steps_per_second(game: AnyGame, batch: int, seconds: float, device: Device = CPU) -> float:
     """Step a batch for about `seconds`, through the same calls that training makes."""
-    env = make_env(game, batch)
+    env = make_env(game, batch, device=device)
     env.reset(seed=0)
-    actions = np.zeros(env.acting.shape, game.spec.actions.dtype)
+    actions = device.zeros(env.acting.shape, game.spec.actions.dtype)
 
     def play(duration: float) -> float:
         steps, start = 0, time.perf_counter()
@@ -37,8 +37,12 @@ def steps_per_second(game: AnyGame, batch: int, seconds: float) -> float:
                 actions[env.acting] = random_actions(env)
             env.step(actions)
             steps += batch
-            if (elapsed := time.perf_counter() - start) >= duration:
-                return steps / elapsed
+            if time.perf_counter() - start >= duration:
+                break
+            if device.is_gpu and steps % (QUEUED * batch) == 0:
+                env.check()
+        env.check()  # waits for a GPU, so that only finished steps count
+        return steps / (time.perf_counter() - start)
 
     with threads_for(game):
         play(0)  # compiles

@@ -38,22 +38,29 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, target: Any) -> Any:
         """The compiled kernel, or None if it is missing or damaged."""
         target.refresh()
+        parts = self._read(signature, target.codegen())
+        return parts and CompileResult._rebuild(target, *parts)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Keep a compiled kernel, if there is anywhere to keep it."""
+        # A table over 1 MB is compiled in by its address in this process.
+        if not compiled.library.has_dynamic_globals:
+            self._write(signature, compiled.codegen, compiled._reduce())
+
+    def _read(self, signature: Any, codegen: Any) -> Any:
         try:
-            stored = self._path(signature, target.codegen()).read_bytes()
+            stored = self._path(signature, codegen).read_bytes()
         except (OSError, RuntimeError):  # RuntimeError: no home folder
             return None
         digest, payload = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
         if hashlib.sha256(payload).digest() != digest:
             return None
-        return CompileResult._rebuild(target, *serialize.cloudpickle.loads(payload))
+        return serialize.cloudpickle.loads(payload)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Keep a compiled kernel, if there is anywhere to keep it."""
-        if compiled.library.has_dynamic_globals:
-            return  # a table over 1 MB is compiled in by its address in this process
-        payload = serialize.dumps(compiled._reduce())
+    def _write(self, signature: Any, codegen: Any, parts: Any) -> None:
+        payload = serialize.dumps(parts)
         try:
-            path = self._path(signature, compiled.codegen)
+            path = self._path(signature, codegen)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)
@@ -76,7 +83,7 @@ def _toolchain() -> Any:
     ]
     sources = [
         Path(__file__).with_name(name).read_bytes()
-        for name in ("cpu.py", "deferring.py", "linker.py")
+        for name in ("cpu.py", "cuda.py", "deferring.py", "linker.py")
     ]
     return versions, settings, hashlib.sha256(b"".join(sources)).hexdigest()
 

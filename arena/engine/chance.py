@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.game import Rng, rule
+from arena.engine.kernel import Kernel
 
 # With a `span` of 1 or more, a stream is scripted: its draws are the digits of `key`, each in the
 # base that is asked for, and `span` multiplies up the bases. So all chance can be listed.
-STREAM = np.dtype([("key", np.uint64), ("count", np.int64), ("span", np.int64)])
+STREAM = np.dtype([("key", np.uint64), ("count", np.int64), ("span", np.int64)], align=True)
 UNLISTABLE = -1  # the span of a script that could not be followed
 MAX_SPAN = 1 << 30
 
@@ -66,9 +68,18 @@ def uniform(rng: Rng) -> Any:
 
 
 def child_keys(keys: Any, numbers: Any) -> Any:
-    """`derive` for whole arrays, outside a kernel."""
-    with np.errstate(over="ignore"):
-        return derive(keys, numbers)
+    """`derive` for whole arrays, outside a kernel. On a GPU: [rows] keys, and one number."""
+    if isinstance(keys, int | np.ndarray | np.generic):
+        with np.errstate(over="ignore"):
+            return derive(keys, numbers)
+    children = Device.of(keys).empty(len(keys), np.uint64)
+    derive_row(len(keys), keys, numbers, children)
+    return children
+
+
+@Kernel
+def derive_row(row: int, keys: Array, number: int, children: Array) -> None:
+    children[row] = derive(keys[row], number)
 
 
 def child_seed(seed: int, *labels: str | int) -> int:

@@ -31,6 +31,13 @@ def working_clock() -> float:
     return time.perf_counter() - (_compile_clock.duration if _compile_clock.done else 0.0)
 
 
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Stop that clock for another compiler."""
+    with event.trigger_event("numba:compile", data={}):
+        yield
+
+
 def launcher(kernel: Linked) -> Callable[..., None]:
     """A function `(count, *arguments)` that runs the kernel's body over all threads."""
     if kernel.fingerprint not in _launchers:

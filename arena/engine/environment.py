@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from arena.arrays.device import CPU, Array, Device
 from arena.contracts.environment import Environment
-from arena.contracts.game import AnyGame, ForeignGame, Game, compiled
-from arena.contracts.spec import Array
+from arena.contracts.game import AnyGame, ForeignGame, Game, State, compiled
 from arena.engine.chance import child_keys
+from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
 from arena.engine.stepping import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
@@ -18,46 +19,51 @@ MAX_BYTES = 4 << 30
 
 
 class CompiledEnvironment(Environment):
-    """Every array is a view of `records`, which the game's kernels update in place."""
+    """Every array is a view of `records`, which the game's kernels update in place.
 
-    def __init__(self, game: Game, slots: int, *, interpret: bool = False) -> None:
+    On a GPU nothing waits for a step, so its faults are raised only by `check`.
+    """
+
+    def __init__(
+        self, game: Game, slots: int, *, interpret: bool = False, device: Device = CPU
+    ) -> None:
         dtype = slot_dtype(game)
         if not 1 <= slots <= MAX_BYTES // dtype.itemsize:
             raise ArenaError(
                 f"A batch of '{game.spec.name}' holds 1 to {MAX_BYTES // dtype.itemsize:,} games "
                 f"({MAX_BYTES >> 30} GiB), not {slots:,}."
             )
-        self.game, self.spec, self.slots = game, game.spec, slots
-        self.records = records = np.zeros(slots, dtype)
+        self.game, self.spec, self.slots, self.device = game, game.spec, slots, device
+        self.records = records = device.zeros(slots, dtype)
         self._interpret = interpret
-        self._kernels, self._blank = game_kernels(game), blank_state(game)
-        self._faults = np.zeros(slots, np.uint8)
+        self._kernels, self._blank = game_kernels(game), device.put(blank_state(game))
+        self._faults = device.zeros(slots, np.uint8)
         self._seed = self._stride = 0
 
-        flags = records["flags"]
+        flags, truth = records["flags"], device.xp.bool
         flags["idle"] = True
-        self.acting, self.over = flags["acting"].view(bool), flags["over"].view(bool)
-        self.terminated = flags["terminated"].view(bool)
-        self.truncated = flags["truncated"].view(bool)
-        self.masks = records["masks"].view(bool)
+        self.acting, self.over = flags["acting"].view(truth), flags["over"].view(truth)
+        self.terminated = flags["terminated"].view(truth)
+        self.truncated = flags["truncated"].view(truth)
+        self.masks = records["masks"].view(truth)
         self.observations = records["observations"]["value"]
         self.final_observations = records["final_observations"]["value"]
         self.keys, self.steps = records["rng"]["key"], records["steps"]
         self.rewards, self.outcomes = records["rewards"], records["outcomes"]
+        self.terms = records["terms"]
 
     def reset(self, seed: int, numbers: Array | None = None) -> None:
-        if not 0 <= seed < 1 << 63:
-            raise ArenaError(f"A seed is a whole number from 0 to 2**63 - 1, not {seed}.")
-        self.records.view(np.uint8).fill(0)
+        check_seed(seed)
+        self._clear()
         self._seed, self._stride = seed, self.slots if numbers is None else 0
-        numbers = np.arange(self.slots) if numbers is None else numbers
-        self.records["number"][: len(numbers)] = numbers
+        numbers = np.arange(self.slots) if numbers is None else np.asarray(numbers)
+        self.records["number"][: len(numbers)] = self.device.put(numbers)
         self.records["flags"]["idle"][len(numbers) :] = True
         self._run(self._kernels.start, self._blank, seed)
 
     def reset_scripted(self, scripts: Array) -> None:
         """Start one game in each slot, whose draws follow its script ([slots] int)."""
-        self.records.view(np.uint8).fill(0)
+        self._clear()
         self.records["number"], self.records["rng"]["span"], self._stride = scripts, 1, 0
         self._run(self._kernels.start, self._blank, 0)
 
@@ -69,86 +75,133 @@ class CompiledEnvironment(Environment):
         env.keys[:], env.records["rng"]["span"] = child_keys(0, np.arange(env.slots)), 0
         return env
 
+    def on_cpu(self) -> "CompiledEnvironment":
+        """A copy in main memory, whose games play on just as these would."""
+        env = CompiledEnvironment(self.game, self.slots)
+        env.records.view(np.uint8)[:] = self.device.get(self.records).view(np.uint8)
+        env._seed, env._stride = self._seed, self._stride
+        return env
+
     def step(self, actions: Array) -> None:
-        actions = np.asarray(actions)
-        if actions.shape != self.acting.shape or actions.dtype.kind not in "iu":
+        actions = actions if self.device.is_gpu else np.asarray(actions)
+        if actions.shape != self.acting.shape or "int" not in str(actions.dtype):
             raise ArenaError(
                 f"Actions must be integers of shape {self.acting.shape} (slots, seats), "
                 f"not {actions.dtype} of shape {actions.shape}."
             )
-        self._actions = np.ascontiguousarray(actions, np.int64)
-        self._run(self._kernels.advance, self._actions, self._blank, self._seed, self._stride)
+        actions = self.device.packed(actions, np.int64)
+        self._run(self._kernels.advance, actions, self._blank, self._seed, self._stride)
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":
+        device = self.device
         if seats is not None:
             require_fair_search(self.game)
         # Indexing checks the bounds, which the kernel would not.
-        sources = np.arange(self.slots)[slots]
-        viewers = np.full(len(sources), NO_SEAT)
+        sources = device.arange(self.slots)[slots]
+        viewers, own_keys = (
+            device.full(len(sources), NO_SEAT, int),
+            device.empty(len(sources), "u8"),
+        )
         if seats is not None:
-            viewers[:] = np.arange(len(self.spec.seats))[seats]
-        keys = np.broadcast_to(keys, sources.shape).astype(np.uint64)
-        copies = CompiledEnvironment(self.game, len(sources), interpret=self._interpret)
-        copies._run(self._kernels.branch, self.records, sources, keys, viewers)
+            viewers[:] = device.arange(len(self.spec.seats))[seats]
+        own_keys[:] = keys
+        copies = CompiledEnvironment(
+            self.game, len(sources), interpret=self._interpret, device=device
+        )
+        copies._run(self._kernels.branch, self.records, sources, own_keys, viewers)
         return copies
 
     def observe_all(self) -> Array:
-        seen = np.zeros(self.acting.shape, observation_dtype(self.game))
+        seen = self.device.zeros(self.acting.shape, observation_dtype(self.game))
         self._run(self._kernels.survey, seen)
         return seen["value"]
 
+    def global_state(self, slots: Array, seats: Array) -> Array:
+        if not self.game.global_state:
+            return super().global_state(slots, seats)
+        device, kernel = self.device, self._kernels.oversee
+        places, viewers = device.arange(self.slots)[slots], device.packed(seats, np.int64)
+        seen = device.zeros((len(places), self.spec.global_features), np.float32)
+        run = kernel.interpret if self._interpret else kernel
+        run(len(places), self.records, places, viewers, seen)
+        return seen
+
+    def state(self, slot: int) -> State:
+        return interpreted(self.device.get(self.records["game"]["state"][slot : slot + 1])[0])
+
     def save(self) -> dict[str, Any]:
         # Only what defines the games is kept, so the layout of a slot is free to change.
-        fields = {name: self.records[name].copy() for name in ("number", "steps")}
-        return fields | {
-            "seed": self._seed,
-            "stride": self._stride,
-            "keys": self.keys.copy(),
-            "draws": self.records["rng"]["count"].copy(),
-            "states": self.records["game"]["words"].copy(),
-            "idle": self.records["flags"]["idle"].copy(),
-            "eliminated": self.records["flags"]["eliminated"].copy(),
+        records = self.records
+        arrays = {
+            "number": records["number"],
+            "steps": self.steps,
+            "keys": self.keys,
+            "draws": records["rng"]["count"],
+            "states": records["game"]["words"],
+            "idle": records["flags"]["idle"],
+            "eliminated": records["flags"]["eliminated"],
         }
+        copies = {name: self.device.get(array) for name, array in arrays.items()}
+        return copies | {"seed": self._seed, "stride": self._stride}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        stored = np.zeros_like(self.records)
+        stored, put = np.zeros(self.slots, self.records.dtype), self.device.put
         stored["steps"], stored["game"]["words"] = saved["steps"], saved["states"]
         stored["flags"]["idle"], stored["flags"]["eliminated"] = saved["idle"], saved["eliminated"]
-        self.records.view(np.uint8).fill(0)
-        everything = np.full(self.slots, NO_SEAT)
-        self._run(self._kernels.branch, stored, np.arange(self.slots), saved["keys"], everything)
-        self.records["number"], self.records["rng"]["count"] = saved["number"], saved["draws"]
+        self._clear()
+        given = stored, np.arange(self.slots), saved["keys"], np.full(self.slots, NO_SEAT)
+        self._run(self._kernels.branch, *map(put, given))
+        self.records["number"] = put(saved["number"])
+        self.records["rng"]["count"] = put(saved["draws"])
         self._seed, self._stride = saved["seed"], saved["stride"]
+
+    def check(self) -> None:
+        """Raise the first fault since the last check."""
+        if self.device.xp.count_nonzero(self._faults):
+            faults = self.device.get(self._faults)
+            slot = int(np.flatnonzero(faults)[0])
+            self._faults[:] = 0
+            raise self._explain(slot, faults[slot])
+
+    def _clear(self) -> None:
+        (self.records if self.device.is_gpu else self.records.view(np.uint8))[...] = 0
 
     def _run(self, kernel: Kernel, *arguments: Any) -> None:
         run = kernel.interpret if self._interpret else kernel
         run(self.slots, self.records, self._faults, *arguments)
-        if np.count_nonzero(self._faults):
-            slot = int(np.flatnonzero(self._faults)[0])
-            error = self._explain(slot, self._faults[slot])
-            self._faults.fill(0)
-            raise error
+        if not self.device.is_gpu:
+            self.check()
 
     def _explain(self, slot: int, fault: int) -> ArenaError:
-        where = f"at step {self.steps[slot]} of '{self.spec.name}'"
-        for seat in np.flatnonzero(self.acting[slot]).tolist():
-            legal = np.flatnonzero(self.masks[slot, seat]).tolist()
-            if fault == NO_LEGAL_ACTION and not legal:
-                return ArenaError(
-                    f"Seat {seat} must act {where} but has no legal action. "
-                    "The rules must offer one, such as a pass, or end the game."
-                )
-            if fault == ILLEGAL_ACTION and (action := self._actions[slot, seat]) not in legal:
-                message = f"Seat {seat} played {action} {where}, where only {legal} are legal."
-                return IllegalActionError(message, slot, seat)
+        record = self.device.get(self.records[slot : slot + 1])[0]
+        where = f"at step {record['steps']} of '{self.spec.name}'"
+        if fault == ILLEGAL_ACTION:
+            seat, action = record["refused"].tolist()
+            legal = np.flatnonzero(record["masks"][seat]).tolist()
+            message = f"Seat {seat} played {action} {where}, where only {legal} are legal."
+            return IllegalActionError(message, slot, seat)
+        if fault == NO_LEGAL_ACTION:
+            seat = np.argmax(record["flags"]["acting"] > record["masks"].any(axis=1))
+            return ArenaError(
+                f"Seat {seat} must act {where} but has no legal action. "
+                "The rules must offer one, such as a pass, or end the game."
+            )
         return ArenaError(f"No seat acts {where}, yet `step` did not say that the game is over.")
 
 
-def make_env(game: AnyGame, slots: int, *, interpret: bool = False) -> Environment:
+def make_env(
+    game: AnyGame, slots: int, *, interpret: bool = False, device: Device = CPU
+) -> Environment:
     """A batch of `slots` games. With `interpret`, the rules run as plain Python."""
-    if isinstance(game, ForeignGame):
+    if isinstance(game, ForeignGame) and not device.is_gpu:
         return game.make_env(slots, False)
-    return CompiledEnvironment(game, slots, interpret=interpret)
+    return CompiledEnvironment(compiled(game, "A GPU"), slots, interpret=interpret, device=device)
+
+
+def check_seed(seed: int) -> None:
+    """Refuse a seed that does not fit a kernel's integers."""
+    if not 0 <= seed < 1 << 63:
+        raise ArenaError(f"A seed is a whole number from 0 to 2**63 - 1, not {seed}.")
 
 
 def require_fair_search(game: AnyGame) -> Game:

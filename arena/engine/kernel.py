@@ -10,6 +10,8 @@ import numpy as np
 from arena.engine.interpreter import interpreted
 from arena.engine.linker import Linked
 
+ON_CPU = np.ndarray, int, float, np.generic
+
 
 class Kernel:
     """Runs `body(index, *arguments)` for each index below a count, compiled on first use.
@@ -22,8 +24,8 @@ class Kernel:
         self.body = body
 
     def __call__(self, count: int, *arguments: Any) -> None:
-        """Run compiled, on the CPU's threads."""
-        self._compiled(count, *arguments)
+        """Run compiled: on the CPU's threads or, if the arrays are tensors, on the GPU's."""
+        (self._on_gpu if _are_tensors(arguments) else self._on_cpu)(count, *arguments)
 
     def interpret(self, count: int, *arguments: Any) -> None:
         """Run as plain Python, for debuggers, coverage and bounds checks."""
@@ -33,10 +35,20 @@ class Kernel:
                 self.body(index, *views)
 
     @cached_property
-    def _compiled(self) -> Callable[..., None]:
+    def _on_cpu(self) -> Callable[..., None]:
         from arena.engine import cpu  # Numba is slow to import
 
         return cpu.launcher(Linked(self.body))
+
+    @cached_property
+    def _on_gpu(self) -> Callable[..., None]:
+        from arena.engine import cuda
+
+        return cuda.launcher(Linked(self.body))
+
+
+def _are_tensors(arguments: tuple[Any, ...]) -> bool:
+    return not all(isinstance(argument, ON_CPU) for argument in arguments)
 
 
 class RulesKernel(Kernel):
@@ -45,7 +57,8 @@ class RulesKernel(Kernel):
     interpreting = False
 
     def __call__(self, count: int, *arguments: Any) -> None:
-        (self.interpret if RulesKernel.interpreting else super().__call__)(count, *arguments)
+        plain = RulesKernel.interpreting and not _are_tensors(arguments)
+        (self.interpret if plain else super().__call__)(count, *arguments)
 
 
 @contextmanager

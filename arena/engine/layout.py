@@ -4,12 +4,14 @@ With one record a slot, every shape is a compile-time constant, a game's bytes l
 the cache, and saving or copying games is saving or copying rows.
 """
 
+import math
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import Game
-from arena.contracts.spec import Array
 from arena.engine.chance import STREAM
 from arena.errors import ArenaError
 
@@ -46,16 +48,19 @@ def blank_state(game: Game) -> Array:
 
 
 def observation_dtype(game: Game) -> np.dtype[Any]:
-    """An observation as rules see it (`value`), overlaid with its `bytes`."""
+    """An observation as rules see it (`value`), overlaid with the widest `words` that tile it."""
     value = game.spec.observation
     _check_fields(value)
-    overlay = {"value": (value, 0), "bytes": ((np.uint8, (value.itemsize,)), 0)}
+    width = math.gcd(value.itemsize, WORD)
+    overlay = {"value": (value, 0), "words": ((f"u{width}", (value.itemsize // width,)), 0)}
     return _record(overlay, value.itemsize)
 
 
+@lru_cache(maxsize=32)
 def slot_dtype(game: Game) -> np.dtype[Any]:
     """The record of one slot. Flags are uint8, since Numba has no bool arrays in records."""
     seats, observation = len(game.spec.seats), observation_dtype(game)
+    terms = len(game.spec.reward_terms)
     fields: dict[str, Any] = {
         "number": np.int64,
         "steps": np.int64,
@@ -69,6 +74,9 @@ def slot_dtype(game: Game) -> np.dtype[Any]:
             )
         ),
         "game": state_dtype(game),
+        "refused": (np.int64, (2,)),  # the seat and the action, after an illegal one
+        "totals": (np.float32, (max(1, terms),)),  # work space
+        "terms": (np.float32, (seats, max(1, terms))),
         "masks": (np.uint8, (seats, game.spec.actions.count)),
         "observations": (observation, (seats,)),
         "final_observations": (observation, (seats,)),
@@ -90,7 +98,9 @@ SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")
 
 def _aligned(dtype: np.dtype[Any]) -> np.dtype[Any]:
     _check_fields(dtype)
-    return np.dtype([(name, dtype[name]) for name in dtype.names or ()], align=True)
+    parts = {name: dtype[name] for name in dtype.names or ()}
+    nested = {n: (_aligned(part.base), part.shape) for n, part in parts.items() if part.base.names}
+    return np.dtype(list((parts | nested).items()), align=True)
 
 
 def _check_fields(dtype: np.dtype[Any], name: str = "observation") -> None:
@@ -107,7 +117,8 @@ def _check_fields(dtype: np.dtype[Any], name: str = "observation") -> None:
 def _record(fields: dict[str, Any], size: int) -> np.dtype[Any]:
     formats, offsets = ([field[part] for field in fields.values()] for part in (0, 1))
     return np.dtype(
-        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size},
+        align=True,  # otherwise a GPU reads every number byte by byte
     )
 
 

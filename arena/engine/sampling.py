@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.actions import Actions, Continuous, Discrete
 from arena.contracts.environment import Environment
 from arena.contracts.game import rule
-from arena.contracts.spec import Array
 from arena.engine.chance import below, child_keys, fraction
 from arena.engine.kernel import Kernel
 from arena.errors import ArenaError
+
+STRETCH = 64
 
 
 class Sample(NamedTuple):
@@ -31,16 +33,20 @@ def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) ->
             f"Logits {logits.shape}, mask {mask.shape} and keys {keys.shape} must have the "
             "shapes [rows, actions], [rows, actions] and [rows]."
         )
-    drawn = Sample(np.empty(len(mask), np.int64), np.empty(mask.shape, np.float32))
-    logits = np.asarray(logits, np.float32)
-    sample_row(len(mask), logits, np.ascontiguousarray(mask), keys, float(temperature), *drawn)
+    device = Device.of(mask)
+    drawn = Sample(device.empty(len(mask), np.int64), device.empty(mask.shape, np.float32))
+    logits = logits if device.is_gpu else np.asarray(logits, np.float32)
+    sample_row(len(mask), logits, device.packed(mask, bool), keys, float(temperature), *drawn)
     return drawn
 
 
 def sample_uniform(actions: Actions, mask: Array, keys: Array) -> Array:
     """[rows] legal actions of any kind, each as likely as any other."""
     if isinstance(actions, Discrete):
-        return sample(np.zeros(mask.shape, np.float32), mask, keys).action
+        device = Device.of(mask)
+        picked = device.empty(len(mask), np.int64)
+        pick_row(len(mask), device.packed(mask, bool), keys, picked)
+        return picked
     streams = child_keys(keys[:, None], np.arange(actions.dtype.shape[0]))  # [rows, parts]
     if isinstance(actions, Continuous):
         numbers: Array = (streams / 2.0**63 - 1) * mask
@@ -95,13 +101,31 @@ def sample_row(
 
 
 @rule
-def pick_legal(mask: Array, bits: np.uint64) -> Any:
-    """A uniformly random legal action. Free of branches, which would be mispredicted."""
+def count_legal(mask: Array) -> int:
     count = 0
     for action in range(len(mask)):
         count += mask[action]
-    wanted, passed, picked = below(bits, count), 0, 0
-    for action in range(len(mask)):
-        passed += mask[action]
+    return count
+
+
+@rule
+def pick_legal(mask: Array, bits: np.uint64) -> Any:
+    """A uniformly random legal action."""
+    wanted, start = below(bits, count_legal(mask)), 0
+    # Whole stretches are counted by vector instructions, and skipped.
+    while start + STRETCH < len(mask):
+        inside = count_legal(mask[start : start + STRETCH])
+        if inside > wanted:
+            break
+        wanted, start = wanted - inside, start + STRETCH
+    # Free of branches, which would be mispredicted.
+    stretch, passed, picked = mask[start : start + STRETCH], 0, start
+    for action in range(len(stretch)):
+        passed += stretch[action]
         picked += passed <= wanted
     return picked
+
+
+@Kernel
+def pick_row(row: int, mask: Array, keys: Array, actions: Array) -> None:
+    actions[row] = pick_legal(mask[row], keys[row])

@@ -1,15 +1,16 @@
 """The kernels that wrap a game's rules: starting, stepping and copying the game in one slot."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import Game, Rng, State, rule
-from arena.contracts.spec import Array
 from arena.engine.chance import derive
 from arena.engine.kernel import Kernel, RulesKernel
-from arena.engine.layout import Record, state_words
+from arena.engine.layout import Record, observation_dtype, state_words
 
 # What went wrong in a slot; 0 if nothing did.
 ILLEGAL_ACTION, NO_LEGAL_ACTION, NOBODY_ACTS = 1, 2, 3
@@ -23,6 +24,7 @@ class GameKernels(NamedTuple):
     advance: Kernel
     branch: Kernel
     survey: Kernel
+    oversee: Kernel
 
 
 @rule
@@ -35,21 +37,34 @@ def nothing_hidden(state: State, seat: int, rng: Rng) -> None:
     pass
 
 
+@rule
+def nothing_to_say(state: State, seat: int, out: Array) -> None:
+    pass
+
+
+def look_of(game: Game) -> Callable[[State, int, Record], None]:
+    """The rule `(state, seat, observation)` that clears an observation's record, and fills it."""
+    observe, words = game.observe, observation_dtype(game)["words"].shape[0]
+
+    @rule
+    def look(state: State, seat: int, observation: Record) -> None:
+        for word in range(words):
+            observation.words[word] = 0
+        observe(state, seat, observation.value)
+
+    return look
+
+
 @lru_cache(maxsize=32)
 def game_kernels(game: Game) -> GameKernels:
     """Close the engine's loops over one game's rules and sizes."""
     reset, step, outcome = game.reset, game.step, game.outcome
-    acts, legal, observe = game.acts, game.legal, game.observe
+    acts, legal, look = game.acts, game.legal, look_of(game)
     alive, resample = game.alive or always_alive, game.resample or nothing_hidden
     seats, action_count = len(game.spec.seats), game.spec.actions.count
-    step_limit, observation_bytes = game.spec.step_limit, game.spec.observation.itemsize
-    words = state_words(game)
-
-    @rule
-    def look(state: State, seat: int, observation: Record) -> None:
-        for byte in range(observation_bytes):
-            observation.bytes[byte] = 0
-        observe(state, seat, observation.value)
+    terms, global_state = game.terms or nothing_to_say, game.global_state or nothing_to_say
+    term_count = len(game.spec.reward_terms)
+    step_limit, words = game.spec.step_limit, state_words(game)
 
     @rule
     def present(slot: Record) -> int:
@@ -100,6 +115,15 @@ def game_kernels(game: Game) -> GameKernels:
                 slot.outcomes[seat] = 0
             outcome(state, slot.outcomes)
 
+    @rule
+    def add_terms(slot: Record, sign: int) -> None:
+        for seat in range(seats if term_count else 0):
+            for term in range(term_count):
+                slot.totals[term] = 0
+            terms(slot.game.state, seat, slot.totals)
+            for term in range(term_count):
+                slot.terms[seat, term] += sign * slot.totals[term]
+
     def start(index: int, slots: Array, faults: Array, blank: Array, seed: int) -> None:
         if not slots[index].flags.idle:
             begin(slots[index], blank, seed)
@@ -120,15 +144,19 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             slot.rewards[seat] = 0
             flags.terminated[seat] = flags.truncated[seat] = False
-        if flags.idle:
+            for term in range(term_count):
+                slot.terms[seat, term] = 0
+        if flags.idle or faults[index]:  # on a GPU, a fault waits until the rollout is read
             return
         for seat in range(seats):
             action = actions[index, seat]
             if flags.acting[seat] and not (0 <= action < action_count and slot.masks[seat, action]):
-                faults[index] = ILLEGAL_ACTION
+                faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, seat, action
                 return
         slot.steps += 1
+        add_terms(slot, -1)
         settle(slot, step(slot.game.state, actions[index], slot.rewards, slot.rng))
+        add_terms(slot, 1)
         if flags.over:
             if stride == 0:
                 flags.idle = True
@@ -164,6 +192,8 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             look(slots[index].game.state, seat, seen[index, seat])
 
-    return GameKernels(
-        RulesKernel(start), RulesKernel(advance), RulesKernel(branch), RulesKernel(survey)
-    )
+    def oversee(row: int, slots: Array, places: Array, viewers: Array, seen: Array) -> None:
+        global_state(slots[places[row]].game.state, viewers[row], seen[row])
+
+    bodies: list[Callable[..., None]] = [start, advance, branch, survey, oversee]
+    return GameKernels(*map(RulesKernel, bodies))

@@ -6,6 +6,7 @@ from typing import Any
 import msgpack
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
+from numpy.lib.recfunctions import repack_fields
 
 from arena.errors import ArenaError
 
@@ -47,6 +48,7 @@ def _encode(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        value = repack_fields(value)  # the gaps between fields hold anything
         header = msgpack.packb([dtype_to_descr(value.dtype), value.shape])
         contents = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
         return msgpack.ExtType(ARRAY, b"".join([len(header).to_bytes(4), header, contents.data]))

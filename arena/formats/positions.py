@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from arena.contracts.game import AnyGame
+from arena.contracts.game import AnyGame, action_names
 from arena.errors import ArenaError, suggest
 from arena.formats.files import read_text
 
@@ -11,10 +11,14 @@ MAX_BYTES = 1 << 24
 START = "start"  # a line for the position before any action
 
 
-def read_positions(path: Path, game: AnyGame) -> dict[int, list[int]]:
-    """The actions of each line, by its number. Blank lines and `#` comments are skipped."""
-    names = {name.lower(): action for action, name in enumerate(game.action_names)}
-    positions: dict[int, list[int]] = {}
+def read_positions(path: Path, game: AnyGame) -> dict[int, list[tuple[int, ...]]]:
+    """Each line's actions, by its number: what each word means to each seat.
+
+    Blank lines and `#` comments are skipped.
+    """
+    seats = range(len(game.spec.seats))
+    names = [{n.lower(): a for a, n in enumerate(action_names(game, seat))} for seat in seats]
+    positions: dict[int, list[tuple[int, ...]]] = {}
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
         words = re.findall(r"[^\s,;\"\ufeff\x1a]+", line.partition("#")[0].lower())
         if words == [START]:
@@ -28,10 +32,11 @@ def read_positions(path: Path, game: AnyGame) -> dict[int, list[int]]:
     return positions
 
 
-def _action(word: str, names: dict[str, int], place: str) -> int:
+def _action(word: str, names: list[dict[str, int]], place: str) -> tuple[int, ...]:
     if re.fullmatch(r"-?[0-9]{1,9}", word):
-        return int(word)
-    if word in names:
-        return names[word]
-    hint = suggest(word, names) if names else "Give action numbers, split by spaces."
+        return (int(word),) * len(names)
+    if any(word in own for own in names):
+        return tuple(own.get(word, -1) for own in names)
+    words = [name for name in names[0] if not name.isdecimal()]
+    hint = suggest(word, words) if words else "Give action numbers, split by spaces."
     raise ArenaError(f"{place}: '{word:.40}' is not an action. {hint}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from arena.contracts.spec import Array
+from arena.arrays.device import Array
 from arena.errors import ArenaError
 from arena.formats.files import read_bytes, write_atomically
 from arena.formats.packing import pack, unpack
@@ -32,7 +32,7 @@ class Replay:
 
     game: str  # with its options
     identity: dict[str, Any]  # from `identify`
-    tunables: dict[str, float]
+    tunables: dict[str, Any]  # numbers, or lists of them
     players: list[str]  # for each seat
     ratings: dict[str, float]  # Elo by player, where known
     seed: int
@@ -71,7 +71,10 @@ class Replay:
             return cls(
                 game=str(body["game"]),
                 identity=dict(body["identity"]),
-                tunables={str(key): float(value) for key, value in body["tunables"].items()},
+                tunables={
+                    str(key): np.asarray(value, float).tolist()
+                    for key, value in body["tunables"].items()
+                },
                 players=[str(name) for name in body["players"]],
                 ratings={str(key): float(value) for key, value in body["ratings"].items()},
                 actions=body["actions"].astype(float if body["actions"].dtype.kind == "f" else int),

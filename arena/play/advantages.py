@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.learner import NO_ROW, Rollout
-from arena.contracts.spec import Array
 from arena.engine.kernel import Kernel
 
 
@@ -19,9 +19,9 @@ class Estimates(NamedTuple):
 
 def estimate_advantages(rollout: Rollout, discount: float, trace_decay: float) -> Estimates:
     """Rewards between a seat's turns are summed, and `discount` applies once a turn."""
-    count = len(rollout.action)
-    known = np.zeros(count, bool)
-    advantages, returns = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    count, device = len(rollout.action), Device.of(rollout.row)
+    known = device.zeros(count, bool)
+    advantages, returns = device.zeros(count, np.float32), device.zeros(count, np.float32)
     timeline = rollout.row, rollout.values, rollout.rewards, rollout.ended, rollout.final_values
     by_place = [array.reshape(len(array), -1) for array in timeline]
     sweep_back(
@@ -30,7 +30,7 @@ def estimate_advantages(rollout: Rollout, discount: float, trace_decay: float) -
         *(float(discount), float(trace_decay)),
         *(known, advantages, returns),
     )
-    return Estimates(np.flatnonzero(known), advantages, returns)
+    return Estimates(device.where_true(known), advantages, returns)
 
 
 @Kernel

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.actions import Discrete
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy
-from arena.contracts.spec import Array
 from arena.engine.environment import make_env
 from arena.errors import ArenaError
 from arena.play.asking import ask
 from arena.play.series import batch_of
+
+Lines = Mapping[int, Sequence[int | tuple[int, ...]]]  # a tuple has an action for each seat
 
 
 class LineError(ArenaError):
@@ -31,9 +33,7 @@ class Analysis:
     value: float | None  # the score that the seat expects, if the player says
 
 
-def analyse(
-    game: AnyGame, policy: Policy, lines: Mapping[int, Sequence[int]], seed: int
-) -> list[Analysis]:
+def analyse(game: AnyGame, policy: Policy, lines: Lines, seed: int) -> list[Analysis]:
     """Each numbered line holds the actions from the start, for each acting seat in turn."""
     if not isinstance(game.spec.actions, Discrete):
         raise ArenaError(
@@ -48,13 +48,13 @@ def analyse(
     return [found[number] for number in numbers]
 
 
-def _follow(
-    game: AnyGame, policy: Policy | None, lines: Mapping[int, Sequence[int]], seed: int
-) -> dict[int, Analysis]:
+def _follow(game: AnyGame, policy: Policy | None, lines: Lines, seed: int) -> dict[int, Analysis]:
     env, numbers = make_env(game, len(lines)), np.array(list(lines))
     env.reset(seed, numbers=np.zeros(env.slots, int))  # every line meets the same chance
     lengths = np.array([len(line) for line in lines.values()])
-    moves = np.array([action for line in lines.values() for action in line] + [0])
+    words = [word for line in lines.values() for word in line] + [0]
+    seat_count = len(game.spec.seats)
+    moves = np.array([w if isinstance(w, tuple) else (w,) * seat_count for w in words])
     starts, played = np.cumsum(lengths) - lengths, np.zeros(env.slots, int)
     memory = np.zeros((*env.acting.shape, policy.memory_size if policy else 0), np.float32)
     fresh, pending = np.ones(env.acting.shape, bool), np.ones(env.slots, bool)
@@ -81,7 +81,7 @@ def _follow(
         actions = env.masks.argmax(axis=2)  # for the games that no longer matter
         slots, seats = np.nonzero(env.acting & pending[:, None])
         places = played[slots] + env.acting.cumsum(axis=1)[slots, seats] - 1
-        wanted = moves.take(starts[slots] + places, mode="clip")
+        wanted = moves[np.minimum(starts[slots] + places, len(moves) - 1), seats]
         allowed = _is_legal(env, slots, seats, wanted) & (places < lengths[slots])
         for row in np.flatnonzero(~allowed)[::-1]:
             slot, legal = slots[row], np.flatnonzero(env.masks[slots[row], seats[row]]).tolist()

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.environment import Environment
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
 
 

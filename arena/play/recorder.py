@@ -1,12 +1,15 @@
 """Records what the scheduler plays as rollouts for one learner."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.learner import NO_ROW, Rollout
-from arena.contracts.spec import Array
+from arena.contracts.policy import Policy
 from arena.engine.kernel import Kernel
+from arena.play.bookkeeping import scatter
 from arena.play.scheduler import Scheduler, Turn
 
 EXTRA = "extra:"  # keeps a policy's own columns apart from the standard ones
@@ -15,59 +18,71 @@ EXTRA = "extra:"  # keeps a policy's own columns apart from the standard ones
 class Recorder:
     """Cuts endless play into rollouts, without losing the decisions that straddle a cut."""
 
-    def __init__(self, scheduler: Scheduler, name: str) -> None:
-        self._scheduler, self._name = scheduler, name
-        spec = scheduler.env.spec
+    def __init__(self, scheduler: Scheduler, name: str, policy: Policy) -> None:
+        self._scheduler, self._name, env = scheduler, name, scheduler.env
+        self._device = device = env.device
         self._last: tuple[Rollout, dict[str, Array]] | None = None  # with its columns
         self._carried: dict[str, Any] = {
-            "places": np.zeros(0, np.int64),
-            "values": np.zeros(0, np.float32),
-            "rewards": np.zeros(0, np.float32),
+            "places": device.zeros(0, np.int64),
+            "values": device.zeros(0, np.float32),
+            "rewards": device.zeros(0, np.float32),
             "columns": {
-                "observation": np.zeros(0, spec.observation),
-                "mask": np.zeros((0, spec.actions.count), bool),
-                "action": np.zeros(0, spec.actions.dtype),
+                "observation": device.zeros(0, env.spec.observation),
+                "mask": device.zeros((0, env.spec.actions.count), bool),
+                "action": device.zeros(0, env.spec.actions.dtype),
             },
         }
+        # A GPU cannot say when a game is cut short, but no slot's are closer together than this.
+        self._valued_every = env.spec.step_limit if device.is_gpu and not policy.memory_size else 1
+        self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms)), np.float64)
 
-    def record(self, time_steps: int) -> Rollout:
-        """Step every slot `time_steps` times."""
-        env, carried = self._scheduler.env, self.carried()
-        shape = (1 + time_steps, *env.acting.shape)
-        row, values = np.full(shape, NO_ROW, np.int32), np.full(shape, np.nan, np.float32)
-        rewards, final_values = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-        ended, outcomes = np.zeros(shape, bool), np.full(shape, np.nan, np.float32)
+    def record(self, time_steps: int, term_weights: Array) -> Rollout:
+        """Step every slot `time_steps` times. `term_weights` is [reward terms]."""
+        env, device, carried = self._scheduler.env, self._device, self._open_decisions()
+        shape, weights = (1 + time_steps, *env.acting.shape), device.put(term_weights)
+        row, played = (
+            device.full(shape, NO_ROW, np.int32),
+            device.full(shape, -1, env.spec.actions.dtype),
+        )
+        values, outcomes = (device.full(shape, np.nan, np.float32) for _ in range(2))
+        rewards, final_values = (device.zeros(shape, np.float32) for _ in range(2))
+        ended, cut = (device.zeros(shape, bool) for _ in range(2))
 
-        rows = len(carried["places"])
-        row[0].put(carried["places"], np.arange(rows))
-        values[0].put(carried["places"], carried["values"])
-        rewards[0].put(carried["places"], carried["rewards"])
+        rows, valued = len(carried["places"]), 0
+        if rows:
+            scatter(row[0].ravel(), carried["places"], device.arange(rows))
+            scatter(values[0].ravel(), carried["places"], carried["values"])
+            scatter(rewards[0].ravel(), carried["places"], carried["rewards"])
         parts = {key: [column] for key, column in carried["columns"].items()}
 
-        any_truncated = np.zeros(1, bool)
         for time in range(1, 1 + time_steps):
-            for turn in self._scheduler.step():
+            for turn in self._scheduler.step(played[time]):
                 if turn.decision.value is not None:
-                    values[time].put(turn.places, turn.decision.value)
+                    scatter(values[time].ravel(), turn.places, turn.decision.value)
                 if turn.name == self._name:
-                    row[time].put(turn.places, np.arange(rows, rows + len(turn.places)))
+                    scatter(row[time].ravel(), turn.places, rows + device.arange(len(turn.places)))
                     rows += len(turn.places)
-                    for key, column in _columns(turn).items():
+                    for key, column in _columns(turn, device).items():
                         parts.setdefault(key, []).append(column)
             stepped = env.rewards, env.terminated, env.truncated, env.over, env.outcomes
-            noted = rewards[time], ended[time], outcomes[time]
-            note_step(env.slots, *stepped, *noted, any_truncated)
-            if any_truncated[0]:
-                any_truncated[0] = False
-                final_values[time] = self._scheduler.value_truncated(self._name)
+            note_step(env.slots, *stepped, rewards[time], ended[time], cut[time], outcomes[time])
+            if len(weights):
+                self._scheduler.pay_terms(self._name, weights, rewards[time], self.term_totals)
+            if time in (valued + self._valued_every, time_steps):
+                since, valued = slice(valued + 1, time + 1), time
+                if device.is_gpu or cut[since].any():
+                    worth = self._scheduler.value_truncated(self._name)
+                    final_values[since] = device.xp.where(cut[since], worth, 0)
+        self._scheduler.catch_up()
 
-        columns = {key: np.concatenate(part) for key, part in parts.items()}
+        columns = {key: device.concatenate(part) for key, part in parts.items()}
         rollout = Rollout(
             observation=columns["observation"],
             mask=columns["mask"],
             action=columns["action"],
             extras={k.removeprefix(EXTRA): v for k, v in columns.items() if k.startswith(EXTRA)},
             row=row,
+            played=played,
             values=values,
             rewards=rewards,
             ended=ended,
@@ -79,34 +94,43 @@ class Recorder:
 
     def resume(self, carried: dict[str, Any]) -> None:
         """Carry on from `carried`."""
-        self._carried, self._last = carried, None
+        seen, columns = self._scheduler.env.spec.observation, dict(carried["columns"])
+        columns["observation"] = columns["observation"].astype(seen.base)  # stored without gaps
+        self._carried, self._last = _moved(carried | {"columns": columns}, self._device.put), None
 
     def carried(self) -> dict[str, Any]:
         """Each seat's last decision, where its game goes on, as plain data."""
+        return _moved(self._open_decisions(), self._device.get)
+
+    def _open_decisions(self) -> dict[str, Any]:
         if self._last is None:
             return self._carried
-        rollout, columns = self._last
+        (rollout, columns), device = self._last, self._device
         timeline = rollout.row, rollout.values, rollout.rewards, rollout.ended
         row, values, rewards, ended = (array.reshape(len(array), -1) for array in timeline)
-        times, owed = np.empty(row.shape[1], np.int64), np.empty(row.shape[1], np.float32)
+        times, owed = device.empty(row.shape[1], np.int64), device.empty(row.shape[1], np.float32)
         find_open_decision(len(times), row, rewards, ended, times, owed)
-        places = np.flatnonzero(times != NO_ROW)
+        places = device.where_true(times != NO_ROW)
         rows = row[times[places], places]
         return {
             "places": places,
             "values": values[times[places], places],
             "rewards": owed[places],
-            "columns": {key: column.take(rows, axis=0) for key, column in columns.items()},
+            "columns": {key: device.take(column, rows) for key, column in columns.items()},
         }
 
 
-def _columns(turn: Turn) -> dict[str, Array]:
+def _moved(arrays: dict[str, Any], move: Callable[[Array], Array]) -> dict[str, Any]:
+    return {k: _moved(v, move) if isinstance(v, dict) else move(v) for k, v in arrays.items()}
+
+
+def _columns(turn: Turn, device: Device) -> dict[str, Array]:
     # A policy may reuse its arrays, so they are copied. The request's are new at each step.
     return {
         "observation": turn.request.observation,
         "mask": turn.request.mask,
-        "action": np.array(turn.decision.action),
-    } | {EXTRA + key: np.array(extra) for key, extra in turn.decision.extras.items()}
+        "action": device.copy(turn.decision.action),
+    } | {EXTRA + key: device.copy(extra) for key, extra in turn.decision.extras.items()}
 
 
 @Kernel
@@ -119,16 +143,14 @@ def note_step(
     scores: Array,
     rewards: Array,  # out, like the rest
     ended: Array,
+    cut: Array,
     outcomes: Array,
-    any_truncated: Array,  # [1]
 ) -> None:
     for seat in range(paid.shape[1]):
-        rewards[slot, seat] = paid[slot, seat]
+        rewards[slot, seat], cut[slot, seat] = paid[slot, seat], truncated[slot, seat]
         ended[slot, seat] = terminated[slot, seat] | truncated[slot, seat]
         if over[slot]:
             outcomes[slot, seat] = scores[slot, seat]
-        if truncated[slot, seat]:
-            any_truncated[0] = True
 
 
 @Kernel

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game
-from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
 from arena.engine.environment import make_env
 from arena.errors import ArenaError, IllegalActionError
@@ -88,9 +88,11 @@ def follow(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Iterator[En
     if isinstance(game, ForeignGame):
         env = game.make_env(1, drawn)
     else:
-        env = make_env(
-            game if game.tunables == replay.tunables else replace(game, tunables=replay.tunables), 1
-        )
+        shapes = [{k: np.shape(v) for k, v in each.tunables.items()} for each in (game, replay)]
+        if shapes[0] != shapes[1]:
+            raise ArenaError(f"{replay.source} has other tunable options than this game has.")
+        same = all(np.array_equal(v, replay.tunables[k]) for k, v in game.tunables.items())
+        env = make_env(game if same else replace(game, tunables=replay.tunables), 1)
     wrong = ArenaError(
         f"{replay.source} does not match its checksum: it is damaged, or the rules changed."
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.league import Lineup
-from arena.contracts.spec import Array, Spec
+from arena.contracts.spec import Spec
 from arena.engine.chance import child_keys
 from arena.errors import ArenaError
 
@@ -57,7 +58,7 @@ class Tally:
             ("scores", np.float32, (seats,)),
             ("returns", np.float64, (seats,)),
         ]
-        self.buffer = np.zeros(slots + (1 << 15), row)
+        self.buffer = np.zeros(slots + (1 << 15), np.dtype(row, align=True))
         self.filled = np.zeros(1, np.int64)
         self._slots = slots
         self._repeatable = repeatable  # [lineups] bool
@@ -83,8 +84,11 @@ class Tally:
         ]
 
     def _fold(self) -> None:
-        games = self.buffer[: self.filled[0]]
-        self.filled[0] = 0
+        games, self.filled[0] = self.buffer[: self.filled[0]], 0
+        self.add(games)
+
+    def add(self, games: Array) -> None:
+        """Count games that are rows like the buffer's."""
         if not (np.isfinite(games["scores"]).all() and np.isfinite(games["returns"]).all()):
             raise ArenaError("The game gave a score or a reward that is NaN or infinite.")
         # Sorting one hash a game is many times faster than sorting rows.

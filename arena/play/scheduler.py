@@ -1,19 +1,21 @@
 """Many policies in one batch of games: one call to each policy a step."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.actions import Actions
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
-from arena.engine.sampling import sample_uniform
+from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError, IllegalActionError
-from arena.play.bookkeeping import OPENER, TABLE, close_step, queue_turns
+from arena.play.bookkeeping import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
 from arena.play.results import Result, Tally
 
 
@@ -21,9 +23,19 @@ class Turn(NamedTuple):
     """One policy's part in one step."""
 
     name: str  # empty for a random opening
-    places: Array  # [rows]: slot * seats + seat
+    places: Array  # [rows]: slot * seats + seat; on a GPU, NOWHERE for a stand-in
     request: Request
     decision: Decision
+
+
+class Rows(NamedTuple):
+    """The seats that one policy is asked about."""
+
+    slots: Array  # [rows], like the rest
+    seats: Array
+    places: Array
+    keys: Array
+    start: Array
 
 
 class Scheduler:
@@ -50,73 +62,68 @@ class Scheduler:
             [not varied and all(policies[name].deterministic for name in each) for each in lineups]
         )
         if opening is None:
-            self._openings = repeatable * _usual_opening(env)
+            self._openings = repeatable * (_usual_opening(env) if repeatable.any() else 0)
         else:
             self._openings = np.full(len(lineups), opening)
 
-        slots, seats = shape = env.slots, len(env.spec.seats)
+        device, shape = env.device, (env.slots, len(env.spec.seats))
+        slots, places = env.slots, math.prod(shape)
         memory_size = max(policy.memory_size for policy in policies.values())
-        self._tally = Tally(seats, slots, repeatable)
-        self._tables = np.zeros(slots, TABLE)
-        self._returns = np.zeros(shape)
-        self._fresh = np.ones(shape, bool)
-        self._memory = np.zeros((*shape, memory_size), np.float32)
-        self._actions = np.full(shape, -1, env.spec.actions.dtype)  # [slots, seats, ...]
-        self._action_words = self._actions.reshape(slots, -1).view(np.int64)
+        self._tally, self._lineups = Tally(shape[1], slots, repeatable), device.put(self._seated)
+        self._tables = device.zeros(slots, TABLE)
+        self._returns = device.zeros(shape, np.float64)
+        self._fresh = device.full(shape, True, bool)
+        self._memory = device.zeros((places, memory_size), np.float32)
+        self._actions = device.full(shape, -1, env.spec.actions.dtype)  # [slots, seats, ...]
+        self._action_words = self._actions.reshape(slots, -1).view(device.xp.int64)
         self._action_rows = self._actions.reshape(-1, *self._actions.shape[2:])
         self._ends = np.zeros(len(self._policies), np.int64)
-        self._places = np.zeros((2, slots * seats), np.int64)
-        self._keys = np.zeros(slots * seats, np.uint64)
-        self._observations, self._masks = _Gather(env.observations), _Gather(env.masks)
+        self._places, self._keys = np.zeros((2, places), np.int64), np.zeros(places, np.uint64)
+        self._observations, self._masks = _gather(env.observations), _gather(env.masks)
 
     def seat(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for games that are about to start."""
-        self._tables["lineup"] = self._tables["next_lineup"] = lineups
+        self._tables["lineup"] = self.env.device.put(lineups)
+        self.seat_next(lineups)
 
     def seat_next(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for when its present game has ended."""
-        self._tables["next_lineup"] = lineups
+        self._tables["next_lineup"] = self.env.device.put(lineups)
 
-    def step(self) -> list[Turn]:
-        """Ask each policy for the actions of its seats, and play them."""
-        env = self.env
-        queue_turns(
-            1,
-            *(env.acting, env.steps, env.keys, self._tables, self._seated, self._openings),
-            *(self._ends, self._places, self._keys),
-        )
-        turns, start = [], 0
-        for (name, policy), end in zip(self._policies, self._ends.tolist(), strict=True):
-            if end > start:
-                turns.append(self._ask(name, policy, slice(start, end)))
-            start = end
-        try:
-            env.step(self._actions)
-        except IllegalActionError as error:
-            name = self.lineups[self._tables["lineup"][error.slot]][error.seat]
-            raise ArenaError(f"Player '{name}' made an illegal move. {error}") from error
-        self._tally.make_room()
-        close_step(
-            1,
-            *(env.over, env.rewards, env.outcomes, self._action_words),
-            *(self._tables, self._returns, self._fresh, self._tally.buffer, self._tally.filled),
-        )
+    def step(self, played: Array | None = None) -> list[Turn]:
+        """Ask each policy for the actions of its seats, and play them.
+
+        If given, `played` ([slots, seats, ...]) gets the actions, with -1 where nobody acted.
+        """
+        turns = [self._ask(*queued) for queued in self._queue()]
+        if played is not None:
+            played[...] = self._actions
+        with self._naming_players():
+            self.env.step(self._actions)
+        self._close()
         return turns
 
+    def catch_up(self) -> None:
+        """At the end of a rollout: a GPU's results are read only here."""
+
+    def pay_terms(self, name: str, weights: Array, rewards: Array, totals: Array) -> None:
+        """Add the last step's reward terms to `rewards`, and a policy's share to `totals`."""
+        env, seating = self.env, (self._tables, self._lineups, self._index[name])
+        pay_terms(env.slots, env.terms, weights, env.over, *seating, rewards, totals)
+
     def value_truncated(self, name: str) -> Array:
-        """[slots, seats]: a policy's values of the games that the last step cut short, else 0."""
+        """[slots, seats]: a policy's values of the games that the step limit has just cut short."""
         env, place = self.env, self._index[name]
-        policy, values = self._policies[place][1], np.zeros(env.acting.shape, np.float32)
-        lineups = np.where(env.over, self._tables["last_lineup"], self._tables["lineup"])
-        slots, seats = np.nonzero(env.truncated & (self._seated[lineups] == place))
+        policy, (slots, seats) = self._policies[place][1], self._truncated(place)
+        values, device = env.device.zeros(env.acting.shape, np.float32), env.device
         if len(slots):
             request = Request(
                 observation=env.final_observations[slots, seats],
-                mask=np.ones((len(slots), env.spec.actions.count), bool),
+                mask=device.full((len(slots), env.spec.actions.count), True, bool),
                 seat=seats,
-                start=np.zeros(len(slots), bool),
-                key=env.keys[slots],
-                memory=self._memory[slots, seats, : policy.memory_size],
+                start=device.zeros(len(slots), bool),
+                key=device.zeros(len(slots), np.uint64),
+                memory=self._memory[slots * values.shape[1] + seats, : policy.memory_size],
             )
             values[slots, seats] = policy.evaluate(request)
         return values
@@ -131,14 +138,15 @@ class Scheduler:
 
     def save(self) -> dict[str, Any]:
         """The unfinished games, with their lineups."""
-        playing, seating = np.unique(self._tables["lineup"], return_inverse=True)
+        get = self.env.device.get
+        playing, seating = np.unique(get(self._tables["lineup"]), return_inverse=True)
         return {
             "env": self.env.save(),
             "lineups": [self.lineups[lineup] for lineup in playing],
             "seating": seating,
-            "returns": self._returns.copy(),
-            "fresh": self._fresh.copy(),
-            "memory": self._memory.copy(),
+            "returns": get(self._returns),
+            "fresh": get(self._fresh),
+            "memory": get(self._memory),
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
@@ -146,17 +154,46 @@ class Scheduler:
         self.env.restore(saved["env"])
         places = np.array([self.lineups.index(tuple(lineup)) for lineup in saved["lineups"]])
         self.seat(places[saved["seating"]])
-        self._returns[:], self._fresh[:] = saved["returns"], saved["fresh"]
-        width = min(self._memory.shape[-1], saved["memory"].shape[-1])
-        self._memory[..., :width] = saved["memory"][..., :width]
+        put, width = self.env.device.put, min(self._memory.shape[1], saved["memory"].shape[1])
+        self._returns[:], self._fresh[:] = put(saved["returns"]), put(saved["fresh"])
+        self._memory[:, :width] = put(saved["memory"][:, :width])
 
-    def _ask(self, name: str, policy: Policy, rows: slice) -> Turn:
-        slots, seats = self._places[:, rows]
-        places = slots * self._actions.shape[1] + seats
-        keys, start = self._keys[rows], self._fresh.take(places)
-        memory = np.zeros((len(slots), 0), np.float32)
+    def _queue(self) -> Iterator[tuple[int, Rows]]:
+        """Each policy that has something to decide, with its rows."""
+        env, start = self.env, 0
+        queue_turns(
+            1,
+            *(env.acting, env.steps, env.keys, self._tables, self._lineups, self._openings),
+            *(self._ends, self._places, self._keys),
+        )
+        for policy, end in enumerate(self._ends.tolist()):
+            if end > start:
+                slots, seats = self._places[:, start:end]
+                places = slots * self._actions.shape[1] + seats
+                fresh = self._fresh.take(places)
+                yield policy, Rows(slots, seats, places, self._keys[start:end], fresh)
+            start = end
+
+    def _close(self) -> None:
+        env, tally = self.env, self._tally
+        tally.make_room()
+        close_step(
+            1,
+            *(env.over, env.rewards, env.outcomes, self._action_words),
+            *(self._tables, self._returns, self._fresh, tally.buffer, tally.filled),
+        )
+
+    def _truncated(self, policy: int) -> tuple[Array, ...]:
+        lineups = np.where(self.env.over, self._tables["last_lineup"], self._tables["lineup"])
+        return np.nonzero(self.env.truncated & (self._seated[lineups] == policy))
+
+    def _ask(self, index: int, rows: Rows) -> Turn:
+        env, (name, policy), device = self.env, self._policies[index], self.env.device
+        slots, seats, places, keys, start = rows
+        memory = device.zeros((len(slots), 0), np.float32)
         if policy.memory_size:
-            memory = np.where(start[:, None], 0, self._memory[slots, seats, : policy.memory_size])
+            memory = device.xp.where(start[:, None], 0, self._memory[places, : policy.memory_size])
+        central = policy.uses_global_state and self._training
         request = Request(
             observation=self._observations(slots, seats),
             mask=self._masks(slots, seats),
@@ -165,27 +202,42 @@ class Scheduler:
             key=keys,
             memory=memory,
             training=self._training,
-            simulator=self.env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
+            simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
+            global_state=env.global_state(slots, seats) if central else None,
         )
         decision = policy.act(request)
-        action, wanted = np.asarray(decision.action), (len(slots), *self._actions.shape[2:])
-        whole = self._actions.dtype.kind == "i"
-        if action.shape != wanted or action.dtype.kind not in ("iu" if whole else "iuf"):
-            raise ArenaError(
-                f"Player '{name}' must give {len(slots)} {'integer' if whole else 'float'} "
-                f"actions in an array of shape {wanted}, not {action.dtype} of {action.shape}."
-            )
-        self._action_rows[places] = action
-        if policy is not self._policies[OPENER][1]:
-            self._fresh.put(places, False)
+        scatter(self._action_rows, places, self._checked(name, decision.action, len(slots)))
+        if index != OPENER:
+            scatter(self._fresh.reshape(-1), places, device.zeros(len(slots), bool))
         if policy.memory_size:
             kept = memory if decision.memory is None else decision.memory
-            self._memory[slots, seats, : policy.memory_size] = kept
+            scatter(self._memory[:, : policy.memory_size], places, kept)
         return Turn(name, places, request, decision)
+
+    def _checked(self, name: str, action: Array, rows: int) -> Array:
+        action = action if self.env.device.is_gpu else np.asarray(action)
+        wanted, kind = (rows, *self._actions.shape[2:]), str(action.dtype)
+        whole = "int" in str(self._actions.dtype)
+        if action.shape != wanted or not ("int" in kind or ("float" in kind and not whole)):
+            raise ArenaError(
+                f"Player '{name}' must give {rows} {'integer' if whole else 'float'} "
+                f"actions in an array of shape {wanted}, not {kind} of {tuple(action.shape)}."
+            )
+        return action
+
+    @contextmanager
+    def _naming_players(self) -> Iterator[None]:
+        try:
+            yield
+        except IllegalActionError as error:
+            name = self.lineups[int(self._tables["lineup"][error.slot])][error.seat]
+            raise ArenaError(f"Player '{name}' made an illegal move. {error}") from error
 
 
 class Uniform(Policy):
     """Random play, for openings."""
+
+    tensors = True
 
     def __init__(self, actions: Actions) -> None:
         self._actions = actions
@@ -196,17 +248,21 @@ class Uniform(Policy):
 
 def _usual_opening(env: Environment) -> int:
     """Enough random steps for about a thousand openings, but at most a quarter of a game."""
-    enough = np.ceil(np.log(1000) / np.log(max(env.spec.actions.count, 2)))
-    return min(int(enough), env.spec.step_limit // 4)
+    steps, openings = 0, 1.0
+    env.reset(0, numbers=np.zeros(1, int))
+    while openings < 1000 and steps < min(env.spec.step_limit // 4, 10) and env.acting.any():
+        actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
+        actions[env.acting] = random_actions(env)
+        steps, openings = steps + 1, openings * env.masks[env.acting].sum(axis=1).prod(dtype=float)
+        env.step(actions)
+    return steps
 
 
-class _Gather:
-    """`source[slots, seats]`, with each row copied as one block of bytes, which is much faster."""
-
-    def __init__(self, source: Array) -> None:
-        self._shape, self._dtype = source.shape[2:], source.dtype
-        flat = source.reshape((*source.shape[:2], -1), copy=False)
-        self._blocks = flat.view((np.void, flat.shape[2] * flat.itemsize))[..., 0]
-
-    def __call__(self, slots: Array, seats: Array) -> Array:
-        return self._blocks[slots, seats].view(self._dtype).reshape(-1, *self._shape)
+def _gather(source: Array) -> Callable[[Array, Array], Array]:
+    """`source[slots, seats]`. NumPy is much faster if each row is one block of bytes."""
+    if not isinstance(source, np.ndarray):
+        return lambda slots, seats: source[slots, seats]
+    flat = source.reshape((*source.shape[:2], -1), copy=False)
+    blocks = flat.view((np.void, flat.shape[2] * flat.itemsize))[..., 0]
+    shape = -1, *source.shape[2:]
+    return lambda slots, seats: blocks[slots, seats].view(source.dtype).reshape(shape)

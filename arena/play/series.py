@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import AnyGame, ForeignGame
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Array, Spec
+from arena.contracts.spec import Spec
 from arena.engine.environment import make_env, threads_for
 from arena.play.replays import Chronicle
 from arena.play.results import Result

@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Array
 from arena.engine.chance import child_keys
 from arena.engine.environment import make_env
 from arena.errors import ArenaError

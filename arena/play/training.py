@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.arrays.device import CPU, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.league import Lineup
@@ -15,6 +16,7 @@ from arena.engine.chance import child_seed
 from arena.engine.cpu import working_clock
 from arena.engine.environment import make_env
 from arena.play.recorder import Recorder
+from arena.play.resident import ResidentScheduler
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
 
@@ -35,23 +37,31 @@ class Training(Context):
         progress: tuple[float, float] = (0.0, 0.0),
         seconds: float = math.inf,
         unfinished: dict[str, Any] | None = None,
+        device: Device = CPU,
+        term_weights: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         """An earlier spell's `unfinished` games go on against the opponents they began with.
 
         `progress` is the run's at the spell's start and end. It ends after `steps` or `seconds`.
+        `term_weights` has the weights of reward terms at the run's start and end.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
-        self.steps_taken = 0
+        self.steps_taken, self.device = 0, device
+        schedules = [(term_weights or {}).get(term, (0, 0)) for term in game.spec.reward_terms]
+        self._term_weights = np.array(schedules, np.float32).reshape(-1, 2)
         self._game, self._budget = game, steps
         self._began, self._seconds = working_clock(), seconds
 
-        env = make_env(game, learner.slots)
+        env = make_env(game, learner.slots, device=device)
+        if unfinished and len(unfinished["games"]["seating"]) != env.slots:
+            unfinished = None  # the batch has been resized since
         earlier = map(tuple, unfinished["games"]["lineups"]) if unfinished else ()
         everyone = {**opponents, name: learner.policy}
-        self._scheduler = Scheduler(
-            env, everyone, list(dict.fromkeys([*lineups, *earlier])), training=True
+        seating = env, everyone, list(dict.fromkeys([*lineups, *earlier]))
+        self._scheduler = (
+            ResidentScheduler(*seating) if device.is_gpu else Scheduler(*seating, training=True)
         )
-        self._recorder = Recorder(self._scheduler, name)
+        self._name, self._recorder = name, Recorder(self._scheduler, name, learner.policy)
 
         shares = np.cumsum(list(lineups.values())) / sum(lineups.values())
         blocks = np.searchsorted(shares, (np.arange(env.slots) + 0.5) / env.slots)
@@ -75,15 +85,24 @@ class Training(Context):
     def collect(self, steps: int) -> Rollout:
         slots = self._scheduler.env.slots
         time_steps = max(1, round(steps / slots))
+        first, last = self._term_weights.T
+        weights = first + (last - first) * np.float32(self.progress)
         self.steps_taken += time_steps * slots
-        return self._recorder.record(time_steps)
+        return self._recorder.record(time_steps, weights)
 
     def make_env(self, slots: int) -> Environment:
-        return make_env(self._game, slots)
+        return make_env(self._game, slots, device=self.device)
 
     def results(self) -> list[Result]:
         """The games that ended during this spell."""
         return self._scheduler.results()
+
+    def term_means(self) -> dict[str, float]:
+        """Each reward term, unweighted, for one of the learner's seats in one game."""
+        seats = sum(result.games * result.lineup.count(self._name) for result in self.results())
+        totals = self.device.get(self._recorder.term_totals).sum(axis=0).tolist()
+        named = zip(self._game.spec.reward_terms, totals, strict=True)
+        return {term: total / seats for term, total in named if seats}
 
     def unfinished(self) -> dict[str, Any]:
         """The games in progress, as plain data for the next spell."""

@@ -47,11 +47,17 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
     ]
     if len(parts) == 1:
         return parts[0]
-    roles = [spec.role_of_team[team] for team in spec.team_of]
+    roles = spec.role_of_seat
     shares = np.array([[part.shares.get(role, 0) for part in source.parts] for role in roles])
     if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
         raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
     return Mixture(spec, parts, shares)
+
+
+def starts_program(name: str) -> bool:
+    """Whether the opponent of that name runs another program, which a file must not cause."""
+    entry = registry().entry("opponent", name)
+    return bool(entry and getattr(entry.load(), "starts_program", False))
 
 
 def _call(name: str, factory: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import AnyGame, Game, State, compiled, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.chance import STREAM
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import CACHE_LINE, on_words

@@ -13,7 +13,7 @@ import numpy as np
 from arena.contracts.game import Game, rule
 from arena.engine.chance import derive
 from arena.engine.layout import Record, state_words
-from arena.engine.stepping import nothing_hidden
+from arena.engine.stepping import look_of, nothing_hidden
 from arena.search.positions import moves_of
 from arena.search.trees import CERTAIN, NONE, OPEN, PROVEN, ROOT, Tree
 
@@ -57,10 +57,10 @@ def growth_of(
     game: Game, choose: Callable[[Tree, int], int], skip: Callable[[Tree, int], bool]
 ) -> Growth:
     """`choose(tree, node)` gives an edge. `skip(tree, new node)` says it needs no evaluation."""
-    acts, observe, resample = game.acts, game.observe, game.resample or nothing_hidden
+    acts, look, resample = game.acts, look_of(game), game.resample or nothing_hidden
     copy, _, list_legal, play = moves_of(game)
     seats, action_count = len(game.spec.seats), game.spec.actions.count
-    words, observation_bytes = state_words(game), game.spec.observation.itemsize
+    words = state_words(game)
     hidden, provable = game.spec.hidden_information, is_provable(game)
     best_score, even = float(game.spec.score_range[1]), sum(game.spec.score_range) / 2
 
@@ -82,11 +82,9 @@ def growth_of(
             for word in range(words):
                 key = derive(key, now.game.words[word])
             return key
-        for byte in range(observation_bytes):
-            head.observation.bytes[byte] = 0
-        observe(now.game.state, seat, head.observation.value)
-        for byte in range(observation_bytes):
-            key = derive(key, head.observation.bytes[byte])
+        look(now.game.state, seat, head.observation)
+        for word in range(len(head.observation.words)):
+            key = derive(key, head.observation.words[word])
         for action in range(action_count):
             key = derive(key, now.mask[action])
         return key

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.environment import require_fair_search
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype
+from arena.engine.stepping import look_of
 from arena.errors import ArenaError
 from arena.search import gumbel
 from arena.search.growing import growth_of, is_finished, is_provable
@@ -43,13 +44,14 @@ class GuidedSearch(Policy):
         *,
         temperature: float = 0.0,
         sharpness: float = 0.2,
+        tensors: bool = False,
     ) -> None:
         """`temperature` scales the noise at the root, which is 1 in training games.
 
         With `sharpness`, the whole range of scores is worth that many logits for each visit to
-        the most visited action, plus fifty.
+        the most visited action, plus fifty. `tensors` says that the evaluator takes those too.
         """
-        game = require_fair_search(game)
+        game, self.tensors = require_fair_search(game), tensors
         self.deterministic = temperature == 0 and is_provable(game) and not game.spec.chance
         self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
         self._forest, self._kernels = Forest(game, simulations), _kernels(game)
@@ -59,35 +61,38 @@ class GuidedSearch(Policy):
         self._terms = np.array([terms], TERMS)
 
     def act(self, request: Request) -> Decision:
-        slots, rows = slots_of(request), len(request.seat)
+        slots, rows, device = slots_of(request), len(request.seat), Device.of(request.seat)
         self._terms["noise"] = 1 if request.training else self._temperature
-        action, spent = np.zeros((2, rows), np.int64)
-        policy = np.zeros(request.mask.shape, np.float32)
-        scores, action_scores = np.zeros((2, rows, len(self._spec.seats)), np.float32)
-        for batch in self._forest.batches(rows):
-            self._search(slots[batch], request.seat[batch])
+        action, spent = device.zeros((2, rows), np.int64)
+        policy = device.zeros(request.mask.shape, np.float32)
+        scores, action_scores = device.zeros((2, rows, len(self._spec.seats)), np.float32)
+        for batch in self._forest.batches(rows, device):
+            self._search(slots[batch], request.seat[batch], device)
             found = [each[batch] for each in (action, policy, scores, action_scores, spent)]
             self._kernels.conclude(len(found[0]), *self._forest.arrays, *found)
         return Decision(
             action=action,
             probabilities=policy,
-            value=scores[np.arange(rows), request.seat],
+            value=scores[device.arange(rows), request.seat],
             extras={"scores": scores, "action_scores": action_scores, "simulations": spent},
         )
 
     def evaluate(self, request: Request) -> Array:
         scores = self._evaluate(request.observation, request.seat)[1]
-        return scores[np.arange(len(scores)), request.seat]
+        return scores[Device.of(scores).arange(len(scores)), request.seat]
 
-    def _search(self, slots: Array, seats: Array) -> None:
-        forest, trees = self._forest.arrays, np.arange(len(slots))
-        leaves, seats = np.empty(len(slots), self._observation), seats.copy()
-        self._kernels.begin(len(trees), *forest, slots, self._terms, leaves, seats)
-        while len(trees):
-            logits, scores = self._evaluate(leaves["value"], seats)
+    def _search(self, slots: Array, seats: Array, device: Device) -> None:
+        forest, trees = self._forest.arrays, device.arange(len(slots))
+        leaves, seats = device.empty(len(slots), self._observation), device.copy(seats)
+        self._kernels.begin(len(trees), *forest, slots, device.put(self._terms), leaves, seats)
+        for _ in range(1 + self._terms["simulations"][0]):  # the root's is no simulation
+            # A GPU cannot say which trees have finished, so their last leaves are evaluated again.
+            logits, scores = self._evaluate(leaves["value"], seats.clip(min=0))
             self._kernels.resume(len(trees), *forest, trees, logits, scores, leaves, seats)
-            if seats.min() == NONE:
+            if not device.is_gpu and seats.min() == NONE:
                 waiting = np.flatnonzero(seats != NONE)
+                if not len(waiting):
+                    return
                 trees, leaves, seats = (each.take(waiting) for each in (trees, leaves, seats))
 
     def _evaluate(self, observations: Array, seats: Array) -> tuple[Array, Array]:
@@ -98,7 +103,8 @@ class GuidedSearch(Policy):
                 f"An evaluator must give logits {wanted[0]} and scores {wanted[1]}, "
                 f"not {logits.shape} and {scores.shape}."
             )
-        return np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(scores, np.float32)
+        packed = Device.of(seats).packed
+        return packed(logits, np.float32), packed(scores, np.float32)
 
 
 class _Kernels(NamedTuple):
@@ -193,7 +199,7 @@ def conclude(
 @lru_cache(maxsize=32)
 def _kernels(game: Game) -> _Kernels:
     plant, descend, back_up = growth_of(game, choose, tactics_of(game))
-    observe, observation_bytes = game.observe, game.spec.observation.itemsize
+    look = look_of(game)
 
     @rule
     def next_leaf(tree: Tree, leaf: Record) -> int:
@@ -203,9 +209,7 @@ def _kernels(game: Game) -> _Kernels:
             head.leaf = descend(tree)
             if head.leaf != NONE:
                 seat = tree.nodes[head.leaf].seat
-                for byte in range(observation_bytes):
-                    leaf.bytes[byte] = 0
-                observe(head.now.game.state, seat, leaf.value)
+                look(head.now.game.state, seat, leaf)
                 return int(seat)
             back_up(tree)
         return NONE
@@ -223,7 +227,9 @@ def _kernels(game: Game) -> _Kernels:
     ) -> None:
         tree = Tree(heads[row], nodes[row], edges[row], tables[row])
         plant(tree, slots[row], seats[row])
-        tree.head.terms = terms[0]
+        own, given = tree.head.terms, terms[0]
+        own.simulations, own.noise, own.sharpness = given.simulations, given.noise, given.sharpness
+        own.worst_score, own.exploration = given.worst_score, given.exploration
         next_leaf(tree, leaves[row])
 
     def resume(
@@ -238,6 +244,8 @@ def _kernels(game: Game) -> _Kernels:
         leaves: Array,  # out, [rows]
         seats: Array,  # out, [rows]
     ) -> None:
+        if seats[row] == NONE:
+            return
         index = trees[row]
         tree = Tree(heads[index], nodes[index], edges[index], tables[index])
         take_evaluation(tree, logits[row], scores[row])

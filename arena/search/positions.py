@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import Game, Rng, rule
 from arena.contracts.policy import Request
-from arena.contracts.spec import Array
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.layout import Record, on_words, state_dtype, state_words
 from arena.errors import ArenaError

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from arena.arrays.device import Array, Device
 from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.chance import below, derive, next_bits
 from arena.engine.environment import require_fair_search
 from arena.engine.kernel import Kernel, RulesKernel
@@ -24,7 +24,7 @@ class RolloutSearch(Policy):
     Its extra `simulations` counts those that it ran, since a proof ends a search early.
     """
 
-    searches = True
+    searches = tensors = True
 
     def __init__(self, game: AnyGame, simulations: int, exploration: float) -> None:
         """`exploration` is UCT's constant for scores from -1 to 1."""
@@ -33,10 +33,10 @@ class RolloutSearch(Policy):
         self._simulations = simulations
 
     def act(self, request: Request) -> Decision:
-        slots, rows = slots_of(request), len(request.seat)
-        action, spent = np.zeros((2, rows), np.int64)
-        shares, value = np.zeros(request.mask.shape, np.float32), np.zeros(rows, np.float32)
-        for batch in self._forest.batches(rows):
+        slots, rows, device = slots_of(request), len(request.seat), Device.of(request.seat)
+        action, spent = device.zeros((2, rows), np.int64)
+        shares, value = device.zeros(request.mask.shape, np.float32), device.zeros(rows, np.float32)
+        for batch in self._forest.batches(rows, device):
             given = slots[batch], request.seat[batch], self._simulations
             found = action[batch], shares[batch], value[batch], spent[batch]
             self._kernel(batch.stop - batch.start, *self._forest.arrays, *given, *found)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import CPU, Array, Device
 from arena.contracts.game import Game
-from arena.contracts.spec import Array
 from arena.engine.chance import STREAM
 from arena.engine.layout import CACHE_LINE, Record, observation_dtype, on_words
 from arena.errors import ArenaError
@@ -113,15 +113,17 @@ class Forest:
                 f"A tree of {simulations:,} simulations of '{game.spec.name}' would need more "
                 f"than {MAX_BYTES >> 30} GiB. Use fewer."
             )
-        self._most = max(CACHE_BYTES // size, min(FEWEST_TREES, MAX_BYTES // 8 // size), 1)
-        self.arrays = self._allocate(0)  # heads, nodes, edges and tables: [trees, ...]
+        self._size = size
+        self.arrays = self._allocate(0, CPU)  # heads, nodes, edges and tables: [trees, ...]
 
-    def batches(self, rows: int) -> Iterator[slice]:
+    def batches(self, rows: int, device: Device) -> Iterator[slice]:
         """Cut rows into even batches, and make room for one."""
-        size = -(-rows // -(-rows // self._most))
-        if len(self.arrays[0]) < size:
-            self.arrays = self._allocate(size)
+        most = max(CACHE_BYTES // self._size, min(FEWEST_TREES, MAX_BYTES // 8 // self._size), 1)
+        most = MAX_BYTES // self._size if device.is_gpu else most
+        size = -(-rows // -(-rows // most))
+        if len(self.arrays[0]) < size or Device.of(self.arrays[0]) is not device:
+            self.arrays = self._allocate(size, device)
         return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
-    def _allocate(self, trees: int) -> list[Array]:
-        return [np.zeros((trees, *shape), dtype) for dtype, shape in self._parts]
+    def _allocate(self, trees: int, device: Device) -> list[Array]:
+        return [device.zeros((trees, *shape), dtype) for dtype, shape in self._parts]

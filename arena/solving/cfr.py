@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import AnyGame, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Array
 from arena.engine.kernel import Kernel
 from arena.engine.sampling import sample
 from arena.errors import ArenaError

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import AnyGame, Game
-from arena.contracts.spec import Array
 from arena.engine.chance import UNLISTABLE, child_keys
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.sampling import random_actions

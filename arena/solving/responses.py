@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.game import rule
-from arena.contracts.spec import Array
 from arena.engine.kernel import Kernel
 from arena.solving.enumeration import EMPTY, SequenceForm
 

@@ -16,7 +16,7 @@ def last_move(game: AnyGame, reel: Reel, frame: Frame) -> str:
     told = {
         seat: action for seat, action in frame.scene.last.items() if seat == viewer or not secret
     }
-    return ", ".join(f"{reel.players[s]} played {action_name(game, a)}" for s, a in told.items())
+    return ", ".join(f"{reel.players[s]} played {action_name(game, s, a)}" for s, a in told.items())
 
 
 def verdict(game: AnyGame, reel: Reel, frame: Frame) -> str:

@@ -50,7 +50,7 @@ def draw_players(
             reel.players[seat],
         )
         canvas.box(card, Palette.PANEL, 10)
-        colour = Palette.seat(seat) if single else Palette.DIM
+        colour = Palette.seat(place) if single else Palette.DIM
         canvas.circle((card.x + PAD + 7, card.y + 22), 7, colour)
         canvas.text(
             name, (card.x + PAD + 22, card.y + 22), 17, Palette.TEXT, "left", card.width - 110
@@ -63,7 +63,7 @@ def draw_players(
             "right",
         )
         facts = [f"{reel.ratings[name]:.0f} Elo"] if name in reel.ratings else []
-        facts += [spec.seats[seat].role] * (len(spec.roles) > 1)
+        facts += [spec.role_of_seat[seat]] * (len(spec.roles) > 1)
         facts += [f"return {frame.returns[seat]:+.4g}"] * (single and bool(frame.returns[seat]))
         if height > 55:
             canvas.text(
@@ -91,11 +91,13 @@ def _draw_odds(
         bright: Colour = Palette.TEXT if action == played else Palette.DIM
         canvas.box(
             Box(x + 5, floor - tall, pitch - 10, tall),
-            Palette.seat(seat, 1 if action == played else 0.4),
+            Palette.seat(game.spec.team_of[seat], 1 if action == played else 0.4),
             3,
         )
         canvas.text(f"{odds:.0%}", (x + pitch / 2, floor - tall - 9), 11, bright)
-        canvas.text(action_name(game, action), (x + pitch / 2, floor + 11), 12, bright, width=pitch)
+        canvas.text(
+            action_name(game, seat, action), (x + pitch / 2, floor + 11), 12, bright, width=pitch
+        )
 
 
 def _draw_values(
@@ -123,7 +125,8 @@ def _draw_values(
             if each.seat == seat and each.value is not None and each.value == each.value
         ]
         line = line[:: -max(1, len(line) // 60)]  # newest first, and few enough to draw at once
+        colour = Palette.seat(game.spec.team_of[seat])
         for start, end in pairwise(line):
-            canvas.line(start, end, Palette.seat(seat), 2.2)
+            canvas.line(start, end, colour, 2.2)
         for point in line[:1]:
-            canvas.circle(point, 4, Palette.seat(seat))
+            canvas.circle(point, 4, colour)

@@ -17,7 +17,7 @@ from arena.viewer import captions
 from arena.viewer.canvas import pixels_of, pygame
 from arena.viewer.reels import Programme, Reel
 from arena.viewer.stage import Moment, Stage
-from arena.viewer.theatre import ENDING, pace_of
+from arena.viewer.theatre import ending_of, pace_of
 
 SIZE = 884, 578
 MOST_GIF_FRAMES = 1500  # they are all held in memory
@@ -40,7 +40,7 @@ def record(path: Path, programme: Programme, view: View, waves: Iterable[list[Re
     draft = path.with_name(path.name + PARTIAL)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
     try:
-        write(draft, _pictures(programme, view, waves), pace_of(programme))
+        write(draft, _pictures(programme, view, waves), pace_of(programme, view))
         draft.replace(path)
     except OSError as error:
         raise ArenaError(f"Cannot write {path}: {error.strerror or error}.") from error
@@ -50,6 +50,7 @@ def record(path: Path, programme: Programme, view: View, waves: Iterable[list[Re
 
 def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> Pictures:
     stage, surface, points = Stage(programme.game, view), pygame.Surface(SIZE), Counter[str]()
+    ending = ending_of(pace_of(programme, view))
     for reels in waves:
         table, length = (
             programme.table() if programme.table else None,
@@ -63,7 +64,7 @@ def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> 
                 surface,
                 Moment(reels=reels, step=step, points=points, table=table, notice=f"step {step}"),
             )
-            yield Image.fromarray(pixels_of(surface)), ENDING if step == length - 1 else 1
+            yield Image.fromarray(pixels_of(surface)), ending if step == length - 1 else 1
 
 
 def _write_gif(path: Path, pictures: Pictures, pace: float) -> None:

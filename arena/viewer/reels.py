@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arena.arrays.device import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Array
 from arena.contracts.view import Scene, View
 from arena.engine.environment import make_env
 from arena.formats.replay import Replay, Thought

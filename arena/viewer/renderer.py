@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from arena.arrays.device import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
-from arena.contracts.spec import Array
 from arena.contracts.view import Box, Palette
 from arena.viewer.views import scene_of, view_of
 

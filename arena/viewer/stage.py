@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from arena.contracts.game import AnyGame
-from arena.contracts.view import Box, Palette, Point, View
+from arena.contracts.view import Box, Palette, Point, Scene, View
 from arena.viewer import captions
 from arena.viewer.canvas import SurfaceCanvas, pygame
 from arena.viewer.panel import draw_players, draw_table
@@ -26,6 +26,7 @@ class Moment:
     table: tuple[str, list[tuple[str, str]]] | None = None
     choices: tuple[int, ...] = ()  # while a person is asked
     pointed: int | None = None
+    picked: tuple[Box, ...] = ()
     notice: str = ""
     keys: str = ""
 
@@ -35,7 +36,8 @@ class Stage:
 
     def __init__(self, game: AnyGame, view: View) -> None:
         self._game, self._view = game, view
-        self._targets: list[tuple[SurfaceCanvas, Box, int]] = []
+        self._targets: list[tuple[SurfaceCanvas, tuple[Box, ...], int]] = []
+        self._picked: tuple[Box, ...] = ()
         self._timeline: tuple[SurfaceCanvas, Box] | None = None
 
     def draw(self, surface: pygame.Surface, moment: Moment) -> None:
@@ -67,8 +69,18 @@ class Stage:
         draw_players(canvas, side, self._game, moment.reels, moment.step, moment.points)
 
     def action_at(self, pixel: Point) -> int | None:
-        """The choice that a click there would make."""
-        return next((a for canvas, box, a in self._targets if box.holds(canvas.units(pixel))), None)
+        """The choice that a click there would complete."""
+        picked = self.picked_after(pixel)
+        return next((action for _, path, action in self._targets if path == picked), None)
+
+    def picked_after(self, pixel: Point) -> tuple[Box, ...]:
+        """The clicks of a choice once one is made there. A stray click starts again."""
+        for begun in (self._picked, ()):
+            for canvas, path, _ in self._targets:
+                ahead = path[len(begun) :] if path[: len(begun)] == begun else ()
+                if ahead and ahead[0].holds(canvas.units(pixel)):
+                    return *begun, ahead[0]
+        return ()
 
     def share_at(self, pixel: Point) -> float | None:
         """How far along the timeline that is, from 0 to 1, if it is on it."""
@@ -83,27 +95,33 @@ class Stage:
     def _draw_game(self, canvas: SurfaceCanvas, area: Box, moment: Moment) -> None:
         game, reel = self._game, moment.reels[0]
         frame = reel.frames[min(moment.step, len(reel.frames) - 1)]
-        scene = replace(frame.scene, choices=moment.choices, pointed=moment.pointed)
-        targets = self._view.targets(scene)
-        buttoned = scene.viewer is not None and not targets
+        scene = replace(
+            frame.scene, choices=moment.choices, pointed=moment.pointed, picked=moment.picked
+        )
+        targets, timed = self._view.targets(scene), self._view.pace is not None
+        buttoned = (
+            scene.viewer is not None and not timed and type(self._view).targets is View.targets
+        )
         board = canvas.within(
             area._replace(height=area.height - 58 - 54 * buttoned), self._view.size
         )
         self._view.draw(board, scene)
+        paths = {a: (to,) if isinstance(to, Box) else tuple(to) for a, to in targets.items()}
         self._targets = [
-            (board, targets[action], action) for action in scene.choices if action in targets
+            (board, paths[action], action) for action in scene.choices if action in paths
         ]
-        placeless = [action for action in scene.choices if action not in targets]
+        self._picked = moment.picked
+        placeless = [action for action in scene.choices if action not in targets and not timed]
         self._draw_buttons(
             canvas,
             Box(area.x, area.y + area.height - 100, area.width, 42),
             placeless,
-            scene.pointed,
+            scene,
         )
 
         y, over = area.y + area.height - 32, frame.scores is not None
         canvas.text(
-            captions.last_move(game, reel, frame),
+            "" if timed else captions.last_move(game, reel, frame),
             (area.x, y),
             15,
             Palette.DIM,
@@ -112,7 +130,7 @@ class Stage:
         )
         verdict = "Your move" if scene.choices else captions.verdict(game, reel, frame)
         canvas.text(
-            verdict,
+            verdict if over or not timed else "",
             (area.x + area.width, y),
             21 if over else 15,
             Palette.TEXT,
@@ -127,9 +145,10 @@ class Stage:
         self._timeline = canvas, line
 
     def _draw_buttons(
-        self, canvas: SurfaceCanvas, area: Box, actions: list[int], pointed: int | None
+        self, canvas: SurfaceCanvas, area: Box, actions: list[int], scene: Scene
     ) -> None:
         """Of very many, those around the keyboard's cursor."""
+        pointed, seat = scene.pointed, scene.viewer or 0
         page = actions.index(pointed) // MOST_BUTTONS if pointed in actions else 0
         shown = actions[page * MOST_BUTTONS :][:MOST_BUTTONS]
         pitch, keys = (
@@ -145,8 +164,10 @@ class Stage:
             )
             canvas.box(box, Palette.LINE if action == pointed else Palette.BOARD, 8)
             hint = f"  [{keys[action].upper()}]" if action in keys else ""
-            canvas.text(action_name(self._game, action) + hint, box.centre, 16, width=box.width - 6)
-            self._targets.append((canvas, box, action))
+            canvas.text(
+                action_name(self._game, seat, action) + hint, box.centre, 16, width=box.width - 6
+            )
+            self._targets.append((canvas, (box,), action))
 
     def _draw_grid(self, canvas: SurfaceCanvas, area: Box, moment: Moment) -> None:
         columns = math.ceil(math.sqrt(len(moment.reels)))

@@ -17,18 +17,32 @@ LEAD = 200  # steps that it may run ahead of the picture
 
 
 class Person(Policy):
-    """Asks somebody, through a function from their seat and choices to their action."""
+    """Asks somebody, through a function from their seat and choices to their action.
 
-    def __init__(self, game: AnyGame, ask: Callable[[int, tuple[int, ...]], int]) -> None:
+    The `helper` plays those of their seats that the view does not have them steer.
+    """
+
+    def __init__(
+        self,
+        game: AnyGame,
+        ask: Callable[[int, tuple[int, ...]], int],
+        steers: Callable[[Any], bool] = lambda _: True,
+        helper: Policy | None = None,
+    ) -> None:
         if not isinstance(game.spec.actions, Discrete):
             raise ArenaError(
                 f"A person can play only discrete actions, which '{game.spec.name}' lacks."
             )
-        self._ask = ask
+        self._ask, self._steers, self._helper = ask, steers, helper
 
     def act(self, request: Request) -> Decision:
-        choices = (tuple(np.flatnonzero(mask).tolist()) for mask in request.mask)
-        return Decision(action=np.array([*map(self._ask, request.seat.tolist(), choices)]))
+        actions = np.zeros(len(request.seat), np.int64)
+        if self._helper:
+            actions[:] = self._helper.act(request).action
+        for row, seat in enumerate(request.seat.tolist()):
+            if not self._helper or self._steers(request.observation[row]):
+                actions[row] = self._ask(seat, tuple(np.flatnonzero(request.mask[row]).tolist()))
+        return Decision(action=actions)
 
 
 class _DroppedError(Exception):

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from arena.contracts.environment import Environment
-from arena.contracts.game import AnyGame, Game
+from arena.contracts.game import AnyGame, Game, action_names
 from arena.contracts.view import Box, Canvas, Palette, Scene, View
 from arena.engine.environment import CompiledEnvironment
-from arena.engine.interpreter import interpreted
 from arena.errors import ArenaError, explain
 
 MOST_LINES = 40
@@ -38,7 +37,7 @@ def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
     if not isinstance(env, CompiledEnvironment):
         state = env.frame(slot)
     elif scene.viewer is None or not isinstance(view, PlainView):
-        state = interpreted(env.records["game"]["state"][slot : slot + 1].copy()[0])
+        state = env.state(slot)
         if isinstance(view, PlainView):
             state = {name: state[name] for name in env.game.state.names or ()}
     else:
@@ -50,11 +49,11 @@ def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
     return replace(scene, state=state)
 
 
-def action_name(game: AnyGame, action: Any) -> str:
+def action_name(game: AnyGame, seat: int, action: Any) -> str:
     """An action in words."""
     if np.ndim(action):
         return " ".join(f"{number:.2g}" for number in action)
-    return game.action_names[action] if game.action_names else str(action)
+    return action_names(game, seat)[action] if game.action_names else str(action)
 
 
 class PlainView(View):

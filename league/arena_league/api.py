@@ -8,18 +8,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arena import ArenaError
+from arena import ArenaError, Device, choose_device, load_game
 from arena.formats.files import write_atomically
+from arena.plugins.building import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.reading import (
     find_scenario,
-    read_table,
     to_toml,
     validate,
 )
+from arena_league.scenario.resizing import resized
 from arena_league.scenario.resolving import resolve
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
@@ -36,20 +37,27 @@ def run(
     minutes: float | None = None,
     rounds: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    allow_programs: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
     """Train a league from a shipped scenario, a TOML file or a game's name.
 
     `settings` changes keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
-    replace its budget. `out` is by default a new folder under `runs`.
+    replace its budget. `out` is by default a new folder under `runs`. Without `allow_programs`,
+    a scenario whose anchors start programs is refused.
     """
     began, source = time.perf_counter(), os.fspath(scenario)
     changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    table = changed(find_scenario(source), changes, source)
-    resolved = resolve(_with_budget(validate(table, source), minutes, rounds), source)
+    given = _with_budget(
+        validate(changed(find_scenario(source), changes, source), source), minutes, rounds
+    )
+    _check_programs(given, source, allowed=allow_programs)
+    resolved = resolve(given, source)
+    chosen, began = _choose_device(device, resolved, began)
     folder = RunFolder(_new_folder(source) if out is None else Path(out))
     with folder.create(to_toml(resolved)):
-        return _play(folder, began, on_round)
+        return _play(folder, chosen, began, on_round)
 
 
 def resume(
@@ -57,18 +65,27 @@ def resume(
     *,
     minutes: float | None = None,
     rounds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    allow_programs: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
-    """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all."""
+    """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all.
+
+    `settings` may change `threads`, and the settings that decide an agent's memory.
+    """
     began, opened = time.perf_counter(), RunFolder(Path(folder))
     with opened.reopen():
         _require_plugins(opened)
-        if minutes is not None or rounds is not None:
-            scenario = _with_budget(_stored_scenario(opened), minutes, rounds)
-            if minutes is not None and (before := opened.database.fact("standings")):
-                scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
+        stored = opened.scenario()
+        scenario = _with_budget(resized(stored, settings or {}), minutes, rounds)
+        if minutes is not None and (before := opened.database.fact("standings")):
+            scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
+        _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)
+        chosen, began = _choose_device(device, scenario, began)
+        if scenario != stored:
             write_atomically(opened.scenario_file, to_toml(scenario).encode())
-        return _play(opened, began, on_round)
+        return _play(opened, chosen, began, on_round)
 
 
 def standings(folder: Location) -> Standings:
@@ -76,19 +93,34 @@ def standings(folder: Location) -> Standings:
     return RunFolder(Path(folder)).standings()
 
 
-def _play(folder: RunFolder, began: float, on_round: Observer | None) -> Standings:
+def _play(folder: RunFolder, device: Device, began: float, on_round: Observer | None) -> Standings:
     from arena_league.league import League  # slow, so it waits until the run can be resumed
 
-    scenario = _stored_scenario(folder)  # a first start reads just what a later one will
+    scenario = folder.scenario()  # a first start reads just what a later one will
     folder.database.create(_plugins_needed(scenario))
-    for table in League(folder, scenario, time.perf_counter() - began).rounds():
+    for table in League(folder, scenario, device, time.perf_counter() - began).rounds():
         if on_round:
             on_round(table)
     return folder.standings()
 
 
-def _stored_scenario(folder: RunFolder) -> Scenario:
-    return validate(read_table(folder.scenario_file), str(folder.scenario_file))
+def _choose_device(wanted: str, scenario: Scenario, began: float) -> tuple[Device, float]:
+    """The device, and the run's start moved on by the time that its check took to compile."""
+    agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
+    unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
+    obstacle = f"The agent '{unable[0]}' cannot train on a GPU." if unable else ""
+    game, checking = load_game(scenario.game), time.perf_counter()
+    return choose_device(wanted, game, obstacle), began + time.perf_counter() - checking
+
+
+def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
+    """A scenario is data, and may have come from anyone."""
+    for name, plan in scenario.members.items():
+        if not allowed and starts_program(split_options(plan.player)[0]):
+            raise ArenaError(
+                f"{source}: members.{name}.player: '{plan.player}' starts a program. "
+                "If you trust it, pass --allow-programs."
+            )
 
 
 def _with_budget(scenario: Scenario, minutes: float | None, rounds: int | None) -> Scenario:

@@ -1,10 +1,12 @@
 """A run as something to watch: its newest best, against its rivals in turn."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.play.series import rotations
+from arena.plugins.building import starts_program
 from arena.viewer.reels import Cast, Programme
 from arena_league.jobs import policy_of
 from arena_league.store.folder import RunFolder
@@ -40,7 +42,8 @@ def ratings_of(standings: Standings) -> dict[str, float]:
 
 def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Cast:
     standings, members = folder.standings(), folder.database.load().members
-    lineups = showcase(standings, game.spec, wave // 2)
+    safe = [m for m in standings.members if not starts_program(members[m.name].player.bot or "")]
+    lineups = showcase(replace(standings, members=safe), game.spec, wave // 2)
     try:
         policies = {
             n: policy_of(game, n, members[n].player, folder.blobs.get) for n in set(lineups[0])

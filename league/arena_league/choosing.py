@@ -11,7 +11,7 @@ from arena_league.state import Entry, LeagueState
 
 
 def choose_best(
-    rule: str, state: LeagueState, spec: Spec, ratings: Ratings
+    rule: str | None, state: LeagueState, spec: Spec, ratings: Ratings
 ) -> list[dict[str, Any]]:
     """The role, name and weight of each."""
     trained = [entry for entry in state.members.values() if entry.rated and entry.kind != "anchor"]
@@ -28,7 +28,7 @@ def choose_best(
             weights = {entry.name: 1 / len(spaced) for entry in spaced}
         elif rule == "return":
             returns = state.ledger.mean_returns()
-            weights = {e.name: 1.0 for e in sorted(able, key=lambda e: -returns[e.name][0])[:1]}
+            weights = {e.name: 1.0 for e in sorted(able, key=lambda e: -returns[e.name].own)[:1]}
         else:
             newest = [entry for entry in mains if entry.round == mains[-1].round]
             names = [entry.name for entry in (newest if rule == "latest" else able)]

@@ -7,11 +7,12 @@ import numpy as np
 from arena import LeagueView, Matchmaker
 from arena.engine.chance import child_seed
 from arena.plugins.building import build
+from arena_league.curricula import has_passed
 from arena_league.jobs import Trained, TrainJob, Worker
 from arena_league.matchmaking import note_games, thin, view_of
 from arena_league.rating.comparisons import compare
 from arena_league.rating.ratings import Ratings
-from arena_league.scenario.model import Scenario, SnapshotRule
+from arena_league.scenario.model import Scenario, SnapshotRule, Stage
 from arena_league.scenario.resolving import split_table
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.store.blobs import Blobs
@@ -41,8 +42,9 @@ class Coach:
 
     def plan(self, name: str, progress: tuple[float, float], ratings: Ratings) -> TrainJob:
         """The learner's job for this round. Other learners play as they stand now."""
-        state, plan, view = self._state, self._scenario.members[name], self._view(name, ratings)
-        matchmaker, options = split_table(plan.matchmaker)
+        state, plan, stage = self._state, self._scenario.members[name], self._stage(name)
+        view = self._view(name, ratings)
+        matchmaker, options = ("uniform", {}) if stage.opponents else split_table(plan.matchmaker)
         lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
         view.check(lineups, matchmaker)
         lineups = thin(lineups, self._scenario.opponents_per_round, self._seed("opponents", name))
@@ -63,10 +65,12 @@ class Coach:
             steps=plan.steps,
             seed=self._seed("training", name),
             progress=progress,
+            options=stage.options,
+            rewards=plan.rewards,
         )
 
-    def absorb(self, job: TrainJob, trained: Trained) -> None:
-        """Take in the output of a training job."""
+    def absorb(self, job: TrainJob, trained: Trained) -> Trained:
+        """Take in the output of a training job. It is returned with its stage among its figures."""
         trainee = self._state.trainees[job.name]
         trainee.carried = {k: player for k, player in job.opponents.items() if k in trained.playing}
         results = [
@@ -76,6 +80,14 @@ class Coach:
         note_games(trainee, job.name, compare(results, self._spec, self._scenario.points))
         self._state.steps += trained.steps
         self._keep(job.name, trained, rated=True)
+        if not self._scenario.members[job.name].curriculum:
+            return trained
+        figures = {**trained.figures, "stage": 1.0 + trainee.stage}
+        trainee.stage_rounds += 1
+        played = job.name, results, self._spec, self._scenario.points
+        if has_passed(self._stage(job.name), trainee.stage_rounds, *played):
+            trainee.stage, trainee.stage_rounds, trainee.payoffs = trainee.stage + 1, 0, {}
+        return replace(trained, figures=figures)
 
     def review(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze the learners whose rule says so, or all of them when the run is closing."""
@@ -126,8 +138,13 @@ class Coach:
         return TrainJob(name=name, agent=self._scenario.members[name].agent, first_seed=first_seed)
 
     def _view(self, name: str, ratings: Ratings) -> LeagueView:
-        targets = self._scenario.members[name].targets
+        targets = self._stage(name).opponents or self._scenario.members[name].targets
         return view_of(self._state, self._spec, ratings, name, targets)
+
+    def _stage(self, name: str) -> Stage:
+        """After its curriculum, a learner is in a stage that changes nothing and never ends."""
+        stages = self._scenario.members[name].curriculum or []
+        return [*stages[self._state.trainees[name].stage :], Stage(score=None)][0]
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)

@@ -45,6 +45,7 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
             if copies:
                 trainee.checkpoint = state.trainees[donor].checkpoint
                 trainee.carried, trainee.payoffs = {}, {}
+                trainee.stage, trainee.stage_rounds = state.trainees[donor].stage, 0
                 copied.add(name)
             trainee.settings = settings
             step = {"learner": name, "donor": donor if copies else None, "settings": settings}
@@ -56,10 +57,9 @@ def _worth(
     name: str, scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings
 ) -> float:
     """The Elo of a learner's newest version, or its return if the league goes by that."""
-    versions = [e for e in state.members.values() if e.rated and name in (e.name, e.parent)]
-    newest = max(versions, key=lambda entry: entry.round)
+    newest = state.newest(name)
     if scenario.best == "return":
-        return state.ledger.mean_returns()[newest.name][0]
+        return state.ledger.mean_returns()[newest.name].own
     labels = newest.labels(spec)
     return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
 

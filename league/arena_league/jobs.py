@@ -1,6 +1,7 @@
 """The work of a round, as pure jobs: functions of their fields and of files named by hash."""
 
 import math
+import shlex
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from arena import Agent, AnyGame, ArenaError, Array, Lineup, Policy, load_game
+from arena.arrays.device import CPU, Device
 from arena.engine.cpu import using_threads
+from arena.engine.devices import naming_memory
 from arena.formats.packing import pack, unpack
 from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
@@ -23,6 +26,7 @@ from arena.plugins.building import build, build_policy
 from arena.plugins.registry import registry
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
 from arena.solving.exploitability import exploitability_in
+from arena_league.curricula import tuned
 from arena_league.scenario.resolving import split_table
 from arena_league.state import Player
 
@@ -45,6 +49,8 @@ class TrainJob:
     seed: int = 0
     progress: tuple[float, float] = (0.0, 0.0)  # of the run, as the round starts and ends
     seconds: float = math.inf
+    options: Mapping[str, Any] = field(default_factory=dict)  # tunable ones of the game
+    rewards: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by term
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +90,11 @@ def policy_of(game: AnyGame, name: str, player: Player, fetch: Fetch) -> Policy:
 class Worker:
     """Runs jobs. What it keeps between them saves time, and changes no result."""
 
-    def __init__(self, game: str, threads: int, fetch: Fetch, cached_policies: int = 32) -> None:
-        self.game = load_game(game)
+    def __init__(
+        self, game: str, threads: int, fetch: Fetch, device: Device = CPU, cached_policies: int = 32
+    ) -> None:
+        """`device` is for training. Evaluation games are too few to fill a GPU."""
+        self.game, self._written, self.device = load_game(game), game, device
         self._threads, self._fetch, self._capacity = threads, fetch, cached_policies
         self._policies: OrderedDict[str, Policy] = OrderedDict()
 
@@ -156,22 +165,26 @@ class Worker:
         if not job.steps:
             return files(None)
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
-        with using_threads(self._threads):
+        game = tuned(self.game, self._written, job.options)
+        with using_threads(self._threads), naming_memory(_less_memory(job, agent)):
             spell = Training(
-                *(self.game, job.name, learner, opponents, job.lineups),
+                *(game, job.name, learner, opponents, job.lineups),
                 steps=job.steps,
                 seed=job.seed,
                 progress=job.progress,
                 seconds=job.seconds,
                 unfinished=None if job.inherited else saved["unfinished"],
+                device=self.device,
+                term_weights=job.rewards,
             )
-            figures = learner.train(spell)
-        unfinished = spell.unfinished()
+            figures = {key: float(value) for key, value in learner.train(spell).items()}
+            unfinished = spell.unfinished()
+        figures |= {f"reward {term}": mean for term, mean in spell.term_means().items()}
         return replace(
             files(unfinished),
             steps=spell.steps_taken,
             results=spell.results(),
-            figures={key: float(value) for key, value in figures.items()},
+            figures=figures,
             playing=frozenset().union(*unfinished["games"]["lineups"]),
         )
 
@@ -184,3 +197,12 @@ class Worker:
         while len(self._policies) > self._capacity:
             self._policies.popitem(last=False)
         return policy
+
+
+def _less_memory(job: TrainJob, agent: Agent) -> str:
+    now = ", ".join(f"`{key}` ({job.agent[key]:,})" for key in agent.memory_settings)
+    if not now:
+        return "Resume it with --device cpu."
+    key = agent.memory_settings[0]
+    change = f"members.{job.name}.agent.{key}={max(1, job.agent[key] // 2)}"
+    return f"Lower one of {now}, as in: arena league resume DIR --set {shlex.quote(change)}"

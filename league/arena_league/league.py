@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
 
-from arena import LeagueEvent
+from arena import Device, LeagueEvent
 from arena.engine.chance import child_seed
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
@@ -28,11 +28,13 @@ CLOSING_COST = 4
 class League:
     """A run in progress. The caller holds the folder's lock."""
 
-    def __init__(self, folder: RunFolder, scenario: Scenario, startup_seconds: float) -> None:
+    def __init__(
+        self, folder: RunFolder, scenario: Scenario, device: Device, startup_seconds: float
+    ) -> None:
         self._folder, self._scenario = folder, scenario
         self._state = state = folder.database.load()
         self._budget = Budget(scenario, state.seconds + startup_seconds)
-        self._worker = Worker(scenario.game, scenario.threads, folder.blobs.get)
+        self._worker = Worker(scenario.game, scenario.threads, folder.blobs.get, device)
         self._coach = Coach(scenario, state, self._worker, folder.blobs)
         self._referee = Referee(scenario, state, self._worker)
         self._in_use = state.snapshots() | state.checkpoints()
@@ -83,10 +85,8 @@ class League:
         trained: dict[str, Trained] = {}
         for place, job in enumerate(jobs):
             share = job.steps / sum(later.steps for later in jobs[place:])
-            trained[job.name] = self._worker.train(
-                replace(job, seconds=share * budget.seconds_to_train())
-            )
-            self._coach.absorb(job, trained[job.name])
+            output = self._worker.train(replace(job, seconds=share * budget.seconds_to_train()))
+            trained[job.name] = self._coach.absorb(job, output)
 
         training_ended = budget.seconds_used()
         budget.pace = training_ended - began

@@ -36,7 +36,7 @@ class Referee:
         rated = [entry for entry in state.members.values() if entry.rated]
         if self._scenario.best == "return":
             self._play(
-                [self._alone(e) for e in rated if e.round == state.round], plan.games, "alone"
+                self._field([e for e in rated if e.round == state.round]), plan.games, "field"
             )
             return
         # Live members make no opponents: their games are dropped when their weights change.
@@ -59,8 +59,8 @@ class Referee:
         games = FINAL_GAMES * self._scenario.evaluation.games
         if self._scenario.best == "return":
             returns = self._state.ledger.mean_returns()
-            learnt.sort(key=lambda entry: -returns[entry.name][0])
-            self._play([self._alone(entry) for entry in learnt[:FINALISTS]], games, "final")
+            learnt.sort(key=lambda entry: -returns[entry.name].own)
+            self._play(self._field(learnt[:FINALISTS]), games, "final")
             return
         by_role: dict[str | None, list[str]] = {}
         for each in sorted(self._labels(learnt), key=self.ratings.logit, reverse=True):
@@ -82,11 +82,25 @@ class Referee:
         if len(spec.roles) == 1:
             return rotations(spec, pair)
         cast = {role: name for name, role in map(name_and_role, pair)}
-        return [tuple(cast.get(spec.role_of_team[team], RANDOM) for team in spec.team_of)]
+        return [tuple(cast.get(role, RANDOM) for role in spec.role_of_seat)]
+
+    def _field(self, entries: list[Entry]) -> list[list[Lineup]]:
+        """Each plays itself and every anchor, so that all returns are earned in like company."""
+        spec, pairings = self._spec, [self._alone(entry) for entry in entries]
+        anchors = [entry for entry in self._state.members.values() if entry.kind == "anchor"]
+        if spec.teams == 1:
+            return pairings
+        pairs = {
+            tuple(sorted((own, other))): None
+            for own in self._labels(entries)
+            for other in self._labels(anchors)
+            if name_and_role(own)[0] != name_and_role(other)[0] and _can_meet(own, other)
+        }
+        return pairings + [self._lineups((first, second)) for first, second in pairs]
 
     def _alone(self, entry: Entry) -> list[Lineup]:
         """The member in every seat that it can take."""
-        roles = (self._spec.role_of_team[team] for team in self._spec.team_of)
+        roles = self._spec.role_of_seat
         return [tuple(entry.name if entry.member.plays(role) else RANDOM for role in roles)]
 
     def _fit(self) -> Ratings:

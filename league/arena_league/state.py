@@ -57,6 +57,8 @@ class Trainee:
     carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
     settings: dict[str, Any] = field(default_factory=dict)  # that evolution gave its agent
+    stage: int = 0  # how many of its curriculum's it has passed
+    stage_rounds: int = 0  # that it has spent in this one
 
     def scores(self) -> dict[str, float]:
         """Its recent score against each opponent that it has met in training."""
@@ -75,6 +77,11 @@ class LeagueState:
     trainees: dict[str, Trainee] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # what evolution has done
+
+    def newest(self, name: str) -> Entry:
+        """A member's newest rated version. After a reset, that is the learner's last snapshot."""
+        versions = [e for e in self.members.values() if e.rated and name in (e.name, e.parent)]
+        return max(versions, key=lambda entry: entry.round, default=self.members[name])
 
     def snapshots(self) -> set[str]:
         """The hashes of the snapshot files that are still needed."""

@@ -17,13 +17,15 @@ class Standing:
     high: float | None
     games: int
     mean_return: float | None = None  # of one of its seats, in a league's evaluation games
+    welfare: float | None = None  # the returns of all the seats together, in those games
     bound: str | None  # "lower" or "upper" if it has won or lost every game
     group: int  # ratings compare only within one
     nash: float | None  # its weight in the payoff table's equilibrium; None outside the strongest
     nash_score: float | None  # its points against that equilibrium
     alpha_rank: float | None
-    hash: str | None = None  # these three are for the members of a league
+    hash: str | None = None  # these four are for the members of a league
     round: int | None = None  # in which it got its weights
+    parent: str | None = None  # the learner that a snapshot was taken from
     live: bool = False  # still learning, so rated on this round's games alone
 
 
@@ -53,6 +55,8 @@ class Standings(Leaderboard):
     best: list[dict[str, Any]]  # role, name and weight
     exploitability: float | None  # of the best, where the game is small enough
     lineage: list[dict[str, Any]]  # round, learner, donor (or None) and the settings that it got
+    stages: dict[str, int]  # of each learner that has a curriculum: from 1, to one past the last
+    device: str  # that the last round trained on
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"folder": str(self.folder)}

@@ -20,11 +20,12 @@ def tabulate(
     """Sum a league up. The worker measures the best's exploitability."""
     spec = worker.game.spec
     facts: dict[str, dict[str, Any]] = {
-        name: {"kind": e.kind, "hash": e.player.digest, "round": e.round, "live": e.member.live}
+        name: {"kind": e.kind, "hash": e.player.digest, "round": e.round}
+        | {"parent": e.parent, "live": e.member.live}
         for name, e in state.members.items()
     }
-    for name, (mean, games) in state.ledger.mean_returns().items():
-        facts[name]["mean_return"] = mean
+    for name, (mean, welfare, games) in state.ledger.mean_returns().items():
+        facts[name] |= {"mean_return": mean, "welfare": welfare}
         if scenario.best == "return":  # the ratings have seen no game
             facts[name]["games"] = games
     best, tracked = (
@@ -42,12 +43,17 @@ def tabulate(
         best=best,
         exploitability=_exploitability(best, state, worker) if tracked else None,
         lineage=list(state.lineage),
+        stages={
+            name: 1 + state.trainees[name].stage
+            for name, plan in scenario.learners.items()
+            if plan.curriculum
+        },
+        device=worker.device.name,
     )
 
 
 def _exploitability(best: list[dict[str, Any]], state: LeagueState, worker: Worker) -> float | None:
-    spec = worker.game.spec
-    roles = [spec.role_of_team[team] for team in spec.team_of]
+    roles = worker.game.spec.role_of_seat
     shares = np.array([[b["weight"] * (b["role"] == role) for b in best] for role in roles])
     if not shares.any(axis=1).all():
         return None

@@ -30,7 +30,7 @@ def on_league_event(event: "arena.LeagueEvent") -> None:
     }
     for member in data["members"]:
         if member["round"] == event.round and member["kind"] != "anchor":
-            learner = member["name"] if member["live"] else member["name"].rpartition("-")[0]
+            learner = member["parent"] or member["name"]
             scalars |= {f"elo/{learner}": member["elo"], f"return/{learner}": member["mean_return"]}
     for learner, figures in data["figures"].items():
         scalars |= {f"{name}/{learner}": value for name, value in figures.items()}

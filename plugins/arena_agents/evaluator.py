@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena import Array, Spec
+from arena import Array, Device, Spec
 from arena_agents.networks import Network, RecurrentNetwork
 from arena_agents.settings import NetworkAgent, value_scale
 
@@ -18,7 +18,7 @@ class Evaluator:
         self._network, self._bounded = network, settings.predicts_scores
         worst, best = spec.score_range
         self._middle, self._reach = (worst + best) / 2, (best - worst) / 2
-        self._order = np.arange(settings.value_count(spec))
+        self._count = settings.value_count(spec)
         friends = np.equal.outer(spec.team_of, spec.team_of)
         own = friends.sum(axis=1, keepdims=True)
         opposite = -own / np.maximum(len(spec.seats) - own, 1) * spec.zero_sum
@@ -27,9 +27,12 @@ class Evaluator:
     def __call__(self, observations: Array, seats: Array) -> tuple[Array, Array]:
         """Logits [rows, actions] and scores [rows, seats]."""
         logits, values, _ = self.predict(observations)
-        if len(self._order) == 1:
-            return logits, values * self._shares.take(seats, axis=0)
-        return logits, np.take_along_axis(values, self._order - seats[:, None], axis=1)
+        device = Device.of(seats)
+        if self._count > 1:
+            return logits, _rotated(values, -seats, self._count)
+        if Device.of(self._shares) is not device:
+            self._shares = device.put(Device.of(self._shares).get(self._shares))
+        return logits, values * device.take(self._shares, seats)
 
     def predict(
         self, observations: Array, memory: Array | None = None
@@ -40,14 +43,21 @@ class Evaluator:
             outputs, memory = self._network.recall(features, memory)
         else:
             outputs, memory = self._network.predict(features), None
-        logits, values = outputs[:, : -len(self._order)], outputs[:, -len(self._order) :]
+        logits, values = outputs[:, : -self._count], outputs[:, -self._count :]
         if self._bounded:
-            return logits, self._middle + self._reach * np.tanh(values), memory
+            return logits, self._middle + self._reach * Device.of(values).xp.tanh(values), memory
         return logits, values * value_scale(self.spec), memory
 
     def as_targets(self, scores: Array, seats: Array) -> Array:
         """Scores [rows, seats] as what the tanh of each value should be."""
-        order = (seats[:, None] + self._order) % scores.shape[1]
-        values = np.take_along_axis(scores, order, axis=1)
-        targets: Array = np.clip((values - self._middle) / self._reach, -1, 1)
+        values = _rotated(scores, seats, self._count)
+        targets: Array = ((values - self._middle) / self._reach).clip(-1, 1)
         return targets
+
+
+def _rotated(values: Array, starts: Array, count: int) -> Array:
+    """`count` of each row's values, going round from its start."""
+    arange = Device.of(starts).arange
+    order = (starts[:, None] + arange(count)) % values.shape[1]
+    rotated: Array = values[arange(len(values))[:, None], order]
+    return rotated

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from arena import AnyGame, Array, Demonstrations, Learner
+from arena import AnyGame, Array, Demonstrations, Device, Learner
 from arena_agents.imitation import imitate
 from arena_agents.networks import build_network
 from arena_agents.optimisers import OPTIMISERS
@@ -45,4 +43,5 @@ def mean_figures(names: Sequence[str], batches: Sequence[Array]) -> dict[str, fl
     """The mean of each column of some [rows, names] arrays."""
     if not batches:
         return {}
-    return dict(zip(names, np.concatenate(batches).mean(axis=0).tolist(), strict=True))
+    means = Device.of(batches[0]).concatenate(batches).mean(axis=0)
+    return dict(zip(names, means.tolist(), strict=True))

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from arena import ArenaError, Array, Kernel
-from arena_agents.networks import Network
+from arena_agents.networks.network import Network, as_array, moved
 
 EPSILON = 1e-8
 CHUNK = 4096
@@ -24,45 +24,49 @@ class Adam:
     betas = 0.9, 0.999
 
     def __init__(self, network: Network, max_norm: float, weight_decay: float) -> None:
-        self._vector, self._max_norm, self._weight_decay = network.vector, max_norm, weight_decay
-        self._mean, self._square = torch.zeros(2, len(self._vector))
-        self._steps = 0
+        self._network, self._max_norm, self._weight_decay = network, max_norm, weight_decay
+        self._device, self._steps = network.device, 0
+        self._state = [torch.zeros_like(network.vector) for _ in ("mean", "square")]
 
     def step(self, gradient: Tensor, learning_rate: float) -> None:
         """Move the network's vector in place. The gradient is used up."""
+        vector, device = self._network.vector, self._network.device
+        if device is not self._device:
+            self._state = [moved(each, self._device, device) for each in self._state]
+            self._device = device
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
             raise ArenaError("the gradient became NaN or infinite. Lower the learning rate.")
         self._steps += 1
         self._make_direction(gradient, min(1.0, self._max_norm / (norm + 1e-6)))
         if self._weight_decay:
-            self._vector *= 1 - learning_rate * self._weight_decay
-        self._vector.sub_(gradient, alpha=learning_rate)
+            vector *= 1 - learning_rate * self._weight_decay
+        vector.sub_(gradient, alpha=learning_rate)
 
     def _make_direction(self, gradient: Tensor, clipping: float) -> None:
         """Turn the gradient, in place, into a step for a learning rate of 1."""
-        arrays = (each.numpy() for each in (gradient, self._mean, self._square))
+        arrays = (as_array(each, self._device) for each in (gradient, *self._state[:2]))
         biases = (1 - beta**self._steps for beta in self.betas)
         numbers = map(np.float32, (clipping, *self.betas, *biases))
-        normalise(-(-len(gradient) // CHUNK), *arrays, *numbers)
-
-    def _state(self) -> list[Tensor]:
-        return [self._mean, self._square]
+        size = 1 if self._device.is_gpu else CHUNK
+        normalise(-(-len(gradient) // size), size, *arrays, *numbers)
 
     def save(self) -> dict[str, Any]:
         """The moments and the step count."""
-        return {"steps": self._steps, "state": [each.numpy().copy() for each in self._state()]}
+        state = [self._device.get(as_array(each, self._device)) for each in self._state]
+        return {"steps": self._steps, "state": state}
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Carry on from `save`."""
         self._steps = saved["steps"]
-        for own, stored in zip(self._state(), saved["state"], strict=True):
+        for own, stored in zip(self._state, saved["state"], strict=True):
             own.copy_(torch.from_numpy(stored))
 
 
 @Kernel
 def normalise(
     chunk: int,
+    size: int,
     gradient: Array,  # [size], like the next two; it becomes the direction
     mean: Array,
     square: Array,
@@ -72,7 +76,7 @@ def normalise(
     mean_bias: np.float32,
     square_bias: np.float32,
 ) -> None:
-    part, one = slice(chunk * CHUNK, (chunk + 1) * CHUNK), np.float32(1)
+    part, one = slice(chunk * size, (chunk + 1) * size), np.float32(1)
     slopes, means, squares = gradient[part], mean[part], square[part]
     for place in range(len(slopes)):
         slope = slopes[place] * clipping
@@ -101,13 +105,21 @@ class Soap(Adam):
         self._matrices = network.matrices
         sides = [
             (layer, axis, size)
-            for layer, matrix in enumerate(network.matrices(self._vector))
+            for layer, matrix in enumerate(network.matrices(network.vector))
             for axis, size in enumerate(matrix.shape)
             if size <= self.MAX_SIDE
         ]
         self._sides = [(layer, axis) for layer, axis, _ in sides]
-        self._covariances = [torch.zeros(size, size) for *_, size in sides]
-        self._bases = [torch.eye(size) for *_, size in sides]
+        self._state += [torch.zeros(size, size) for *_, size in sides]
+        self._state += [torch.eye(size) for *_, size in sides]
+
+    @property
+    def _covariances(self) -> list[Tensor]:
+        return self._state[2 : 2 + len(self._sides)]
+
+    @property
+    def _bases(self) -> list[Tensor]:
+        return self._state[2 + len(self._sides) :]
 
     def _make_direction(self, gradient: Tensor, clipping: float) -> None:
         early = self._steps < self.TURN_EVERY
@@ -115,11 +127,12 @@ class Soap(Adam):
             for side, covariance in zip(self._cut(gradient), self._covariances, strict=True):
                 covariance.addmm_(side, side.T, beta=self.MEMORY, alpha=clipping**2)
         if self._steps % self.TURN_EVERY == 0 or (early and self._steps.bit_count() == 1):
-            self._rotate(self._mean, back=True)
+            self._rotate(self._state[0], back=True)
             for basis, covariance in zip(self._bases, self._covariances, strict=True):
                 scaled = covariance / (covariance.trace() + 1e-30)
-                basis.copy_(torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(scaled)))[1])
-            self._rotate(self._mean, back=False)
+                scaled.diagonal().add_(1e-9)
+                basis.copy_(torch.linalg.eigh(scaled)[1])
+            self._rotate(self._state[0], back=False)
         self._rotate(gradient, back=False)
         super()._make_direction(gradient, clipping)
         self._rotate(gradient, back=True)
@@ -134,9 +147,6 @@ class Soap(Adam):
         for (layer, axis), basis in zip(self._sides, self._bases, strict=True):
             turn, matrix = basis.T if back else basis, matrices[layer]
             matrix.copy_(matrix @ turn if axis else turn.T @ matrix)
-
-    def _state(self) -> list[Tensor]:
-        return [*super()._state(), *self._covariances, *self._bases]
 
 
 OPTIMISERS = {"adam": Adam, "soap": Soap}

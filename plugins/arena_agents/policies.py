@@ -13,6 +13,8 @@ from arena_agents.settings import Amount, NetworkAgent, Simulations
 class NetworkPolicy(Policy):
     """Samples the network's policy: as it is in training games, else at a temperature."""
 
+    tensors = True
+
     def __init__(self, evaluator: Evaluator, temperature: float = 1.0) -> None:
         self._evaluator, self._temperature = evaluator, temperature
         self.deterministic, self.memory_size = temperature == 0, evaluator.memory_size
@@ -48,7 +50,7 @@ def frozen_player(settings: NetworkAgent, weights: dict[str, Any]) -> Callable[.
         if simulations and settings.memory:
             raise ArenaError("A recurrent network cannot search. Leave `simulations` at 0.")
         if simulations:
-            return GuidedSearch(game, evaluator, simulations, temperature=temperature)
+            return GuidedSearch(game, evaluator, simulations, temperature=temperature, tensors=True)
         return NetworkPolicy(evaluator, temperature)
 
     return player

@@ -41,6 +41,7 @@ def is_image(part: np.dtype[Any]) -> bool:
 class NetworkAgent(Agent):
     """An agent whose snapshots are a policy-and-value network."""
 
+    tensors: ClassVar[bool] = True
     predicts_scores: ClassVar[bool] = False
     """Whether its values are scores, kept in their range by a tanh, rather than returns."""
 

@@ -8,10 +8,34 @@ __all__: list[str] = []
 @hookimpl
 def register_environments(register: Register) -> None:
     for name, summary in {
+        "chess": "Chess, complete, with AlphaZero's 4,672 actions",
+        "coin_game": "A social dilemma on a grid: taking the other's coins costs them",
         "connect4": "Connect Four on six rows and seven columns",
+        "fighter": "A 2D fighting game in real time, with two characters",
+        "football": "2D football from 1v1 to 11v11, in which each player is an agent",
+        "go": "Go with area scoring and positional superko",
+        "goofspiel": "Simultaneous bids for prize cards",
+        "hearts": "Hearts for four, with passing and shooting the moon",
+        "hex": "Hex, with an optional swap rule",
+        "ipd": "The iterated prisoner's dilemma",
         "kuhn": "Kuhn poker: three cards, one bet",
         "leduc": "Leduc poker: six cards, two betting rounds",
+        "othello": "Othello on eight by eight",
         "rps": "Repeated rock, paper, scissors, played simultaneously",
         "tictactoe": "Tic-tac-toe",
     }.items():
         register(name, f"arena_games.{name}.rules:{name}", summary)
+
+
+@hookimpl
+def register_opponents(register: Register) -> None:
+    register("uci", "arena_games.chess.uci:Uci", "A chess engine, such as Stockfish")
+    register("gtp", "arena_games.go.gtp:Gtp", "A Go engine, such as GNU Go")
+    for name, summary in {
+        "always_cooperate": "never defects",
+        "always_defect": "never cooperates",
+        "tit_for_tat": "repeats the other's last move",
+        "grim": "defects for good once the other has",
+        "pavlov": "cooperates when the last moves were alike",
+    }.items():
+        register(name, f"arena_games.ipd.bots:{name}", f"For ipd: {summary}")

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from arena import AnyGame, Decision, Discrete, Policy, Request, sample_uniform
+from arena import AnyGame, Decision, Device, Discrete, Policy, Request, sample_uniform
 
 
 class Random(Policy):
     """Plays each legal action with equal chance."""
+
+    tensors = True
 
     def __init__(self, game: AnyGame) -> None:
         self._actions = game.spec.actions
@@ -15,5 +17,6 @@ class Random(Policy):
         action = sample_uniform(self._actions, request.mask, request.key)
         if not isinstance(self._actions, Discrete):
             return Decision(action=action)
-        shares = request.mask / request.mask.sum(axis=1, keepdims=True, dtype=np.float32)
+        legal = Device.of(action).packed(request.mask, np.float32)
+        shares = legal / legal.sum(axis=1, keepdims=True)
         return Decision(action=action, probabilities=shares)

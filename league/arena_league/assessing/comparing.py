@@ -20,7 +20,6 @@ from arena_league.assessing.exploiting import exploit
 from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
 from arena_league.rating.comparisons import compare as compare_results
 from arena_league.rating.comparisons import name_and_role
-from arena_league.scenario.reading import read_table, validate
 from arena_league.store.folder import RunFolder
 
 MAX_RUNS = 100  # of one side
@@ -61,7 +60,7 @@ def compare(
     scenarios = {}
     for folder in (*sides[0], *sides[1]):
         RunFolder(folder).standings()
-        scenarios[folder] = validate(read_table(RunFolder(folder).scenario_file), str(folder))
+        scenarios[folder] = RunFolder(folder).scenario()
     tasks, scores = {}, dict[Path, float]()
     for name in dict.fromkeys(scenario.game for scenario in scenarios.values()):
         tasks[name] = [[f for f in side if scenarios[f].game == name] for side in sides]

@@ -74,6 +74,7 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
         "group": [str(member.group) * several_groups for member in members],
         "Elo": ["" if by_return else _elo(member) for member in members],
         "mean return": [f"{m.mean_return or 0:.2f}" * by_return for m in members],
+        "welfare": [f"{m.welfare or 0:.2f}" * by_return for m in members],
         "95% interval": [
             f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
         ],
@@ -107,7 +108,9 @@ def _status(standings: Standings) -> str:
     done = _share_done(standings)
     left = _clock(standings.seconds * (1 - done) / done) if done else "?"
     rate = standings.steps / standings.seconds
-    return f"round {standings.rounds}: {rate:,.0f} steps/s, {left} left{_exploitability(standings)}"
+    stages = "".join(f", {name} at stage {stage}" for name, stage in standings.stages.items())
+    facts = f"{rate:,.0f} steps/s, {left} left{_exploitability(standings)}{stages}"
+    return f"round {standings.rounds}: {facts}"
 
 
 def _exploitability(standings: Standings) -> str:

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import arena_league
-from arena.cli.output import json_option, say
+from arena.cli.output import device_option, json_option, say
 from arena_league import api
 from arena_league.cli.boards import csv_option, present
 from arena_league.cli.display import showing_progress
@@ -20,6 +21,27 @@ from arena_league.scenario.changing import parse_setting
 from arena_league.table import Standings
 
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `run` and `resume` share."""
+    options = [
+        click.option(
+            "--set",
+            "changes",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Change a key of the scenario.",
+        ),
+        device_option,
+        click.option(
+            "--allow-programs", is_flag=True, help="Let anchors such as uci start programs."
+        ),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -35,37 +57,25 @@ def league() -> None:
 @click.option("--seed", type=int, help="Replaces the scenario's seed.")
 @click.option("--minutes", type=float, help="Stop after this long, compilation aside.")
 @click.option("--rounds", type=int, help="Stop after this many rounds. Such a run is reproducible.")
-@click.option(
-    "--set", "changes", metavar="KEY=VALUE", multiple=True, help="Change a key of the scenario."
-)
-@json_option
-def run(
-    scenario: str,
-    out: Path | None,
-    seed: int | None,
-    minutes: float | None,
-    rounds: int | None,
-    changes: tuple[str, ...],
-    as_json: bool,
-) -> None:
+@training_options
+def run(scenario: str, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Train a league. SCENARIO is a shipped name, a TOML file, or any game."""
     settings = dict(map(parse_setting, changes))
-    _train(
-        partial(
-            api.run, scenario, out=out, seed=seed, minutes=minutes, rounds=rounds, settings=settings
-        ),
-        as_json,
-    )
+    _train(partial(api.run, scenario, settings=settings, **options), as_json)
 
 
 @league.command()
 @folder_argument
 @click.option("--minutes", type=float, help="Train for this many more minutes.")
 @click.option("--rounds", type=int, help="Train until the run has this many rounds in all.")
-@json_option
-def resume(folder: Path, minutes: float | None, rounds: int | None, as_json: bool) -> None:
-    """Carry on from the last finished round, by default to the end of the run's budget."""
-    _train(partial(api.resume, folder, minutes=minutes, rounds=rounds), as_json)
+@training_options
+def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Carry on from the last finished round, by default to the end of the run's budget.
+
+    --set may change `threads`, and the settings that decide how much memory an agent takes.
+    """
+    settings = dict(map(parse_setting, changes))
+    _train(partial(api.resume, folder, settings=settings, **options), as_json)
 
 
 @league.command()

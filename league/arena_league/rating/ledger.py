@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from arena import Lineup, Spec
 from arena.play.results import Result
 from arena_league.rating.comparisons import compare
 from arena_league.rating.pairing import Pair
+
+
+class Returns(NamedTuple):
+    """How a player's games paid, on average."""
+
+    own: float  # one of its seats
+    welfare: float  # all the seats together
+    games: int
 
 
 class Ledger:
@@ -43,12 +52,15 @@ class Ledger:
         repeatable = (result for result in self if result.distinct is not None)
         return {(met.first, met.second) for met in compare(repeatable, spec, "result")}
 
-    def mean_returns(self) -> dict[str, tuple[float, int]]:
-        """Each player's mean return in one of its seats, and the number of its games."""
-        totals: dict[str, tuple[float, int]] = {}
+    def mean_returns(self) -> dict[str, Returns]:
+        """For each player that has played."""
+        totals: dict[str, tuple[float, float, int]] = {}
         for result in sorted(self, key=lambda each: (each.lineup, each.scores)):
             for name in dict.fromkeys(result.lineup):
-                own = [r for n, r in zip(result.lineup, result.returns, strict=True) if n == name]
-                total, games = totals.get(name, (0.0, 0))
-                totals[name] = total + sum(own) / len(own), games + result.games
-        return {name: (total / games, games) for name, (total, games) in totals.items()}
+                seats = [r for n, r in zip(result.lineup, result.returns, strict=True) if n == name]
+                own, welfare, games = totals.get(name, (0.0, 0.0, 0))
+                own, welfare = own + sum(seats) / len(seats), welfare + sum(result.returns)
+                totals[name] = own, welfare, games + result.games
+        return {
+            name: Returns(own / n, welfare / n, n) for name, (own, welfare, n) in totals.items()
+        }

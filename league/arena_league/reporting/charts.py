@@ -146,9 +146,7 @@ def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str
     lanes: dict[str, list[Standing]] = {}
     for member in sorted(members, key=lambda each: each.round or 0):
         if member.kind != "anchor":
-            lanes.setdefault(
-                member.name if member.live else member.name.rpartition("-")[0], []
-            ).append(member)
+            lanes.setdefault(member.parent or member.name, []).append(member)
     names = sorted(lanes)[:40]
     for lane, name in enumerate(names):
         rounds, colour = [member.round for member in lanes[name]], KINDS[lanes[name][0].kind]

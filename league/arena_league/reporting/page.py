@@ -20,7 +20,7 @@ from arena_league.rating.metagame import strongest
 from arena_league.reporting import charts
 from arena_league.reporting.markup import Html, image, section, tag
 from arena_league.scenario.model import RANDOM, Scenario
-from arena_league.scenario.reading import MAX_BYTES, read_table, validate
+from arena_league.scenario.reading import MAX_BYTES
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standing, Standings
 
@@ -35,7 +35,7 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
     """Write a run's page, by default to `report.html` in its folder, and return where."""
     run = RunFolder(Path(folder))
     standings, path = run.standings(), Path(out) if out else run.path / "report.html"
-    scenario = validate(read_table(run.scenario_file), str(run.scenario_file))
+    scenario = run.scenario()
     spec = run.snapshot(next(iter(scenario.learners))).spec()
     title = f"{standings.game}: {run.path.resolve().name}"
     sections = [
@@ -188,12 +188,13 @@ def _training(
     rounds, figures, games = run.database.history()
     order = list(scenario.learners)
     mains = {name for name, plan in scenario.learners.items() if plan.kind == "main"}
+    parents = {member.name: member.parent for member in standings.members}
     totals: dict[tuple[str, int], list[tuple[float, float]]] = defaultdict(list)
     for number, learner, result in games:
         for met in compare([result], spec, scenario.points) if learner not in mains else ():
             first, second = (name_and_role(each)[0].partition("@")[0] for each in met[:2])
             other, own = (second, met.points) if first == learner else (first, 1 - met.points)
-            if other in mains or other.rpartition("-")[0] in mains:
+            if other in mains or parents.get(other) in mains:
                 totals[learner, number].append((own, met.games))
     success: Points = defaultdict(list)
     for (learner, number), counts in sorted(totals.items()):
@@ -224,19 +225,22 @@ def _training(
     for number, learner, values in figures:
         for name, value in values.items():
             curves[name][learner] += [(number, value)] * math.isfinite(value)
-    pictures = [
-        image(
-            charts.lines({k: v for k, v in each.items() if v}, name.replace("_", " "), order=order),
-            name,
-        )
-        for name, each in list(curves.items())[:MOST_CURVES]
-    ]
-    yield section(
-        "Learning curves",
-        "As each learner reports them.",
-        tag("div", pictures, class_="curves"),
-        wide=True,
-    )
+    terms = {name: curves.pop(name) for name in list(curves) if name.startswith("reward ")}
+    for title, note, shown in (
+        ("Reward terms", "Unweighted, for one of a learner's seats in one training game.", terms),
+        ("Learning curves", "As each learner reports them.", curves),
+    ):
+        pictures = [
+            image(
+                charts.lines(
+                    {k: v for k, v in each.items() if v}, name.replace("_", " "), order=order
+                ),
+                name,
+            )
+            for name, each in list(shown.items())[:MOST_CURVES]
+        ]
+        if pictures:
+            yield section(title, note, tag("div", pictures, class_="curves"), wide=True)
 
 
 def _sample_game(run: RunFolder) -> Iterator[Html]:

@@ -10,7 +10,7 @@ from arena.errors import suggest
 from arena.plugins.options import normal_key, split_options
 
 FORMAT = 1
-MAX_MEMBERS = 256
+MAX_MEMBERS = MAX_STAGES = 256
 RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
 ANCHOR_KEYS = {"kind", "player", "roles"}
@@ -31,6 +31,11 @@ def _plugged(value: Any) -> Any:
         name, options = split_options(value)
         return _normal_keys({"name": name, **options})
     return _normal_keys(value) if isinstance(value, dict) else value
+
+
+def _schedule(value: Any) -> Any:
+    """A number is short for [start, end] with no change between."""
+    return value if isinstance(value, list | tuple) else (value, value)
 
 
 def _normal_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -61,6 +66,8 @@ Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Rounds: TypeAlias = Annotated[int, Field(ge=1, le=1 << 31)]
 Plugged: TypeAlias = Annotated[dict[str, Any], BeforeValidator(_plugged)]  # a name and its options
 Word = BeforeValidator(_word)
+Weight: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_schedule)]
+Weights: TypeAlias = Annotated[dict[str, Weight], BeforeValidator(_plugged)]  # by reward term
 
 
 class Table(BaseModel):
@@ -106,6 +113,23 @@ class Imitation(Table):
     player: str = ""  # whose moves to copy; by default everyone's
 
 
+class Stage(Table):
+    """One step of a curriculum. The learner moves on once a round meets any condition given."""
+
+    options: Annotated[dict[str, Any], BeforeValidator(_plugged)] = {}  # tunable ones of the game
+    opponents: list[str] = []  # met equally often; by default the matchmaker chooses
+    score: Share | None = None
+    mean_return: float | None = None
+    max_rounds: Rounds | None = None
+
+    @classmethod
+    def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return table if table.keys() & {"mean_return", "max_rounds"} else {"score": 0.7} | table
+
+
+Curriculum: TypeAlias = Annotated[list[Stage], Field(max_length=MAX_STAGES)]
+
+
 class MemberPlan(Table):
     """One entry under `[members]`. An anchor has a `player`; the other kinds learn."""
 
@@ -122,6 +146,8 @@ class MemberPlan(Table):
     snapshot: SnapshotRule = SnapshotRule()
     reset: ResetRule = ResetRule(chance=0)
     imitate: Imitation | None = None
+    rewards: Weights = {}
+    curriculum: Curriculum | None = None
 
     @classmethod
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -174,9 +200,11 @@ class Scenario(Table):
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     points: Annotated[Literal["result", "margin"], Word] = "result"
-    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], Word] = "rating"
+    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], Word] | None = None
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
     agent: Plugged = {}  # what the members' own `agent` tables build on
+    rewards: Weights = {}  # likewise
+    curriculum: Curriculum = []  # of the mains that have none of their own
     evaluation: Evaluation = Evaluation()
     population: Population | None = None
     members: dict[Annotated[str, AfterValidator(_member_name)], MemberPlan]
@@ -202,5 +230,5 @@ class Scenario(Table):
             unused = (
                 {"player"} if name in self.learners else set(MemberPlan.model_fields) - ANCHOR_KEYS
             )
-            table["members"][name] = plan.model_dump(exclude=unused)
+            table["members"][name] = plan.model_dump(exclude=unused, exclude_none=True)
         return table

@@ -13,6 +13,7 @@ from arena.errors import suggest
 from arena.plugins.building import build
 from arena.plugins.options import OptionError, check_options
 from arena.plugins.registry import registry
+from arena_league.curricula import tuned
 from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Population, Scenario
 
 DEFAULT_AGENT = "ppo"
@@ -33,6 +34,8 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     for name, plan in scenario.members.items():
         place = f"members.{name}"
         resolved = _resolve_member(plan, game, shared, source, place)
+        if plan.kind != "anchor":
+            resolved = _with_teaching(resolved, scenario, game, source, place)
         with _at(source, place):
             for copy in _copies(name, plan):
                 restates_random = copy == RANDOM and resolved == members[RANDOM]
@@ -47,8 +50,16 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
             targets = [
                 each for target in plan.targets for each in _expand(target, scenario, members)
             ]
-        for copy in _copies(name, plan):
-            members[copy] = members[copy].model_copy(update={"targets": targets})
+        copies, stages = _copies(name, plan), []
+        for number, stage in enumerate(members[copies[0]].curriculum or ()):
+            with _at(
+                source, f"{_owner(plan.curriculum, f'members.{name}')}curriculum.{number}.opponents"
+            ):
+                met = [e for target in stage.opponents for e in _expand(target, scenario, members)]
+            stages.append(stage.model_copy(update={"opponents": met}))
+        for copy in copies:
+            update = {"targets": targets, "curriculum": None if plan.kind == "anchor" else stages}
+            members[copy] = members[copy].model_copy(update=update)
     with _at(source, "members"):
         if not scenario.learners:
             raise ArenaError('no member learns. Add one with kind = "main".')
@@ -67,9 +78,11 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     return scenario.model_copy(
         update={
             "agent": {},
+            "rewards": {},
+            "curriculum": [],
             "members": members,
             "threads": threads,
-            "best": scenario.best if game.spec.teams > 1 else "return",
+            "best": _best_rule(scenario, game),
             "evaluation": scenario.evaluation.model_copy(update={"games": games}),
         }
     )
@@ -101,6 +114,36 @@ def _resolve_member(
     return plan.model_copy(
         update={"count": 1, "steps": steps, "agent": agent, "matchmaker": matchmaker}
     )
+
+
+def _with_teaching(
+    plan: MemberPlan, scenario: Scenario, game: AnyGame, source: str, place: str
+) -> MemberPlan:
+    """A learner's plan, with the reward terms and the curriculum that it shares."""
+    spec, terms = game.spec, game.spec.reward_terms
+    weights = scenario.rewards | plan.rewards
+    for term in sorted(weights.keys() - set(terms)):
+        with _at(source, f"{_owner(plan.rewards.get(term), place)}rewards"):
+            raise ArenaError(f"'{spec.name}' has no reward term '{term}'. {suggest(term, terms)}")
+    usual = scenario.curriculum if plan.kind == "main" else []
+    stages = usual if plan.curriculum is None else plan.curriculum
+    for number, stage in enumerate(stages):
+        with _at(source, f"{_owner(plan.curriculum, place)}curriculum.{number}.options"):
+            tuned(game, scenario.game, stage.options)
+    return plan.model_copy(update={"rewards": weights, "curriculum": stages})
+
+
+def _owner(own: object, place: str) -> str:
+    """The start of a key's place: the member's, or none if the key is the scenario's."""
+    return "" if own is None else f"{place}."
+
+
+def _best_rule(scenario: Scenario, game: AnyGame) -> str:
+    """Elo means little where all can gain. A foreign game does not say whether they can."""
+    if game.spec.teams == 1:
+        return "return"
+    contest = game.spec.zero_sum or isinstance(game, ForeignGame)
+    return scenario.best or ("rating" if contest else "return")
 
 
 def _suited(table: dict[str, Any], game: AnyGame) -> dict[str, Any]:

@@ -14,7 +14,9 @@ from arena.errors import suggest
 from arena.formats.files import PARTIAL, write_atomically
 from arena.formats.replay import SUFFIX, Replay
 from arena.formats.snapshot import Snapshot
-from arena_league.state import Entry
+from arena_league.scenario.model import Scenario
+from arena_league.scenario.reading import read_table, validate
+from arena_league.state import LeagueState
 from arena_league.store.blobs import Blobs
 from arena_league.store.database import Database
 from arena_league.table import Standings
@@ -50,6 +52,11 @@ class RunFolder:
         with self._lock():
             yield
 
+    def scenario(self) -> Scenario:
+        """What the run was set up to do, with every default spelt out."""
+        self._require_run()
+        return validate(read_table(self.scenario_file), str(self.scenario_file))
+
     def standings(self) -> Standings:
         """The table after the last committed round. Needs no lock."""
         self._require_run()
@@ -62,13 +69,13 @@ class RunFolder:
 
     def snapshot(self, member: str | None) -> Snapshot:
         """The weights of a member, or of the best. A learner's name gives its newest."""
-        best, members = self.standings().best, self.database.load().members
+        best, state = self.standings().best, self.database.load()
         if member or not best:
-            return self._snapshot_of(member or "", members)
+            return self._snapshot_of(member or "", state)
         shares: dict[str, dict[str, float]] = {}
         for each in best:
             shares.setdefault(each["name"], {})[each["role"]] = each["weight"]
-        found = [self._snapshot_of(name, members) for name in shares]
+        found = [self._snapshot_of(name, state) for name in shares]
         if len(found) == 1:
             return found[0]
         parts = [
@@ -76,14 +83,12 @@ class RunFolder:
         ]
         return replace(found[0], parts=parts, source=f"The best of {self.path}")
 
-    def _snapshot_of(self, name: str, members: dict[str, Entry]) -> Snapshot:
-        if name not in members:
+    def _snapshot_of(self, name: str, state: LeagueState) -> Snapshot:
+        if name not in state.members:
             raise ArenaError(
-                f"The run in {self.path} has no member '{name}'. {suggest(name, members)}"
+                f"The run in {self.path} has no member '{name}'. {suggest(name, state.members)}"
             )
-        # After a reset a learner is untrained, and its last snapshot is what it had learnt.
-        versions = [e for e in members.values() if e.rated and name in (e.name, e.parent)]
-        player = max(versions, key=lambda entry: entry.round, default=members[name]).player
+        player = state.newest(name).player
         if player.snapshot is None:
             raise ArenaError(
                 f"'{name}' is a bot and has no weights. Ask for '{player.bot}' itself."

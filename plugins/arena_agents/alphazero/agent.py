@@ -8,6 +8,8 @@ from pydantic import Field
 from arena import AnyGame, Learner, Spec
 from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share, Simulations
 
+ROLLOUT_CELLS, BUFFER_BYTES = 1 << 24, 1 << 29
+
 
 @dataclass(frozen=True, kw_only=True)
 class AlphaZero(NetworkAgent):
@@ -17,6 +19,7 @@ class AlphaZero(NetworkAgent):
     """
 
     predicts_scores: ClassVar[bool] = True
+    memory_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch", "buffer")
 
     depth: Annotated[int, Field(ge=1, le=64)] = 3
     optimiser: Literal["adam", "soap"] = "soap"
@@ -36,6 +39,14 @@ class AlphaZero(NetworkAgent):
     opening: Annotated[int, Field(ge=0)] = 4  # steps over which that chance falls from 1
     trace_decay: Share = 0.9  # how far value targets follow the game, rather than one search
     value_weight: Amount = 2.0
+
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        # A rollout's masks and policies have a column for every action, and a buffer's do not.
+        rollout = min(cls.rollout, ROLLOUT_CELLS // game.spec.actions.count)
+        buffer = min(cls.buffer, BUFFER_BYTES // game.spec.observation.itemsize)
+        sizes = {"slots": max(1, rollout // 16), "rollout": rollout, "buffer": buffer}
+        return super().defaults_for(game) | sizes
 
     @property
     def league_options(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import AnyGame, Array, Context, Rollout
+from arena import AnyGame, Array, Context, Device, Rollout
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.explorer import Explorer
 from arena_agents.alphazero.loss import FIGURES, loss_slopes
@@ -48,8 +48,9 @@ class AlphaZeroLearner(NetworkLearner):
     def _update(self, progress: float, generator: np.random.Generator) -> Array:
         size = self._settings.minibatch
         features, policies, values = self._replay.draw(size, generator)
-        outputs = self._network.forward(features, np.arange(size))
-        slopes, noted = np.empty_like(outputs), np.empty((size, len(FIGURES)), np.float32)
+        device = Device.of(features)
+        outputs = self._network.forward(features, device.arange(size))
+        slopes, noted = device.empty(outputs.shape, "f4"), device.empty((size, len(FIGURES)), "f4")
         loss_slopes(size, outputs, policies, values, self._settings.value_weight, slopes, noted)
         self._descend(slopes, progress)
         return noted[:128]  # as good a sample as any

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from arena import Array, Kernel
-from arena_agents.alphazero.replay import ILLEGAL, LEVELS
+from arena_agents.alphazero.replay import ILLEGAL
 
 FIGURES = ("policy_loss", "value_loss")
 
@@ -18,7 +18,7 @@ FIGURES = ("policy_loss", "value_loss")
 def loss_slopes(
     row: int,
     outputs: Array,  # [batch, actions + values]
-    policies: Array,  # [batch, actions], as the replay keeps them
+    policies: Array,  # [batch, actions], a probability, or ILLEGAL
     values: Array,  # [batch, values]
     value_weight: float,
     slopes: Array,  # out, like outputs: the gradient of the batch's mean loss
@@ -37,7 +37,7 @@ def loss_slopes(
         total += slope[action]
     figures[row, 0], figures[row, 1] = math.log(total) + top, 0
     for action in range(count):
-        wanted = max(policy[action] - 1.0, 0.0) / LEVELS
+        wanted = max(policy[action], np.float32(0))
         slope[action] = (slope[action] / total - wanted) * share
         figures[row, 0] -= wanted * logits[action]
 

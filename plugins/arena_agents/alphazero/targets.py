@@ -8,15 +8,15 @@ exploring does not count against the positions before it.
 
 import numpy as np
 
-from arena import Array, Kernel, Rollout
+from arena import Array, Device, Kernel, Rollout
 
 
 def score_targets(rollout: Rollout, trace_decay: float) -> Array:
     """[rows, seats]. At the end of the rollout, the search's verdict stands alone."""
-    extras, slots = rollout.extras, rollout.row.shape[1]
-    targets = extras["scores"].copy()
-    ahead = np.full(rollout.outcomes.shape[1:], np.nan, np.float32)
-    searched = extras["action_scores"], extras["followed"] * np.float32(trace_decay)
+    extras, slots, device = rollout.extras, rollout.row.shape[1], Device.of(rollout.row)
+    targets = device.copy(extras["scores"])
+    ahead = device.full(rollout.outcomes.shape[1:], np.nan, np.float32)
+    searched = extras["action_scores"], device.packed(extras["followed"], np.float32) * trace_decay
     sweep_back(slots, rollout.row, rollout.outcomes, *searched, ahead, targets)
     return targets
 

@@ -8,7 +8,7 @@ import torch
 
 from arena import Spec
 from arena_agents.networks.fused import FusedMLP
-from arena_agents.networks.modules import BODIES
+from arena_agents.networks.modules import BODIES, mlp
 from arena_agents.networks.network import Network
 from arena_agents.networks.recurrent import Recurrent, RecurrentNetwork
 from arena_agents.settings import NetworkAgent, policy_outputs
@@ -27,6 +27,14 @@ def build_network(spec: Spec, settings: NetworkAgent, start: int | dict[str, Any
         else:
             network = FusedMLP(body) if isinstance(body, torch.nn.Sequential) else Network(body)
     network.load(start if isinstance(start, dict) else _first_weights(network, start))
+    return network
+
+
+def build_mlp(features: int, settings: NetworkAgent, outputs: int, seed: int) -> Network:
+    """A plain network of the settings' size, whatever kind they ask for."""
+    with torch.random.fork_rng(devices=[]):
+        network = FusedMLP(mlp(features, settings.width, settings.depth, outputs))
+    network.load(_first_weights(network, seed))
     return network
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arena import Array, Kernel, rule
+from arena import Array, Device, Kernel, rule
 from arena_agents.networks.network import Network
 from arena_agents.networks.products import multiply, multiply_add, multiply_gate, multiply_rectify
 from arena_agents.networks.simd import NARROW
@@ -31,7 +31,10 @@ class Layers(NamedTuple):
 
 
 class FusedMLP(Network):
-    """The module's parameters are views of the kernels' matrices, so both always agree."""
+    """The module's parameters are views of the kernels' matrices, so both always agree.
+
+    On a GPU, torch runs the module.
+    """
 
     def __init__(self, module: nn.Sequential) -> None:
         linears = [layer for layer in module if isinstance(layer, nn.Linear)]
@@ -46,6 +49,12 @@ class FusedMLP(Network):
         self._matrices = self._layers(self.vector.numpy())
         self._tiles = self._work_space(0)
 
+    def move_to(self, device: Device) -> None:
+        if device is not self.device:
+            super().move_to(device)
+            if not device.is_gpu:
+                self._matrices = self._layers(self.vector.numpy())
+
     def views(self, vector: Tensor) -> list[Tensor]:
         return [view for matrix in self.matrices(vector) for view in (matrix[:-1].T, matrix[-1])]
 
@@ -55,12 +64,20 @@ class FusedMLP(Network):
         return [*inner, last[:, : self._output_count]]
 
     def predict(self, features: Array) -> Array:
+        self.move_to(Device.of(features))
+        if self.device.is_gpu:
+            return super().predict(features)
         return self._forward(features, np.arange(len(features)), keep=False)
 
     def forward(self, features: Array, rows: Array) -> Array:
+        self.move_to(Device.of(features))
+        if self.device.is_gpu:
+            return super().forward(features, rows)
         return self._forward(features, rows, keep=True)
 
     def backward(self, slopes: Array) -> Tensor:
+        if self.device.is_gpu:
+            return super().backward(slopes)
         threads = torch.get_num_threads()
         partial = torch.empty(threads, len(self.vector))
         _, hidden, last = self._matrices

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from arena import Array
-from arena_agents.networks.network import Network
+from arena_agents.networks.network import Network, as_array, as_tensor
 
 
 class Recurrent(nn.Module):
@@ -27,11 +27,10 @@ class RecurrentNetwork(Network):
 
     def recall(self, features: Array, memory: Array) -> tuple[Array, Array]:
         """The outputs for [rows, features] with [rows, size] of memory, and the next memory."""
-        with torch.inference_mode():
-            outputs, state = self.module(
-                torch.from_numpy(features).float(), torch.from_numpy(memory)
-            )
-        return outputs.numpy(), state.numpy()
+        inputs = self._inputs(features)
+        with torch.no_grad():
+            outputs, state = self.module(inputs, as_tensor(memory))
+        return as_array(outputs, self.device), as_array(state, self.device)
 
     def unroll(self, features: Array, lines: Array, memories: Array, starts: Array) -> Array:
         """`forward` along whole lines of turns, for the rows `lines[lines >= 0]`.
@@ -39,13 +38,13 @@ class RecurrentNetwork(Network):
         `lines` is [turns, lines]: rows, with -1 after the end. For each row, `memories` holds
         what it was played with, and `starts` whether it began a game.
         """
-        used = torch.from_numpy(lines >= 0)
-        seen = self.module.body(torch.from_numpy(features[lines[lines >= 0]]).float()).relu()
+        used = as_tensor(lines >= 0)
+        seen = self.module.body(self._inputs(features[lines[lines >= 0]])).relu()
         inputs = seen.new_zeros(*lines.shape, seen.shape[1]).masked_scatter(used[..., None], seen)
-        goes_on = torch.from_numpy(~starts[lines])[..., None]
-        states = [torch.from_numpy(memories[lines[0]])]
+        goes_on = as_tensor(~starts[lines])[..., None]
+        states = [as_tensor(memories[lines[0]])]
         for turn, kept in zip(inputs, goes_on, strict=True):
             states.append(self.module.cell(turn, states[-1] * kept))
         self._outputs = self.module.head(torch.cat([seen, torch.stack(states[1:])[used]], 1))
-        outputs: Array = self._outputs.detach().numpy()
+        outputs: Array = as_array(self._outputs, self.device)
         return outputs

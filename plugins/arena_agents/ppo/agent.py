@@ -1,7 +1,7 @@
 """PPO's settings."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from arena import AnyGame, ArenaError, ForeignGame, Learner
 from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share
@@ -20,6 +20,8 @@ class PPO(NetworkAgent):
     share steadies learning without blurring the result.
     """
 
+    memory_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch")
+
     slots: Count = 2048  # games played at once
     rollout: Count = 32_768  # steps between updates, summed over the slots
     minibatch: Count = 2048
@@ -35,11 +37,13 @@ class PPO(NetworkAgent):
     value_weight: Amount = 1.0
     normalise_advantages: bool = True
     minimax: Amount = 0.0  # the weight of the Minimax Exploiter's reward
+    critic: Literal["local", "central"] = "local"  # central: values from the global state (MAPPO)
+    joint: bool = False  # teammates share one ratio and one advantage (TiZero's objective)
     recurrent: bool = False  # a GRU remembers earlier turns; it learns over one rollout's length
 
     def __post_init__(self) -> None:
-        if self.recurrent and self.magnet:
-            raise ArenaError("a `recurrent` network cannot have a `magnet`.")
+        if self.recurrent and (self.magnet or self.joint):
+            raise ArenaError("a `recurrent` network cannot have a `magnet`, or be `joint`.")
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

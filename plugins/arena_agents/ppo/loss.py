@@ -6,7 +6,8 @@ As torch operations this is some sixty small passes, which cost more than the ne
            + kl_weight * KL(policy, old policy) - barrier * sum(log policy)
            + value_weight * (value - target) ** 2 / 2
 
-With a uniform magnet, the second term is the usual entropy bonus.
+With a uniform magnet, the second term is the usual entropy bonus. Under the joint objective, the
+ratio is the product of those of all the teammates who acted at once.
 """
 
 import math
@@ -52,6 +53,7 @@ def choice_slopes(
     value_weight: float,
     slopes: Array,  # out, like outputs: the gradient of the batch's mean loss
     figures: Array,  # out, [batch, FIGURES]
+    ratios: Array,  # [batch]: in, the product of the teammates' ratios; out, the sample's own
     bounds: Array,  # [choices + 1]: where each one's options start
     barrier: float,
     magnet: Array,  # like outputs: the magnet's logits, used up as work space
@@ -84,7 +86,8 @@ def choice_slopes(
         ratio *= slope[taken] / old_odds[row, taken]
         entropy += math.log(np.float32(total)) + float(top) - mean_logit / total
 
-    push = surrogate(ratio, advantages[row], clip, figures[index])
+    push = surrogate(ratio * ratios[index], advantages[row], clip, figures[index])
+    ratios[index] = ratio
     for option in range(len(mask)):
         slope[option] = (slope[option] * (push + pull[option]) - barrier * mask[option]) * share
     for choice in range(len(bounds) - 1):
@@ -117,6 +120,7 @@ def gaussian_slopes(
     value_weight: float,
     slopes: Array,
     figures: Array,
+    ratios: Array,
 ) -> None:
     row, count, share, slope = rows[index], masks.shape[1], 1 / len(rows), slopes[index]
     log_ratio = entropy = 0.0
@@ -131,7 +135,9 @@ def gaussian_slopes(
 
     # Here the divergence from the old policy is sampled: ratio * log(ratio) - ratio + 1.
     ratio = math.exp(min(log_ratio, MAX_LOG_RATIO))
-    push = surrogate(ratio, advantages[row], clip, figures[index]) - kl_weight * ratio * log_ratio
+    push = surrogate(ratio * ratios[index], advantages[row], clip, figures[index])
+    push -= kl_weight * ratio * log_ratio
+    ratios[index] = ratio
     for part in range(count):
         mean, log_spread = gaussian(outputs[index], part, count)
         miss, used = (actions[row, part] - mean) / math.exp(log_spread), share * masks[row, part]

@@ -8,14 +8,15 @@ positive, so stalling cannot pay; but a quick loss can, unless weight * moves st
 
 import numpy as np
 
-from arena import Rollout, Spec
+from arena import Device, Rollout, Spec
 
 
 def add_minimax_reward(rollout: Rollout, spec: Spec, weight: float) -> None:
     """Charge each seat, in place, whenever a rival that is not the learner values a position."""
     worst, best = spec.score_range
-    theirs = np.where(rollout.row < 0, rollout.values, np.nan)  # [time, slots, seats]
-    hopes = np.nan_to_num(np.clip(theirs, worst, best) - worst)
+    device = Device.of(rollout.row)
+    theirs = device.xp.where(rollout.row < 0, rollout.values, np.nan)  # [time, slots, seats]
+    hopes = device.xp.nan_to_num(theirs.clip(worst, best) - worst)
     rivals = np.not_equal.outer(spec.team_of, spec.team_of)
     shares = (rivals / np.maximum(rivals.sum(axis=0), 1)).astype(np.float32)
-    rollout.rewards[:] -= weight * (hopes @ shares)
+    rollout.rewards[:] -= weight * (hopes @ device.put(shares))

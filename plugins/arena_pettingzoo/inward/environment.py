@@ -72,7 +72,7 @@ class ForeignEnvironment(Environment):
             self._run = partial(self._shard.run)
             if not drawn:
                 weakref.finalize(self, host.sessions.give_back, self._shard)
-        for name in Environment.__annotations__.keys() - {"spec", "slots"}:
+        for name in Environment.__annotations__.keys() - {"spec", "slots", "device", "terms"}:
             setattr(self, name, getattr(self._arrays, name))
         self._seed = self._stride = 0
         self._history: deque[Array] = deque()  # the actions of as many steps as any game has had

@@ -37,7 +37,16 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
     magnet = magnetism * generator.normal(size=outputs.shape).astype(np.float32)
     played = masks, old, actions[:, None], advantages, targets, 0.2, 0.05, kl, 0.7
     choice_slopes(
-        100, outputs, batch, *played, slopes, figures, np.array([0, 5]), kl / 3, magnet.copy()
+        100,
+        outputs,
+        batch,
+        *played,
+        slopes,
+        figures,
+        np.ones(100, "f4"),
+        np.array([0, 5]),
+        kl / 3,
+        magnet.copy(),
     )
 
     masks, old, actions, advantages, targets = (torch.tensor(array[batch]) for array in given)
@@ -174,8 +183,10 @@ def test_gradients_for_several_numbers_match_autograd(continuous):
     ratio = sum(
         n.log_prob(a) - o.log_prob(a) for n, o, a in zip(new, old, taken, strict=True)
     ).exp()
+    teammates = generator.uniform(0.9, 1.1, 60).astype(np.float32)  # under the joint objective
+    joint = ratio * torch.tensor(teammates)
     gain = torch.minimum(
-        ratio * torch.tensor(advantages), ratio.clamp(0.8, 1.2) * torch.tensor(advantages)
+        joint * torch.tensor(advantages), joint.clamp(0.8, 1.2) * torch.tensor(advantages)
     )
     drift = 0.3 * continuous * (ratio * ratio.log() - ratio + 1)
     error = leaf[:, 6] - torch.tensor(targets)
@@ -183,6 +194,7 @@ def test_gradients_for_several_numbers_match_autograd(continuous):
 
     slopes, actions = np.zeros_like(outputs), torch.stack(taken, 1).numpy()
     rest = advantages, targets, 0.2, 0.05, 0.3 * continuous, 1.0, slopes, np.zeros((60, 4), "f4")
+    rest += (teammates.copy(),)
     if continuous:
         masks, actions = np.tile([True, True, False], (60, 1)), np.c_[actions, np.zeros(60)]
         gaussian_slopes(60, outputs, np.arange(60), masks, before, actions, *rest)

@@ -1,0 +1,1 @@
+"""Arrays on the CPU or on a GPU, behind one small interface."""

@@ -1,0 +1,132 @@
+"""Choosing between the CPU and a GPU, and saying why."""
+
+import ctypes
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+
+from arena.arrays.device import CPU, Array, Device, simulating
+from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.engine.environment import CompiledEnvironment
+from arena.engine.kernel import RulesKernel
+from arena.engine.sampling import random_actions, sample
+from arena.errors import ArenaError, explain, suggest
+
+DEVICES = ("auto", "cpu", "cuda")
+CHECKED_SLOTS, CHECKED_STEPS = 67, 8  # more games than one block holds, and no multiple of it
+OLDEST_DRIVER = 13_000  # CUDA 13.0
+INSTALL = "Install the `cuda` extra, as in: pip install '.[cuda]'."
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(wanted: str, game: AnyGame, obstacle: str = "") -> Device:
+    """`auto` takes a GPU that passes a check against the CPU. `cuda` insists on one.
+
+    An `obstacle` is a sentence that says why the caller could not use one.
+    """
+    if (wanted := wanted.lower()) not in DEVICES:
+        raise ArenaError(f"There is no device '{wanted}'. {suggest(wanted, DEVICES)}")
+    if wanted == "cpu":
+        return CPU
+    if isinstance(game, ForeignGame):
+        obstacle = f"'{game.spec.name}' is not a compiled game."
+    elif RulesKernel.interpreting:
+        obstacle = "Interpreted rules run only on the CPU."
+    elif simulating() and wanted == "auto":
+        obstacle = "The CUDA simulator is used only when asked for."
+    if not (cause := obstacle or missing_for_gpu()):
+        from arena.arrays.tensors import GPU  # torch is slow to import
+
+        assert isinstance(game, Game)
+        if not (cause := _self_check(game, GPU)):
+            card = "simulated, on the CPU" if GPU.simulated else GPU.xp.cuda.get_device_name()
+            log.info("Device: cuda (%s).", card)
+            return GPU
+    if wanted == "cuda":
+        raise ArenaError(f"Cannot use --device cuda. {cause} With --device cpu it needs no GPU.")
+    log.info("Device: cpu. %s", cause)
+    return CPU
+
+
+def missing_for_gpu() -> str:
+    """What this machine lacks, with the remedy. The slow imports come last."""
+    if not simulating() and (cause := _driver_trouble()):
+        return cause
+    if not find_spec("numba_cuda"):
+        return f"The package numba-cuda is not installed. {INSTALL}"
+    import torch
+
+    if not (simulating() or torch.cuda.is_available()):
+        return f"torch {torch.__version__} cannot use the GPU. Install a CUDA 13 build of torch."
+    try:
+        import_module("arena.engine.cuda")
+    except Exception as error:  # such as a NumPy that is too new for it
+        return f"numba-cuda cannot be imported ({explain(error)}). {INSTALL}"
+    return ""
+
+
+def _driver_trouble() -> str:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "No NVIDIA driver was found; a GPU needs release 580 or newer."
+    release, count = ctypes.c_int(), ctypes.c_int()
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        return "The NVIDIA driver finds no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES."
+    driver.cuDriverGetVersion(ctypes.byref(release))
+    if release.value < OLDEST_DRIVER:
+        return "The NVIDIA driver is too old for CUDA 13. Upgrade it to release 580 or newer."
+    return ""
+
+
+def _self_check(game: Game, gpu: Device) -> str:
+    try:
+        fault = disagreement(game, gpu, CHECKED_SLOTS, CHECKED_STEPS)
+    except Exception as error:  # whatever breaks, the CPU is still there
+        fault = explain(error)
+    return fault and f"The GPU failed its check against the CPU: {fault}. Run `arena doctor`."
+
+
+def disagreement(game: Game, gpu: Device, slots: int, steps: int) -> str:
+    """Where seeded games, or draws of actions, differ from the CPU's. Integers must be equal."""
+    own, theirs = CompiledEnvironment(game, slots), CompiledEnvironment(game, slots, device=gpu)
+    own.reset(0)
+    theirs.reset(0)
+    for step in range(steps):
+        actions = np.zeros(own.acting.shape, np.int64)
+        actions[own.acting] = random_actions(own)
+        own.step(actions)
+        theirs.step(gpu.put(actions))
+        if field := _differing(own.records, gpu.get(theirs.records)):
+            return f"`{field}` differs after {step + 1} steps of '{game.spec.name}'"
+    given = np.zeros((slots, 5), np.float32), np.ones((slots, 5), bool), own.keys.copy()
+    drawn = gpu.get(sample(gpu.put(given[0]), gpu.put(given[1]), gpu.put(given[2])).action)
+    return "" if np.array_equal(drawn, sample(*given).action) else "it draws other actions"
+
+
+def _differing(own: Array, theirs: Array, name: str = "") -> str:
+    if fields := own.dtype.names:
+        overlaid = {"words"} if {"state", "value"} & set(fields) else set()
+        found = (_differing(own[f], theirs[f], f) for f in fields if f not in overlaid)
+        return next(filter(None, found), "")
+    floats = own.dtype.kind == "f"
+    same = np.allclose(own, theirs, 1e-3, 1e-3) if floats else np.array_equal(own, theirs)
+    return "" if same else name
+
+
+@contextmanager
+def naming_memory(remedy: str) -> Iterator[None]:
+    """Turn a GPU's lack of memory into a message that ends with the remedy."""
+    try:
+        yield
+    except RuntimeError as error:
+        torch = sys.modules.get("torch")
+        if not (torch and isinstance(error, torch.OutOfMemoryError)):
+            raise
+        raise ArenaError(f"The GPU ran out of memory. {remedy}") from error

@@ -1,0 +1,1 @@
+"""Learning with opponent Q-learning awareness (Aghajohari et al., 2024)."""

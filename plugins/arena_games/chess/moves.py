@@ -1,0 +1,111 @@
+"""The legal moves of a position. These rules read a state, and write only to its list of moves."""
+
+from arena import State, rule
+from arena_games.chess.geometry import (
+    AHEAD,
+    AHEAD_LEFT,
+    AHEAD_RIGHT,
+    ALIGNED,
+    BISHOP,
+    JUMPS,
+    KING,
+    KNIGHT,
+    OFF,
+    PAWN,
+    PLANES,
+    PROMOTIONS,
+    QUEEN,
+    RAY_COUNTS,
+    RAYS,
+    ROOK,
+    TARGETS,
+)
+
+MOST_MOVES = 512  # no game has over 218, but a position that is set up can
+
+
+@rule
+def is_attacked(state: State, square: int, left: int, entered: int, taken: int) -> bool:
+    """Whether the opponent attacks a square, once the mover has gone from `left` to `entered`.
+
+    `taken` is the square of a pawn that this captures en passant. Any of the three may be OFF.
+    """
+    for jump in range(JUMPS, JUMPS + 8):
+        there = TARGETS[square, jump]
+        if there != OFF and there != entered and state.board[there] == -KNIGHT:
+            return True
+    for direction in range(8):
+        for far in range(7):
+            there = TARGETS[square, 7 * direction + far]
+            if (there == OFF) | (there == entered):
+                break
+            piece = -state.board[there]
+            if piece == 0 or (there == left) | (there == taken):
+                continue
+            ahead = (direction == AHEAD_RIGHT) | (direction == AHEAD_LEFT)
+            adjacent = far == 0 and (piece == KING or (piece == PAWN and ahead))
+            if adjacent or piece == QUEEN or piece == (BISHOP if direction % 2 else ROOK):
+                return True
+            break
+    return False
+
+
+@rule
+def is_special_allowed(state: State, piece: int, origin: int, plane: int, target: int) -> bool:
+    """The further conditions on a pawn's moves and on castling."""
+    if piece == PAWN:
+        if plane // 7 != AHEAD:
+            return bool(state.board[target] < 0 or target == state.passant)
+        return bool(state.board[target] == 0 and (plane % 7 == 0 or origin // 8 == 1))
+    if piece == KING and plane % 7:
+        long = target < origin
+        clear = state.board[target] == 0 and not (long and state.board[1])
+        return bool(state.castling[0, int(long)] and clear and not state.check)
+    return True
+
+
+@rule
+def list_moves(state: State, wanted: int) -> int:
+    """Put legal actions in `state.listed` until it has `wanted` or more. Returns their number."""
+    count = 0
+    for origin in range(64):
+        piece = state.board[origin]
+        if piece <= 0:
+            continue
+        risky = state.check or piece == KING or ALIGNED[state.kings[0], origin]
+        for ray in range(RAY_COUNTS[piece]):
+            for plane in range(RAYS[piece, ray, 0], RAYS[piece, ray, 0] + RAYS[piece, ray, 1]):
+                target = TARGETS[origin, plane]
+                if target == OFF or state.board[target] > 0:
+                    break
+                if not is_special_allowed(state, piece, origin, plane, target):
+                    break
+                taken = target - 8 if piece == PAWN and target == state.passant else OFF
+                king = target if piece == KING else state.kings[0]
+                if (risky or taken != OFF) and is_attacked(state, king, origin, target, taken):
+                    if piece == KING:
+                        break  # it may not castle through check
+                else:
+                    state.listed[count] = PLANES * origin + plane
+                    count += 1
+                    for lesser in range(3 if piece == PAWN and target >= 56 else 0):
+                        promotion = PROMOTIONS + 3 * lesser + int(target) - origin - 7
+                        state.listed[count] = PLANES * origin + promotion
+                        count += 1
+                    if count >= wanted:
+                        return count
+                if state.board[target] < 0:
+                    break
+    return count
+
+
+@rule
+def can_take_en_passant(state: State, square: int) -> bool:
+    """A square that no pawn may take on makes no position different."""
+    for file in range(max(square % 8 - 1, 0), min(square % 8 + 2, 8)):
+        origin = 32 + file
+        if state.board[origin] == PAWN and not is_attacked(
+            state, state.kings[0], origin, square, square - 8
+        ):
+            return True
+    return False

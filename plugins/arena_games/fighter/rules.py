@@ -1,0 +1,181 @@
+"""A fighting game. Forward is towards the opponent, and any action may be tried at any time."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from arena import Array, Discrete, Game, Rng, Seat, Spec, State, draw, rule
+from arena_games.fighter.characters import (
+    ACTIVE,
+    CHARACTERS,
+    LIGHT,
+    MOVES,
+    POSES,
+    RECOVERY,
+    STANDING,
+    STARTUP,
+)
+from arena_games.fighter.frames import ACTION_NAMES, FIGHTER, STAGE, play_frame
+
+FRAME_RATE, HEALTH, START_GAP = 60, 100, 260
+Character = Literal["brawler", "ranger"]
+
+# What is seen of one fighter, after its pose, one-hot. Lengths are in metres, from the observer
+# and forwards; times are in tens of frames.
+X, Y, DRIFT, RISE, WARNING, BUSY, BALL, BALL_X, LIFE, WINS, IS_RANGER, SEEN = range(
+    POSES, POSES + 12
+)
+# An observation is the seat's own fighter, then the other, then these.
+CLOCK, RANGES = 2 * SEEN, 2 * SEEN + 1
+RANGE_MARKS = 80, 88, 100, 115, 125, 150, 160, 220, 320  # whether the other is within each
+
+
+@rule
+def start_round(state: State, rng: Rng) -> None:
+    """A little chance in the gap keeps even fixed players from repeating one fight."""
+    gap, state.frames = START_GAP + 2 * draw(rng, 32), 0
+    for seat in range(2):
+        me = state.fighters[seat]
+        me.facing, me.health, me.pose = 1 - 2 * seat, HEALTH, STANDING
+        me.x = STAGE // 2 - me.facing * gap // 2
+        me.y = me.drift = me.rise = me.stun = me.ball_frames = 0
+
+
+@rule
+def acts(state: State, seat: int) -> bool:
+    return True
+
+
+@rule
+def legal(state: State, seat: int, mask: Array) -> None:
+    for action in range(len(mask)):
+        mask[action] = True
+
+
+@rule
+def outcome(state: State, scores: Array) -> None:
+    lead = state.fighters[0].wins - state.fighters[1].wins
+    scores[0] = int(lead > 0) - int(lead < 0)
+    scores[1] = -scores[0]
+
+
+@rule
+def terms(state: State, seat: int, totals: Array) -> None:
+    totals[0] = state.fighters[seat].dealt / HEALTH
+    totals[1] = state.fighters[1 - seat].dealt / HEALTH
+
+
+@rule
+def describe(shown: Any, character: int, viewer: Any, out: Array) -> None:
+    move, forward = MOVES[character, shown.pose], viewer.facing / 100
+    out[shown.pose], out[IS_RANGER] = 1, character
+    out[X], out[Y] = (shown.x - viewer.x) * forward, shown.y / 100
+    out[DRIFT], out[RISE] = shown.drift * forward * 20, shown.rise / 20
+    if shown.pose >= LIGHT:
+        danger = move[STARTUP] + move[ACTIVE] - shown.age
+        out[WARNING], out[BUSY] = max(danger, 0) / 10, (danger + move[RECOVERY]) / 10
+    else:
+        out[BUSY] = shown.stun / 10
+    if shown.ball_frames:
+        out[BALL], out[BALL_X] = 1, (shown.ball_x - viewer.x) * forward
+    out[LIFE], out[WINS] = shown.health / HEALTH, shown.wins
+
+
+def fighter(
+    *,
+    left: Character = "brawler",
+    right: Character = "ranger",
+    rounds: Annotated[int, Field(ge=1, le=9)] = 2,
+    seconds: Annotated[int, Field(ge=1, le=999)] = 30,
+    frame_skip: Annotated[int, Field(ge=1, le=30)] = 4,
+    reaction_delay: Annotated[int, Field(ge=0, le=60)] = 0,
+) -> Game:
+    """The first to take `rounds` rounds wins: by a knock-out, or by health after `seconds`.
+
+    A step holds each action for `frame_skip` frames. A seat sees its opponent as it was
+    `reaction_delay` frames ago, rounded up to whole steps. The characters are the seats' roles.
+    """
+    lag, round_frames = -(-reaction_delay // frame_skip), seconds * FRAME_RATE
+
+    @rule
+    def remember(state: State) -> None:
+        """The newest of `lag + 1` pictures replaces the oldest."""
+        if lag:
+            state.newest = (state.newest + 1) % (lag + 1)
+            for seat in range(2):
+                state.pictures[state.newest, seat] = state.fighters[seat]
+
+    @rule
+    def begin(state: State, rng: Rng) -> None:
+        start_round(state, rng)
+        for _ in range(lag + 1):
+            remember(state)
+
+    @rule
+    def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
+        first, second = state.fighters[0], state.fighters[1]
+        if state.decided:  # the last picture of a round stays for one step
+            state.decided = 0
+            begin(state, rng)
+            return False
+        for _ in range(frame_skip):
+            play_frame(state, actions)
+            state.frames += 1
+            if state.frames == round_frames or min(first.health, second.health) == 0:
+                first.wins += first.health >= second.health  # a tie counts for both
+                second.wins += second.health >= first.health
+                lead = int(first.health > second.health) - int(first.health < second.health)
+                rewards[0], rewards[1], state.decided = lead / rounds, -lead / rounds, 1
+                return bool(max(first.wins, second.wins) == rounds)
+        remember(state)
+        return False
+
+    @rule
+    def observe(state: State, seat: int, out: Array) -> None:
+        me, other = state.fighters[seat], state.fighters[1 - seat]
+        if lag:
+            other = state.pictures[(state.newest + 1) % (lag + 1), 1 - seat]
+        describe(me, state.characters[seat], me, out)
+        describe(other, state.characters[1 - seat], me, out[SEEN:])
+        out[X] = (me.x - STAGE / 2) * me.facing / 200  # of its own, the place on the stage
+        out[CLOCK] = state.frames / round_frames
+        for mark, reach in enumerate(RANGE_MARKS):
+            out[RANGES + mark] = abs(other.x - me.x) <= reach
+
+    return Game(
+        spec=Spec(
+            name="fighter",
+            seats=(Seat(0, left), Seat(1, right)),
+            observation=np.dtype((np.float32, (RANGES + len(RANGE_MARKS),))),
+            actions=Discrete(len(ACTION_NAMES)),
+            step_limit=(2 * rounds - 1) * (-(-round_frames // frame_skip) + 1),
+            simultaneous=True,
+            hidden_information=lag > 0,
+            chance=True,
+            reward_terms=("damage_dealt", "damage_taken"),
+        ),
+        state=np.dtype(
+            [
+                *((name, np.int64) for name in ("frames", "decided", "newest", "seconds", "skip")),
+                ("characters", np.int64, (2,)),
+                ("fighters", FIGHTER, (2,)),
+                ("pictures", FIGHTER, (lag + 1, 2)),
+            ]
+        ),
+        tunables={
+            "characters": (CHARACTERS.index(left), CHARACTERS.index(right)),
+            "seconds": seconds,  # these two are for the view
+            "skip": frame_skip,
+        },
+        reset=begin,
+        step=step,
+        acts=acts,
+        legal=legal,
+        observe=observe,
+        outcome=outcome,
+        terms=terms,
+        action_names=ACTION_NAMES,
+        view="arena_games.fighter.view:Ring",
+        scripted="arena_games.fighter.bot:scripted",
+    )

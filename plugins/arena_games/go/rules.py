@@ -1,0 +1,177 @@
+"""Go. Action `size * row + column` places a stone, with row 0 lowest; `size * size` passes."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from arena import Array, Discrete, Game, Rng, Spec, State, child_keys, rivals, rule
+from arena_games.boards import cell_names, symmetry, turns
+from arena_games.go.groups import EMPTY, RIM, group_fields, place, remove, touches
+
+FILES = "abcdefghjklmnopqrst"  # there is no i
+MAX_SIZE = 19
+# [stone, point]: a position's hash is the exclusive or of its stones' keys.
+KEYS = child_keys(0, np.arange(3 * (MAX_SIZE + 2) ** 2)).view(np.int64).reshape(3, -1)
+
+
+@rule
+def acts(state: State, seat: int) -> bool:
+    return bool(state.moves % 2 == seat)
+
+
+@rule
+def key_of_group(state: State, head: int) -> Any:
+    key, member = np.int64(0), head
+    for _ in range(state.sizes[head]):
+        key, member = key ^ KEYS[state.board[head], member], state.nexts[member]
+    return key
+
+
+@rule
+def has_occurred(state: State, key: int) -> bool:
+    """A bit for each hash that has been seen saves nearly every search of the past."""
+    if not state.seen[key >> 6 & len(state.seen) - 1] >> (key & 63) & 1:
+        return False
+    found = False
+    for move in range(state.moves):
+        found |= state.past[move] == key
+    return found
+
+
+def go(
+    *,
+    size: Annotated[int, Field(ge=5, le=MAX_SIZE)] = 9,
+    komi: Annotated[float, Field(ge=-400, le=400)] = 7.5,
+) -> Game:
+    """The larger area wins: stones, and empty points that reach only them. Black is seat 0.
+
+    A move may not be suicide, or repeat an earlier board. The game ends after two passes in a row,
+    or `2 * size * size` moves. A seat sees its own stones and its opponent's; which seat it is; and
+    whether the last move was a pass.
+    """
+    cells, width, limit = size * size, size + 1, 2 * size * size
+    points = (size + 2) * width + 1  # one column of rim serves both sides
+
+    @rule
+    def point_of(cell: int) -> int:
+        return (cell // size + 1) * width + cell % size + 1
+
+    @rule
+    def reset(state: State, rng: Rng) -> None:
+        for point in range(points):
+            inside = width < point < (size + 1) * width and point % width
+            state.board[point] = EMPTY if inside else RIM
+
+    @rule
+    def allows(state: State, point: int, stone: int) -> bool:
+        breathes, key = False, state.key ^ KEYS[stone, point]
+        for side, offset in enumerate((-width, -1, 1, width)):
+            beside, head = state.board[point + offset], state.heads[point + offset]
+            in_atari = state.liberties[head] == touches(state, point, head, width)
+            breathes |= (beside == EMPTY) | (beside == stone) & (not in_atari)
+            if in_atari & (beside == RIM - stone):
+                breathes, counted = True, False
+                for earlier in range(side):
+                    counted |= state.heads[point + (-width, -1, 1)[earlier]] == head
+                key ^= 0 if counted else key_of_group(state, head)
+        return breathes and not has_occurred(state, key)
+
+    @rule
+    def legal(state: State, seat: int, mask: Array) -> None:
+        # The empty cells are listed first, without branches, which would be mispredicted.
+        empty = 0
+        for row in range(size):
+            for column in range(size):
+                state.queue[empty] = row * size + column
+                empty += state.board[(row + 1) * width + column + 1] == EMPTY
+        for index in range(empty):
+            mask[state.queue[index]] = allows(state, point_of(state.queue[index]), 1 + seat)
+        mask[cells] = True
+
+    @rule
+    def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
+        seat = state.moves % 2
+        state.passes = (state.passes + 1) * (actions[seat] == cells)
+        if not state.passes:
+            point = point_of(actions[seat])
+            place(state, point, 1 + seat, width)
+            state.key ^= KEYS[1 + seat, point]
+            for offset in (-width, -1, 1, width):
+                head = state.heads[point + offset]
+                if (state.board[point + offset] == 2 - seat) & (state.liberties[head] == 0):
+                    state.key ^= key_of_group(state, head)
+                    remove(state, head, width)
+        state.seen[state.key >> 6 & len(state.seen) - 1] |= np.int64(1) << (state.key & 63)
+        state.past[state.moves], state.played[state.moves] = state.key, actions[seat]
+        state.moves += 1
+        if state.passes < 2 and state.moves < limit:
+            return False
+        state.lead = area_lead(state)
+        outcome(state, rewards)
+        return True
+
+    @rule
+    def area_lead(state: State) -> int:
+        """Black's area less white's. Each colour floods the empty points that it can reach."""
+        lead = 0
+        for stone in range(1, RIM):
+            filled = 0
+            for point in range(points):
+                state.reached[point], state.queue[filled] = state.board[point] != EMPTY, point
+                filled += state.board[point] == stone
+            done = 0
+            while done < filled:
+                for offset in (-width, -1, 1, width):
+                    point = state.queue[done] + offset
+                    state.queue[filled] = point
+                    filled += 1 - state.reached[point]
+                    state.reached[point] = 1
+                done += 1
+            lead += filled if stone == 1 else -filled
+        return lead
+
+    @rule
+    def outcome(state: State, scores: Array) -> None:
+        scores[0] = int(state.lead > state.komi) - int(state.lead < state.komi)
+        scores[1] = -scores[0]
+
+    @rule
+    def observe(state: State, seat: int, out: Any) -> None:
+        for row in range(size):
+            for column in range(size):
+                stone = state.board[(row + 1) * width + column + 1]
+                out.stones[0, row, column] = stone == 1 + seat
+                out.stones[1, row, column] = stone == 2 - seat
+        out.flags[seat], out.flags[2] = 1, state.passes > 0
+
+    return Game(
+        spec=Spec(
+            name="go",
+            seats=rivals(2),
+            observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
+            actions=Discrete(cells + 1),
+            step_limit=limit,
+            symmetries=tuple(symmetry(image, 3, 1) for image in turns(size)[1:]),
+        ),
+        state=np.dtype(
+            [
+                *((name, np.int64) for name in ("moves", "passes", "key", "lead")),
+                ("komi", np.float64),
+                *group_fields(points),
+                ("seen", np.int64, (1 << (limit // 8).bit_length(),)),
+                ("past", np.int64, (limit,)),  # the hash after each move
+                ("played", np.int16, (limit,)),
+            ]
+        ),
+        scratch=np.dtype([("queue", np.int16, (points,)), ("reached", np.uint8, (points,))]),
+        tunables={"komi": komi},
+        reset=reset,
+        step=step,
+        acts=acts,
+        legal=legal,
+        observe=observe,
+        outcome=outcome,
+        action_names=(*cell_names(size, FILES), "pass"),
+        view="arena_games.go.view:Board",
+    )

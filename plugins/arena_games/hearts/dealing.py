@@ -1,0 +1,69 @@
+"""Dealing anew all that one seat cannot see, in keeping with all that it has seen."""
+
+from typing import Any
+
+from arena import Rng, State, draw, rule
+from arena_games.bits import count_bits
+from arena_games.cards import deal
+from arena_games.hearts.cards import DECK, EVERY_CARD, PASSED, SEATS, TWO_OF_CLUBS
+
+
+@rule
+def pick(rng: Rng, cards: int, count: int) -> Any:
+    """That many of these cards, at random."""
+    picked = 0
+    for _ in range(count):
+        picked |= 1 << deal(rng, DECK, ~cards | picked)
+    return picked
+
+
+@rule
+def can_finish(state: State, left: int) -> bool:
+    """Hall's condition: every set of seats has as many cards open to it as it still needs."""
+    for seats in range(1, 1 << SEATS):
+        possible = needed = 0
+        for seat in range(SEATS):
+            if seats >> seat & 1:
+                possible, needed = possible | state.possible[seat], needed + state.needed[seat]
+        if count_bits(possible & left) < needed:
+            return False
+    return True
+
+
+@rule
+def resample(state: State, viewer: int, rng: Rng) -> None:
+    """Each card goes to a seat by how many it still needs, if the rest can then be dealt."""
+    exchanged = state.direction == 0 or state.passes == SEATS * PASSED
+    left = 0
+    for seat in range(SEATS):
+        known = state.hands[seat]
+        if seat != viewer:
+            leads = exchanged and state.moves == 0 and seat == state.leader
+            known &= state.passed[viewer] * exchanged | TWO_OF_CLUBS * leads
+        state.needed[seat] = count_bits(state.hands[seat] & ~known)
+        state.possible[seat] = EVERY_CARD & ~state.ruled_out[seat]
+        left |= state.hands[seat] & ~known
+        state.hands[seat] = known
+
+    for card in range(DECK):
+        if left >> card & 1:
+            left ^= 1 << card
+            holder = weight = 0
+            for seat in range(SEATS):
+                needed = state.needed[seat]
+                if needed and state.possible[seat] >> card & 1:
+                    state.needed[seat] -= 1
+                    if can_finish(state, left):
+                        weight += needed
+                        holder = seat if draw(rng, weight) < needed else holder
+                    state.needed[seat] += 1
+            state.hands[holder] |= 1 << card
+            state.needed[holder] -= 1
+
+    for seat in range(SEATS):
+        receiver = (seat + state.direction) % SEATS
+        if seat != viewer and not (exchanged and receiver == viewer):
+            held = (
+                state.hands[receiver] | state.played[receiver] if exchanged else state.hands[seat]
+            )
+            state.passed[seat] = pick(rng, held, count_bits(state.passed[seat]))

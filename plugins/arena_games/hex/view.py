@@ -1,0 +1,70 @@
+"""Hex on a screen."""
+
+import math
+from collections.abc import Mapping
+
+from arena import Box, Canvas, Game, Palette, Scene, View
+from arena_games.boards import FILES
+from arena_games.stones import LETTERS
+
+RISE, MARGIN = math.sqrt(3) / 2, 1.4
+# From the top, clockwise, for cells whose centres are 1 apart.
+CORNERS = [
+    (math.sin(k * math.pi / 3) / math.sqrt(3), -math.cos(k * math.pi / 3) / math.sqrt(3))
+    for k in range(6)
+]
+
+
+class Board(View):
+    """Each edge has the colour of the seat that must reach it. Seat 1's stones bear a ring."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self._side = side = game.spec.observed["stones"].shape[1]
+        self.size = 1.5 * (side - 1) + 2 * MARGIN + 0.6, RISE * (side - 1) + 2 * MARGIN
+
+    def draw(self, canvas: Canvas, scene: Scene) -> None:
+        side, owners, far = self._side, _owners(scene), self._side - 0.12
+        rim = [
+            self._at(*corner) for corner in ((-0.88, -0.88), (-0.88, far), (far, far), (far, -0.88))
+        ]
+        middle = self._at((side - 1) / 2, (side - 1) / 2)
+        for edge in range(4):
+            canvas.polygon([rim[edge], rim[(edge + 1) % 4], middle], Palette.seat(edge % 2, 0.75))
+        for line in range(side):
+            canvas.text(FILES[line], self._at(-1.25, line), 0.34, Palette.DIM)
+            canvas.text(str(line + 1), self._at(line, -1.35), 0.34, Palette.DIM)
+        for scale, colour in ((1.04, Palette.GROUND), (0.93, Palette.BOARD)):
+            for cell in range(side * side):
+                x, y = self._at(*divmod(cell, side))
+                canvas.polygon([(x + scale * dx, y + scale * dy) for dx, dy in CORNERS], colour)
+        for cell, owner in enumerate(owners):
+            centre = self._at(*divmod(cell, side))
+            if owner is not None:
+                canvas.circle(centre, 0.37, Palette.seat(owner))
+                if owner:
+                    canvas.circle(centre, 0.26, Palette.seat(owner, 0.62), width=0.05)
+                if cell == scene.state.last:
+                    canvas.circle(centre, 0.1, Palette.GROUND)
+            elif cell == scene.pointed:
+                canvas.circle(centre, 0.37, Palette.seat(scene.acting[0], 0.4))
+
+    def text(self, scene: Scene) -> str:
+        side, marks = self._side, [LETTERS[owner] for owner in _owners(scene)]
+        rows = [
+            f"{' ' * row}{row + 1:2} {' '.join(marks[side * row : side * (row + 1)])}"
+            for row in range(side)
+        ]
+        return "\n".join([f"  {' '.join(FILES[:side])}", *rows])
+
+    def targets(self, scene: Scene) -> Mapping[int, Box]:
+        centres = (self._at(*divmod(cell, self._side)) for cell in range(self._side**2))
+        return {cell: Box(x - 0.5, y - RISE / 2, 1, RISE) for cell, (x, y) in enumerate(centres)}
+
+    def _at(self, row: float, column: float) -> tuple[float, float]:
+        return MARGIN + 0.3 + column + row / 2, MARGIN + RISE * row
+
+
+def _owners(scene: Scene) -> list[int | None]:
+    first, second = scene.state.stones.tolist()
+    return [0 if own else 1 if other else None for own, other in zip(first, second, strict=True)]

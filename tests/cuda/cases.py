@@ -1,0 +1,47 @@
+"""Small pieces of training that between them launch every kernel, on either device."""
+
+import numpy as np
+
+import arena
+from arena import Device
+from arena.play.training import Training
+from arena.plugins.building import build
+from tests import toys
+
+CPU = Device.of(np.zeros(0))
+TINY = {"width": 8, "depth": 1, "slots": 6, "rollout": 24, "minibatch": 16}
+SEARCH = {"simulations": 3, "buffer": 64, "reuse": 1, "optimiser": "adam"}
+
+# name: (game, agent, settings, opponent)
+LEARNERS = {
+    "ppo": ("tictactoe", "ppo", {"magnet": 0.5, "minimax": 0.1}, "mcts,simulations=4"),
+    "alphazero": ("tictactoe", "alphazero", SEARCH, "random"),
+    "recurrent": (toys.endless(), "ppo", {"recurrent": True, "optimiser": "soap"}, "random"),
+    "team": (toys.counting(), "ppo", {"critic": "central", "joint": True}, "random"),
+    "loqa": ("rps,rounds=3", "loqa", {"critic": "central"}, "random"),
+}
+
+
+def learner_of(case):
+    game, agent, settings, _ = LEARNERS[case]
+    return build("agent", agent, TINY | settings, arena.Agent).learner(arena.load_game(game), 0)
+
+
+def spell(game, learner, opponent, device, **more):
+    """Half of the slots are self-play. In the rest, the opponent has every other team."""
+    game = arena.load_game(game)
+    mixed = tuple("rival" if team else "learner" for team in game.spec.team_of)
+    lineups = dict.fromkeys([("learner",) * len(mixed), mixed], 1.0)
+    rival = arena.load_player(game, opponent) if isinstance(opponent, str) else opponent
+    weights = dict.fromkeys(game.spec.reward_terms, (0.5, 0.25))
+    options = {"steps": 48, "seed": 0, "device": device, "term_weights": weights} | more
+    return Training(game, "learner", learner, {"rival": rival}, lineups, **options)
+
+
+def train(case, device, learner=None, **more):
+    """The learner after a spell, and the spell."""
+    game, *_, opponent = LEARNERS[case]
+    learner = learner or learner_of(case)
+    context = spell(game, learner, opponent, device, **more)
+    learner.train(context)
+    return learner, context

@@ -1,0 +1,69 @@
+"""Compiles for CUDA and assembles. Nothing here runs on a GPU."""
+
+import re
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arena import ArenaError, Kernel, load_game, rule
+from arena.checks.games import compile_for_cuda
+from tests import toys
+from tests.cuda import cases
+from tests.support import GAMES
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
+
+
+def assemble(ptx):
+    assert ".entry" in ptx
+    assert re.search(r"\bst\.(global\.)?[a-z]\d", ptx)  # the body was not optimised away
+    if shutil.which("ptxas"):
+        Path("kernel.ptx").write_text(ptx)
+        subprocess.run(["ptxas", "-O1", "-arch=sm_90", "kernel.ptx", "-o", "out.cubin"], check=True)
+
+
+@pytest.mark.parametrize("game", [*GAMES, toys.relay()], ids=[*GAMES, "relay"])
+def test_every_game_compiles(game):
+    advance, start, branch = compile_for_cuda(load_game(game))
+    for ptx in (advance, start, branch):
+        assemble(ptx)
+    assert re.search(r"ld\.global\.[usb]64", advance)  # not byte by byte
+
+
+def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkeypatch):
+    from arena.arrays.tensors import GPU
+    from arena.engine import cuda
+
+    compiled = {}
+
+    def compile_and_interpret(kernel, count, *arguments):
+        numbers = int | float | np.generic
+        given = [a if isinstance(a, numbers) else cuda.in_main_memory(a) for a in arguments]
+        if (name := kernel.body.__qualname__) not in compiled:
+            compiled[name] = cuda.to_ptx(kernel, *given)
+        kernel.interpret(count, *given)
+
+    monkeypatch.setattr(GPU, "place", "cpu")
+    monkeypatch.setattr(Kernel, "_on_gpu", property(lambda k: partial(compile_and_interpret, k)))
+    for case in cases.LEARNERS:
+        cases.train(case, GPU)[1].unfinished()
+    names = {name.rpartition(".")[2] for name in compiled}
+    assert names >= {"sample_row", "pick_row", "sweep_back", "search", "resume", "conclude"}
+    for ptx in compiled.values():
+        assemble(ptx)
+
+
+def test_a_rule_that_a_gpu_cannot_run_fails():
+    from arena.engine.cuda import to_ptx
+
+    @rule
+    def body(index, out):
+        out[index] = np.sort(out)[0]
+
+    with pytest.raises(ArenaError, match="sort"):
+        to_ptx(Kernel(body), np.zeros(2))

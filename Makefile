@@ -3,13 +3,17 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 METADATA := pyproject.toml setup.cfg constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-gpu lint bench
 
 demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-gpu: .venv/.installed-dev
+	$(BIN)/pytest --gpu -rs tests/cuda
+	$(BIN)/python -m benchmarks.gpu
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

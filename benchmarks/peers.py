@@ -9,8 +9,11 @@ import pyspiel
 import arena
 from arena.play.asking import ask
 
-OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker"}
-PGX = {"connect4": "connect_four", "leduc": "leduc_holdem"}
+OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker", "go": "go(board_size=9)"}
+PGX = {"connect4": "connect_four", "leduc": "leduc_holdem", "go": "go_9x9"}
+for table in (OPENSPIEL, PGX):
+    table |= {game: game for game in ("othello", "hex", "chess")}
+PGX_BATCH_AT_MOST = {"go": 1 << 16, "chess": 1 << 12}  # its states are large
 PGX_STEPS_PER_CALL = 64
 
 
@@ -47,8 +50,8 @@ def openspiel(game, seconds):
     return steps / elapsed
 
 
-def pgx(game, seconds, batch):
-    """The same, jitted, on every core, many steps a call so that Python costs it nothing."""
+def pgx(game, batch, steps_per_call=PGX_STEPS_PER_CALL):
+    """A function from seconds to the same rate: jitted, on every core, and many steps a call."""
     import jax
     import jax.numpy as jnp
     import pgx
@@ -65,16 +68,21 @@ def pgx(game, seconds, batch):
     @jax.jit
     def many_steps(state, key):
         key, spent = jax.random.split(key)
-        return jax.lax.scan(one_step, state, jax.random.split(spent, PGX_STEPS_PER_CALL))[0], key
+        return jax.lax.scan(one_step, state, jax.random.split(spent, steps_per_call))[0], key
 
     key = jax.random.PRNGKey(0)
     state = jax.jit(jax.vmap(env.init))(jax.random.split(key, batch))
-    state, key = jax.block_until_ready(many_steps(*many_steps(state, key)))
-    steps, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds:
-        state, key = jax.block_until_ready(many_steps(state, key))
-        steps += batch * PGX_STEPS_PER_CALL
-    return steps / elapsed
+    carried = jax.block_until_ready(many_steps(*many_steps(state, key)))
+
+    def rate(seconds):
+        nonlocal carried
+        steps, start = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - start) < seconds:
+            carried = jax.block_until_ready(many_steps(*carried))
+            steps += batch * steps_per_call
+        return steps / elapsed
+
+    return rate
 
 
 def as_openspiel_policy(game, policy):

@@ -1,24 +1,64 @@
-"""Random legal steps a second: Arena, pgx and OpenSpiel in turn, three times over."""
+"""Random legal steps a second: Arena, pgx and OpenSpiel in turn, three times over.
 
+`python -m benchmarks.simulation [GAME]...` also times a first compilation, and a warm start.
+"""
+
+import os
+import sys
+import tempfile
+import time
 from statistics import median
 
+from arena import load_game
 from benchmarks import peers
 from benchmarks.common import arena_json
 
 SECONDS = 2
+GAMES = (
+    *("connect4", "leduc", "othello", "hex", "go", "chess"),
+    *("fighter", "football", "football,players=11"),
+)
+# pgx's are so slow that one call at the usual sizes would take a minute.
+PGX_SIZES = {"go": [(1024, 8)], "chess": [(1024, 2)]}
+
+
+def bench(game, seconds):
+    """Arena's rate, and the seconds that the whole command took."""
+    began = time.perf_counter()
+    printed = arena_json("bench", game, "--seconds", seconds, "--device=cpu")
+    return printed["steps_per_second"], time.perf_counter() - began
+
+
+def measure(game):
+    """One line of figures."""
+    cold, warm = (bench(game, 0.01)[1] for _ in range(2))
+    starts = f"first start {cold:.1f} s, warm {warm:.1f} s"
+    if game not in peers.PGX:
+        ours, loaded = median(bench(game, SECONDS)[0] for _ in range(3)), load_game(game)
+        frames = loaded.tunables.get("skip")
+        each = (
+            f"{ours * frames:,.0f} frames"
+            if frames
+            else f"{ours * len(loaded.spec.seats):,.0f} player-steps"
+        )
+        return f"{game}: Arena {ours:,.0f} steps, {each}; {starts}"
+    jitted = [peers.pgx(game, *size) for size in PGX_SIZES.get(game, [(1024, 64), (4096, 64)])]
+    trials = [
+        (
+            bench(game, SECONDS)[0],
+            max(rate(SECONDS) for rate in jitted),
+            peers.openspiel(game, SECONDS),
+        )
+        for _ in range(3)
+    ]
+    ours, pgx, openspiel = map(median, zip(*trials, strict=True))
+    return (
+        f"{game}: Arena {ours:,.0f}, pgx {pgx:,.0f}, OpenSpiel {openspiel:,.0f}; "
+        f"{ours / max(pgx, openspiel):.1f}x the faster; {starts}"
+    )
+
 
 if __name__ == "__main__":
-    for game in ("connect4", "leduc"):
-        trials = [
-            (
-                arena_json("bench", game, "--seconds", SECONDS)["steps_per_second"],
-                max(peers.pgx(game, SECONDS, batch) for batch in (1024, 4096)),
-                peers.openspiel(game, SECONDS),
-            )
-            for _ in range(3)
-        ]
-        ours, pgx, openspiel = map(median, zip(*trials, strict=True))
-        print(
-            f"{game}: Arena {ours:,.0f}, pgx {pgx:,.0f}, OpenSpiel {openspiel:,.0f}; "
-            f"{ours / max(pgx, openspiel):.1f}x the faster"
-        )
+    for game in sys.argv[1:] or GAMES:
+        with tempfile.TemporaryDirectory() as os.environ["ARENA_CACHE_DIR"]:
+            print(measure(game), flush=True)

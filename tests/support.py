@@ -12,6 +12,8 @@ ROOT = Path(__file__).parent.parent
 TOYS = ROOT / "tests" / "toys.py"
 ARENA = [sys.executable, "-m", "arena"]
 GAMES = sorted(registry().entries["environment"])
+# Those that are quick to play out, even as plain Python. `arena plugin check` is run on all.
+SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rps", "tictactoe"]
 
 # Settings that shrink any shipped PPO scenario with a main and an exploiter to a moment a round.
 SMALL = {

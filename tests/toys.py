@@ -344,7 +344,7 @@ def register_agents(register):
     register("dunce", Dunce)
 
 
-def counting():
+def counting(paid=False):
     """Two teams of two count their ones for three steps. It has terms and a global state."""
 
     @rule
@@ -352,6 +352,8 @@ def counting():
         for seat in range(4):
             state.ones[seat] += actions[seat]
         state.moves += 1
+        if paid and state.moves == 3:
+            outcome(state, rewards)
         return state.moves == 3
 
     @rule

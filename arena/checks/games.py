@@ -248,10 +248,13 @@ class _Checks:
         for part, name in enumerate(("picture", "text")):
             demand(len({each[part] for each in shown}) > 1, f"Its {name} never changes.")
 
-    def cuda(self) -> None:
+    def cuda(self) -> str:
         if not find_spec("numba_cuda"):
             raise NoVerdictError("numba-cuda is not installed")
-        compile_for_cuda(self._game)
+        from arena.engine.cuda import assemble
+
+        assembled = [assemble(ptx) for ptx in compile_for_cuda(self._game)]
+        return "compiled and assembled" if all(assembled) else "compiled; there is no ptxas"
 
     def speed(self) -> str:
         rate = steps_per_second(self._game, GAMES, 0.2)

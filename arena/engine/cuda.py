@@ -2,6 +2,9 @@
 
 import ctypes
 import math
+import shutil
+import subprocess
+import tempfile
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -53,6 +56,18 @@ def to_ptx(kernel: Kernel, *arguments: Any) -> str:
         except Exception as error:
             raise ArenaError(diagnose(str(error))) from error
     return str(ptx)
+
+
+def assemble(ptx: str) -> bool:
+    """Whether there is a `ptxas` to assemble it. A fault, such as too large a table, is raised."""
+    if not (ptxas := shutil.which("ptxas")):
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        command = [ptxas, "-O0", "-arch=sm_{}{}".format(*CAPABILITY), "-o", f"{folder}/out", "-"]
+        done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    if done.returncode:
+        raise ArenaError(f"ptxas refused a kernel: {done.stderr.strip():.300}")
+    return True
 
 
 def _jit(function: FunctionType) -> Any:

@@ -90,7 +90,8 @@ class CompiledEnvironment(Environment):
                 f"not {actions.dtype} of shape {actions.shape}."
             )
         actions = self.device.packed(actions, np.int64)
-        self._run(self._kernels.advance, actions, self._blank, self._seed, self._stride)
+        numbers = self._seed, self._stride, self.spec.step_limit
+        self._run(self._kernels.advance, actions, self._blank, *numbers)
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":
         device = self.device

@@ -64,7 +64,7 @@ def game_kernels(game: Game) -> GameKernels:
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     terms, global_state = game.terms or nothing_to_say, game.global_state or nothing_to_say
     term_count = len(game.spec.reward_terms)
-    step_limit, words = game.spec.step_limit, state_words(game)
+    words = state_words(game)
 
     @rule
     def present(slot: Record) -> int:
@@ -98,7 +98,7 @@ def game_kernels(game: Game) -> GameKernels:
         reset(slot.game.state, slot.rng)
 
     @rule
-    def settle(slot: Record, ended: bool) -> None:
+    def settle(slot: Record, ended: bool, step_limit: int) -> None:
         """Say whose game has stopped and how, and score it if it is over."""
         state, flags = slot.game.state, slot.flags
         flags.over = ended or slot.steps >= step_limit
@@ -137,6 +137,7 @@ def game_kernels(game: Game) -> GameKernels:
         blank: Array,  # [words]
         seed: int,
         stride: int,  # from a slot's game number to its next; 0 if it plays only one
+        step_limit: int,
     ) -> None:
         slot = slots[index]
         flags = slot.flags
@@ -155,7 +156,7 @@ def game_kernels(game: Game) -> GameKernels:
                 return
         slot.steps += 1
         add_terms(slot, -1)
-        settle(slot, step(slot.game.state, actions[index], slot.rewards, slot.rng))
+        settle(slot, step(slot.game.state, actions[index], slot.rewards, slot.rng), step_limit)
         add_terms(slot, 1)
         if flags.over:
             if stride == 0:

@@ -22,6 +22,15 @@ LEARNERS = {
 }
 
 
+class Fixed(arena.Learner):
+    """Plays as a bot does, so that no float can differ between the devices."""
+
+    train = weights = save = restore = None
+
+    def __init__(self, policy, slots):
+        self.policy, self.slots = policy, slots
+
+
 def learner_of(case):
     game, agent, settings, _ = LEARNERS[case]
     return build("agent", agent, TINY | settings, arena.Agent).learner(arena.load_game(game), 0)

@@ -2,37 +2,46 @@
 
 import re
 import shutil
-import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from arena import ArenaError, Kernel, load_game, rule
+from arena import ArenaError, Kernel, rule
 from arena.checks.games import compile_for_cuda
 from tests import toys
 from tests.cuda import cases
-from tests.support import GAMES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
 
 
 def assemble(ptx):
+    from arena.engine import cuda
+
     assert ".entry" in ptx
     assert re.search(r"\bst\.(global\.)?[a-z]\d", ptx)  # the body was not optimised away
-    if shutil.which("ptxas"):
-        Path("kernel.ptx").write_text(ptx)
-        subprocess.run(["ptxas", "-O1", "-arch=sm_90", "kernel.ptx", "-o", "out.cubin"], check=True)
+    assert cuda.assemble(ptx) == bool(shutil.which("ptxas"))
 
 
-@pytest.mark.parametrize("game", [*GAMES, toys.relay()], ids=[*GAMES, "relay"])
-def test_every_game_compiles(game):
-    advance, start, branch = compile_for_cuda(load_game(game))
-    for ptx in (advance, start, branch):
+def test_a_games_kernels_read_whole_words():
+    """`arena plugin check` compiles and assembles those of every built-in game."""
+    for ptx in compile_for_cuda(toys.counting()):
         assemble(ptx)
-    assert re.search(r"ld\.global\.[usb]64", advance)  # not byte by byte
+        assert re.search(r"ld\.global\.[usb]64", ptx)
+
+
+@pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas")
+def test_a_table_that_is_too_large_for_a_gpu_fails():
+    from arena.engine import cuda
+
+    table = np.arange(10_000)
+
+    def body(index, out):
+        out[index] = table[out[index]]
+
+    with pytest.raises(ArenaError, match="too much global constant data"):
+        cuda.assemble(cuda.to_ptx(Kernel(body), np.zeros(2, int)))
 
 
 def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkeypatch):

@@ -50,15 +50,6 @@ def test_the_check_notices_a_difference(gpu, monkeypatch):
     assert "differs after 1 steps" in disagreement(load_game("rps"), gpu, 5, 2)
 
 
-class Fixed(arena.Learner):
-    """Plays as a bot does, so that no float can differ between the devices."""
-
-    train = weights = save = restore = None
-
-    def __init__(self, policy, slots):
-        self.policy, self.slots = policy, slots
-
-
 class Counts(Policy):
     """Knows only NumPy, and plays its count of turns modulo its legal moves."""
 
@@ -92,7 +83,9 @@ def decisions(rollout, spec, device):
 def test_rollouts_are_the_cpus_bit_for_bit(gpu, game, player, opponent, slots):
     game, played = load_game(game), []
     for device in (cases.CPU, gpu):
-        context = cases.spell(game, Fixed(arena.load_player(game, player), slots), opponent, device)
+        context = cases.spell(
+            game, cases.Fixed(arena.load_player(game, player), slots), opponent, device
+        )
         rollouts = [decisions(context.collect(4 * slots), game.spec, device) for _ in range(2)]
         played.append((rollouts, context.results(), context.term_means()))
     np.testing.assert_equal(played[0][0], played[1][0])
@@ -139,7 +132,7 @@ def test_an_illegal_move_is_named_when_the_rollout_is_read(gpu):
             return Decision(action=np.full(len(request.seat), 2))
 
     game = load_game("kuhn")
-    context = cases.spell(game, Fixed(arena.load_player(game, "random"), 4), Stubborn(), gpu)
+    context = cases.spell(game, cases.Fixed(arena.load_player(game, "random"), 4), Stubborn(), gpu)
     with pytest.raises(
         ArenaError, match=r"'rival' made an illegal move. Seat 1 played 2 at step 1"
     ):

@@ -12,6 +12,11 @@ from tests.support import essence
 
 SHIPPED = sorted(registry().entries["scenario"])
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
+# Compiling a search for each large game would take minutes, so chess stands for them all.
+LIGHTER = {name: {"game": "tictactoe"} for name in ("go", "hex", "othello")} | {
+    "chess": {"agent.slots": 8, "agent.rollout": 64, "members.minimax.player": "random"},
+    "football": {"game": "football,seconds=2"},
+}
 TINY = """# A café league
 game = "tictactoe"
 threads = 1
@@ -38,7 +43,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     short = {f"members.{learner}.steps": 1 for learner in learners}
-    table = arena_league.run(name, rounds=1, settings=short | QUICK)
+    table = arena_league.run(name, rounds=1, settings=short | QUICK | LIGHTER.get(name, {}))
     assert table.steps > 0
     assert {member.kind for member in table.members} == {
         "anchor",

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from arena import AnyGame, ArenaError, Discrete, Learner
 from arena_agents.ppo.agent import PPO
-from arena_agents.settings import Amount, Share
+from arena_agents.settings import Amount, Count, Schedule, Share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,17 @@ class LOQA(PPO):
     reciprocity in social dilemmas. It needs two seats that act at once; elsewhere it is plain PPO.
     """
 
+    slots: Count = 256
+    rollout: Count = 12_800  # best a whole number of games, since steering stops at its end
+    minibatch: Count = 4096
+    learning_rate: Schedule = (2e-3, 0.0)
+    discount: Share = 0.96
+    trace_decay: Share = 0.5
+    entropy: Schedule = 0.0
+    barrier: Schedule = (0.02, 0.004)  # retaliation is forgotten unless someone still defects
+
     shaping: Amount = 1.0  # the weight of steering, against that of its own return
-    shaping_decay: Share = 0.9  # how far back an action is taken to answer the opponent's
+    shaping_decay: Share = 0.5  # how far back an action is taken to answer the opponent's
     rival_temperature: Annotated[float, Field(gt=0)] = 1.0  # of that softmax, in units of return
 
     def learner(self, game: AnyGame, seed: int) -> Learner:

@@ -49,6 +49,8 @@ class LOQALearner(PPOLearner):
             mirrored, settings.discount, settings.trace_decay
         )
 
+        for each in (advantages, theirs):
+            _centre(each, rollout.row)
         answers = device.full(len(features), -1, np.int64)
         add_shaping(
             rollout.row.shape[1],
@@ -70,6 +72,18 @@ class LOQALearner(PPOLearner):
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
         self._rival.restore(saved["rival"])
+
+
+def _centre(advantages: Array, row: Array) -> None:
+    """Take each time's mean off, in place.
+
+    A critic that cannot see the clock errs alike for both seats, which would pass for goodwill.
+    """
+    decided = row >= 0
+    timeline = advantages[row] * decided
+    means = timeline.sum(axis=(1, 2)) / decided.sum(axis=(1, 2)).clip(min=1)
+    centred = Device.of(row).packed(timeline - means[:, None, None], np.float32)
+    advantages[row[decided]] = centred[decided]
 
 
 @Kernel

@@ -34,7 +34,7 @@ class Grid(View):
         for seat, score in enumerate(_scores(scene)):
             x, (own, theirs) = 2.25 + 4.5 * seat, state.taken[seat]
             canvas.text(f"{score:+g}", (x, 9.6), 0.65, Palette.seat(seat))
-            canvas.text(f"{own} own coins, {theirs} of theirs", (x, 10.3), 0.32, Palette.DIM)
+            canvas.text(f"coins: {own} own, {theirs} of theirs", (x, 10.3), 0.32, Palette.DIM)
 
     def text(self, scene: Scene) -> str:
         state, side = scene.state, self._side()

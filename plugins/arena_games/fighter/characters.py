@@ -22,7 +22,7 @@ _MOVES = {
         JUMP_KICK: (4, 10, 12, 11, 95, HIGH_BLOCK, 20, 8, 24),
     },
     "ranger": {
-        LIGHT: (4, 2, 14, 6, 115, ANY_BLOCK, 16, 6, 30),
+        LIGHT: (3, 2, 13, 6, 115, ANY_BLOCK, 16, 6, 24),
         HEAVY: (16, 3, 24, 15, 160, HIGH_BLOCK, 26, 10, 50),
         SWEEP: (10, 3, 26, 9, 150, LOW_BLOCK, 0, 10, 40),
         THROW: (4, 2, 26, 12, 80, NO_BLOCK, 0, 0, 170),

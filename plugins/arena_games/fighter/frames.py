@@ -115,7 +115,8 @@ def keep_apart(first: Any, second: Any) -> None:
     first.x, second.x = within_walls(first.x), within_walls(second.x)
     side = first.facing if first.x == second.x else 1 if second.x > first.x else -1
     if abs(second.x - first.x) < BODY and abs(second.y - first.y) < TALL // 2:
-        middle = min(max((first.x + second.x) // 2, BODY), STAGE - BODY)
+        middle = STAGE // 2 + int((first.x + second.x - STAGE) / 2)  # rounded towards the centre
+        middle = min(max(middle, BODY), STAGE - BODY)
         first.x, second.x = middle - side * BODY // 2, middle + side * BODY // 2
     first.facing = side if first.pose < JUMPING else first.facing
     second.facing = -side if second.pose < JUMPING else second.facing

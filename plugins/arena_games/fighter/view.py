@@ -61,8 +61,9 @@ class Ring(View):
     def text(self, scene: Scene) -> str:
         state = scene.state
         return "\n".join(
-            f"{CHARACTERS[character]:8} health {me.health:3}, rounds {me.wins}, at {me.x:3},{me.y:<3} "
-            f"{POSE_NAMES[me.pose]}" + (f", fireball at {me.ball_x}" if me.ball_frames else "")
+            f"{CHARACTERS[character]:8} health {me.health:3}, rounds {me.wins}, "
+            f"at {me.x:3},{me.y:<3} {POSE_NAMES[me.pose]}"
+            + (f", fireball at {me.ball_x}" if me.ball_frames else "")
             for character, me in zip(state.characters, state.fighters, strict=True)
         )
 

@@ -39,11 +39,10 @@ class Board(View):
             elif cell == scene.pointed:
                 canvas.circle(boxes[cell].centre, 0.3, Palette.seat(scene.acting[0], 0.7))
         y, height, lead = 1.055 * whole, whole / 28, state.lead - state.komi
-        words = ["Black", f"White, komi {state.komi:g}"]
+        draw_count(canvas, (0.04 * whole, y), height, 0, "Black")
+        draw_count(canvas, (0.76 * whole, y), height, 1, f"komi {state.komi:g}")
         if not scene.acting and lead:
-            words[int(lead < 0)] += f", by {abs(lead):g}"
-        for seat, x in enumerate((0.04 * whole, 0.45 * whole)):
-            draw_count(canvas, (x, y), height, seat, words[seat])
+            canvas.text(f"{'BW'[int(lead < 0)]}+{abs(lead):g}", (whole / 2, y), 1.3 * height)
 
     def text(self, scene: Scene) -> str:
         side, marks = self._side, [LETTERS[owner] for owner in self._owners(scene)]

@@ -22,7 +22,7 @@ class Table(View):
                 colour = None if state.spent[seat] >> card & 1 else Palette.seat(seat)
                 _card(canvas, box._replace(y=top - 0.25 * lifted), card, colour)
             canvas.text(
-                f"{state.points[seat]} points", (0.6, beside), 0.5, Palette.seat(seat), "left"
+                f"Points: {state.points[seat]}", (0.6, beside), 0.5, Palette.seat(seat), "left"
             )
             if seat in scene.last:
                 words = f"last bid {scene.last[seat] + 1}"

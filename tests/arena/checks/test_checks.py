@@ -1,5 +1,6 @@
 """Every built-in passes, and a deliberately broken plugin fails each check."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import arena
 from arena import Decision, Symmetry, load_game, rule
 from arena.checks import games
 from arena.checks.players import check_agent, check_matchmaker, check_opponent
+from arena.plugins.building import starts_program
 from arena.plugins.registry import registry
 from arena.testing import assert_conforms, assert_playthrough
 from arena_agents.ppo.agent import PPO
@@ -20,6 +22,7 @@ from tests.support import GAMES, ROOT
 
 BOARD, KUHN, RPS = map(load_game, ("tictactoe", "kuhn", "rps"))
 OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in registry().entries[kind]]
+OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tests of their own
 
 
 @pytest.mark.parametrize("name", [*GAMES, *OTHERS])
@@ -29,6 +32,8 @@ def test_every_built_in_passes(cli, name):
     assert sum(check["status"] == "passed" for check in report["checks"]) >= (
         9 if name in GAMES else 1
     )
+    if name in GAMES and sys.platform == "linux":
+        assert [c["status"] for c in report["checks"] if c["check"] == "CUDA"] == ["passed"]
 
 
 @pytest.mark.parametrize("name", GAMES)

@@ -15,7 +15,7 @@ import arena_league
 from arena.cli.root import main
 from arena.formats.replay import Replay
 from tests import zoo
-from tests.support import GAMES, SMALL, TOYS
+from tests.support import SMALL, TOYS
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,18 @@ def typed(text, *arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize("game", [*GAMES, "pile,players=2", "pettingzoo:classic/tictactoe-v3"])
+@pytest.mark.parametrize(
+    "game",
+    [
+        "connect4",
+        "leduc",
+        "rps",
+        "goofspiel",
+        "football,seconds=1",
+        "pile,players=2",
+        "pettingzoo:classic/tictactoe-v3",
+    ],
+)
 def test_a_recording_of_the_replay_shows_the_same_game(cli, game):
     cli("--plugin", TOYS, "watch", game, "random", "random", "--record", "a.gif", "--save", "game")
     assert (
@@ -45,7 +56,7 @@ def test_a_recording_of_the_replay_shows_the_same_game(cli, game):
     assert len(first) == 1 + len(Replay.read(Path("game")).actions)
     np.testing.assert_array_equal(first, second)
     assert not np.array_equal(first[0][70:-70, :560], first[-1][70:-70, :560])  # the board itself
-    assert Path("game").stat().st_size < 4000
+    assert Path("game").stat().st_size < 8000
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")

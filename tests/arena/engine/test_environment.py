@@ -6,7 +6,7 @@ from arena import ArenaError, load_game, make_env, rivals, rule
 from arena.engine.cpu import using_threads
 from arena.formats.packing import pack, unpack
 from tests import toys
-from tests.support import GAMES, position, random_actions
+from tests.support import SHORT_GAMES, position, random_actions
 
 
 def assert_same(one, other):
@@ -16,7 +16,7 @@ def assert_same(one, other):
     np.testing.assert_array_equal(one.masks[one.acting], other.masks[one.acting])
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", SHORT_GAMES)
 def test_interpreted_and_compiled_agree_bit_for_bit(name):
     game, generator = load_game(name), np.random.default_rng(0)
     compiled, interpreted = make_env(game, 9), make_env(game, 9, interpret=True)

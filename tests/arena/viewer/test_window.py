@@ -19,12 +19,12 @@ from tests.support import position
 CONNECT4 = arena.load_game("connect4")
 
 
-def perform(monkeypatch, script, cast, **more):
+def perform(monkeypatch, script, cast, game=CONNECT4, **more):
     """Run a window. Between frames, the script yields a key, a click, or what to wait for."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    studio, view, ended = Studio(), view_of(CONNECT4), []
+    studio, view, ended = Studio(), view_of(game), []
     players = cast(studio)
-    programme = Programme(name="connect4", game=CONNECT4, cast=lambda _: Cast(players, {}))
+    programme = Programme(name=game.spec.name, game=game, cast=lambda _: Cast(players, {}))
     theatre = Theatre(
         programme,
         view,
@@ -44,6 +44,8 @@ def perform(monkeypatch, script, cast, **more):
         match next(steps, None):
             case None:
                 return [pygame.event.Event(pygame.QUIT)]
+            case str(key) if key.startswith("^"):
+                return [pygame.event.Event(pygame.KEYUP, key=pygame.key.key_code(key[1:]))]
             case str(key):
                 return [pygame.event.Event(pygame.KEYDOWN, key=pygame.key.key_code(key))]
             case tuple(pixel):
@@ -145,3 +147,43 @@ arena_league.run("kuhn", rounds=1, settings={"members.main.steps": 1})
 print("pygame" in sys.modules)
 """
     assert python(script).stdout == "False\n"
+
+
+def test_in_real_time_held_keys_steer_one_player_and_the_game_does_not_wait(monkeypatch):
+    game = arena.load_game("football,seconds=1")
+
+    def script(theatre):
+        yield theatre._question
+        yield from [lambda: True] * 20
+        assert theatre._step == 0  # until a key is pressed
+        yield "up"
+        yield lambda: theatre._step >= 3
+        yield "^up"
+        yield lambda: theatre._points
+
+    def cast(studio):
+        person = Person(game, studio.ask, view_of(game).steers, toys.FirstLegal())
+        return {"human": person, "first": toys.FirstLegal()}
+
+    (reel,) = perform(monkeypatch, script, cast, game, playing=True)
+    moved = [[game.action_names[a] for a in step[:3] if a] for step in reel.replay.actions]
+    assert moved[:3] == [["left"]] * 3
+    assert moved[5:] == [[]] * 5
+
+
+def test_a_chess_move_takes_a_click_for_each_square_and_one_for_the_promotion(monkeypatch):
+    game = arena.load_game("chess,fen=7k/P7/8/8/8/8/8/K7 w - - 0 1")
+    a7, a8, a1, knight = (130, 172), (130, 109), (130, 550), (465, 330)
+
+    def script(theatre):
+        yield lambda: theatre._question() and theatre._stage.picked_after(a7)
+        for square, count in ((a1, 1), (a8, 0), (a1, 1), (a7, 1), (a8, 2), (knight, 0)):
+            yield square
+            assert len(theatre._picked) == count
+        yield lambda: theatre._points
+
+    def cast(studio):
+        return {"human": Person(game, studio.ask), "first": toys.FirstLegal()}
+
+    (reel,) = perform(monkeypatch, script, cast, game, playing=True)
+    assert game.action_names[0][reel.replay.actions[0, 0]] == "a7a8n"

@@ -91,3 +91,28 @@ def test_the_replay_keeps_the_newest_and_turns_boards_with_their_policies():
     np.testing.assert_array_equal(features.argmax(axis=1), policies.argmax(axis=1))
     images = {value: set(features[values[:, 0] == value].argmax(axis=1)) for value in values[:, 0]}
     assert images == {0: {0, 2, 6, 8}, 1: {1, 3, 5, 7}}
+
+
+def test_a_replay_of_chess_grows_with_the_legal_moves_and_survives_a_smaller_buffer():
+    spec, generator = arena.load_game("chess").spec, np.random.default_rng(0)
+    replay, masks = Replay(spec, 200, 1), np.zeros((500, 4672), bool)
+    for row in range(500):  # more moves than usual, so that their ring wraps first
+        masks[row, generator.choice(4672, 60 + row % 90, replace=False)] = True
+    policies, features = (
+        masks / masks.sum(axis=1, keepdims=True),
+        np.zeros((500, spec.features), "u1"),
+    )
+    for part in np.array_split(np.arange(500), 9):
+        replay.add(features[part], masks[part], policies[part], part[:, None])
+    saved = replay.save()
+    assert saved["rows"][3].nbytes == 4 * masks[-len(replay) :].sum()
+
+    smaller = Replay(spec, 50, 1)
+    smaller.restore(saved)
+    assert 100 < len(replay) < 200
+    assert len(smaller) == 50
+    for each in (replay, smaller):
+        _, drawn, values = each.draw(300, generator)
+        rows = values[:, 0].astype(int)
+        assert rows.min() >= 500 - len(each)
+        np.testing.assert_allclose(drawn, np.where(masks[rows], policies[rows], -1), atol=2e-5)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from arena import child_keys, load_game, make_env
-from tests.support import GAMES, position, random_actions
+from tests.support import SHORT_GAMES, position, random_actions
 
 
 def test_tictactoe_has_255168_games():
@@ -66,7 +66,7 @@ def test_rps_pays_by_the_table_and_shows_each_seat_its_own_side():
     assert env.outcomes[2].tolist() == [3, -3]
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", SHORT_GAMES)
 def test_declared_traits_hold(name):
     spec, ended = load_game(name).spec, 0
     for env in random_play(name, 256, 2 * spec.step_limit):

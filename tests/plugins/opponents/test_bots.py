@@ -5,7 +5,7 @@ import pytest
 import arena
 from arena import load_player
 from tests import toys
-from tests.support import GAMES, ask, position
+from tests.support import SHORT_GAMES, ask, position
 
 
 def greedy_moves(state):
@@ -43,7 +43,7 @@ def test_greedy_cannot_see_the_other_card():
     assert behind == pytest.approx(0.75, abs=0.06)
 
 
-@pytest.mark.parametrize("game", [*GAMES, toys.relay()], ids=[*GAMES, "relay"])
+@pytest.mark.parametrize("game", [*SHORT_GAMES, toys.relay()], ids=[*SHORT_GAMES, "relay"])
 def test_both_bots_play_every_game(game):
     report = arena.match(game, ["greedy", "random"], games=200)
     assert report.players[0].high > 0.5

@@ -3,6 +3,7 @@ import pytest
 from arena import LeagueView, Member, load_game
 from arena_opponents.alphastar import LeagueExploiter, Main, MainExploiter
 from arena_opponents.matchmakers import Equilibrium, Prioritised, SelfPlay, Uniform
+from arena_opponents.tizero import ChallengeAndGeneralise
 from tests import toys
 
 MAIN, EXPLOITER = Member(name="main", kind="main"), Member(name="ex", kind="main_exploiter")
@@ -99,3 +100,9 @@ def test_nobody_is_seated_in_a_role_that_it_does_not_play():
         ("hider", "seeker"): 0.5,
         ("hider", "main"): 1,
     }
+
+
+def test_tizero_challenges_the_newest_and_then_generalises():
+    matchmaker = ChallengeAndGeneralise()
+    assert shares(matchmaker, view([1, 0.8, 0.2, 0.5])) == normalised(1, 1, 1, 12, 0)
+    assert shares(matchmaker, view([1, 0.8, 0.2, 0.7])) == normalised(0, 0.04, 0.64, 0.09, 0)

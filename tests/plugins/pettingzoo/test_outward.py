@@ -5,6 +5,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as official
 
+from arena import load_game
 from arena_pettingzoo import aec_env, load_player, parallel_env
 from tests import toys
 from tests.support import GAMES
@@ -27,8 +28,8 @@ def test_rendering_follows_the_game_and_a_copy_keeps_the_position(game):
         each.reset(seed=3)
     before = env.render(), words.render()
     for each in (env, words):
-        for _ in range(1 + (game == "rps")):
-            each.step(1)
+        for _ in range(len(each.agents) if load_game(game).spec.simultaneous else 1):
+            each.step(np.flatnonzero(each.last()[0]["action_mask"])[1])
     assert before[0].shape[2] == 3
     assert not np.array_equal(env.render(), before[0])
     assert words.render() != before[1]

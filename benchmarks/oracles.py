@@ -1,0 +1,19 @@
+"""The tests' comparisons with other engines, over thousands of games."""
+
+from functools import partial
+
+from tests.plugins.games import oracles
+
+if __name__ == "__main__":
+    for name, games, compare in (
+        ("othello", 3000, oracles.othello),
+        ("hex", 3000, oracles.hex_),
+        ("hex,size=5,swap=true", 3000, partial(oracles.hex_, size=5, swap=True)),
+        ("go", 2000, oracles.go),
+        ("go,size=5", 2000, partial(oracles.go, size=5)),
+        ("go,size=19", 50, partial(oracles.go, size=19)),
+        ("goofspiel", 3000, oracles.goofspiel),
+        ("hearts", 3000, oracles.hearts),
+        ("chess", 2000, oracles.chess_),
+    ):
+        print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)

@@ -1,0 +1,64 @@
+"""The joint objective, the centralised critic, and LOQA's gradient."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import arena
+from arena_agents.loqa.learner import add_shaping
+from arena_agents.ppo.agent import PPO
+from arena_agents.ppo.batches import joint_actions
+from arena_agents.ppo.learner import _share_out, _teammates_ratios
+from tests import toys
+from tests.cuda import cases
+
+
+def test_teammates_who_act_at_once_share_a_ratio_and_an_advantage():
+    row = np.array([[[0, 1, 2, -1]], [[3, 4, -1, -1]]])  # [time, one slot, seats]
+    rollout = SimpleNamespace(row=row, action=np.zeros(5))
+    joint = joint_actions(rollout, np.array([0, 1, 2, 4]), toys.counting().spec)
+    assert joint.tolist() == [[0, 1], [2, -1], [-1, 4]]
+    _share_out(advantages := np.array([1, 3, 5, 7, 9], np.float32), joint)
+    assert advantages.tolist() == [2, 2, 5, 7, 9]
+    ratios = _teammates_ratios(np.array([2, 3, 5, 7], np.float32), joint)
+    np.testing.assert_allclose(ratios, [3, 2, 1, 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_a_central_critic_learns_what_no_seat_can_see(joint):
+    """Paid only at the end, for ones that no observation shows."""
+    game = toys.counting(paid=True)
+    settings = PPO(
+        slots=128, rollout=768, minibatch=256, width=32, critic="central", joint=joint, entropy=0.3
+    )
+    learner = settings.learner(game, 0)
+    context = cases.spell(game, learner, "random", cases.CPU, steps=40_000, term_weights={})
+    learner.train(context)
+    ahead, behind = learner._critic.predict(np.array([[2, 2, 0, 0], [0, 0, 2, 2]], np.float32))[
+        :, 0
+    ]
+    assert ahead > 0.4 > -0.3 > behind
+    player = settings.player(learner.weights())(game)
+    assert arena.match(game, [player, "random"], games=400).players[0].score > 0.6
+
+
+def test_loqas_shaping_is_the_gradient_of_its_objective():
+    generator, steps, decay = np.random.default_rng(0), 6, 0.8
+    own, theirs = generator.normal(size=(2, steps)).astype(np.float32)
+    action_values, answers = generator.normal(size=(steps, 3)), generator.integers(3, size=steps)
+
+    logs = torch.zeros(steps, requires_grad=True)  # of the learner's actions, less their values
+    objective = 0
+    for now in range(steps):
+        later = sum(decay ** (k - now) * float(theirs[k]) * logs[k] for k in range(now + 1, steps))
+        sampled = torch.tensor(action_values[now]) + later * torch.eye(3)[answers[now]]
+        objective += float(own[now]) * (logs[now] + sampled.log_softmax(0)[answers[now]])
+    objective.backward()
+
+    row, played = np.full((2, 1 + steps, 1, 2), -1)
+    row[1:, 0, 0], played[1:, 0, 1], met = range(steps), answers, np.zeros(steps, int)
+    add_shaping(1, row, played, np.zeros(row.shape, bool), action_values, theirs, decay, own, met)
+    np.testing.assert_allclose(own, logs.grad, rtol=1e-4)
+    assert met.tolist() == answers.tolist()

@@ -2,7 +2,8 @@
 
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -42,6 +43,17 @@ def explain(error: BaseException) -> str:
         if Path(frame.filename).is_file() and not _is_within(Path(frame.filename), ours)
     ]
     return f"{type(error).__name__}: {error}{''.join(theirs[-1:])}"
+
+
+@contextmanager
+def naming(culprit: str) -> Iterator[None]:
+    """Put any exception but an `ArenaError` down to somebody's plugin."""
+    try:
+        yield
+    except ArenaError:
+        raise
+    except Exception as error:
+        raise ArenaError(f"{culprit} failed: {explain(error)}") from error
 
 
 def _is_within(file: Path, folders: Iterable[Path]) -> bool:

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -12,6 +13,9 @@ from arena.plugins.registry import registry
 # Test workers share the cores, where spinning threads would starve each other.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 os.environ["NUMBA_NUM_THREADS"] = "2"
+gc.set_threshold(
+    50_000
+)  # Numba makes so many objects that collecting them takes an eighth of its time
 
 
 def pytest_addoption(parser):

@@ -14,7 +14,7 @@ from arena.engine.sampling import random_actions
 from arena.viewer.renderer import Renderer
 from arena.viewer.views import action_name
 
-PLAYTHROUGH_STEPS, MOST_WORDS = 24, 32
+PLAYTHROUGH_STEPS, MOST_WORDS, MOST_LETTERS = 24, 32, 8000
 
 
 class Moment(NamedTuple):
@@ -82,6 +82,8 @@ def playthrough(game: AnyGame) -> str:
     for step, moment in enumerate(play_randomly(env, PLAYTHROUGH_STEPS)):
         if moment.rewards.any():
             lines.append(f"rewards {moment.rewards[0].tolist()}")
+        if sum(map(len, lines)) > MOST_LETTERS:
+            break
         lines += ["", f"after {step} steps", renderer.text(env)]
         for seat in np.flatnonzero(moment.acting[0]).tolist():
             legal = [

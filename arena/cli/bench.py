@@ -12,13 +12,13 @@ from arena.engine.layout import slot_dtype
 from arena.errors import ArenaError
 from arena.play.series import batch_of
 
-GPU_BYTES = 1 << 28  # of games, by default: enough to keep every core of a large card busy
+GPU_BYTES = 1 << 30  # of games, by default: enough to keep every core of a large card busy
 
 
 @click.command()
 @click.argument("game")
 @click.option(
-    "--batch", type=int, help="Games stepped together.  [default: 4096; foreign: 128; GPU: 256 MB]"
+    "--batch", type=int, help="Games stepped together.  [default: 4096; foreign: 128; GPU: 1 GiB]"
 )
 @click.option("--seconds", default=2.0, show_default=True, help="How long to measure.")
 @device_option

@@ -13,8 +13,8 @@ from arena.viewer.reels import Reel
 from arena.viewer.views import action_name
 
 
-class QuitError(Exception):
-    """The person has had enough."""
+class QuitError(BaseException):
+    """The person has had enough. Like an interrupt, it is no player's fault."""
 
 
 def narrate(game: AnyGame, view: View, wave: Iterator[list[Reel]]) -> list[Reel]:

@@ -81,6 +81,8 @@ class Learner(ABC):
 
     slots: int
     """How many games it plays at once."""
+    rollout: int = 0
+    """Optional: the steps that it asks `collect` for. Collectors can then play for it elsewhere."""
     policy: Policy
     """How it plays while it trains, always with its current weights."""
 
@@ -99,6 +101,10 @@ class Learner(ABC):
     @abstractmethod
     def restore(self, saved: dict[str, Any]) -> None:
         """Carry on from `save`."""
+
+    def save_for_play(self) -> dict[str, Any]:
+        """Optional: a smaller `save` for collectors, who restore it only to use the `policy`."""
+        return self.save()
 
     def imitate(self, shown: Demonstrations, seed: int) -> None:
         """Optional: before any training, learn to play like these decisions."""

@@ -13,6 +13,7 @@ from arena.errors import ArenaError
 
 MAX_SEATS = 256
 MAX_ACTIONS = 1 << 16
+MAX_FEATURES = 1 << 25  # a 4K picture fits
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,14 @@ class Spec:
     global_features: int = 0  # the size of the global state, if it has a rule for one
 
     def __post_init__(self) -> None:
-        features, actions = np.arange(self.features), np.arange(self.actions.count)
+        def reorders(order: Array, count: int) -> bool:
+            return len(order) == count and np.array_equal(np.sort(order), np.arange(count))
+
         demands = {
             f"have 1 to {MAX_SEATS} seats": 1 <= len(self.seats) <= MAX_SEATS,
             "number its teams 0, 1, 2 and so on": set(self.team_of) == set(range(self.teams)),
             f"have 1 to {MAX_ACTIONS} actions": 1 <= self.actions.count <= MAX_ACTIONS,
+            f"observe 1 to {MAX_FEATURES:,} numbers": 1 <= self.features <= MAX_FEATURES,
             "have a step_limit of 1 or more": self.step_limit >= 1,
             "give its score_range as (worst, best)": self.score_range[0] < self.score_range[1],
             "observe arrays, such as np.dtype((np.uint8, (3, 3)))": all(
@@ -80,8 +84,8 @@ class Spec:
                 term.isidentifier() and term.islower() for term in self.reward_terms
             ),
             "give symmetries that reorder all its features and actions": all(
-                np.array_equal(np.sort(symmetry.features), features)
-                and np.array_equal(np.sort(symmetry.actions), actions)
+                reorders(symmetry.features, self.features)
+                and reorders(symmetry.actions, self.actions.count)
                 for symmetry in self.symmetries
             ),
         }

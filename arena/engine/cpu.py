@@ -13,7 +13,7 @@ import numpy as np
 from numba.core import event
 
 from arena.engine.cache import KernelCache
-from arena.engine.deferring import InlinedCompiler
+from arena.engine.deferring import InlinedCompiler, LoopCompiler
 from arena.engine.diagnosis import diagnose, report_of
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
@@ -65,7 +65,9 @@ def _build(kernel: Linked) -> Callable[..., None]:
             body(np.int64(index), *arguments)
 
     loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
-    compiled = numba.njit(loop, parallel=True, nogil=True, no_cfunc_wrapper=True)
+    compiled = numba.njit(
+        loop, parallel=True, nogil=True, no_cfunc_wrapper=True, pipeline_class=LoopCompiler
+    )
     compiled._cache = KernelCache(kernel.fingerprint)
 
     def launch(*arguments: Any) -> None:

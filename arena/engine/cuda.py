@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from types import FunctionType, SimpleNamespace
@@ -29,6 +30,7 @@ from arena.engine.linker import Linked
 from arena.errors import ArenaError
 
 BLOCK = 64  # threads; few, since games need many registers and take different paths
+GLOBAL_MEMORY = 1  # NVVM's number for it
 CAPABILITY = 9, 0  # for compiling without a GPU
 
 warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")
@@ -50,7 +52,7 @@ def to_ptx(kernel: Kernel, *arguments: Any) -> str:
     thread, signature = _thread(Linked(kernel.body).compile(_jit)), numba.typeof((0, arguments))
     # Device functions ask the GPU for its capability, whatever they are told.
     device = SimpleNamespace(compute_capability=CAPABILITY)
-    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
+    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device), _compiling():
         try:
             ptx, _ = cuda.compile_ptx(thread, tuple(signature), cc=CAPABILITY)
         except Exception as error:
@@ -59,7 +61,7 @@ def to_ptx(kernel: Kernel, *arguments: Any) -> str:
 
 
 def assemble(ptx: str) -> bool:
-    """Whether there is a `ptxas` to assemble it. A fault, such as too large a table, is raised."""
+    """Whether there is a `ptxas` to assemble it. A fault is raised."""
     if not (ptxas := shutil.which("ptxas")):
         return False
     with tempfile.TemporaryDirectory() as folder:
@@ -68,6 +70,13 @@ def assemble(ptx: str) -> bool:
     if done.returncode:
         raise ArenaError(f"ptxas refused a kernel: {done.stderr.strip():.300}")
     return True
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Tables go to global memory. Constant memory holds 64 KB, and gets a copy for every use."""
+    with compiling(), mock.patch("numba.cuda.cudadrv.nvvm.ADDRSPACE_CONSTANT", GLOBAL_MEMORY):
+        yield
 
 
 def _jit(function: FunctionType) -> Any:
@@ -89,7 +98,7 @@ def _build(kernel: Linked) -> Callable[..., None]:
     else:
         compiled = cuda.jit(_thread(kernel.compile(_jit)))
         compiled._cache = _Cache(kernel.fingerprint + version("numba-cuda"))
-        compiled.compile = compiling()(compiled.compile)
+        compiled.compile = _compiling()(compiled.compile)
 
     def launch(count: int, *arguments: Any) -> None:
         given = tuple(map(_in_place, arguments))

@@ -1,10 +1,11 @@
-"""A Numba pipeline that leaves a rule unoptimised until it has been inlined into a kernel.
+"""Numba pipelines that leave a rule unoptimised until it has been inlined into a whole kernel.
 
 Numba optimises each function, and makes machine code of it, together with all that it calls. Rules
 nest deeply and are never called on their own, so that would do the same work many times over.
 """
 
 from typing import Any
+from unittest import mock
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
@@ -13,6 +14,9 @@ from numba.core.compiler import Compiler
 
 class _InlinedLibrary(JITCodeLibrary):  # type: ignore[misc]
     _final_module: Any
+
+    def get_function(self, name: str) -> Any:
+        return self._get_module_for_linking().get_function(name)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -34,3 +38,18 @@ class InlinedCompiler(Compiler):  # type: ignore[misc]
         """Compile a function into a library of the deferring kind."""
         self.state.library = _InlinedLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+
+class LoopCompiler(Compiler):  # type: ignore[misc]
+    """For `pipeline_class`. Only the outermost of a parallel loop's four layers is optimised."""
+
+    def compile_extra(self, function: Any) -> Any:
+        """Compile a function, with deferring libraries for the layers within."""
+        codegen = self.state.targetctx.codegen()
+        usual = codegen.create_library
+
+        def create_library(name: str) -> Any:
+            return _InlinedLibrary(codegen, name) if "gufunc" in name.lower() else usual(name)
+
+        with mock.patch.object(codegen, "create_library", create_library):
+            return super().compile_extra(function)

@@ -125,8 +125,8 @@ def naming_memory(remedy: str) -> Iterator[None]:
     """Turn a GPU's lack of memory into a message that ends with the remedy."""
     try:
         yield
-    except RuntimeError as error:
-        torch = sys.modules.get("torch")
-        if not (torch and isinstance(error, torch.OutOfMemoryError)):
+    except (RuntimeError, ArenaError) as error:
+        lack = getattr(sys.modules.get("torch"), "OutOfMemoryError", ())
+        if not any(isinstance(each, lack) for each in (error, error.__cause__)):
             raise
         raise ArenaError(f"The GPU ran out of memory. {remedy}") from error

@@ -51,7 +51,8 @@ class Linked:
 
     def _copy(self, jit: Jit) -> FunctionType:
         function = self.function
-        names: dict[str, Any] = {"__name__": function.__module__}
+        # Loading a cached kernel imports this name, and a plugin's own changes with its path.
+        names: dict[str, Any] = {"__name__": __name__}
         for (*modules, name), value in self.uses.items():
             scope = names
             for module in modules:

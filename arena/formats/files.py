@@ -89,4 +89,6 @@ def write_atomically(path: Path, data: bytes) -> None:
             finally:
                 os.close(folder)
     except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
         raise ArenaError(f"Cannot write {path}: {error.strerror}.") from error

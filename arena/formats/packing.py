@@ -35,6 +35,16 @@ def unpack(kind: str, data: bytes, source: str) -> Any:
         raise ArenaError(f"{source} is cut short, damaged, or not an Arena {kind}.") from error
 
 
+def is_finite(data: Any) -> bool:
+    """Whether plain data holds no NaN and no infinity."""
+    if isinstance(data, dict | list | tuple):
+        return all(map(is_finite, data.values() if isinstance(data, dict) else data))
+    floats = (
+        isinstance(data, float | np.floating | np.ndarray) and np.asarray(data).dtype.kind == "f"
+    )
+    return not floats or bool(np.isfinite(data).all())
+
+
 def check_version(found: int, known: int, source: str) -> None:
     """Refuse a format from the future."""
     if found > known:

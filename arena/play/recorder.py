@@ -96,11 +96,11 @@ class Recorder:
         """Carry on from `carried`."""
         seen, columns = self._scheduler.env.spec.observation, dict(carried["columns"])
         columns["observation"] = columns["observation"].astype(seen.base)  # stored without gaps
-        self._carried, self._last = _moved(carried | {"columns": columns}, self._device.put), None
+        self._carried, self._last = moved(carried | {"columns": columns}, self._device.put), None
 
     def carried(self) -> dict[str, Any]:
         """Each seat's last decision, where its game goes on, as plain data."""
-        return _moved(self._open_decisions(), self._device.get)
+        return moved(self._open_decisions(), self._device.get)
 
     def _open_decisions(self) -> dict[str, Any]:
         if self._last is None:
@@ -120,8 +120,9 @@ class Recorder:
         }
 
 
-def _moved(arrays: dict[str, Any], move: Callable[[Array], Array]) -> dict[str, Any]:
-    return {k: _moved(v, move) if isinstance(v, dict) else move(v) for k, v in arrays.items()}
+def moved(arrays: dict[str, Any], move: Callable[[Array], Array]) -> dict[str, Any]:
+    """Nested tables of arrays, with each array moved."""
+    return {k: moved(v, move) if isinstance(v, dict) else move(v) for k, v in arrays.items()}
 
 
 def _columns(turn: Turn, device: Device) -> dict[str, Array]:

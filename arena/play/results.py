@@ -41,6 +41,23 @@ def points(own: float, other: float) -> float:
     return (1 + (own > other) - (own < other)) / 2
 
 
+def merged_by_ranking(results: Sequence[Result]) -> list[Result]:
+    """One for each lineup and order of finish, with mean scores. They earn the same points."""
+    groups: dict[tuple[Lineup, tuple[int, ...]], list[Result]] = {}
+    for result in results:
+        places = tuple(map(sorted(result.scores).index, result.scores))
+        groups.setdefault((result.lineup, places), []).append(result)
+    merged = []
+    for (lineup, _), group in groups.items():
+        games = [result.games for result in group]
+        scores = np.average([result.scores for result in group], axis=0, weights=games).tolist()
+        returns = np.sum([result.returns for result in group], axis=0).tolist()
+        merged.append(
+            Result(lineup=lineup, scores=tuple(scores), returns=tuple(returns), games=sum(games))
+        )
+    return merged
+
+
 @dataclass
 class _Total:
     returns: Array  # [seats]

@@ -14,7 +14,7 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.chance import child_keys
 from arena.engine.sampling import random_actions, sample_uniform
-from arena.errors import ArenaError, IllegalActionError
+from arena.errors import ArenaError, IllegalActionError, explain
 from arena.play.bookkeeping import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
 from arena.play.results import Result, Tally
 
@@ -205,8 +205,12 @@ class Scheduler:
             simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
             global_state=env.global_state(slots, seats) if central else None,
         )
-        decision = policy.act(request)
-        scatter(self._action_rows, places, self._checked(name, decision.action, len(slots)))
+        try:
+            decision = policy.act(request)
+            action = decision.action
+        except Exception as error:
+            raise ArenaError(f"Player '{name}' failed: {explain(error)}") from error
+        scatter(self._action_rows, places, self._checked(name, action, len(slots)))
         if index != OPENER:
             scatter(self._fresh.reshape(-1), places, device.zeros(len(slots), bool))
         if policy.memory_size:

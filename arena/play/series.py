@@ -61,13 +61,13 @@ def play_series(
             (pairing << 32) * (not same_deals) + deal,
             (sizes.cumsum() - sizes)[pairing] + turn,
         )
-        if chronicled:
-            chronicle = Chronicle(*wave)
-            while env.acting.any():
-                chronicle.step()
-            chronicled(chronicle)
-        else:
-            with threads_for(game):
+        with threads_for(game):
+            if chronicled:
+                chronicle = Chronicle(*wave)
+                while env.acting.any():
+                    chronicle.step()
+                chronicled(chronicle)
+            else:
                 play_wave(*wave)
     return scheduler.results()
 

@@ -15,7 +15,7 @@ from arena.arrays.device import Array
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
 from arena.engine.chance import child_keys
-from arena.engine.environment import make_env
+from arena.engine.environment import make_env, threads_for
 from arena.errors import ArenaError
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
@@ -89,7 +89,8 @@ def play_until_decided(
         wave := min(test.next_wave(), env.slots // 2, games // 2 - played)
     ):
         numbers, turns = np.divmod(np.arange(2 * wave), 2)
-        play_wave(scheduler, seed, played + numbers, turns)
+        with threads_for(game):
+            play_wave(scheduler, seed, played + numbers, turns)
         played += wave
         leads = np.sign(np.subtract(*(env.outcomes[: 2 * wave] @ sides / sides.sum(axis=0)).T))
         quarters = (2 + leads[::2] - leads[1::2]).astype(int)

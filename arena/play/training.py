@@ -15,10 +15,13 @@ from arena.contracts.policy import Policy
 from arena.engine.chance import child_seed
 from arena.engine.cpu import working_clock
 from arena.engine.environment import make_env
+from arena.errors import ArenaError
 from arena.play.recorder import Recorder
 from arena.play.resident import ResidentScheduler
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
+
+MAX_ROLLOUT_BYTES = 16 << 30
 
 
 class Training(Context):
@@ -85,6 +88,13 @@ class Training(Context):
     def collect(self, steps: int) -> Rollout:
         slots = self._scheduler.env.slots
         time_steps = max(1, round(steps / slots))
+        spec = self._game.spec
+        row_bytes = spec.observation.itemsize + 5 * spec.actions.count + 64
+        if time_steps * slots * len(spec.seats) * row_bytes > MAX_ROLLOUT_BYTES:
+            raise ArenaError(
+                f"a rollout of {time_steps * slots:,} steps could take more than "
+                f"{MAX_ROLLOUT_BYTES >> 30} GiB. Lower `rollout` or `slots`."
+            )
         first, last = self._term_weights.T
         weights = first + (last - first) * np.float32(self.progress)
         self.steps_taken += time_steps * slots

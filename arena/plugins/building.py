@@ -9,7 +9,8 @@ from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.engine.environment import require_fair_search
-from arena.errors import ArenaError
+from arena.errors import ArenaError, naming
+from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot
 from arena.play.mixture import Mixture
 from arena.plugins.options import check_options
@@ -21,7 +22,8 @@ Product = TypeVar("Product")
 def build(kind: str, name: str, options: Mapping[str, Any], product: type[Product]) -> Product:
     """Call the factory of that name, and check what it gives."""
     factory = registry().find(kind, name)
-    return _expect(product, name, factory(**check_options(name, factory, options)))
+    with naming(f"The {kind} '{name}'"):
+        return _expect(product, name, factory(**check_options(name, factory, options)))
 
 
 def build_game(name: str, options: Mapping[str, Any]) -> AnyGame:
@@ -31,7 +33,8 @@ def build_game(name: str, options: Mapping[str, Any]) -> AnyGame:
 
 def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
     """Call a game's factory, and check what it gives."""
-    made = factory(**check_options(name, factory, options))
+    with naming(f"The game '{name}'"):
+        made = factory(**check_options(name, factory, options))
     return made if isinstance(made, ForeignGame) else _expect(Game, name, made)
 
 
@@ -41,6 +44,8 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
         return _call(name, source, options, game)
     spec = game.spec
     source.check_game(spec)
+    if not all(is_finite(part.weights) for part in source.parts):
+        raise ArenaError(f"{source.source} holds weights that are NaN or infinite.")
     parts = [
         _call(name, build("agent", p.agent, p.settings, Agent).player(p.weights), options, game)
         for p in source.parts
@@ -61,7 +66,8 @@ def starts_program(name: str) -> bool:
 
 
 def _call(name: str, factory: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
-    policy = _expect(Policy, name, factory(game, **check_options(name, factory, options)))
+    with naming(f"The player '{name}'"):
+        policy = _expect(Policy, name, factory(game, **check_options(name, factory, options)))
     if policy.searches:
         require_fair_search(game)
     return policy

@@ -45,8 +45,8 @@ class Person(Policy):
         return Decision(action=actions)
 
 
-class _DroppedError(Exception):
-    """Nobody is waiting for this wave any more."""
+class _DroppedError(BaseException):
+    """Nobody is waiting for this wave any more. Like an interrupt, it is no player's fault."""
 
 
 class Studio:

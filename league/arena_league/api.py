@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arena import ArenaError, Device, choose_device, load_game
+from arena import ArenaError
 from arena.formats.files import write_atomically
 from arena.plugins.building import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
+from arena_league.executors.choosing import Venue, choose_venue
 from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.reading import (
@@ -38,14 +39,17 @@ def run(
     rounds: int | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
     allow_programs: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
     """Train a league from a shipped scenario, a TOML file or a game's name.
 
     `settings` changes keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
-    replace its budget. `out` is by default a new folder under `runs`. Without `allow_programs`,
-    a scenario whose anchors start programs is refused.
+    replace its budget. `out` is by default a new folder under `runs`. Jobs run in this
+    process, or in that many `workers`, or on the `ray` cluster at an address. Without
+    `allow_programs`, a scenario whose anchors start programs is refused.
     """
     began, source = time.perf_counter(), os.fspath(scenario)
     changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
@@ -54,10 +58,12 @@ def run(
     )
     _check_programs(given, source, allowed=allow_programs)
     resolved = resolve(given, source)
-    chosen, began = _choose_device(device, resolved, began)
-    folder = RunFolder(_new_folder(source) if out is None else Path(out))
-    with folder.create(to_toml(resolved)):
-        return _play(folder, chosen, began, on_round)
+    folder, spent = (
+        RunFolder(_new_folder(source) if out is None else Path(out)),
+        time.perf_counter() - began,
+    )
+    with choose_venue(resolved, device, workers, ray) as venue, folder.create(to_toml(resolved)):
+        return _play(folder, venue, spent, on_round)
 
 
 def resume(
@@ -67,12 +73,14 @@ def resume(
     rounds: int | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
     allow_programs: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
     """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all.
 
-    `settings` may change `threads`, and the settings that decide an agent's memory.
+    `settings` may change `threads`, `gpus`, `retention`, and those that decide an agent's memory.
     """
     began, opened = time.perf_counter(), RunFolder(Path(folder))
     with opened.reopen():
@@ -82,10 +90,11 @@ def resume(
         if minutes is not None and (before := opened.database.fact("standings")):
             scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
         _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)
-        chosen, began = _choose_device(device, scenario, began)
-        if scenario != stored:
-            write_atomically(opened.scenario_file, to_toml(scenario).encode())
-        return _play(opened, chosen, began, on_round)
+        spent = time.perf_counter() - began
+        with choose_venue(scenario, device, workers, ray) as venue:
+            if scenario != stored:
+                write_atomically(opened.scenario_file, to_toml(scenario).encode())
+            return _play(opened, venue, spent, on_round)
 
 
 def standings(folder: Location) -> Standings:
@@ -93,24 +102,24 @@ def standings(folder: Location) -> Standings:
     return RunFolder(Path(folder)).standings()
 
 
-def _play(folder: RunFolder, device: Device, began: float, on_round: Observer | None) -> Standings:
-    from arena_league.league import League  # slow, so it waits until the run can be resumed
+def _play(folder: RunFolder, venue: Venue, spent: float, on_round: Observer | None) -> Standings:
+    """`spent` is the seconds that this start has taken so far, aside from choosing its venue."""
+    began = time.perf_counter() - spent
+    # These are slow, so they wait until the run can be resumed.
+    from arena_league.league import League
+    from arena_league.worker import Worker
 
-    scenario = folder.scenario()  # a first start reads just what a later one will
+    scenario, fetch = folder.scenario(), folder.blobs.get  # a first start reads what a later will
     folder.database.create(_plugins_needed(scenario))
-    for table in League(folder, scenario, device, time.perf_counter() - began).rounds():
-        if on_round:
-            on_round(table)
+    worker = Worker(scenario.game, scenario.threads, fetch, venue.own_device)
+    with venue.executor(scenario, worker, fetch) as executor:
+        league = League(
+            folder, scenario, worker, executor, venue.device, time.perf_counter() - began
+        )
+        for table in league.rounds():
+            if on_round:
+                on_round(table)
     return folder.standings()
-
-
-def _choose_device(wanted: str, scenario: Scenario, began: float) -> tuple[Device, float]:
-    """The device, and the run's start moved on by the time that its check took to compile."""
-    agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
-    unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
-    obstacle = f"The agent '{unable[0]}' cannot train on a GPU." if unable else ""
-    game, checking = load_game(scenario.game), time.perf_counter()
-    return choose_device(wanted, game, obstacle), began + time.perf_counter() - checking
 
 
 def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:

@@ -8,9 +8,9 @@ from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.play.series import rotations
 from arena.plugins.building import starts_program
 from arena.viewer.reels import Cast, Programme
-from arena_league.jobs import policy_of
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
+from arena_league.worker import policy_of
 
 RIVALS, TABLE_ROWS = 5, 8
 
@@ -31,7 +31,7 @@ def showcase(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:
     leaders = [(best[role] or ["random"])[0] for role in spec.role_of_team]
     if len(spec.roles) > 1 or spec.teams == 1:
         return [tuple(leaders[team] for team in spec.team_of)]
-    rivals = [member.name for member in standings.members if member.name != leaders[0]][:RIVALS]
+    rivals = [m.name for m in standings.members if m.name != leaders[0] and not m.retired][:RIVALS]
     return rotations(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
 
 

@@ -1,8 +1,8 @@
 """When a run ends, and how far its schedules have got."""
 
 import math
+from collections.abc import Callable
 
-from arena.engine.cpu import working_clock
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState
 
@@ -10,16 +10,16 @@ from arena_league.state import LeagueState
 class Budget:
     """A run's minutes and rounds. The clock stands still while kernels compile."""
 
-    def __init__(self, scenario: Scenario, seconds_used: float) -> None:
-        self._scenario = scenario
+    def __init__(self, scenario: Scenario, seconds_used: float, clock: Callable[[], float]) -> None:
+        self._scenario, self._clock = scenario, clock
         self._seconds = 60 * (scenario.minutes or math.inf)
-        self._origin = working_clock() - seconds_used
+        self._origin = clock() - seconds_used
         self.reserve = 0.0  # seconds kept back for the closing evaluation
         self.pace = 0.0  # seconds that the last round trained for
 
     def seconds_used(self) -> float:
         """Since the run began, breaks aside."""
-        return working_clock() - self._origin
+        return self._clock() - self._origin
 
     def seconds_to_train(self) -> float:
         """What is left for training."""

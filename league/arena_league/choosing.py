@@ -14,7 +14,7 @@ def choose_best(
     rule: str | None, state: LeagueState, spec: Spec, ratings: Ratings
 ) -> list[dict[str, Any]]:
     """The role, name and weight of each."""
-    trained = [entry for entry in state.members.values() if entry.rated and entry.kind != "anchor"]
+    trained = [entry for entry in state.active() if entry.rated and entry.kind != "anchor"]
     mixtures = equilibrium(trained, spec, ratings, "nash") if rule == "nash" else {}
     best = []
     for role in spec.roles:

@@ -1,14 +1,17 @@
 """Looks after the learners: plans their training, and applies the snapshot and reset rules."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from statistics import fmean
 
 import numpy as np
 
 from arena import LeagueView, Matchmaker
 from arena.engine.chance import child_seed
+from arena.errors import naming
 from arena.plugins.building import build
 from arena_league.curricula import has_passed
-from arena_league.jobs import Trained, TrainJob, Worker
+from arena_league.jobs import Collected, CollectJob, Played, Spell, Trained, TrainJob
 from arena_league.matchmaking import note_games, thin, view_of
 from arena_league.rating.comparisons import compare
 from arena_league.rating.ratings import Ratings
@@ -16,6 +19,7 @@ from arena_league.scenario.model import Scenario, SnapshotRule, Stage
 from arena_league.scenario.resolving import split_table
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.store.blobs import Blobs
+from arena_league.worker import Worker
 
 
 class Coach:
@@ -45,8 +49,9 @@ class Coach:
         state, plan, stage = self._state, self._scenario.members[name], self._stage(name)
         view = self._view(name, ratings)
         matchmaker, options = ("uniform", {}) if stage.opponents else split_table(plan.matchmaker)
-        lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
-        view.check(lineups, matchmaker)
+        with naming(f"Matchmaker '{matchmaker}' of '{name}'"):
+            lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
+            view.check(lineups, matchmaker)
         lineups = thin(lineups, self._scenario.opponents_per_round, self._seed("opponents", name))
 
         # Unfinished games may hold an older version of a live member, so versions get labels.
@@ -57,6 +62,7 @@ class Coach:
             self._job(name),
             agent=plan.agent | trainee.settings,
             checkpoint=trainee.checkpoint,
+            new_games=trainee.new_games,
             opponents=trainee.carried | {labels[entry.name]: entry.player for entry in entries},
             lineups={
                 tuple(labels.get(each, each) for each in lineup): weight
@@ -69,25 +75,50 @@ class Coach:
             rewards=plan.rewards,
         )
 
-    def absorb(self, job: TrainJob, trained: Trained) -> Trained:
-        """Take in the output of a training job. It is returned with its stage among its figures."""
+    def collectors(self, job: TrainJob) -> list[CollectJob]:
+        """The jobs that play a training job's games for it, if it has any."""
+        trainee, shared = (
+            self._state.trainees[job.name],
+            {f.name: getattr(job, f.name) for f in fields(Spell)},
+        )
+        return [
+            replace(
+                CollectJob(**shared),
+                checkpoint=trainee.actor or trainee.checkpoint,
+                games=trainee.games[number] if number < len(trainee.games) else None,
+                steps=-(-job.steps // job.collectors),
+                seed=child_seed(job.seed, "collector", number),
+            )
+            for number in range(job.collectors)
+        ]
+
+    def absorb(self, job: TrainJob, trained: Trained, collected: Sequence[Collected]) -> Played:
+        """Take in a training job's output and its collectors'. Returns all that they played."""
         trainee = self._state.trainees[job.name]
-        trainee.carried = {k: player for k, player in job.opponents.items() if k in trained.playing}
+        played = _together([trained.played, *(each.played for each in collected)])
+        trainee.carried = {k: player for k, player in job.opponents.items() if k in played.playing}
+        trainee.games = [self._blobs.put("checkpoint", each.games) for each in collected]
         results = [
             replace(result, lineup=tuple(label.partition("@")[0] for label in result.lineup))
-            for result in trained.results
+            for result in played.results
         ]
         note_games(trainee, job.name, compare(results, self._spec, self._scenario.points))
-        self._state.steps += trained.steps
+        self._state.steps += played.steps
         self._keep(job.name, trained, rated=True)
         if not self._scenario.members[job.name].curriculum:
-            return trained
-        figures = {**trained.figures, "stage": 1.0 + trainee.stage}
+            return played
+        figures = {**played.figures, "stage": 1.0 + trainee.stage}
         trainee.stage_rounds += 1
-        played = job.name, results, self._spec, self._scenario.points
-        if has_passed(self._stage(job.name), trainee.stage_rounds, *played):
+        round_ = job.name, results, self._spec, self._scenario.points
+        if has_passed(self._stage(job.name), trainee.stage_rounds, *round_):
             trainee.stage, trainee.stage_rounds, trainee.payoffs = trainee.stage + 1, 0, {}
-        return replace(trained, figures=figures)
+        return replace(played, figures=figures)
+
+    def rewrite(self, name: str) -> Trained:
+        """Make a learner's other files again from its checkpoint."""
+        trainee, job = self._state.trainees[name], self._job(name)
+        job = replace(job, agent=job.agent | trainee.settings, checkpoint=trainee.checkpoint)
+        return self._worker.train(job)
 
     def review(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze the learners whose rule says so, or all of them when the run is closing."""
@@ -118,7 +149,10 @@ class Coach:
 
     def _keep(self, name: str, trained: Trained, *, rated: bool) -> None:
         state = self._state
-        state.trainees[name].checkpoint = self._blobs.put("checkpoint", trained.checkpoint)
+        trainee = state.trainees[name]
+        trainee.previous, trainee.new_games = trainee.checkpoint or None, False
+        trainee.checkpoint = self._blobs.put("checkpoint", trained.checkpoint)
+        trainee.actor = self._blobs.put("checkpoint", trained.actor) if trained.actor else None
         player = Player(
             snapshot=self._blobs.put("snapshot", trained.snapshot), options=trained.options
         )
@@ -135,7 +169,12 @@ class Coach:
 
     def _job(self, name: str) -> TrainJob:
         first_seed = child_seed(self._scenario.seed, "weights", name)
-        return TrainJob(name=name, agent=self._scenario.members[name].agent, first_seed=first_seed)
+        return TrainJob(
+            name=name,
+            agent=self._scenario.members[name].agent,
+            first_seed=first_seed,
+            collectors=self._scenario.members[name].collectors,
+        )
 
     def _view(self, name: str, ratings: Ratings) -> LeagueView:
         targets = self._stage(name).opponents or self._scenario.members[name].targets
@@ -148,6 +187,16 @@ class Coach:
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)
+
+
+def _together(parts: Sequence[Played]) -> Played:
+    keys = dict.fromkeys(key for part in parts for key in part.figures)
+    return Played(
+        steps=sum(part.steps for part in parts),
+        results=[result for part in parts for result in part.results],
+        figures={k: fmean(part.figures[k] for part in parts if k in part.figures) for k in keys},
+        playing=frozenset().union(*(part.playing for part in parts)),
+    )
 
 
 def snapshot_due(rule: SnapshotRule, rounds_since: int, view: LeagueView) -> bool:

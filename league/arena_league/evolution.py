@@ -17,18 +17,17 @@ from arena_league.state import LeagueState
 FACTORS = 1.1, 1.5  # a mutation multiplies or divides by a number between these
 
 
-def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings) -> set[str]:
-    """Change the trainees as a round starts, if it is time to. Returns those that copied."""
+def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings) -> None:
+    """Change the trainees as a round starts, if it is time to."""
     rule = scenario.population
     if not rule or state.round == 1 or (state.round - 1) % rule.every:
-        return set()
+        return
     generator = np.random.default_rng(child_seed(scenario.seed, "evolution", state.round))
     populations: dict[frozenset[str], list[str]] = {}
     for name, plan in scenario.learners.items():
         if plan.kind == "main":
             populations.setdefault(frozenset(plan.roles), []).append(name)
 
-    copied = set()
     for names in populations.values():
         worth = {name: _worth(name, scenario, state, spec, ratings) for name in names}
         ranked = sorted(names, key=lambda name: -worth[name])
@@ -43,14 +42,13 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
                 if generator.random() < rule.chance:
                     settings[key] = _mutated(agent | settings, key, generator)
             if copies:
-                trainee.checkpoint = state.trainees[donor].checkpoint
-                trainee.carried, trainee.payoffs = {}, {}
-                trainee.stage, trainee.stage_rounds = state.trainees[donor].stage, 0
-                copied.add(name)
+                model = state.trainees[donor]
+                trainee.checkpoint, trainee.actor = model.checkpoint, model.actor
+                trainee.stage, trainee.stage_rounds, trainee.payoffs = model.stage, 0, {}
+                trainee.drop_games()
             trainee.settings = settings
             step = {"learner": name, "donor": donor if copies else None, "settings": settings}
             state.lineage.append({"round": state.round, **step})
-    return copied
 
 
 def _worth(

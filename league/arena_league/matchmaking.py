@@ -31,7 +31,7 @@ def view_of(
             or ("anchors" in targets and member.kind == "anchor")
         )
 
-    members = tuple(entry.member for entry in state.members.values())
+    members = tuple(entry.member for entry in state.active())
     pool = [state.members[member.name] for member in members if wanted(member)]
     only_role = len(learner.roles) == 1 < len(spec.roles)
     return LeagueView(

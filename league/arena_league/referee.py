@@ -4,10 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from arena import Lineup
+from arena import Lineup, Spec
 from arena.engine.chance import child_seed
 from arena.play.series import rotations
-from arena_league.jobs import PlayJob, Worker
+from arena_league.executors.base import Executor
+from arena_league.jobs import PlayJob
 from arena_league.rating.comparisons import label, name_and_role
 from arena_league.rating.fitting import fit_results
 from arena_league.rating.pairing import Pair, choose_rematches, place_newcomer
@@ -15,6 +16,7 @@ from arena_league.rating.ratings import Ratings
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import Entry, LeagueState
 
+PAIRINGS_A_JOB = 6  # however many workers there are, so that their number changes no result
 FINALISTS = 4
 FINAL_GAMES = 8  # times the usual number
 
@@ -25,15 +27,16 @@ class Referee:
     It pairs labels: members or, where roles differ, members in a role.
     """
 
-    def __init__(self, scenario: Scenario, state: LeagueState, worker: Worker) -> None:
-        self._scenario, self._state, self._worker = scenario, state, worker
-        self._spec = worker.game.spec
+    def __init__(
+        self, scenario: Scenario, state: LeagueState, spec: Spec, executor: Executor
+    ) -> None:
+        self._scenario, self._state, self._spec, self._executor = scenario, state, spec, executor
         self.ratings = self._fit()
 
     def evaluate(self) -> None:
         """Place the round's newcomers among the frozen members; firm up the vaguest ratings."""
         state, plan = self._state, self._scenario.evaluation
-        rated = [entry for entry in state.members.values() if entry.rated]
+        rated = [entry for entry in state.active() if entry.rated]
         if self._scenario.best == "return":
             self._play(
                 self._field([e for e in rated if e.round == state.round]), plan.games, "field"
@@ -55,7 +58,7 @@ class Referee:
 
     def hold_final(self) -> None:
         """A long round robin among those who may be the best, so that luck does not choose."""
-        learnt = [e for e in self._state.members.values() if e.rated and e.kind != "anchor"]
+        learnt = [e for e in self._state.active() if e.rated and e.kind != "anchor"]
         games = FINAL_GAMES * self._scenario.evaluation.games
         if self._scenario.best == "return":
             returns = self._state.ledger.mean_returns()
@@ -70,11 +73,14 @@ class Referee:
         self._play([*map(self._lineups, pairs)], games, "final")
 
     def _play(self, pairings: list[list[Lineup]], games: int, purpose: str) -> None:
-        if pairings:
-            names = dict.fromkeys(name for each in pairings for name in each[0])
+        jobs, count = [], -(-len(pairings) // PAIRINGS_A_JOB)
+        for number in range(count):
+            own = pairings[number::count]
+            names = dict.fromkeys(name for each in own for name in each[0])
             players = {name: self._state.members[name].player for name in names}
-            job = PlayJob(players=players, pairings=pairings, games=games, seed=self._seed(purpose))
-            self._state.ledger.add(self._worker.play(job))
+            seed = child_seed(self._seed(purpose), number)
+            jobs.append(PlayJob(players=players, pairings=own, games=games, seed=seed))
+        self._state.ledger.add([result for each in self._executor.run(jobs) for result in each])
         self.ratings = self._fit()
 
     def _lineups(self, pair: Pair) -> list[Lineup]:
@@ -87,7 +93,7 @@ class Referee:
     def _field(self, entries: list[Entry]) -> list[list[Lineup]]:
         """Each plays itself and every anchor, so that all returns are earned in like company."""
         spec, pairings = self._spec, [self._alone(entry) for entry in entries]
-        anchors = [entry for entry in self._state.members.values() if entry.kind == "anchor"]
+        anchors = [entry for entry in self._state.active() if entry.kind == "anchor"]
         if spec.teams == 1:
             return pairings
         pairs = {

@@ -36,6 +36,7 @@ class Entry:
     round: int  # in which it got these weights
     player: Player
     rated: bool = True  # not so a learner that is untrained, or that its newest snapshot stands for
+    retired: bool = False  # its weights are gone; its games and its rating stay
 
     @property
     def member(self) -> Member:
@@ -52,6 +53,9 @@ class Trainee:
     """What a learner carries from round to round."""
 
     checkpoint: str  # the hash of its file
+    previous: str | None = None  # the checkpoint before, in case that one gets damaged
+    actor: str | None = None  # the checkpoint that its collectors play with
+    games: list[str] = field(default_factory=list)  # each collector's unfinished ones
     origin: str | None = None  # the checkpoint that imitation left, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
     carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
@@ -59,6 +63,17 @@ class Trainee:
     settings: dict[str, Any] = field(default_factory=dict)  # that evolution gave its agent
     stage: int = 0  # how many of its curriculum's it has passed
     stage_rounds: int = 0  # that it has spent in this one
+    new_games: bool = False  # its unfinished ones are to be dropped
+
+    def checkpoints(self) -> set[str]:
+        """The hashes of its files."""
+        return set(
+            filter(None, (self.checkpoint, self.previous, self.actor, self.origin, *self.games))
+        )
+
+    def drop_games(self) -> None:
+        """Have it start new games in the next round."""
+        self.new_games, self.carried, self.games = True, {}, []
 
     def scores(self) -> dict[str, float]:
         """Its recent score against each opponent that it has met in training."""
@@ -78,19 +93,21 @@ class LeagueState:
     ledger: Ledger = field(default_factory=Ledger)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # what evolution has done
 
+    def active(self) -> list[Entry]:
+        """The members that can still play."""
+        return [entry for entry in self.members.values() if not entry.retired]
+
     def newest(self, name: str) -> Entry:
         """A member's newest rated version. After a reset, that is the learner's last snapshot."""
-        versions = [e for e in self.members.values() if e.rated and name in (e.name, e.parent)]
+        versions = [e for e in self.active() if e.rated and name in (e.name, e.parent)]
         return max(versions, key=lambda entry: entry.round, default=self.members[name])
 
     def snapshots(self) -> set[str]:
         """The hashes of the snapshot files that are still needed."""
-        players = [entry.player for entry in self.members.values()]
+        players = [entry.player for entry in self.active()]
         players += [player for each in self.trainees.values() for player in each.carried.values()]
         return {player.snapshot for player in players if player.snapshot}
 
     def checkpoints(self) -> set[str]:
         """The hashes of the checkpoint files that are still needed."""
-        return {
-            digest for t in self.trainees.values() for digest in (t.checkpoint, t.origin) if digest
-        }
+        return set().union(*(trainee.checkpoints() for trainee in self.trainees.values()))

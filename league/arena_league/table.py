@@ -23,9 +23,10 @@ class Standing:
     nash: float | None  # its weight in the payoff table's equilibrium; None outside the strongest
     nash_score: float | None  # its points against that equilibrium
     alpha_rank: float | None
-    hash: str | None = None  # these four are for the members of a league
+    hash: str | None = None  # these five are for the members of a league
     round: int | None = None  # in which it got its weights
     parent: str | None = None  # the learner that a snapshot was taken from
+    retired: bool = False  # its weights are no longer kept
     live: bool = False  # still learning, so rated on this round's games alone
 
 

@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 
 from arena_league.choosing import choose_best
-from arena_league.jobs import Worker
 from arena_league.rating.leaderboard import leaderboard
 from arena_league.rating.ratings import Ratings
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState
 from arena_league.table import Standings
+from arena_league.worker import Worker
 
 
 def tabulate(
-    folder: Path, scenario: Scenario, state: LeagueState, ratings: Ratings, worker: Worker
+    folder: Path,
+    scenario: Scenario,
+    state: LeagueState,
+    ratings: Ratings,
+    worker: Worker,
+    device: str,
 ) -> Standings:
     """Sum a league up. The worker measures the best's exploitability."""
     spec = worker.game.spec
@@ -48,7 +53,7 @@ def tabulate(
             for name, plan in scenario.learners.items()
             if plan.curriculum
         },
-        device=worker.device.name,
+        device=device,
     )
 
 

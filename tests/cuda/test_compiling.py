@@ -32,7 +32,7 @@ def test_a_games_kernels_read_whole_words():
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas")
-def test_a_table_that_is_too_large_for_a_gpu_fails():
+def test_a_large_table_assembles_and_nonsense_does_not():
     from arena.engine import cuda
 
     table = np.arange(10_000)
@@ -40,8 +40,9 @@ def test_a_table_that_is_too_large_for_a_gpu_fails():
     def body(index, out):
         out[index] = table[out[index]]
 
-    with pytest.raises(ArenaError, match="too much global constant data"):
-        cuda.assemble(cuda.to_ptx(Kernel(body), np.zeros(2, int)))
+    assemble(ptx := cuda.to_ptx(Kernel(body), np.zeros(2, int)))
+    with pytest.raises(ArenaError, match="ptxas refused"):
+        cuda.assemble(ptx.replace("ld.global", "ld.nowhere"))
 
 
 def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkeypatch):

@@ -13,11 +13,12 @@ import tomli_w
 import arena
 import arena_league
 from arena.plugins.registry import registry
-from arena_league.jobs import PlayJob, Worker
+from arena_league.jobs import PlayJob
 from arena_league.matchmaking import note_games, thin
 from arena_league.rating.comparisons import Comparison
 from arena_league.state import Player, Trainee
 from arena_league.store.folder import RunFolder
+from arena_league.worker import Worker
 from tests.support import TOYS
 
 
@@ -115,13 +116,13 @@ def test_rewards_do_not_move_ratings():
         for penalty in (0, 5)
     )
     for own, other in zip(plain.members, punished.members, strict=True):
-        assert own == replace(other, mean_return=0)
+        assert own == replace(other, mean_return=0, welfare=0)
         assert other.mean_return < -10
 
 
 def test_three_teams():
     members = {"main": learner("main"), "top": {"kind": "anchor", "player": "always,action=2"}}
-    table = league(members, rounds=3, game="highest")
+    table = league(members, rounds=3, game="highest", best="rating")
     assert table.members[0].name == "top"
     assert table.members[0].low > 100
     assert table.best[0]["name"].startswith("main")

@@ -17,42 +17,8 @@ import pytest
 import arena
 import arena_league
 from arena_league.store import blobs, database
+from tests.league.runs import RUN, SETTINGS, contents, run, start, wait_for_round
 from tests.support import ARENA, SMALL, TOYS, essence, flags
-
-SETTINGS = SMALL | {"members.league.steps": 512, "members.main.agent": "ppo", "best": "rating"}
-RUN = ["league", "run", "tictactoe", *flags(SETTINGS)]
-
-
-def run(out, rounds, **more):
-    return arena_league.run("tictactoe", out=out, rounds=rounds, settings=SETTINGS, **more)
-
-
-def contents(folder):
-    """Everything stored, timings aside."""
-    with closing(sqlite3.connect(Path(folder, "league.sqlite"))) as connection:
-        tables = ["members", "learners", "figures", "training_games", "evaluation_games"]
-        rows = [sorted(map(repr, connection.execute(f"SELECT * FROM {name}"))) for name in tables]
-    files = sorted(path.name for path in Path(folder).glob("*/*"))
-    return essence(arena_league.standings(folder)), rows, files
-
-
-def wait_for_round(folder, number, process):
-    while process.poll() is None:
-        with suppress(arena.ArenaError):
-            if arena_league.standings(folder).rounds >= number:
-                return
-        time.sleep(0.01)
-
-
-def start(*arguments):
-    return subprocess.Popen(
-        [*ARENA, *arguments],
-        stderr=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        text=True,
-        # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
 
 
 def test_run_prints_standings(cli):
@@ -214,11 +180,8 @@ def test_members_play_by_folder_name_or_file_and_can_anchor_another_run(cli):
     assert hashes["greedy"] == best.hash
 
 
-def test_damage_and_newer_formats_are_named(cli):
+def test_a_damaged_or_newer_database_is_named(cli):
     run("run", 1)
-    checkpoint = next(Path("run/checkpoints").iterdir())
-    checkpoint.write_bytes(checkpoint.read_bytes()[:-1])
-    assert f"{checkpoint} is damaged" in cli.error("league", "resume", "run", "--rounds", 2)
     with closing(sqlite3.connect("run/league.sqlite")) as connection:
         connection.execute("PRAGMA user_version = 2")
     assert "league.sqlite has format 2" in cli.error("league", "standings", "run")

@@ -42,7 +42,8 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
-    short = {f"members.{learner}.steps": 1 for learner in learners}
+    written = find_scenario(name)["members"].items()
+    short = {f"members.{each}.steps": 1 for each, plan in written if plan["kind"] != "anchor"}
     table = arena_league.run(name, rounds=1, settings=short | QUICK | LIGHTER.get(name, {}))
     assert table.steps > 0
     assert {member.kind for member in table.members} == {

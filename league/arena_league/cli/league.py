@@ -35,6 +35,12 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         device_option,
         click.option(
+            "--workers",
+            type=int,
+            help="Run jobs in this many processes.  [default: 1; on Ray, all that fit]",
+        ),
+        click.option("--ray", metavar="ADDRESS", help="Run jobs on Ray. `local` starts a cluster."),
+        click.option(
             "--allow-programs", is_flag=True, help="Let anchors such as uci start programs."
         ),
         json_option,
@@ -72,7 +78,8 @@ def run(scenario: str, changes: tuple[str, ...], as_json: bool, **options: Any) 
 def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Carry on from the last finished round, by default to the end of the run's budget.
 
-    --set may change `threads`, and the settings that decide how much memory an agent takes.
+    --set may change `threads`, `gpus`, `retention`, and the settings that decide how much memory
+    an agent takes.
     """
     settings = dict(map(parse_setting, changes))
     _train(partial(api.resume, folder, settings=settings, **options), as_json)

@@ -139,6 +139,7 @@ class MemberPlan(Table):
     steps: Annotated[int, Field(ge=0, le=1 << 40)] = (
         0  # of training in each round; 0: to suit the game
     )
+    collectors: Annotated[int, Field(ge=0, le=1024)] = 0  # jobs that play its games for it
     roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
     agent: Plugged = {}
@@ -179,6 +180,13 @@ class Evaluation(Table):
     exploitability: bool = True  # of the best, in each round, if the game is small enough
 
 
+class Retention(Table):
+    """What bounds a run's size on disk."""
+
+    snapshots: Annotated[int, Field(ge=1)] = 1000  # whose weights are kept
+    rounds: Rounds = 200  # whose replays and training games are kept
+
+
 class Population(Table):
     """Population-based training among the mains that play the same roles."""
 
@@ -199,6 +207,7 @@ class Scenario(Table):
     rounds: Rounds | None = None
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
+    gpus: Annotated[float, Field(ge=0, le=1)] = 0.0  # for each job on Ray
     points: Annotated[Literal["result", "margin"], Word] = "result"
     best: Annotated[Literal["rating", "latest", "average", "nash", "return"], Word] | None = None
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
@@ -206,6 +215,7 @@ class Scenario(Table):
     rewards: Weights = {}  # likewise
     curriculum: Curriculum = []  # of the mains that have none of their own
     evaluation: Evaluation = Evaluation()
+    retention: Retention = Retention()
     population: Population | None = None
     members: dict[Annotated[str, AfterValidator(_member_name)], MemberPlan]
 

@@ -16,7 +16,7 @@ from arena.plugins.registry import registry
 from arena_league.scenario.changing import spelt
 from arena_league.scenario.model import FORMAT, Scenario
 
-MAX_BYTES = 1 << 20
+MAX_BYTES, MAX_DEPTH = 1 << 20, 32
 
 
 def find_scenario(name: str) -> dict[str, Any]:
@@ -42,9 +42,21 @@ def read_table(path: Path) -> dict[str, Any]:
         raise ArenaError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError as error:
         raise ArenaError(f"{path} is nested too deeply to be a scenario.") from error
+    if _depth(table) > MAX_DEPTH:
+        raise ArenaError(f"{path} is nested too deeply to be a scenario.")
     if isinstance(version := table.get("format"), int):
         check_version(version, FORMAT, str(path))
     return table
+
+
+def _depth(table: dict[str, Any]) -> int:
+    depth, level = 0, list[Any]([table])
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        level = [
+            inner for each in level for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+        depth += 1
+    return depth
 
 
 def to_toml(scenario: Scenario) -> str:

@@ -14,7 +14,10 @@ from arena_league.scenario.resolving import split_table
 def resized(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """`agent.KEY` changes every learner that has it, and `members.NAME.agent.KEY` only one."""
     table = scenario.as_table()
-    places: dict[str, list[tuple[dict[str, Any], str]]] = {"threads": [(table, "threads")]}
+    places: dict[str, list[tuple[dict[str, Any], str]]] = {
+        key: [(table, key)] for key in ("threads", "gpus")
+    }
+    places |= {f"retention.{key}": [(table["retention"], key)] for key in table["retention"]}
     agents = {name: table["members"][name]["agent"] for name in scenario.learners}
     for name, agent in agents.items():
         for key in build("agent", *split_table(agent), Agent).memory_settings:

@@ -72,7 +72,7 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
         with _at(source, "population"):
             _check_population(scenario.population, list(members.values()))
     threads = scenario.threads or min(
-        _cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
+        cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
     )
     games = scenario.evaluation.games or max(16, EVALUATION_GAMES // _dearness(game))
     return scenario.model_copy(
@@ -202,7 +202,8 @@ def _expand(target: str, scenario: Scenario, members: dict[str, MemberPlan]) -> 
     raise ArenaError(f"there is no '{target}'. {suggest(target, [*GROUPS, *members])}")
 
 
-def _cores() -> int:
+def cores() -> int:
+    """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

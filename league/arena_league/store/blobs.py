@@ -29,10 +29,20 @@ class Blobs:
         path = self.path(kind, digest)
         data = read_bytes(path, MAX_BYTES)
         if hashlib.sha256(data).hexdigest() != digest:
-            raise ArenaError(
-                f"{path} is damaged: it does not match its hash. Restore it from a copy."
-            )
+            raise ArenaError(f"{path} is damaged: it does not match its hash.")
         return data
+
+    def faults(self, kind: str, digests: Collection[str]) -> dict[str, str]:
+        """What is wrong with each of these files that is damaged or missing."""
+        found = {}
+        for digest in digests:
+            try:
+                self.get(kind, digest)
+            except ArenaError as error:
+                if isinstance(error.__cause__, OSError) and self.path(kind, digest).exists():
+                    raise  # it may be whole, and only unreadable for now
+                found[digest] = str(error)
+        return found
 
     def keep_only(self, digests: Collection[str]) -> None:
         """Delete our other files, those that a crash left half written included."""

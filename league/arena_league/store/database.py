@@ -6,16 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arena import ArenaError
 from arena.formats.packing import check_version
 from arena.play.results import Result
+from arena_league.jobs import Played
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.table import Standings
-
-if TYPE_CHECKING:
-    from arena_league.jobs import Trained
 
 VERSION = 1
 
@@ -28,12 +26,13 @@ CREATE TABLE rounds (
     exploitability REAL);
 CREATE TABLE members (
     name TEXT UNIQUE, kind TEXT, parent TEXT, round INTEGER, player TEXT, rated INTEGER,
-    roles TEXT);
+    roles TEXT, retired INTEGER);
 CREATE TABLE lineage (round INTEGER, data TEXT);
 CREATE TABLE learners (name TEXT PRIMARY KEY, data TEXT);
 CREATE TABLE figures (round INTEGER, learner TEXT, steps INTEGER, data TEXT);
 CREATE TABLE training_games (
     round INTEGER, learner TEXT, lineup TEXT, scores TEXT, returns TEXT, games INTEGER);
+CREATE INDEX training_games_by_round ON training_games (round);
 CREATE TABLE evaluation_games (
     lineup TEXT, scores TEXT, returns TEXT, games INTEGER, distinct_games INTEGER,
     PRIMARY KEY (lineup, scores));
@@ -72,7 +71,7 @@ class Database:
             for row in connection.execute("SELECT * FROM rounds ORDER BY round DESC LIMIT 1"):
                 state.round, state.steps, state.seconds, state.minutes_spent, _ = row
             for row in connection.execute("SELECT * FROM members ORDER BY rowid"):
-                name, kind, parent, round_, player, rated, roles = row
+                name, kind, parent, round_, player, rated, roles, retired = row
                 state.members[name] = Entry(
                     name=name,
                     kind=kind,
@@ -81,6 +80,7 @@ class Database:
                     round=round_,
                     player=Player(**json.loads(player)),
                     rated=bool(rated),
+                    retired=bool(retired),
                 )
             for name, text in connection.execute("SELECT * FROM learners"):
                 data = json.loads(text)
@@ -109,9 +109,9 @@ class Database:
             )
 
     def commit(
-        self, state: LeagueState, standings: Standings, trained: Mapping[str, "Trained"]
+        self, state: LeagueState, standings: Standings, played: Mapping[str, Played], stale: int
     ) -> None:
-        """Store a finished round."""
+        """Store a finished round. Training games of the rounds up to `stale` are dropped."""
         summary = {key: value for key, value in standings.to_json().items() if key != "folder"}
         with self._connect() as (connection, _):
             run, many = connection.execute, connection.executemany
@@ -121,17 +121,19 @@ class Database:
             new = [json.dumps(step) for step in state.lineage if step["round"] == state.round]
             many("INSERT INTO lineage VALUES (?, ?)", [(state.round, step) for step in new])
             many(
-                "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
-                "ON CONFLICT (name) DO UPDATE SET round = ?4, player = ?5, rated = ?6",
-                [_member(e) for e in state.members.values() if e.round == state.round],
+                "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) "
+                "ON CONFLICT (name) DO UPDATE "
+                "SET round = ?4, player = ?5, rated = ?6, retired = ?8",
+                [_member(e) for e in state.members.values() if e.round == state.round or e.retired],
             )
             for name, trainee in state.trainees.items():
                 run("REPLACE INTO learners VALUES (?, ?)", [name, json.dumps(asdict(trainee))])
-            for name, output in trained.items():
+            for name, output in played.items():
                 figures = state.round, name, output.steps, json.dumps(output.figures)
                 run("INSERT INTO figures VALUES (?, ?, ?, ?)", figures)
                 games = [(state.round, name, *_columns(result)) for result in output.results]
                 many("INSERT INTO training_games VALUES (?, ?, ?, ?, ?, ?)", games)
+            run("DELETE FROM training_games WHERE round <= ?", [stale])
             for lineup in sorted(state.ledger.changed):
                 run("DELETE FROM evaluation_games WHERE lineup = ?", [json.dumps(lineup)])
                 results = state.ledger.rows.get(lineup, {}).values()
@@ -151,13 +153,24 @@ class Database:
                 (version,) = connection.execute("PRAGMA user_version").fetchone()
                 check_version(version, VERSION, str(self._path))
                 yield connection, version
-        except (sqlite3.Error, json.JSONDecodeError) as error:
+        except sqlite3.Error as error:
             raise ArenaError(f"Cannot use {self._path}: {error}.") from error
+        except (LookupError, TypeError, ValueError) as error:
+            raise ArenaError(f"{self._path} is damaged. Restore it from a copy.") from error
 
 
 def _member(entry: Entry) -> tuple[Any, ...]:
     player, roles = json.dumps(asdict(entry.player)), json.dumps(entry.roles)
-    return entry.name, entry.kind, entry.parent, entry.round, player, entry.rated, roles
+    return (
+        entry.name,
+        entry.kind,
+        entry.parent,
+        entry.round,
+        player,
+        entry.rated,
+        roles,
+        entry.retired,
+    )
 
 
 def _columns(result: Result) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """A run's folder. It holds no path, so it can be moved; one process at a time may write to it."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,7 +66,12 @@ class RunFolder:
                 f"The run in {self.path} has no round yet. Wait a moment if it is starting; "
                 "if it was stopped, resume it."
             )
-        return Standings.from_json(stored, self.path)
+        try:
+            return Standings.from_json(stored, self.path)
+        except (LookupError, TypeError) as error:
+            raise ArenaError(
+                f"{self.path / DATABASE} is damaged. Restore it from a copy."
+            ) from error
 
     def snapshot(self, member: str | None) -> Snapshot:
         """The weights of a member, or of the best. A learner's name gives its newest."""
@@ -88,6 +94,10 @@ class RunFolder:
             raise ArenaError(
                 f"The run in {self.path} has no member '{name}'. {suggest(name, state.members)}"
             )
+        if state.members[name].retired:
+            raise ArenaError(
+                f"'{name}' has been retired, so {self.path} no longer has its weights."
+            )
         player = state.newest(name).player
         if player.snapshot is None:
             raise ArenaError(
@@ -102,6 +112,13 @@ class RunFolder:
             write_atomically(
                 self.path / "replays" / f"{round_:05}-{number}{SUFFIX}", replay.to_bytes()
             )
+
+    def drop_replays(self, stale: int) -> None:
+        """Delete those of the rounds up to `stale`."""
+        for path in self.path.glob(f"replays/*{SUFFIX}"):
+            ours = re.fullmatch(r"(\d{5,})-\d+", path.stem)
+            if ours and int(ours[1]) <= stale:
+                path.unlink(missing_ok=True)
 
     def replays(self) -> list[Path]:
         """Oldest first."""

@@ -23,7 +23,8 @@ class AlphaZeroLearner(NetworkLearner):
         self._settings = settings
         self._evaluator = Evaluator(game.spec, settings, self._network)
         self._replay = Replay(game.spec, settings.buffer, settings.value_count(game.spec))
-        self.slots, self.policy = settings.slots, Explorer(settings, game, self._evaluator)
+        self.slots, self.rollout = settings.slots, settings.rollout
+        self.policy = Explorer(settings, game, self._evaluator)
 
     def train(self, context: Context) -> Mapping[str, float]:
         settings, generator, figures = self._settings, np.random.default_rng(context.seed), []
@@ -58,6 +59,10 @@ class AlphaZeroLearner(NetworkLearner):
     def save(self) -> dict[str, Any]:
         return super().save() | {"replay": self._replay.save()}
 
+    def save_for_play(self) -> dict[str, Any]:
+        return super().save()
+
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self._replay.restore(saved["replay"])
+        if "replay" in saved:
+            self._replay.restore(saved["replay"])

@@ -24,6 +24,13 @@ def moved(tensor: Tensor, source: Device, target: Device) -> Tensor:
     return as_tensor(target.put(source.get(as_array(tensor, source))))
 
 
+def check_weights(own: dict[str, Tensor], weights: dict[str, Any]) -> None:
+    """Refuse stored weights that are not those of a module with this `state_dict`."""
+    given = {name: (a.shape, a.dtype) for name, a in weights.items() if isinstance(a, np.ndarray)}
+    if given != {name: (tuple(tensor.shape), np.dtype(np.float32)) for name, tensor in own.items()}:
+        raise ArenaError("The stored weights do not fit the network that the settings give.")
+
+
 class Network:
     """Runs any module with torch. The module's parameters become views of `vector`.
 
@@ -82,10 +89,7 @@ class Network:
 
     def load(self, weights: dict[str, Any]) -> None:
         """Take over `weights`, which must fit."""
-        own = self.module.state_dict()
-        shapes = {name: getattr(array, "shape", None) for name, array in weights.items()}
-        if shapes != {name: tuple(tensor.shape) for name, tensor in own.items()}:
-            raise ArenaError("The stored weights do not fit the network that the settings give.")
+        check_weights(own := self.module.state_dict(), weights)
         for name, tensor in own.items():
             tensor.copy_(torch.from_numpy(weights[name]))
 

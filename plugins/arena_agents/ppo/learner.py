@@ -37,7 +37,8 @@ class PPOLearner(NetworkLearner):
         if (settings.magnet or settings.barrier) and isinstance(spec.actions, Continuous):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
         super().__init__(settings, game, seed)
-        self._settings, self.slots, self._rollouts = settings, settings.slots, 0
+        self._settings, self._rollouts = settings, 0
+        self.slots, self.rollout = settings.slots, settings.rollout
         self._magnet = build_network(spec, settings, seed) if settings.magnet else None
         evaluator, self._critic = Evaluator(spec, settings, self._network), None
         self.policy = NetworkPolicy(evaluator)

@@ -113,7 +113,9 @@ def act(me: Any, character: int, action: int) -> None:
 def keep_apart(first: Any, second: Any) -> None:
     """Between the walls, and out of each other. A free fighter turns to face the other."""
     first.x, second.x = within_walls(first.x), within_walls(second.x)
-    side = first.facing if first.x == second.x else 1 if second.x > first.x else -1
+    side = 1 if second.x > first.x else -1
+    if first.x == second.x:  # the lower keeps its side
+        side = first.facing if first.y <= second.y else -second.facing
     if abs(second.x - first.x) < BODY and abs(second.y - first.y) < TALL // 2:
         middle = STAGE // 2 + int((first.x + second.x - STAGE) / 2)  # rounded towards the centre
         middle = min(max(middle, BODY), STAGE - BODY)

@@ -74,7 +74,8 @@ class Pitch(View):
         for thing, mark in (*marks, (state.ball, "o")):
             row = min(max(round(5 + 5 * thing.y / self._wide), 0), 10)
             rows[row][min(max(round(20 + 20 * thing.x / self._long), 0), 40)] = mark
-        heading = f"A {state.goals[0]} - {state.goals[1]} B, {_clock(state)} left"
+        left = (state.steps - state.played) / STEPS_A_SECOND
+        heading = f"A {state.goals[0]} - {state.goals[1]} B, {left:.1f} s left"
         return "\n".join([heading, *map("".join, rows)])
 
     def held(self, keys: Set[str], scene: Scene) -> int:

@@ -9,7 +9,7 @@ import arena_league
 from arena.play.training import Training
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.loss import loss_slopes
-from arena_agents.alphazero.replay import LEVELS, Replay
+from arena_agents.alphazero.replay import ILLEGAL, Replay
 from arena_agents.alphazero.targets import score_targets
 from benchmarks.strength import lost_lines
 from tests import toys
@@ -54,7 +54,7 @@ def test_loss_gradient_matches_autograd():
     wanted = generator.random((50, 5)) * masks
     wanted /= wanted.sum(axis=1, keepdims=True)
     values, outputs = (generator.uniform(-1, 1, (50, n)).astype(np.float32) for n in (2, 7))
-    stored = np.where(masks, 1 + np.rint(wanted * LEVELS), 0).astype(np.uint16)
+    stored = np.where(masks, wanted, ILLEGAL).astype(np.float32)
     slopes, figures = np.zeros_like(outputs), np.zeros((50, 2), np.float32)
     loss_slopes(50, outputs, stored, values, 2.0, slopes, figures)
 

@@ -1,0 +1,79 @@
+"""Workers as local processes, which talk over their standard streams and end with their parent.
+
+Orders and replies are pickled for the pipe between these processes. None is ever stored.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import IO
+
+from arena_league.executors.pool import Remote, WorkerLostError
+from arena_league.executors.service import Order, Reply, Service
+
+
+class Process(Remote):
+    """A new interpreter, not a fork: thread runtimes do not survive one."""
+
+    def __init__(self, threads: int, *, crowded: bool) -> None:
+        """If the machine is `crowded` with threads, idle ones must sleep rather than spin."""
+        super().__init__()
+        variables = {"OMP_NUM_THREADS": str(threads), "PYTHONPATH": os.pathsep.join(sys.path)}
+        if crowded:
+            variables["OMP_WAIT_POLICY"] = "passive"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | variables,
+        )
+
+    def ask(self, order: Order) -> Reply:
+        process = self._process
+        assert process.stdin
+        assert process.stdout
+        try:
+            pickle.dump(order, process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            reply: Reply = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
+            self.stop()
+            raise WorkerLostError(f"process {process.pid}, status {process.returncode}") from error
+        return reply
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for stream in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                stream.close()
+
+
+def serve() -> None:
+    """A worker's life."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
+    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that a plugin's print cannot get among the replies
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
+    service = Service()
+    with suppress(BrokenPipeError):
+        while True:
+            pickle.dump(service.answer(orders.get()), replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+    os._exit(0)
+
+
+def _listen(incoming: IO[bytes], orders: "queue.SimpleQueue[Order]") -> None:
+    """However the driver ends, the pipe closes; and then this ends, even in mid-job."""
+    try:
+        while True:
+            orders.put(pickle.load(incoming))
+    finally:
+        os._exit(0)

@@ -1,0 +1,34 @@
+"""Keeps the pool's files within their limit, by thinning snapshots out evenly over time."""
+
+from dataclasses import replace
+
+from arena_league.state import Entry, LeagueState
+from arena_league.table import Standings
+
+
+def retire(state: LeagueState, standings: Standings, most: int) -> Standings:
+    """Retire snapshots down to `most`: each time, the one that leaves the smallest gap in rounds.
+
+    The best stay, and so do each learner's first and last.
+    """
+    best = {each["name"] for each in standings.best}
+    lines: dict[str, list[Entry]] = {}
+    for entry in state.active():
+        if entry.parent:
+            lines.setdefault(entry.parent, []).append(entry)
+    for _ in range(sum(map(len, lines.values())) - most):
+        gaps = [
+            (line[place + 1].round - line[place - 1].round, line[place].round, parent, place)
+            for parent, line in lines.items()
+            for place in range(1, len(line) - 1)
+            if line[place].name not in best
+        ]
+        if gaps:
+            *_, parent, place = min(gaps)
+            entry = lines[parent].pop(place)
+            state.members[entry.name] = replace(entry, retired=True)
+    rows = [
+        replace(row, retired=True) if state.members[row.name].retired else row
+        for row in standings.members
+    ]
+    return replace(standings, members=rows)

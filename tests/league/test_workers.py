@@ -1,0 +1,147 @@
+"""Jobs in other processes: the same league, whatever happens to them."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+import arena
+import arena_league
+from arena_league.executors import pool
+from arena_league.executors.pool import Pool, Remote, WorkerLostError
+from arena_league.executors.service import Reply
+from arena_league.jobs import TrainJob
+from arena_league.state import Player
+from tests.league.runs import (
+    RUN,
+    children_of,
+    contents,
+    has_ended,
+    in_namespaces,
+    run,
+    start,
+    wait_for_round,
+)
+from tests.support import ROOT, TOYS, essence
+
+COLLECTING = {"members.main.collectors": 2}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_workers_give_the_same_league_though_one_is_killed_and_then_the_driver(cli):
+    run("whole", 36, COLLECTING)
+    command = *RUN, "--set=members.main.collectors=2", "--rounds=36", "--out=cut", "--workers=2"
+    with start(*command) as driver:
+        wait_for_round("cut", 2, driver)
+        victim, survivor = children_of(driver.pid)
+        os.kill(victim, signal.SIGKILL)
+        wait_for_round("cut", arena_league.standings("cut").rounds + 3, driver)
+        workers = children_of(driver.pid)
+        driver.kill()
+        assert f"(process {victim}, status -9). Trying again." in driver.communicate()[1]
+    assert survivor in workers
+    assert all(map(has_ended, workers))
+
+    with start("league", "resume", "cut", "--workers=2") as driver:
+        wait_for_round("cut", arena_league.standings("cut").rounds + 1, driver)
+        workers = children_of(driver.pid)
+        driver.terminate()
+        assert "Traceback" not in driver.communicate()[1]
+    assert (driver.returncode, len(workers)) == (130, 2)
+    assert all(map(has_ended, workers))
+    cli("league", "resume", "cut")
+    assert contents("cut") == contents("whole")
+
+
+def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
+    Path("own.py").write_text(
+        TOYS.read_text()
+        + "\nimport os, sys\nif 'serve()' in ' '.join(sys.orig_argv): print('noise')\n"
+    )
+    command = "--plugin", "own.py", "league", "run", "pile", "--rounds=2", "--set=threads=1"
+    settings = "--set=agent=dunce", "--set=evaluation.exploitability=false"
+    settings += tuple(
+        f"--set=members.{n}.steps=136" for n in ("main", "main_exploiter", "league_exploiter")
+    )
+    alone, spread = (cli.json(*command, *settings, *more) for more in ((), ("--workers=2",)))
+    assert essence(alone) == essence(spread)
+    assert "--workers must be 1 to" in cli.error(*command, "--workers=0")
+
+
+def test_collectors_teach_as_the_learners_own_games_do():
+    agent = {"name": "alphazero", "width": 32, "slots": 64, "rollout": 512, "minibatch": 128}
+    changes = {"members.main.agent": agent, "members.main.steps": 4096, "schedule_rounds": 5}
+    table = run("run", 5, COLLECTING | changes | {"best": "latest"})
+    assert table.steps == 5 * (4096 + 512 + 512)
+    assert arena.match("tictactoe", ["run,simulations=0", "random"]).players[0].score > 0.8
+
+
+class Scripted(Remote):
+    """Notes its orders, and is lost at those whose seeds it is told."""
+
+    def __init__(self, orders, fatal=()):
+        super().__init__()
+        self.orders, self.fatal = orders, fatal
+
+    def ask(self, order):
+        self.orders.append(order)
+        if order.job.seed in self.fatal:
+            raise WorkerLostError("gone")
+        return Reply(output=order.job.seed, fault="its own fault" if order.job.seed < 0 else None)
+
+    def stop(self):
+        pass
+
+
+def job(seed, *snapshots):
+    players = {digest: Player(snapshot=digest) for digest in snapshots}
+    return TrainJob(name="a", agent={}, first_seed=0, seed=seed, opponents=players, checkpoint="c")
+
+
+def test_snapshots_travel_once_and_are_forgotten_when_space_runs_out(monkeypatch):
+    monkeypatch.setattr(pool, "KEPT_BYTES", 20)
+    orders = []
+    executor = Pool(lambda: Scripted(orders), 1, "setup", lambda kind, digest: bytes(10))
+    assert executor.run([job(0, "x", "y"), job(1, "y", "x"), job(2, "x", "z"), job(3, "y")]) == [
+        0,
+        1,
+        2,
+        3,
+    ]
+    executor.close()
+    assert [[digest for _, digest in order.blobs] for order in orders] == [
+        ["c", "x", "y"],
+        ["c"],
+        ["c", "z"],
+        ["c", "y"],
+    ]
+    assert [order.setup for order in orders] == ["setup", None, None, None]
+    assert orders[2].spent == [("checkpoint", "c"), ("snapshot", "y")]
+
+
+@pytest.mark.parametrize(
+    ("seed", "hires", "message", "tries"),
+    [
+        (7, 9, "3 workers in a row were lost in training 'a'", 3),
+        (7, 2, "No worker is left", 2),
+        (-1, 9, "its own fault", 1),
+    ],
+)
+def test_retries_end(seed, hires, message, tries):
+    orders = []
+    remotes = iter([Scripted(orders, fatal=[7]) for _ in range(hires)])
+    executor = Pool(lambda: next(remotes, None), 1, None, lambda *_: b"?")
+    with pytest.raises(arena.ArenaError, match=message):
+        executor.run([job(seed)])
+    executor.close()
+    assert len(orders) == tries
+
+
+def test_ray(tmp_path):
+    pytest.importorskip("ray")
+    script = 'ip link set lo up; cd "$1"; PYTHONPATH="$2" "$3" -m tests.league.on_ray'
+    if not (done := in_namespaces("n", script, tmp_path, ROOT, sys.executable)):
+        pytest.skip("needs a network namespace, so that Ray reaches nothing but itself")
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-5000:]

@@ -3,8 +3,9 @@
 import click
 
 from arena.api import load_game
+from arena.arrays.device import Device
 from arena.cli.output import device_option, json_option, print_json, say
-from arena.contracts.game import compiled
+from arena.contracts.game import AnyGame, ForeignGame
 from arena.engine.bench import steps_per_second
 from arena.engine.cpu import current_threads
 from arena.engine.devices import choose_device, naming_memory
@@ -12,13 +13,14 @@ from arena.engine.layout import slot_dtype
 from arena.errors import ArenaError
 from arena.play.series import batch_of
 
-GPU_BYTES = 1 << 30  # of games, by default: enough to keep every core of a large card busy
+# Of games, by default: what a CPU's cache holds, and what keeps every core of a large GPU busy.
+CPU_BYTES, GPU_BYTES = 1 << 21, 1 << 30
 
 
 @click.command()
 @click.argument("game")
 @click.option(
-    "--batch", type=int, help="Games stepped together.  [default: 4096; foreign: 128; GPU: 1 GiB]"
+    "--batch", type=int, help="Games stepped together.  [default: to suit the game and the device]"
 )
 @click.option("--seconds", default=2.0, show_default=True, help="How long to measure.")
 @device_option
@@ -29,9 +31,7 @@ def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bo
         raise ArenaError(f"--seconds must be above 0 and at most 3600, not {seconds}.")
     loaded = load_game(game)
     chosen, threads = choose_device(device, loaded), current_threads()
-    if batch is None and chosen.is_gpu:
-        batch = max(1, GPU_BYTES // slot_dtype(compiled(loaded, "A GPU")).itemsize)
-    batch = 2 * batch_of(loaded) if batch is None else batch
+    batch = _usual_batch(loaded, chosen) if batch is None else batch
     with naming_memory(f"Lower --batch from {batch:,}."):
         rate = steps_per_second(loaded, batch, seconds, chosen)
     if as_json:
@@ -40,3 +40,10 @@ def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bo
     else:
         where = chosen.name if chosen.is_gpu else f"{threads} threads"
         say(f"{game}: {rate:,.0f} steps a second (batch {batch:,}, {where})")
+
+
+def _usual_batch(game: AnyGame, device: Device) -> int:
+    if isinstance(game, ForeignGame):
+        return 2 * batch_of(game)
+    size = slot_dtype(game).itemsize
+    return max(1, GPU_BYTES // size) if device.is_gpu else min(max(CPU_BYTES // size, 256), 4096)

@@ -101,11 +101,11 @@ def sample_row(
 
 
 @rule
-def count_legal(mask: Array) -> int:
-    count = 0
+def count_legal(mask: Array) -> Any:
+    count = np.int32(0)  # narrow, so that more fit in a vector
     for action in range(len(mask)):
-        count += mask[action]
-    return count
+        count = np.int32(count + mask[action])
+    return np.int64(count)
 
 
 @rule
@@ -113,11 +113,12 @@ def pick_legal(mask: Array, bits: np.uint64) -> Any:
     """A uniformly random legal action."""
     wanted, start = below(bits, count_legal(mask)), 0
     # Whole stretches are counted by vector instructions, and skipped.
-    while start + STRETCH < len(mask):
-        inside = count_legal(mask[start : start + STRETCH])
-        if inside > wanted:
-            break
-        wanted, start = wanted - inside, start + STRETCH
+    for size in (8 * STRETCH, STRETCH):
+        while start + size < len(mask):
+            inside = count_legal(mask[start : start + size])
+            if inside > wanted:
+                break
+            wanted, start = wanted - inside, start + size
     # Free of branches, which would be mispredicted.
     stretch, passed, picked = mask[start : start + STRETCH], 0, start
     for action in range(len(stretch)):

@@ -74,13 +74,13 @@ def game_kernels(game: Game) -> GameKernels:
             slot.flags.acting[seat] = acts(state, seat)
             if slot.flags.acting[seat]:
                 look(state, seat, slot.observations[seat])
-                mask, choices = slot.masks[seat], 0
+                mask, choices = slot.masks[seat], np.uint8(0)
                 for action in range(action_count):
                     mask[action] = 0
                 legal(state, seat, mask)
                 for action in range(action_count):
                     mask[action] = mask[action] != 0
-                    choices |= mask[action]
+                    choices = np.uint8(choices | mask[action])
                 if not choices:
                     return NO_LEGAL_ACTION
                 fault = 0

@@ -44,8 +44,10 @@ _RAYS = {  # for each piece, the first plane and the length of each line that it
 }
 RAY_COUNTS = np.array([0, *map(len, _RAYS.values())])
 RAYS = np.array([(rays + [(0, 0)] * 8)[:8] for rays in ([], *_RAYS.values())])  # [7, 8, 2]
-# [64, 64]: whether two squares share a rank, a file or a diagonal.
-ALIGNED = np.array([np.isin(np.arange(64), targets[:JUMPS]) for targets in TARGETS], np.uint8)
+# [64, 64]: the direction in which a line leads from one square to another, or OFF.
+BEARINGS = np.full((64, 64), OFF, np.int16)
+_origins, _planes = np.nonzero(TARGETS[:, :JUMPS] != OFF)
+BEARINGS[_origins, TARGETS[_origins, _planes]] = _planes // 7
 
 
 def square_name(square: int, seat: int) -> str:

@@ -5,7 +5,7 @@ from arena_games.chess.geometry import (
     AHEAD,
     AHEAD_LEFT,
     AHEAD_RIGHT,
-    ALIGNED,
+    BEARINGS,
     BISHOP,
     JUMPS,
     KING,
@@ -51,6 +51,19 @@ def is_attacked(state: State, square: int, left: int, entered: int, taken: int) 
 
 
 @rule
+def is_pinned(state: State, square: int) -> bool:
+    """Whether the piece is all that stands between its king and an attacker, if not in check."""
+    direction = BEARINGS[state.kings[0], square]
+    for far in range(0 if direction == OFF else 7):
+        there = TARGETS[state.kings[0], 7 * direction + far]
+        if there == OFF:
+            break
+        if there != square and state.board[there]:
+            return -state.board[there] in (QUEEN, BISHOP if direction % 2 else ROOK)
+    return False
+
+
+@rule
 def is_special_allowed(state: State, piece: int, origin: int, plane: int, target: int) -> bool:
     """The further conditions on a pawn's moves and on castling."""
     if piece == PAWN:
@@ -72,7 +85,7 @@ def list_moves(state: State, wanted: int) -> int:
         piece = state.board[origin]
         if piece <= 0:
             continue
-        risky = state.check or piece == KING or ALIGNED[state.kings[0], origin]
+        risky = state.check != 0 or piece == KING or is_pinned(state, origin)
         for ray in range(RAY_COUNTS[piece]):
             for plane in range(RAYS[piece, ray, 0], RAYS[piece, ray, 0] + RAYS[piece, ray, 1]):
                 target = TARGETS[origin, plane]

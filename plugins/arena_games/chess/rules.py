@@ -141,8 +141,7 @@ def observe(state: State, seat: int, out: Any) -> None:
     waiting = (state.ply + seat) % 2
     for square in range(64):
         piece = state.board[square ^ FLIP * waiting] * (1 - 2 * waiting)
-        if piece:
-            out.pieces[piece - 1 if piece > 0 else 5 - piece, square // 8, square % 8] = 1
+        out.pieces[piece - 1 if piece > 0 else 5 - piece, square // 8, square % 8] = piece != 0
     for right in range(4):
         out.flags[right] = state.castling[right // 2 ^ waiting, right % 2]
     if state.passant != OFF:

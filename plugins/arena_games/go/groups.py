@@ -1,7 +1,8 @@
 """Groups of stones, on a board with a rim, so that every point has four neighbours.
 
 A group is a ring of stones, named by its head. It counts a liberty once for each of its stones
-that touches it, which can be kept up to date move by move.
+that touches it, which can be kept up to date move by move. With that count it keeps the sum of the
+liberties' points, and of their squares: they are all one point just when they have no variance.
 """
 
 from typing import Any
@@ -11,21 +12,24 @@ import numpy as np
 from arena import State, rule
 
 EMPTY, RIM = 0, 3  # between them, a stone is 1 + its seat
+SUM_AT, SQUARES_AT = 12, 32  # the three sums share one integer
 
 
 def group_fields(points: int) -> list[tuple[str, Any, tuple[int]]]:
-    """The part of a state that these rules use."""
-    counts = [(name, np.int16, (points,)) for name in ("heads", "nexts", "liberties", "sizes")]
-    return [*counts, ("board", np.int8, (points,))]
+    """The part of a state that these rules use. Point 0 heads all that is no stone."""
+    links = [(name, np.uint16, (points,)) for name in ("heads", "nexts", "sizes")]
+    return [("liberties", np.int64, (points,)), *links, ("board", np.int8, (points,))]
 
 
 @rule
-def touches(state: State, point: int, head: int, width: int) -> int:
-    """How many of a group's liberties an empty point is. If that is all, the group is in atari."""
-    count = 0
-    for offset in (-width, -1, 1, width):
-        count += state.heads[point + offset] == head
-    return count
+def as_liberty(point: int) -> int:
+    return 1 + (int(point) << SUM_AT) + (int(point) * int(point) << SQUARES_AT)
+
+
+@rule
+def in_atari(liberties: int) -> bool:
+    count, total = liberties & (1 << SUM_AT) - 1, (liberties & (1 << SQUARES_AT) - 1) >> SUM_AT
+    return count * (liberties >> SQUARES_AT) == total * total
 
 
 @rule
@@ -34,8 +38,10 @@ def place(state: State, point: int, stone: int, width: int) -> None:
     state.board[point], state.heads[point], state.nexts[point] = stone, point, point
     state.sizes[point], state.liberties[point] = 1, 0
     for offset in (-width, -1, 1, width):
-        state.liberties[point] += state.board[point + offset] == EMPTY
-        state.liberties[state.heads[point + offset]] -= 1  # point 0 heads all that is no stone
+        state.liberties[point] += (state.board[point + offset] == EMPTY) * as_liberty(
+            point + offset
+        )
+        state.liberties[state.heads[point + offset]] -= as_liberty(point)
     for offset in (-width, -1, 1, width):
         kept, lost = state.heads[point + offset], state.heads[point]
         if state.board[point + offset] == stone and kept != lost:
@@ -57,6 +63,6 @@ def remove(state: State, head: int, width: int) -> None:
     for _ in range(state.sizes[head]):
         state.board[member], state.heads[member] = EMPTY, 0
         for offset in (-width, -1, 1, width):
-            state.liberties[state.heads[member + offset]] += 1
+            state.liberties[state.heads[member + offset]] += as_liberty(member)
         member = state.nexts[member]
     state.liberties[0] = 0

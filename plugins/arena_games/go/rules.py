@@ -7,10 +7,11 @@ from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Spec, State, child_keys, rivals, rule
 from arena_games.boards import cell_names, symmetry, turns
-from arena_games.go.groups import EMPTY, RIM, group_fields, place, remove, touches
+from arena_games.go.groups import EMPTY, RIM, group_fields, in_atari, place, remove
 
 FILES = "abcdefghjklmnopqrst"  # there is no i
 MAX_SIZE = 19
+BREATH, CAPTURE = 1, 2  # what a point offers a new stone beside it
 # [stone, point]: a position's hash is the exclusive or of its stones' keys.
 KEYS = child_keys(0, np.arange(3 * (MAX_SIZE + 2) ** 2)).view(np.int64).reshape(3, -1)
 
@@ -64,29 +65,37 @@ def go(
             state.board[point] = EMPTY if inside else RIM
 
     @rule
-    def allows(state: State, point: int, stone: int) -> bool:
-        breathes, key = False, state.key ^ KEYS[stone, point]
+    def offered(state: State, point: int) -> Any:
+        offers = state.offers
+        return offers[point - width] | offers[point - 1] | offers[point + 1] | offers[point + width]
+
+    @rule
+    def key_of_captures(state: State, point: int) -> Any:
+        key = np.int64(0)
         for side, offset in enumerate((-width, -1, 1, width)):
-            beside, head = state.board[point + offset], state.heads[point + offset]
-            in_atari = state.liberties[head] == touches(state, point, head, width)
-            breathes |= (beside == EMPTY) | (beside == stone) & (not in_atari)
-            if in_atari & (beside == RIM - stone):
-                breathes, counted = True, False
-                for earlier in range(side):
-                    counted |= state.heads[point + (-width, -1, 1)[earlier]] == head
-                key ^= 0 if counted else key_of_group(state, head)
-        return breathes and not has_occurred(state, key)
+            head = state.heads[point + offset]
+            taken = state.offers[point + offset] >= CAPTURE
+            for earlier in range(side):
+                taken &= state.heads[point + (-width, -1, 1)[earlier]] != head
+            key ^= key_of_group(state, head) if taken else 0
+        return key
 
     @rule
     def legal(state: State, seat: int, mask: Array) -> None:
-        # The empty cells are listed first, without branches, which would be mispredicted.
-        empty = 0
-        for row in range(size):
-            for column in range(size):
-                state.queue[empty] = row * size + column
-                empty += state.board[(row + 1) * width + column + 1] == EMPTY
-        for index in range(empty):
-            mask[state.queue[index]] = allows(state, point_of(state.queue[index]), 1 + seat)
+        # The first two passes have no branches, which would be mispredicted.
+        for point in range(points):
+            stone, weak = state.board[point], in_atari(state.liberties[state.heads[point]])
+            breath = (stone == EMPTY) | (stone == 1 + seat) & (not weak)
+            state.offers[point] = BREATH * breath + CAPTURE * ((stone == 2 - seat) & weak)
+        open_points = 0
+        for point in range(width + 1, points - width - 1):
+            state.queue[open_points] = point
+            open_points += (state.board[point] == EMPTY) & (offered(state, point) != 0)
+        for point in state.queue[:open_points]:
+            key = state.key ^ KEYS[1 + seat, point]
+            if offered(state, point) >= CAPTURE:
+                key ^= key_of_captures(state, point)
+            mask[point - point // width - width] = not has_occurred(state, key)
         mask[cells] = True
 
     @rule
@@ -164,7 +173,12 @@ def go(
                 ("played", np.int16, (limit,)),
             ]
         ),
-        scratch=np.dtype([("queue", np.int16, (points,)), ("reached", np.uint8, (points,))]),
+        scratch=np.dtype(
+            [
+                ("queue", np.uint16, (points,)),
+                *((name, "u1", (points,)) for name in ("reached", "offers")),
+            ]
+        ),
         tunables={"komi": komi},
         reset=reset,
         step=step,

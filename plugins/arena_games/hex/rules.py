@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from arena import Array, Discrete, Game, Rng, Spec, State, rivals, rule
+from arena import Array, Discrete, Game, Rng, Spec, State, Symmetry, rivals, rule
 from arena_games.boards import cell_names, symmetry, turns
 
 NEIGHBOURS = (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0)
@@ -36,6 +36,14 @@ def acts(state: State, seat: int) -> bool:
 @rule
 def outcome(state: State, scores: Array) -> None:
     scores[0], scores[1] = state.result, -state.result
+
+
+def symmetries(size: int, swap: bool) -> tuple[Symmetry, ...]:
+    """The half turn; and the mirrors in both diagonals, which exchange the seats' goals."""
+    turned, *mirrored = (symmetry(cells, 3, swap) for cells in turns(size)[2::2])
+    for each in mirrored:
+        each.features[[-3, -2]] = each.features[[-2, -3]]
+    return turned, *mirrored
 
 
 def hex(*, size: Annotated[int, Field(ge=2, le=26)] = 11, swap: bool = False) -> Game:
@@ -93,7 +101,7 @@ def hex(*, size: Annotated[int, Field(ge=2, le=26)] = 11, swap: bool = False) ->
             observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
             actions=Discrete(cells + swap),
             step_limit=cells + swap,
-            symmetries=(symmetry(turns(size)[2], 3, swap),),
+            symmetries=symmetries(size, swap),
         ),
         state=np.dtype(
             [

@@ -79,3 +79,20 @@ def test_hearts_resamples_without_regard_to_the_true_deal():
     ]
     assert not np.array_equal(env.save()["states"], other.save()["states"])
     np.testing.assert_array_equal(*again)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_hexs_mirrors_are_games_in_which_the_other_seat_began(number):
+    game, generator = load_game("hex"), np.random.default_rng(0)
+    symmetry, env, twin = game.spec.symmetries[number], make_env(game, 50), make_env(game, 50)
+    for each in (env, twin):
+        each.reset(0, numbers=np.arange(50))
+    twin.records["game"]["state"]["moves"] = 1
+    twin = twin.fork(np.arange(50), 0)
+    while env.acting.any():
+        seen, image = (game.spec.flatten(e.observations[e.acting]) for e in (env, twin))
+        np.testing.assert_array_equal(seen[:, symmetry.features], image)
+        actions = random_actions(env, generator)
+        env.step(actions)
+        twin.step(np.argsort(symmetry.actions)[actions[:, ::-1]])
+    np.testing.assert_array_equal(env.outcomes, twin.outcomes[:, ::-1])

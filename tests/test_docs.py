@@ -46,6 +46,6 @@ def test_every_public_name_and_scenario_key_is_described():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         links = re.findall(r"\]\(([^)#]+)", page.read_text())
         assert [link for link in links if not (page.parent / link).exists()] == []

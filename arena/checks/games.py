@@ -23,6 +23,7 @@ from arena.viewer.renderer import Renderer
 
 GAMES, STEPS = 256, 200_000  # compiled
 FEW_GAMES, FEW_STEPS = 16, 2000  # interpreted
+PLAIN_NUMBERS = 2000  # written in one step of the interpreted games
 STUCK_SECONDS = 10.0
 SLOW = 50_000  # steps a second
 
@@ -82,6 +83,9 @@ class _Checks:
         self._game, self._spec = game, game.spec
         self._interpreted: list[Moment] = []
         self._fault: ArenaError | None = None
+        # As plain Python, a step takes time in proportion to what it writes.
+        written = game.spec.actions.count + len(game.spec.seats) * game.spec.features
+        self._plain_games = min(max(PLAIN_NUMBERS // written, 2), FEW_GAMES)
 
     @cached_property
     def _played(self) -> list[Moment]:
@@ -89,7 +93,7 @@ class _Checks:
 
     def bounds(self) -> None:
         """As plain Python, every index is checked. Compiled code checks none."""
-        env = make_env(self._game, FEW_GAMES, interpret=True)
+        env = make_env(self._game, self._plain_games, interpret=True)
         moments = play_randomly(env, FEW_STEPS // FEW_GAMES)
         # The sampler is compiled first, so that this does not count as a rule's time.
         sample_uniform(Discrete(2), np.ones((2, 2), bool), np.zeros(2, np.uint64))
@@ -115,7 +119,7 @@ class _Checks:
         return f"{sum(moment.over.sum() for moment in self._played)} random games played"
 
     def agreement(self) -> None:
-        fault = differences(self._interpreted, self._played, FEW_GAMES)
+        fault = differences(self._interpreted, self._played, self._plain_games)
         demand(not fault, f"{fault}. Look for an integer that overflows, or mixes with uint64.")
 
     def determinism(self) -> None:

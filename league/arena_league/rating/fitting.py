@@ -92,11 +92,10 @@ class _Prior(Duels):
         games[: met.nnz] = met.data * (1 / played[met.row] + 1 / played[met.col]) / 2
         return cls(design, np.full(len(games), 0.5), games)
 
-    def spread(self, ratings: Array) -> Array:
+    def spread(self, ratings: Array) -> Any:
         # Half wins and half losses, not draws: so even a run of draws leaves some doubt.
         wins, losses = (Duels(self.design, np.array(end), self.games / 2) for end in (1, 0))
-        total: Array = wins.spread(ratings) + losses.spread(ratings)
-        return total
+        return wins.spread(ratings) + losses.spread(ratings)
 
 
 def _group(links: Any, anchors: list[int]) -> tuple[Array, list[int]]:

@@ -28,7 +28,7 @@ X, Y, DRIFT, RISE, WARNING, BUSY, BALL, BALL_X, LIFE, WINS, IS_RANGER, SEEN = ra
 )
 # An observation is the seat's own fighter, then the other, then these.
 CLOCK, RANGES = 2 * SEEN, 2 * SEEN + 1
-RANGE_MARKS = 80, 88, 100, 115, 125, 150, 160, 220, 320  # whether the other is within each
+RANGE_MARKS = 82, 100, 115, 125, 150, 160, 220, 320  # whether the other is within each
 
 
 @rule

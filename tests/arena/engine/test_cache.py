@@ -1,6 +1,10 @@
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+
+from tests.support import ARENA, TOYS
 
 GAME = """
 import arena, helpers
@@ -39,6 +43,15 @@ def play(python, pytestconfig):
 
 def files():
     return {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()}
+
+
+def test_a_plugin_file_that_has_moved_uses_the_same_kernels():
+    for folder in ("here", "there"):
+        Path(folder).mkdir()
+        plugin = shutil.copy(TOYS, folder)
+        command = [*ARENA, "--plugin", plugin, "bench", "pile", "--seconds=0.01"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 def test_hits_when_it_should_and_only_then(play):

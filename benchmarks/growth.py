@@ -1,0 +1,53 @@
+"""How a league's costs grow with its members: `python -m benchmarks.growth [--minutes M]`."""
+
+import argparse
+import resource
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import arena_league
+from benchmarks.common import arena_json
+
+# Four learners, each frozen in every round, so that it passes 1,000 members in 250 rounds.
+SETTINGS = {
+    "threads": 1,
+    "method": "population",
+    "members.main.steps": 1 << 16,
+    "members.main.matchmaker": "pfsp,self_play=0.5",
+    "members.main.targets": ["snapshots"],
+    "members.main.snapshot.max_rounds": 1,
+}
+EVERY = 25  # rounds
+
+
+def resident_megabytes():
+    """Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, help="by default it stops at 1,000 members")
+    given, marks = parser.parse_args(), []
+
+    def note(table):
+        marks.append(time.perf_counter())
+        if table.rounds and table.rounds % EVERY == 0:
+            pace = median(
+                after - before for before, after in zip(marks[-8:], marks[-7:], strict=False)
+            )
+            disk = sum(path.stat().st_size for path in table.folder.rglob("*")) / 1e6
+            print(
+                f"{table.seconds / 60:.0f} min, {len(table.members):,} members: "
+                f"{pace:.2f} s a round, {resident_megabytes():.0f} MB resident, {disk:.0f} stored",
+                flush=True,
+            )
+
+    with tempfile.TemporaryDirectory() as folder:
+        budget = {"minutes": given.minutes} if given.minutes else {"rounds": 250}
+        arena_league.run("connect4-ppo", out=folder, settings=SETTINGS, on_round=note, **budget)
+        began = time.perf_counter()
+        members = len(arena_json("league", "standings", folder)["members"])
+        print(f"standings of {members:,} members: {time.perf_counter() - began:.2f} s")

@@ -43,8 +43,8 @@ WAYS[1:PASS] = np.round(
 )
 STEPS_A_SECOND = 10
 
-# Each team's running totals. `advance` is the ball's travel towards the other goal, and `closing`
-# the nearest player's towards a ball that the team lacks, both in half pitches.
+# Each team's running totals. `advance` is the ball's travel upfield while it is carried or passed,
+# and `closing` the nearest player's towards a ball that the team lacks, both in half pitches.
 TERMS = "advance", "closing", "possession", "passes", "shots", "tackles"
 ADVANCE, CLOSING, POSSESSION, PASSES, SHOTS, TACKLES = range(len(TERMS))
 
@@ -153,8 +153,10 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
         ball.peace = KEEPER_PEACE if keeps_goal(state, first) else 0
     scorer = move_ball(state)
 
+    # Paying for a shot's flight too would teach them only to hoof the ball upfield.
+    moved = ball.x - x if ball.owner != NOBODY or ball.passer != NOBODY else 0.0
     for team in range(2):
-        state.totals[team, ADVANCE] += (1 - 2 * team) * (ball.x - x) / state.half_length
+        state.totals[team, ADVANCE] += (1 - 2 * team) * moved / state.half_length
         if ball.owner != NOBODY and ball.owner // size == team:
             state.totals[team, POSSESSION] += 1 / state.steps
         else:

@@ -32,6 +32,7 @@ def test_a_shot_scores_in_an_empty_goal_and_a_keeper_who_comes_out_saves_it():
     state, terms = set_piece({2: (12, 0)}, 2, {2: SHOOT}, 8)
     assert (state["goals"] == [1, 0]).mean() > 0.95
     assert terms["shots"].tolist() == [1, 1, 1, 0, 0, 0]
+    assert not set_piece({2: (0, 0)}, 2, {2: SHOOT}, 3)[1]["advance"].any()
     assert (state["ball"]["owner"][state["goals"][:, 0] == 1] == 5).all()  # they kick off
     saved, _ = set_piece({2: (12, 0), 3: (16, 0)}, 2, {2: SHOOT}, 8)
     assert (saved["ball"]["owner"] == 3).all()

@@ -120,13 +120,15 @@ def pay_terms(
     lineups: Array,  # [lineups, seats]: policies
     policy: int,
     rewards: Array,  # [slots, seats], added to
-    totals: Array,  # [slots, terms], added to: over the policy's seats
+    totals: Array,  # [slots, terms + 1], added to: over the policy's seats, and then their steps
 ) -> None:
     lineup = tables[slot].last_lineup if over[slot] else tables[slot].lineup
     for seat in range(terms.shape[1]):
+        own = lineups[lineup, seat] == policy
+        totals[slot, len(weights)] += own
         for term in range(len(weights)):
             rewards[slot, seat] += weights[term] * terms[slot, seat, term]
-            totals[slot, term] += terms[slot, seat, term] * (lineups[lineup, seat] == policy)
+            totals[slot, term] += terms[slot, seat, term] * own
 
 
 def scatter(target: Array, places: Array, values: Array) -> None:

@@ -34,7 +34,7 @@ class Recorder:
         }
         # A GPU cannot say when a game is cut short, but no slot's are closer together than this.
         self._valued_every = env.spec.step_limit if device.is_gpu and not policy.memory_size else 1
-        self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms)), np.float64)
+        self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms) + 1), np.float64)
 
     def record(self, time_steps: int, term_weights: Array) -> Rollout:
         """Step every slot `time_steps` times. `term_weights` is [reward terms]."""

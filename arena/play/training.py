@@ -108,11 +108,13 @@ class Training(Context):
         return self._scheduler.results()
 
     def term_means(self) -> dict[str, float]:
-        """Each reward term, unweighted, for one of the learner's seats in one game."""
-        seats = sum(result.games * result.lineup.count(self._name) for result in self.results())
-        totals = self.device.get(self._recorder.term_totals).sum(axis=0).tolist()
+        """Each reward term, unweighted, for one of the learner's seats in a thousand steps.
+
+        Not in a game: those of fixed length end together, so a spell's count of them jumps about.
+        """
+        *totals, steps = self.device.get(self._recorder.term_totals).sum(axis=0).tolist()
         named = zip(self._game.spec.reward_terms, totals, strict=True)
-        return {term: total / seats for term, total in named if seats}
+        return {term: 1000 * total / steps for term, total in named if steps}
 
     def unfinished(self) -> dict[str, Any]:
         """The games in progress, as plain data for the next spell."""

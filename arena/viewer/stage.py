@@ -184,6 +184,8 @@ class Stage:
                 frame.scene,
             )
             over = frame.scores is not None
-            words = captions.verdict(self._game, reel, frame) if over else " v ".join(reel.players)
+            spec = self._game.spec
+            sides = " v ".join(reel.players[spec.team_of.index(team)] for team in range(spec.teams))
+            words = captions.verdict(self._game, reel, frame) if over else sides
             at = cell.centre[0], cell.y + tall + 0.8 * size
             canvas.text(words, at, size, Palette.TEXT if over else Palette.DIM, width=width - 6)

@@ -50,7 +50,9 @@ def test_terms_are_weighted_and_annealed_into_rollouts_but_not_into_results():
     np.testing.assert_array_equal(second.rewards[1:], second.played[1:] + 0.5)
     assert {result.returns for result in context.results()} == {(0, 0, 0, 0)}
     ones = np.r_[first.action, second.action].sum()
-    assert context.term_means() == {"ones": ones / 24, "moves": 3}
+    assert context.term_means() == {"ones": 1000 * ones / 72, "moves": 1000}
+    context.collect(4)  # games in progress count for no more than their steps
+    assert context.term_means()["moves"] == 1000
 
 
 def test_a_curriculum_advances_survives_a_resume_and_compiles_nothing(cli):

@@ -227,7 +227,7 @@ def _training(
             curves[name][learner] += [(number, value)] * math.isfinite(value)
     terms = {name: curves.pop(name) for name in list(curves) if name.startswith("reward ")}
     for title, note, shown in (
-        ("Reward terms", "Unweighted, for one of a learner's seats in one training game.", terms),
+        ("Reward terms", "Unweighted, for one of a learner's seats in 1,000 steps.", terms),
         ("Learning curves", "As each learner reports them.", curves),
     ):
         pictures = [
@@ -248,7 +248,7 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
         try:
             replay = Replay.read(path)
             note, strip = (
-                f"{' v '.join(replay.players)}, from replays/{path.name}.",
+                f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}.",
                 list(_strip(replay)),
             )
         except ArenaError as error:

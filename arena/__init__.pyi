@@ -1,4 +1,4 @@
-from .api import analyze, export, load_game, load_player, match
+from .api import analyze, export, match
 from .arrays.device import Array, Device
 from .contracts.actions import Continuous, Discrete, MultiDiscrete
 from .contracts.environment import Environment
@@ -16,6 +16,7 @@ from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest
 from .play.advantages import estimate_advantages
 from .plugins.hooks import API_VERSION, Register, hookimpl
+from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
 from .plugins.registry import import_file
 from .search.alphabeta import AlphaBeta

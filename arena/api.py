@@ -1,14 +1,12 @@
-"""Games, players and matches by name, as on the command line."""
+"""The commands `match`, `analyze` and `export` as functions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
 from arena.contracts.game import AnyGame
 from arena.contracts.learner import Agent
-from arena.contracts.policy import Policy
 from arena.errors import ArenaError
 from arena.formats.files import write_atomically
 from arena.formats.positions import read_positions
@@ -16,67 +14,16 @@ from arena.formats.replay import Archive
 from arena.formats.snapshot import Snapshot
 from arena.play.analysis import Analysis, LineError, Lines, analyse
 from arena.play.demonstrations import MAX_FILES
+from arena.play.lineups import rotations
 from arena.play.match import MatchReport, summarise
 from arena.play.replays import Chronicle
-from arena.play.series import play_series, rotations
+from arena.play.series import check_series, check_teams, play_series
 from arena.play.sprt import Sprt, play_until_decided
-from arena.plugins.building import build, build_game, build_policy
+from arena.plugins.building import build
+from arena.plugins.loading import Player, load_game, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena.viewer.reels import HUMAN
 from arena.viewer.transcripts import transcript_at
-
-MAX_GAMES = 1 << 30
-
-Player = str | PathLike[str] | Policy
-
-
-def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
-    """The game that a name such as `rps,rounds=5` stands for."""
-    if isinstance(game, AnyGame):
-        return game
-    name, written = split_options(game)
-    return build_game(name, written | options)
-
-
-def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
-    """A bot by name, a snapshot file, a run folder's best, or `RUN@MEMBER`, with any options."""
-    name, written = split_options(fspath(player))
-    if name.lower() == HUMAN:
-        raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
-    return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
-
-
-def load_players(
-    game: AnyGame, players: Sequence[Player], person: Callable[[], Policy] | None = None
-) -> dict[str, Policy]:
-    """Policies by name. A name that comes twice gets its place added. `person` makes `human`."""
-    policies: dict[str, Policy] = {}
-    for place, player in enumerate(players, start=1):
-        name = type(player).__name__ if isinstance(player, Policy) else fspath(player)
-        if person and name.lower() == HUMAN:
-            name, player = HUMAN, person()
-        policy = player if isinstance(player, Policy) else load_player(game, player)
-        policies[f"{name} ({place})" if name in policies else name] = policy
-    return policies
-
-
-def check_teams(game: AnyGame, players: Sequence[Player]) -> None:
-    """Refuse any number of players but one a team."""
-    spec = game.spec
-    if len(players) != spec.teams:
-        raise ArenaError(
-            f"'{spec.name}' takes {spec.teams} players, one a team, not {len(players)}."
-        )
-
-
-def check_series(game: AnyGame, games: int, opening: int | None) -> None:
-    """Refuse a number of games, or an opening, that is out of range."""
-    spec = game.spec
-    if not 1 <= games <= MAX_GAMES:
-        raise ArenaError(f"A match has 1 to {MAX_GAMES:,} games, not {games:,}.")
-    if opening is not None and not 0 <= opening < spec.step_limit:
-        raise ArenaError(f"An opening of '{spec.name}' has 0 to {spec.step_limit - 1} steps.")
 
 
 def match(

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from arena.api import load_game
 from arena.checks.targets import Target, check
 from arena.checks.traces import playthrough
 from arena.contracts.game import AnyGame
+from arena.plugins.loading import load_game
 
 __all__ = ["assert_conforms", "assert_playthrough"]
 

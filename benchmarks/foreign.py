@@ -59,9 +59,9 @@ def learning(scenario, minutes):
     for team in range(game.spec.teams):
         returns = []
         for name in players:
-            lineup = tuple(name if own == team else "random" for own in game.spec.team_of)
+            lineup = tuple(name if own == team else "random" for own in game.spec.team_of_seat)
             results = play_series(game, players, [[lineup]], GAMES, seed=0)
-            returns.append(sum(r.returns[game.spec.team_of.index(team)] for r in results) / GAMES)
+            returns.append(sum(r.returns[game.spec.seat_of_team[team]] for r in results) / GAMES)
         print(
             f"{scenario}, {table.steps:,} steps, team {team}: "
             f"return {returns[0]:.2f}, where random play gets {returns[1]:.2f}",

@@ -18,7 +18,7 @@ METHODS = {
     "independent PPO": {"method": "independent", **PLAIN},
     "fictitious self-play": {"method": "fictitious", **PLAIN, **RESPONSE},
     "PSRO, Nash": {"method": "psro", **PLAIN, **RESPONSE},
-    "PSRO, alpha-rank": {"method": "psro_alpharank", **PLAIN, **RESPONSE},
+    "PSRO, alpha-rank": {"method": "psro_alpha_rank", **PLAIN, **RESPONSE},
     "AlphaStar league": {"method": "alphastar", "best": "latest", **PLAIN},
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.arrays.device import Array
 from arena.checks.findings import Finding, NoVerdictError, attempt, demand, time_limit
-from arena.checks.traces import Moment, differences, play_randomly, snapshot_of
+from arena.checks.traces import Moment, differences, moment_of, play_randomly
 from arena.contracts.actions import Discrete
 from arena.contracts.game import AnyGame, Game
 from arena.engine.bench import steps_per_second
@@ -141,7 +141,7 @@ class _Checks:
             actions[env.acting] = random_actions(env)
             env.step(actions)
             twin.step(actions)
-            fault = differences([snapshot_of(env)], [snapshot_of(twin)], FEW_GAMES)
+            fault = differences([moment_of(env)], [moment_of(twin)], FEW_GAMES)
             demand(not fault, "A rule reads scratch space that it has not filled itself.")
 
     def termination(self) -> str:

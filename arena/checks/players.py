@@ -14,9 +14,10 @@ from arena.contracts.policy import Policy
 from arena.engine.cpu import using_threads
 from arena.errors import ArenaError, explain
 from arena.formats.packing import pack, unpack
+from arena.play.lineups import check_lineups, rotations
+from arena.play.openings import Uniform
 from arena.play.results import Result
-from arena.play.scheduler import Uniform
-from arena.play.series import play_series, rotations
+from arena.play.series import play_series
 from arena.play.training import Training
 from arena.plugins.building import build_policy
 from arena.plugins.options import check_options
@@ -139,8 +140,8 @@ def check_matchmaker(subject: str, factory: Any) -> Iterator[Finding]:
                 members=(main, *targets),
                 targets=targets,
                 scores={member.name: score for member in targets},
-                equilibrium={"nash": mixtures, "alpharank": mixtures}.__getitem__,
+                equilibrium={"nash": mixtures, "alpha_rank": mixtures}.__getitem__,
             )
-            view.check(made.lineups(view), subject)
+            check_lineups(view, made.lineups(view), subject)
 
     yield attempt(subject, "lineups", lineups)

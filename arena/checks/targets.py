@@ -10,7 +10,6 @@ from importlib.metadata import EntryPoint
 from itertools import chain
 from pathlib import Path
 
-from arena.api import load_game
 from arena.checks.diagnostics import diagnostic_games
 from arena.checks.findings import Finding
 from arena.checks.games import check_game
@@ -20,6 +19,7 @@ from arena.errors import ArenaError, explain, suggest
 from arena.formats.files import read_text
 from arena.plugins.building import make_game
 from arena.plugins.hooks import PROJECT
+from arena.plugins.loading import load_game
 from arena.plugins.options import split_options
 from arena.plugins.registry import NOUNS, Entry, Registry, import_file, registry
 

@@ -32,7 +32,7 @@ class Moment(NamedTuple):
     actions: Array  # to be played next
 
 
-def snapshot_of(env: Environment) -> Moment:
+def moment_of(env: Environment) -> Moment:
     """The environment now, with random actions."""
     actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
     observations, masks = np.zeros_like(env.observations), env.masks & env.acting[..., None]
@@ -57,7 +57,7 @@ def play_randomly(env: Environment, most_steps: int) -> Iterator[Moment]:
     """One game in each slot. Game k is the same in any batch."""
     env.reset(0, numbers=np.arange(env.slots))
     for _ in range(most_steps):
-        yield (moment := snapshot_of(env))
+        yield (moment := moment_of(env))
         if not env.acting.any():
             return
         env.step(moment.actions)

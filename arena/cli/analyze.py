@@ -1,6 +1,5 @@
 """`arena analyze`."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -9,6 +8,7 @@ from arena import api
 from arena.cli.output import console, json_option, print_json, table
 from arena.contracts.game import action_names
 from arena.play.analysis import Analysis
+from arena.plugins.loading import load_game
 
 SHOWN = 7  # actions, the likeliest first
 
@@ -25,10 +25,10 @@ def analyze(game: str, player: str, file: Path, seed: int, as_json: bool) -> Non
     A position is a line of actions from the start of the game, by number or by name, split by
     spaces. The line `start` is the opening position. Blank lines and # comments are skipped.
     """
-    loaded = api.load_game(game)
+    loaded = load_game(game)
     positions = api.analyze(loaded, player, file, seed=seed)
     if as_json:
-        print_json({"positions": [asdict(position) for position in positions]})
+        print_json({"positions": [position.to_json() for position in positions]})
         return
     rows = [_cells(position, action_names(loaded, position.seat)) for position in positions]
     console().print(table(["line", "seat", "action", "value", "probabilities"], rows, left=5))

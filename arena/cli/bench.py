@@ -2,7 +2,6 @@
 
 import click
 
-from arena.api import load_game
 from arena.arrays.device import Device
 from arena.cli.output import device_option, json_option, print_json, say
 from arena.contracts.game import AnyGame, ForeignGame
@@ -12,6 +11,7 @@ from arena.engine.devices import choose_device, naming_memory
 from arena.engine.layout import slot_dtype
 from arena.errors import ArenaError
 from arena.play.series import batch_of
+from arena.plugins.loading import load_game
 
 # Of games, by default: what a CPU's cache holds, and what keeps every core of a large GPU busy.
 CPU_BYTES, GPU_BYTES = 1 << 21, 1 << 30

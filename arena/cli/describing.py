@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from arena.api import load_game
 from arena.cli.catalogue import LISTED, summary_of
 from arena.cli.output import console, json_option, print_json, say, table
 from arena.contracts.game import AnyGame, action_names
 from arena.errors import ArenaError, suggest
 from arena.formats.files import read_text
 from arena.formats.snapshot import identify
+from arena.plugins.loading import load_game
 from arena.plugins.options import parameters, split_options
 from arena.plugins.registry import NOUNS, Entry, registry
 

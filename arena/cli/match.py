@@ -1,7 +1,5 @@
 """`arena match`."""
 
-from dataclasses import asdict
-
 import click
 
 from arena import api
@@ -47,7 +45,7 @@ def match(
     """
     report = api.match(game, players, games=games, seed=seed, opening=opening, sprt=sprt, save=save)
     if as_json:
-        print_json(asdict(report))
+        print_json(report.to_json())
         return
     headings = ["player", "wins", "draws", "losses", "score", "95% interval", "mean return"]
     rows = [

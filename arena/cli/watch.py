@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from arena.api import check_teams, load_game, load_player, load_players
 from arena.cli import terminal
 from arena.cli.output import say
 from arena.cli.showing import Showing, record_option, save_option, text_option
@@ -16,9 +15,11 @@ from arena.contracts.policy import Policy
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import Replay
+from arena.play.series import check_teams
+from arena.plugins.loading import HUMAN, load_game, load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena.viewer.reels import HUMAN, Cast, Programme, film, reel_of
+from arena.viewer.reels import Cast, Programme, film, reel_of
 from arena.viewer.studio import Person
 from arena.viewer.views import view_of
 
@@ -53,7 +54,7 @@ def watch(
     if grid > 1 and (playing or text):
         raise ArenaError("--grid is for a window or a recording, with no person playing.")
     showing = Showing(text=text, record=record, save=save, playing=playing)
-    followed = None if players else registry().hook.resolve_name(kind="programme", name=game)
+    followed = None if players else registry().hook._programme_of(name=game)
     programme, view = (
         (followed, view_of(followed.game))
         if followed
@@ -129,7 +130,7 @@ def _meeting(
 
     policies, ratings = load_players(game, players, person), dict[str, float]()
     for label, player in zip(policies, players, strict=True):
-        elo = registry().hook.resolve_name(kind="rating", name=split_options(player)[0])
+        elo = registry().hook._rating_of(name=split_options(player)[0])
         if elo is not None:
             ratings[label] = elo
     return Programme(name=name, game=game, cast=lambda _: Cast(policies, ratings)), view

@@ -1,6 +1,5 @@
 """What plugins see of a league: matchmakers read a view, and observers get events."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,10 +7,9 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from arena.contracts.spec import Spec
-from arena.errors import ArenaError
 
 Kind: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "anchor"]
-Solver: TypeAlias = Literal["nash", "alpharank"]
+Solver: TypeAlias = Literal["nash", "alpha_rank"]
 Lineup: TypeAlias = tuple[str, ...]  # a member's name for each seat
 
 EVEN = 0.5
@@ -75,31 +73,9 @@ class LeagueView:
                     role in met if role else met or len(sides) == 1
                 ):
                     seated[own] = self.learner
-                    lineup = tuple(seated[side_of[team]].name for team in spec.team_of)
+                    lineup = tuple(seated[side_of[team]].name for team in spec.team_of_seat)
                     lineups[lineup] = lineups.get(lineup, 0.0) + weight / len(sides)
         return lineups
-
-    def check(self, lineups: Mapping[Lineup, float], matchmaker: str) -> None:
-        """Refuse what a matchmaker should not have returned."""
-        spec, members = self.spec, {member.name: member for member in self.members}
-        names, seats = set(members), len(spec.seats)
-        for lineup, weight in lineups.items():
-            if (
-                len(lineup) != seats
-                or self.learner.name not in lineup
-                or not names.issuperset(lineup)
-            ):
-                raise ArenaError(
-                    f"Matchmaker '{matchmaker}' gave {lineup}. It must name a member for "
-                    f"each of the {seats} seats, and '{self.learner.name}' must be one of them."
-                )
-            for name, team in zip(lineup, spec.team_of, strict=True):
-                if not members[name].plays(role := spec.role_of_team[team]):
-                    raise ArenaError(f"Matchmaker '{matchmaker}' gave '{name}' the role '{role}'.")
-            if not (math.isfinite(weight) and weight >= -1e-12):
-                raise ArenaError(f"Matchmaker '{matchmaker}' gave {lineup} the weight {weight}.")
-        if sum(lineups.values()) <= 0:
-            raise ArenaError(f"Matchmaker '{matchmaker}' gave no lineup any weight.")
 
     def _fill(self, role: str, wanted: Member) -> Member:
         """The wanted member if it plays the role, or else a learner that does, or an anchor."""

@@ -72,7 +72,7 @@ class Spec:
 
         demands = {
             f"have 1 to {MAX_SEATS} seats": 1 <= len(self.seats) <= MAX_SEATS,
-            "number its teams 0, 1, 2 and so on": set(self.team_of) == set(range(self.teams)),
+            "number its teams 0, 1, 2 and so on": set(self.team_of_seat) == set(range(self.teams)),
             f"have 1 to {MAX_ACTIONS} actions": 1 <= self.actions.count <= MAX_ACTIONS,
             f"observe 1 to {MAX_FEATURES:,} numbers": 1 <= self.features <= MAX_FEATURES,
             "have a step_limit of 1 or more": self.step_limit >= 1,
@@ -94,24 +94,29 @@ class Spec:
                 raise ArenaError(f"Game '{self.name}' must {demand}.")
 
     @cached_property
-    def team_of(self) -> tuple[int, ...]:
+    def team_of_seat(self) -> tuple[int, ...]:
         """The team of each seat."""
         return tuple(seat.team for seat in self.seats)
 
     @cached_property
     def teams(self) -> int:
         """The number of teams."""
-        return len(set(self.team_of))
+        return len(set(self.team_of_seat))
+
+    @cached_property
+    def seat_of_team(self) -> tuple[int, ...]:
+        """The first seat of each team."""
+        return tuple(map(self.team_of_seat.index, range(self.teams)))
 
     @cached_property
     def role_of_team(self) -> tuple[str, ...]:
         """The role of each team: that of its first seat."""
-        return tuple(self.seats[self.team_of.index(team)].role for team in range(self.teams))
+        return tuple(self.seats[seat].role for seat in self.seat_of_team)
 
     @cached_property
     def role_of_seat(self) -> tuple[str, ...]:
         """The role of each seat's team."""
-        return tuple(self.role_of_team[team] for team in self.team_of)
+        return tuple(self.role_of_team[team] for team in self.team_of_seat)
 
     @cached_property
     def roles(self) -> tuple[str, ...]:

@@ -25,33 +25,40 @@ INSTALL = "Install the `cuda` extra, as in: pip install '.[cuda]'."
 log = logging.getLogger(__name__)
 
 
-def choose_device(wanted: str, game: AnyGame, obstacle: str = "") -> Device:
-    """`auto` takes a GPU that passes a check against the CPU. `cuda` insists on one.
-
-    An `obstacle` is a sentence that says why the caller could not use one.
-    """
-    if (wanted := wanted.lower()) not in DEVICES:
-        raise ArenaError(f"There is no device '{wanted}'. {suggest(wanted, DEVICES)}")
-    if wanted == "cpu":
-        return CPU
+def choose_device(wanted: str, game: AnyGame) -> Device:
+    """`auto` takes a GPU that passes a check against the CPU. `cuda` insists on one."""
     if isinstance(game, ForeignGame):
-        obstacle = f"'{game.spec.name}' is not a compiled game."
-    elif RulesKernel.interpreting:
-        obstacle = "Interpreted rules run only on the CPU."
-    elif simulating() and wanted == "auto":
-        obstacle = "The CUDA simulator is used only when asked for."
-    if not (cause := obstacle or missing_for_gpu()):
-        from arena.arrays.tensors import GPU  # torch is slow to import
+        return without_gpu(wanted, f"'{game.spec.name}' is not a compiled game.")
+    if _spelt(wanted) == "cpu":
+        return CPU
+    if RulesKernel.interpreting:
+        return without_gpu(wanted, "Interpreted rules run only on the CPU.")
+    if simulating() and _spelt(wanted) == "auto":
+        return without_gpu(wanted, "The CUDA simulator is used only when asked for.")
+    if cause := missing_for_gpu():
+        return without_gpu(wanted, cause)
+    from arena.arrays.tensors import GPU  # torch is slow to import
 
-        assert isinstance(game, Game)
-        if not (cause := _self_check(game, GPU)):
-            card = "simulated, on the CPU" if GPU.simulated else GPU.xp.cuda.get_device_name()
-            log.info("Device: cuda (%s).", card)
-            return GPU
-    if wanted == "cuda":
+    if cause := _self_check(game, GPU):
+        return without_gpu(wanted, cause)
+    card = "simulated, on the CPU" if GPU.simulated else GPU.xp.cuda.get_device_name()
+    log.info("Device: cuda (%s).", card)
+    return GPU
+
+
+def without_gpu(wanted: str, cause: str) -> Device:
+    """The CPU, unless a GPU was insisted on. `cause` is a sentence that says why there is none."""
+    if _spelt(wanted) == "cuda":
         raise ArenaError(f"Cannot use --device cuda. {cause} With --device cpu it needs no GPU.")
-    log.info("Device: cpu. %s", cause)
+    if _spelt(wanted) == "auto":
+        log.info("Device: cpu. %s", cause)
     return CPU
+
+
+def _spelt(device: str) -> str:
+    if device.lower() not in DEVICES:
+        raise ArenaError(f"There is no device '{device}'. {suggest(device, DEVICES)}")
+    return device.lower()
 
 
 def missing_for_gpu() -> str:

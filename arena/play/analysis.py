@@ -12,6 +12,7 @@ from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy
 from arena.engine.environment import make_env
 from arena.errors import ArenaError
+from arena.formats.reports import Report
 from arena.play.asking import ask
 from arena.play.series import batch_of
 
@@ -23,7 +24,7 @@ class LineError(ArenaError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Analysis:
+class Analysis(Report):
     """A player's view of one position, for the first seat that acts in it."""
 
     line: int

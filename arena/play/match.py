@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arena.contracts.spec import Spec
+from arena.formats.reports import Report
 from arena.play.results import Result, points
 from arena.play.sprt import Sprt
 
@@ -26,7 +27,7 @@ class PlayerRecord:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatchReport:
+class MatchReport(Report):
     """The result of a match."""
 
     games: int

@@ -24,8 +24,7 @@ class Chronicle:
     def __init__(self, scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
         self._scheduler, self._seed, self._numbers = scheduler, seed, numbers
         self.env, self.lineups = scheduler.env, [scheduler.lineups[each] for each in lineups]
-        self.env.reset(seed, numbers=numbers)
-        scheduler.seat(np.resize(lineups, self.env.slots))
+        scheduler.deal(seed, numbers, lineups)
         self.actions: list[Array] = []  # for each step, [slots, seats, ...]
         self.thoughts: list[list[Thought]] = [[] for _ in numbers]
         self.openings = np.zeros(self.env.slots, int)

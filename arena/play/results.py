@@ -31,7 +31,7 @@ class Result:
         """Each team's player (that of its first seat) and its score (the mean of its seats')."""
         teams = []
         for team in range(spec.teams):
-            seats = [seat for seat, own in enumerate(spec.team_of) if own == team]
+            seats = [seat for seat, own in enumerate(spec.team_of_seat) if own == team]
             teams.append((self.lineup[seats[0]], sum(self.scores[s] for s in seats) / len(seats)))
         return teams
 

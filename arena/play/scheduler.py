@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.arrays.device import Array
-from arena.contracts.actions import Actions
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.chance import child_keys
-from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError, IllegalActionError, explain
 from arena.play.bookkeeping import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
+from arena.play.openings import Uniform, usual_opening
 from arena.play.results import Result, Tally
 
 
@@ -62,7 +61,7 @@ class Scheduler:
             [not varied and all(policies[name].deterministic for name in each) for each in lineups]
         )
         if opening is None:
-            self._openings = repeatable * (_usual_opening(env) if repeatable.any() else 0)
+            self._openings = repeatable * (usual_opening(env) if repeatable.any() else 0)
         else:
             self._openings = np.full(len(lineups), opening)
 
@@ -80,6 +79,11 @@ class Scheduler:
         self._ends = np.zeros(len(self._policies), np.int64)
         self._places, self._keys = np.zeros((2, places), np.int64), np.zeros(places, np.uint64)
         self._observations, self._masks = _gather(env.observations), _gather(env.masks)
+
+    def deal(self, seed: int, numbers: Array, lineups: Array) -> None:
+        """Start the games of these numbers, one a slot, with these lineups (both [games] int)."""
+        self.env.reset(seed, numbers=numbers)
+        self.seat(np.resize(lineups, self.env.slots))
 
     def seat(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for games that are about to start."""
@@ -236,30 +240,6 @@ class Scheduler:
         except IllegalActionError as error:
             name = self.lineups[int(self._tables["lineup"][error.slot])][error.seat]
             raise ArenaError(f"Player '{name}' made an illegal move. {error}") from error
-
-
-class Uniform(Policy):
-    """Random play, for openings."""
-
-    tensors = True
-
-    def __init__(self, actions: Actions) -> None:
-        self._actions = actions
-
-    def act(self, request: Request) -> Decision:
-        return Decision(action=sample_uniform(self._actions, request.mask, request.key))
-
-
-def _usual_opening(env: Environment) -> int:
-    """Enough random steps for about a thousand openings, but at most a quarter of a game."""
-    steps, openings = 0, 1.0
-    env.reset(0, numbers=np.zeros(1, int))
-    while openings < 1000 and steps < min(env.spec.step_limit // 4, 10) and env.acting.any():
-        actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
-        actions[env.acting] = random_actions(env)
-        steps, openings = steps + 1, openings * env.masks[env.acting].sum(axis=1).prod(dtype=float)
-        env.step(actions)
-    return steps
 
 
 def _gather(source: Array) -> Callable[[Array, Array], Array]:

@@ -17,9 +17,10 @@ from arena.contracts.policy import Policy
 from arena.engine.chance import child_keys
 from arena.engine.environment import make_env, threads_for
 from arena.errors import ArenaError
+from arena.play.lineups import rotations
 from arena.play.results import Result
 from arena.play.scheduler import Scheduler
-from arena.play.series import batch_of, play_wave, rotations
+from arena.play.series import batch_of, play_wave
 
 PAIR_SCORES = np.linspace(0, 1, 5)
 EMPTY_BIN = 0.001
@@ -83,7 +84,7 @@ def play_until_decided(
         raise ArenaError("An SPRT needs a game of two teams, and two games or more.")
     env = make_env(game, min(batch_of(game), games))
     scheduler = Scheduler(env, policies, rotations(spec, list(policies)), opening=opening)
-    sides = np.equal.outer(spec.team_of, (0, 1))  # [seats, teams]
+    sides = np.equal.outer(spec.team_of_seat, (0, 1))  # [seats, teams]
     played, seen = 0, np.zeros(0, np.uint64)
     while not test.accepted and (
         wave := min(test.next_wave(), env.slots // 2, games // 2 - played)

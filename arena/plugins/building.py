@@ -26,11 +26,6 @@ def build(kind: str, name: str, options: Mapping[str, Any], product: type[Produc
         return _expect(product, name, factory(**check_options(name, factory, options)))
 
 
-def build_game(name: str, options: Mapping[str, Any]) -> AnyGame:
-    """The game of that name."""
-    return make_game(name, registry().find("environment", name), options)
-
-
 def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
     """Call a game's factory, and check what it gives."""
     with naming(f"The game '{name}'"):

@@ -53,9 +53,25 @@ def register_commands(register: Register) -> None:
 
 @hookspec(firstresult=True)
 def resolve_name(kind: str, name: str) -> Any:
-    """Return what an unregistered name of this kind stands for, or None to let others try."""
+    """Return what would have been registered under a name, or None to let others try.
+
+    `kind` is "environment", "opponent", "agent" or "matchmaker". Later releases may add others.
+    """
 
 
 @hookspec
 def on_league_event(event: "LeagueEvent") -> None:
     """Observe a league after it has committed a round."""
+
+
+# These two are private. They let the viewer show runs, of which the core knows nothing.
+
+
+@hookspec(firstresult=True)
+def _programme_of(name: str) -> Any:
+    """The games to show, if the name is that of a run."""
+
+
+@hookspec(firstresult=True)
+def _rating_of(name: str) -> float | None:
+    """The Elo of a player, if it is a member of a run."""

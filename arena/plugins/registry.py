@@ -113,7 +113,7 @@ class Registry:
                 raise ArenaError(f"plugin '{taken.plugin}' already has a {NOUNS[kind]} '{name}'.")
             offered[kind, name] = Entry(kind, name, target, summary, plugin)
 
-        known = [name for name in vars(hooks) if hasattr(self.hook, name)]
+        known = [name for name in vars(hooks) if hasattr(self.hook, name) and name[0] != "_"]
         for caller in self._manager.get_hookcallers(module) or ():
             if not caller.has_spec():
                 raise ArenaError(f"there is no hook '{caller.name}'. {suggest(caller.name, known)}")

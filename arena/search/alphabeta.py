@@ -64,7 +64,7 @@ class AlphaBeta(Policy):
 @lru_cache(maxsize=32)
 def _kernel(game: Game) -> Kernel:
     copy, mover, list_legal, play = moves_of(game)
-    team_of, action_count = game.spec.team_of, game.spec.actions.count
+    team_of, action_count = game.spec.team_of_seat, game.spec.actions.count
     even = sum(game.spec.score_range) / 2
     margin = CAUTION * (game.spec.score_range[1] - even)
 

@@ -38,7 +38,7 @@ def draw_players(
     """A card for each team and, for a single game, a chart of their values."""
     reel, spec, single = reels[0], game.spec, len(reels) == 1
     frame = reel.frames[min(step, len(reel.frames) - 1)]
-    seats = [spec.team_of.index(team) for team in range(spec.teams)][:MOST_CARDS]
+    seats = spec.seat_of_team[:MOST_CARDS]
     # An opponent's hopes would give its cards away.
     muted = frame.scene.viewer is not None and spec.hidden_information and frame.scores is None
     thoughts = [each for each in reel.thoughts if each.step < step and single and not muted]
@@ -91,7 +91,7 @@ def _draw_odds(
         bright: Colour = Palette.TEXT if action == played else Palette.DIM
         canvas.box(
             Box(x + 5, floor - tall, pitch - 10, tall),
-            Palette.seat(game.spec.team_of[seat], 1 if action == played else 0.4),
+            Palette.seat(game.spec.team_of_seat[seat], 1 if action == played else 0.4),
             3,
         )
         canvas.text(f"{odds:.0%}", (x + pitch / 2, floor - tall - 9), 11, bright)
@@ -125,7 +125,7 @@ def _draw_values(
             if each.seat == seat and each.value is not None and each.value == each.value
         ]
         line = line[:: -max(1, len(line) // 60)]  # newest first, and few enough to draw at once
-        colour = Palette.seat(game.spec.team_of[seat])
+        colour = Palette.seat(game.spec.team_of_seat[seat])
         for start, end in pairwise(line):
             canvas.line(start, end, colour, 2.2)
         for point in line[:1]:

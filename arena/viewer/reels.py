@@ -14,12 +14,11 @@ from arena.contracts.policy import Policy
 from arena.contracts.view import Scene, View
 from arena.engine.environment import make_env
 from arena.formats.replay import Replay, Thought
+from arena.play.lineups import rotations
 from arena.play.replays import Chronicle, follow
 from arena.play.scheduler import Scheduler
-from arena.play.series import rotations
+from arena.plugins.loading import HUMAN
 from arena.viewer.views import scene_of
-
-HUMAN = "human"
 
 
 class Frame(NamedTuple):

@@ -184,8 +184,7 @@ class Stage:
                 frame.scene,
             )
             over = frame.scores is not None
-            spec = self._game.spec
-            sides = " v ".join(reel.players[spec.team_of.index(team)] for team in range(spec.teams))
+            sides = " v ".join(reel.players[seat] for seat in self._game.spec.seat_of_team)
             words = captions.verdict(self._game, reel, frame) if over else sides
             at = cell.centre[0], cell.y + tall + 0.8 * size
             canvas.text(words, at, size, Palette.TEXT if over else Palette.DIM, width=width - 6)

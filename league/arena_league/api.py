@@ -13,7 +13,7 @@ from arena.formats.files import write_atomically
 from arena.plugins.building import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena_league.executors.choosing import Venue, choose_venue
+from arena_league.executors.venue import Venue, choose_venue
 from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.reading import (
@@ -53,15 +53,12 @@ def run(
     """
     began, source = time.perf_counter(), os.fspath(scenario)
     changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    given = _with_budget(
-        validate(changed(find_scenario(source), changes, source), source), minutes, rounds
-    )
+    table = changed(find_scenario(source), changes, source)
+    given = _with_budget(validate(table, source), minutes, rounds)
     _check_programs(given, source, allowed=allow_programs)
     resolved = resolve(given, source)
-    folder, spent = (
-        RunFolder(_new_folder(source) if out is None else Path(out)),
-        time.perf_counter() - began,
-    )
+    folder = RunFolder(_new_folder(source) if out is None else Path(out))
+    spent = time.perf_counter() - began
     with choose_venue(resolved, device, workers, ray) as venue, folder.create(to_toml(resolved)):
         return _play(folder, venue, spent, on_round)
 
@@ -103,10 +100,10 @@ def standings(folder: Location) -> Standings:
 
 
 def _play(folder: RunFolder, venue: Venue, spent: float, on_round: Observer | None) -> Standings:
-    """`spent` is the seconds that this start has taken so far, aside from choosing its venue."""
+    """`spent` is the seconds that this start has taken so far, aside from starting Ray or a GPU."""
     began = time.perf_counter() - spent
     # These are slow, so they wait until the run can be resumed.
-    from arena_league.league import League
+    from arena_league.rounds.loop import League
     from arena_league.worker import Worker
 
     scenario, fetch = folder.scenario(), folder.blobs.get  # a first start reads what a later will

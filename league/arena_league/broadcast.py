@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
-from arena.play.series import rotations
+from arena.play.lineups import rotations
 from arena.plugins.building import starts_program
 from arena.viewer.reels import Cast, Programme
 from arena_league.store.folder import RunFolder
@@ -15,9 +14,8 @@ from arena_league.worker import policy_of
 RIVALS, TABLE_ROWS = 5, 8
 
 
-def programme_of(path: Path) -> Programme:
+def programme_of(folder: RunFolder) -> Programme:
     """It reads the run anew for each game, so it follows one that is training."""
-    folder = RunFolder(path)
     name = folder.standings().game
     game = load_game(name)
     return Programme(
@@ -30,7 +28,7 @@ def showcase(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:
     best = {role: [b["name"] for b in standings.best if b["role"] == role] for role in spec.roles}
     leaders = [(best[role] or ["random"])[0] for role in spec.role_of_team]
     if len(spec.roles) > 1 or spec.teams == 1:
-        return [tuple(leaders[team] for team in spec.team_of)]
+        return [tuple(leaders[team] for team in spec.team_of_seat)]
     rivals = [m.name for m in standings.members if m.name != leaders[0] and not m.retired][:RIVALS]
     return rotations(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
 

@@ -1,11 +1,13 @@
 """The work of a round, as pure jobs: functions of their fields and of files named by hash."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, TypeAlias
 
 from arena import Lineup
+from arena.engine.chance import child_seed
 from arena.play.results import Result
 from arena_league.state import Player
 
@@ -44,6 +46,23 @@ class TrainJob(Spell):
     collectors: int = 0
     rollouts: tuple[bytes, ...] = ()
 
+    def collector(self, number: int, checkpoint: str, games: str | None) -> "CollectJob":
+        """The job of one of its collectors: an even share of its games."""
+        return CollectJob(
+            name=self.name,
+            agent=self.agent,
+            first_seed=self.first_seed,
+            checkpoint=checkpoint,
+            games=games,
+            opponents=self.opponents,
+            lineups=self.lineups,
+            steps=-(-self.steps // self.collectors),
+            seed=child_seed(self.seed, "collector", number),
+            progress=self.progress,
+            options=self.options,
+            rewards=self.rewards,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class CollectJob(Spell):
@@ -77,6 +96,17 @@ class Played:
     results: list[Result] = field(default_factory=list)
     figures: Mapping[str, float] = field(default_factory=dict)
     playing: frozenset[str] = frozenset()  # who sits in the games that are unfinished
+
+    @staticmethod
+    def together(parts: Sequence["Played"]) -> "Played":
+        """A figure is the mean over the parts that have it."""
+        keys = dict.fromkeys(key for part in parts for key in part.figures)
+        return Played(
+            steps=sum(part.steps for part in parts),
+            results=[result for part in parts for result in part.results],
+            figures={k: fmean(p.figures[k] for p in parts if k in p.figures) for k in keys},
+            playing=frozenset().union(*(part.playing for part in parts)),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

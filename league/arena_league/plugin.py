@@ -2,9 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arena import Register, hookimpl
+
+if TYPE_CHECKING:
+    from arena_league.store.folder import RunFolder
 
 
 @hookimpl
@@ -22,20 +25,33 @@ def register_commands(register: Register) -> None:
 @hookimpl
 def resolve_name(kind: str, name: str) -> Any:
     """`RUN` is that run's best, and `RUN@MEMBER` one of its members."""
-    folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")
-    if kind not in ("opponent", "rating", "programme") or not os.path.isdir(folder):
+    run, member = _run_and_member(name) if kind == "opponent" else (None, None)
+    return run.snapshot(member) if run else None
+
+
+@hookimpl
+def _programme_of(name: str) -> Any:
+    if not (run := _run_and_member(name)[0]):
         return None
-    if kind == "programme":
-        from arena_league.broadcast import programme_of
+    from arena_league.broadcast import programme_of
 
-        return programme_of(Path(folder))
-    from arena_league.store.folder import RunFolder
+    return programme_of(run)
 
-    run = RunFolder(Path(folder))
-    if kind == "opponent":
-        return run.snapshot(member or None)
-    if not run.scenario_file.is_file():
+
+@hookimpl
+def _rating_of(name: str) -> float | None:
+    run, member = _run_and_member(name)
+    if not (run and run.scenario_file.is_file()):
         return None
     standings = run.standings()
     wanted = [member] if member else [each["name"] for each in standings.best]
     return next((each.elo for each in standings.members if [each.name] == wanted), None)
+
+
+def _run_and_member(name: str) -> tuple["RunFolder | None", str | None]:
+    folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")
+    if not os.path.isdir(folder):
+        return None, None
+    from arena_league.store.folder import RunFolder  # slow to import, and most names are no run
+
+    return RunFolder(Path(folder)), member or None

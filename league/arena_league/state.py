@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from arena import Member, Spec
@@ -38,7 +39,7 @@ class Entry:
     rated: bool = True  # not so a learner that is untrained, or that its newest snapshot stands for
     retired: bool = False  # its weights are gone; its games and its rating stay
 
-    @property
+    @cached_property
     def member(self) -> Member:
         """What a matchmaker sees of it."""
         return Member(name=self.name, kind=self.kind, parent=self.parent, roles=self.roles)

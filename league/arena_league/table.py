@@ -1,12 +1,14 @@
 """Tables of rated players. A run's standings are such a table, as its last round left it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
+
+from arena.formats.reports import Report
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class Standing(Report):
     """One player or, where roles differ, one player in one role."""
 
     name: str
@@ -31,16 +33,12 @@ class Standing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Leaderboard:
+class Leaderboard(Report):
     """Players, strongest first."""
 
     members: list[Standing]
     seat_advantage: list[dict[str, Any]]  # team, elo, low and high, against the last team
     warnings: list[dict[str, Any]]  # kind (cycle, sweep, disconnected or skipped), members, message
-
-    def to_json(self) -> dict[str, Any]:
-        """Plain data."""
-        return asdict(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +56,3 @@ class Standings(Leaderboard):
     lineage: list[dict[str, Any]]  # round, learner, donor (or None) and the settings that it got
     stages: dict[str, int]  # of each learner that has a curriculum: from 1, to one past the last
     device: str  # that the last round trained on
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"folder": str(self.folder)}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any], folder: Path) -> Self:
-        """The standings of the run that is now in `folder`."""
-        members = [Standing(**member) for member in data["members"]]
-        fields: dict[str, Any] = data | {"folder": folder, "members": members}
-        return cls(**fields)

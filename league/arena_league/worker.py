@@ -28,7 +28,6 @@ from arena.plugins.building import build, build_policy
 from arena.plugins.registry import registry
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
 from arena.solving.exploitability import exploitability_in
-from arena_league.curricula import tuned
 from arena_league.jobs import (
     Collected,
     CollectJob,
@@ -40,7 +39,8 @@ from arena_league.jobs import (
     Trained,
     TrainJob,
 )
-from arena_league.scenario.resolving import split_table
+from arena_league.scenario.model import split_table
+from arena_league.scenario.tuning import tuned
 from arena_league.state import Player
 
 
@@ -168,14 +168,9 @@ class Worker:
 
     def _spell(self, job: Spell, learner: Learner, unfinished: Any) -> Training:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
+        game = tuned(self.game, self._written, job.options)
         return Training(
-            *(
-                tuned(self.game, self._written, job.options),
-                job.name,
-                learner,
-                opponents,
-                job.lineups,
-            ),
+            *(game, job.name, learner, opponents, job.lineups),
             steps=job.steps,
             seed=job.seed,
             progress=job.progress,

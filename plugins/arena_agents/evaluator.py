@@ -19,7 +19,7 @@ class Evaluator:
         worst, best = spec.score_range
         self._middle, self._reach = (worst + best) / 2, (best - worst) / 2
         self._count = settings.value_count(spec)
-        friends = np.equal.outer(spec.team_of, spec.team_of)
+        friends = np.equal.outer(spec.team_of_seat, spec.team_of_seat)
         own = friends.sum(axis=1, keepdims=True)
         opposite = -own / np.maximum(len(spec.seats) - own, 1) * spec.zero_sum
         self._shares = np.where(friends, 1, opposite).astype(np.float32)  # [observer, seats]

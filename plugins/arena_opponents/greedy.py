@@ -15,7 +15,7 @@ class Greedy(Policy):
     searches = True
 
     def __init__(self, game: AnyGame) -> None:
-        self._team_of = np.array(game.spec.team_of)
+        self._team_of = np.array(game.spec.team_of_seat)
 
     def act(self, request: Request) -> Decision:
         assert request.simulator is not None

@@ -85,7 +85,7 @@ class Equilibrium(Matchmaker):
     A share of `exploration` is spread evenly over the targets instead.
     """
 
-    solver: Literal["nash", "alpharank"] = "nash"
+    solver: Literal["nash", "alpha_rank"] = "nash"
     exploration: Share = 0.05
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:

@@ -39,7 +39,7 @@ def learner_of(case):
 def spell(game, learner, opponent, device, **more):
     """Half of the slots are self-play. In the rest, the opponent has every other team."""
     game = arena.load_game(game)
-    mixed = tuple("rival" if team else "learner" for team in game.spec.team_of)
+    mixed = tuple("rival" if team else "learner" for team in game.spec.team_of_seat)
     lineups = dict.fromkeys([("learner",) * len(mixed), mixed], 1.0)
     rival = arena.load_player(game, opponent) if isinstance(opponent, str) else opponent
     weights = dict.fromkeys(game.spec.reward_terms, (0.5, 0.25))

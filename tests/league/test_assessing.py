@@ -60,7 +60,7 @@ def test_three_sides_and_unequal_roles(cli):
     assert (order[0], order[-1]) == (namers[0], namers[-1])
 
     board = arena_league.tournament(
-        toys.hide_and_seek(), [toys.Always(action=1), "random"], by_margin=True, games=20_000
+        toys.hide_and_seek(), [toys.Always(action=1), "random"], margin=True, games=20_000
     )
     elo = {(member.name, member.role): member.elo for member in board.members}
     assert elo["random", "hider"] == elo["random", "seeker"] == 0

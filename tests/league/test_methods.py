@@ -44,7 +44,7 @@ def opponents(learner, round_):
         ("independent", "slow", {"fast@1", "fast@2"}),
         ("fictitious", "main", {"main-0", "main-1", "main-2"}),
         ("psro", "main", {"main-0", "main-1", "main-2"}),
-        ("psro_alpharank", "main", {"main-0", "main-1", "main-2"}),
+        ("psro_alpha_rank", "main", {"main-0", "main-1", "main-2"}),
         ("alphastar", "main_exploiter", {"main@1", "main@2"}),
     ],
 )

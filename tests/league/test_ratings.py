@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+from collections import namedtuple
 
 import choix
 import numpy as np
@@ -8,12 +9,15 @@ import pytest
 
 from arena import load_game
 from arena.play.results import Result
-from arena_league.rating.comparisons import Comparison, Ranking, compare
-from arena_league.rating.fitting import fit
+from arena_league.rating.comparisons import Rankings, Record, compare
+from arena_league.rating.fitting import fit, fit_games
 from arena_league.rating.ledger import Ledger
-from arena_league.rating.pairing import choose_rematches, place_newcomer
+from arena_league.rating.pairing import choose_rematches, place_newcomer, rematch_candidates
 from arena_league.rating.ratings import ELO_PER_LOGIT
+from arena_league.rating.sheet import Sheet
 from tests import toys
+
+Comparison = namedtuple("Comparison", Record._fields, defaults=(0, 1))
 
 
 def series(first, second, wins, draws, losses):
@@ -24,8 +28,10 @@ def series(first, second, wins, draws, losses):
     ]
 
 
-def rate(names, games):
-    return fit(list(names), games, anchors=names[:1])
+def rate(names, games, **more):
+    rows = [(names.index(game.first), names.index(game.second), *game[2:]) for game in games]
+    record = Record(*map(np.array, zip(*rows, strict=True)))
+    return fit(list(names), record, **{"anchors": names[:1]} | more)
 
 
 def elos(ratings):
@@ -96,7 +102,7 @@ def test_degenerate_records_stay_finite(record, sign, bound):
 
 def test_the_schedule_is_respected_and_strangers_are_kept_apart():
     games = series("a", "b", 7500, 0, 2500) + series("b", "c", 7500, 0, 2500)
-    ratings = fit(list("abcde"), games + series("d", "e", 6, 0, 4), anchors="c")
+    ratings = rate("abcde", games + series("d", "e", 6, 0, 4), anchors="c")
     assert elos(ratings)[:3] == pytest.approx([382, 191, 0], abs=0.6)
     assert ratings.groups.tolist() == [0, 0, 0, 1, 1]
 
@@ -111,22 +117,61 @@ def result(lineup, scores, games=1, distinct=None):
     return Result(lineup=lineup, scores=scores, returns=scores, games=games, distinct=distinct)
 
 
+def compared(results, spec, by):
+    record = compare(Sheet.of(results, "ab"), spec, by)
+    return [
+        ("ab"[first], "ab"[second], *rest) for first, second, *rest in zip(*record, strict=True)
+    ]
+
+
 def test_comparisons_by_result_by_margin_and_among_three():
     hand, spec = [result(("a", "b"), (-13, 13), games=9, distinct=2)], load_game("leduc").spec
-    assert list(compare(hand, spec, "result")) == [("a", "b", 0, 2, 0, 1)]
-    assert next(compare([result(("a", "b"), (1, -1))], spec, "margin")).points == 0.5 + 1 / 26
-    three = compare([result(("a", "b", "a"), (2, 1, 1))], toys.highest().spec, "result")
-    assert list(three) == [("a", "b", 1, 0.5, 0, 1), ("b", "a", 0.5, 0.5, 1, 2)]
+    assert compared(hand, spec, "result") == [("a", "b", 0, 2, 0, 1)]
+    assert compared([result(("a", "b"), (1, -1))], spec, "margin")[0][2] == 0.5 + 1 / 26
+    three = compared([result(("a", "b", "a"), (2, 1, 1))], toys.highest().spec, "result")
+    assert three == [("a", "b", 1, 0.5, 0, 1), ("b", "a", 0.5, 0.5, 1, 2)]
 
 
 def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
     ledger = Ledger()
     for scores in ((1, -1), (0, 0), (0, 0)):
         ledger.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
-    assert [(r.lineup[1], r.samples) for r in ledger] == [("b", 5), ("b", 10), ("c", 3)]
-    assert ledger.spent_pairs(load_game("kuhn").spec) == {("a", "c")}
+    held = [(r.lineup[1], r.samples) for r in ledger.sheet.results()]
+    assert held == [("b", 5), ("b", 10), ("c", 3)]
+    assert ledger.spent_pairs(load_game("kuhn").spec, "abc") == {("a", "c")}
+    assert ledger.spent_pairs(load_game("kuhn").spec, "ab") == set()
+    ledger.changed.clear()
     ledger.forget("b")
-    assert [r.lineup for r in ledger] == [("a", "c")]
+    assert [r.lineup for r in ledger.sheet.results()] == [("a", "c")]
+    assert (ledger.changed, list(ledger.changes())) == ({("a", "b")}, [])
+
+
+def test_a_mean_return_is_that_of_one_seat():
+    ledger = Ledger(
+        [result(("a", "b", "a"), (2, 8, 4), games=2), result(("b", "b", "b"), (3, 3, 6))]
+    )
+    assert ledger.mean_returns() == {"a": (1.5, 7, 2), "b": pytest.approx((4, 26 / 3, 3))}
+
+
+def test_a_large_sparse_league_is_rated_as_dense_algebra_would(monkeypatch):
+    generator, names, games = np.random.default_rng(0), [str(n) for n in range(600)], []
+    for own in range(1, 600):
+        for other in {own - 1, generator.integers(own), max(0, own - 3)}:
+            games += series(names[own], names[other], *generator.multinomial(64, [0.5, 0.2, 0.3]))
+    ratings = rate(names, games)
+    assert ratings.covariance._solve.__self__._inverse.shape[0] < 300
+    monkeypatch.setattr("arena_league.rating.likelihood.SPARSE", 0)
+    dense = rate(names, games)
+    whole = dense.covariance.columns(range(602))
+    np.testing.assert_allclose(ratings.logits, dense.logits, atol=1e-8)
+    np.testing.assert_allclose(ratings.covariance.columns(range(602)), whole, atol=1e-7)
+    np.testing.assert_allclose(ratings.variances, whole.diagonal(), atol=1e-7)
+    centring = np.eye(600) - 1 / 600
+    centred = (centring @ whole[:600, :600] @ centring).diagonal()
+    np.testing.assert_allclose(ratings.centred().variances[:600], centred, atol=1e-7)
+    vague = rematch_candidates(names, ratings, generator)
+    assert len(set(vague)) == 128
+    assert names[ratings.variances.argmax()] in vague
 
 
 def test_evaluation_goes_where_it_tells_most():
@@ -144,14 +189,13 @@ def test_evaluation_goes_where_it_tells_most():
 def races(generator, logits, count):
     """Finishing orders of three, drawn by Plackett-Luce, and their fit."""
     names, orders = [str(player) for player in range(len(logits))], []
-    rankings, comparisons = [], []
+    results = []
     for _ in range(count):
         table = generator.permutation(len(logits))[:3]
         scores = (logits[table] + generator.gumbel(size=3)).argsort().argsort()
         orders.append(table[np.argsort(-scores)].tolist())
-        rankings.append(Ranking(tuple(map(str, table)), tuple(scores), 1))
-        comparisons += compare([result(*rankings[-1][:2])], toys.highest().spec, "result")
-    return orders, fit(names, comparisons, anchors=["0"], teams=3, rankings=rankings)
+        results.append(result(tuple(map(str, table)), tuple(scores)))
+    return orders, fit_games(names, Sheet.of(results), toys.highest().spec, "result", "0")
 
 
 def test_three_sides_match_choix():
@@ -168,7 +212,8 @@ def test_intervals_for_three_sides_cover_the_truth():
 
 def test_a_race_of_two_with_ties_is_a_duel():
     games = series("a", "b", 30, 40, 10) + series("b", "c", 20, 6, 50)
-    rankings = [Ranking((g.first, g.second), (g.points, 0.5), g.games) for g in games]
-    duels, raced = rate("abc", games), fit("abc", games, anchors="a", rankings=rankings)
+    rows = [(["abc".index(n) for n in g[:2]], (g.points, 0.5), g.games) for g in games]
+    rankings = Rankings(*map(np.array, zip(*rows, strict=True)))
+    duels, raced = rate("abc", games), rate("abc", games, rankings=rankings)
     np.testing.assert_allclose(raced.logits, duels.logits, atol=1e-9)
-    np.testing.assert_allclose(raced.covariance, duels.covariance, atol=1e-9)
+    np.testing.assert_allclose(*(r.covariance.columns(range(5)) for r in (raced, duels)), atol=1e-9)

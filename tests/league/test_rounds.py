@@ -14,8 +14,8 @@ import arena
 import arena_league
 from arena.plugins.registry import registry
 from arena_league.jobs import PlayJob
-from arena_league.matchmaking import note_games, thin
-from arena_league.rating.comparisons import Comparison
+from arena_league.rating.comparisons import Bout
+from arena_league.rounds.matchmaking import note_games, thin
 from arena_league.state import Player, Trainee
 from arena_league.store.folder import RunFolder
 from arena_league.worker import Worker
@@ -189,7 +189,7 @@ def test_thinning_keeps_few_opponents_and_their_expected_weights():
 
 def test_scores_decay_by_the_round_not_by_the_game():
     trainee = Trainee(checkpoint="", frozen_round=0)
-    note_games(trainee, "me", [Comparison("me", "a", 1, 3000), Comparison("a", "me", 1, 1000)])
+    note_games(trainee, [Bout("a", 1, 3000), Bout("a", 0, 1000)])
     assert trainee.scores() == {"a": 0.75}
-    note_games(trainee, "me", [Comparison("me", "a", 0, 1000)])
+    note_games(trainee, [Bout("a", 0, 1000)])
     assert trainee.scores() == {"a": 0.375}

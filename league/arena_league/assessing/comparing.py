@@ -5,7 +5,7 @@ Ratings from different runs do not compare, so the runs' best play new games.
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any, Literal
@@ -13,13 +13,13 @@ from typing import Any, Literal
 import numpy as np
 
 from arena import AnyGame, ArenaError, Policy, load_game, load_player
-from arena.api import check_series
-from arena.play.series import play_series, rotations
+from arena.formats.reports import Report
+from arena.play.lineups import rotations
+from arena.play.series import check_series, play_series
 from arena.plugins.building import build_policy
 from arena_league.assessing.exploiting import exploit
 from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
-from arena_league.rating.comparisons import compare as compare_results
-from arena_league.rating.comparisons import name_and_role
+from arena_league.rating.comparisons import bouts_of, mean_points
 from arena_league.store.folder import RunFolder
 
 MAX_RUNS = 100  # of one side
@@ -28,7 +28,7 @@ Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunComparison:
+class RunComparison(Report):
     """Intervals are dicts of `value`, `low` and `high`. Higher scores are better."""
 
     scale: Literal["cross-play", "anchors", "exploitability"]
@@ -37,26 +37,22 @@ class RunComparison:
     probability_of_improvement: dict[str, Any]  # that a run of the first beats one of the second
     adastop: list[dict[str, Any]]  # for each game: decision, seeds_used and seeds_wanted
 
-    def to_json(self) -> dict[str, Any]:
-        """Plain data."""
-        return asdict(self)
-
 
 def compare(
     runs: Sequence[Location],
     against: Sequence[Location],
     *,
     anchors: Sequence[str] = (),
-    by_exploitability: bool = False,
+    exploitability: bool = False,
     games: int = 200,
     seed: int = 0,
 ) -> RunComparison:
     """A run's score is its best's mean points against the bests of all the other runs of its game.
 
-    Or it is against the `anchors`, or with `by_exploitability` the negative of that.
+    Or it is against the `anchors`, or with `exploitability` the negative of that.
     """
     sides = [[Path(folder) for folder in side] for side in (runs, against)]
-    _check(sides, anchors, by_exploitability)
+    _check(sides, anchors, exploitability)
     scenarios = {}
     for folder in (*sides[0], *sides[1]):
         RunFolder(folder).standings()
@@ -69,7 +65,7 @@ def compare(
     for name, (own, other) in tasks.items():
         game, folders = load_game(name), own + other
         check_series(game, games, None)
-        if by_exploitability:
+        if exploitability:
             scores |= {
                 f: -exploit(game, _best(game, f), method="exact").exploitability for f in folders
             }
@@ -91,7 +87,7 @@ def compare(
         for side, by_task in zip(sides, (first, second), strict=True)
     ]
     return RunComparison(
-        scale="exploitability" if by_exploitability else "anchors" if anchors else "cross-play",
+        scale="exploitability" if exploitability else "anchors" if anchors else "cross-play",
         first=summaries[0],
         second=summaries[1],
         probability_of_improvement=bootstrap(improvement, first, second, seed=seed)._asdict(),
@@ -102,10 +98,10 @@ def compare(
     )
 
 
-def _check(sides: list[list[Path]], anchors: Sequence[str], by_exploitability: bool) -> None:
+def _check(sides: list[list[Path]], anchors: Sequence[str], exploitability: bool) -> None:
     if not all(1 <= len(side) <= MAX_RUNS for side in sides):
         raise ArenaError(f"Each side needs 1 to {MAX_RUNS} runs: DIR... --against DIR...")
-    if anchors and by_exploitability:
+    if anchors and exploitability:
         raise ArenaError("Choose one scale: anchors or exploitability.")
     places = [folder.resolve() for side in sides for folder in side]
     for place in places:
@@ -129,10 +125,7 @@ def _play(
     results = [
         replace(r, distinct=None) for r in play_series(game, policies, pairings, games, seed)
     ]
-    totals = {name: np.zeros(2) for name in policies}  # points and games
-    for met in compare_results(results, game.spec, by):
-        first, second = name_and_role(met.first)[0], name_and_role(met.second)[0]
-        if first != second:
-            totals[first] += met.games * np.array([met.points, 1])
-            totals[second] += met.games * np.array([1 - met.points, 1])
-    return {folder: float(totals[name][0] / totals[name][1]) for name, folder in runs.items()}
+    scores = {
+        folder: mean_points(bouts_of(name, results, game.spec, by)) for name, folder in runs.items()
+    }
+    return {folder: 0.5 if score is None else score for folder, score in scores.items()}

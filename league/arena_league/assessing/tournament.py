@@ -7,12 +7,14 @@ from itertools import combinations, permutations
 import numpy as np
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
-from arena.api import Player, check_series, load_players
 from arena.errors import suggest
-from arena.play.series import play_series, rotations
+from arena.play.lineups import rotations
+from arena.play.series import check_series, play_series
+from arena.plugins.loading import Player, load_players
 from arena_league.rating.comparisons import ROLE_MARK, label
-from arena_league.rating.fitting import fit_results
+from arena_league.rating.fitting import fit_games
 from arena_league.rating.leaderboard import leaderboard
+from arena_league.rating.sheet import Sheet
 from arena_league.table import Leaderboard
 
 MAX_PLAYERS, MAX_TABLES = 256, 1 << 15
@@ -24,7 +26,7 @@ def tournament(
     *,
     games: int = 200,
     gauntlet: bool = False,
-    by_margin: bool = False,
+    margin: bool = False,
     anchor: str | None = None,
     seed: int = 0,
     opening: int | None = None,
@@ -55,7 +57,7 @@ def tournament(
         pairings += [[(name,) * len(spec.seats)] for name in names[: 1 if gauntlet else None]]
     results = play_series(game, policies, pairings, games, seed, opening=opening, same_deals=True)
     labels = [label(spec, name, role) for name in names for role in spec.roles]
-    ratings = fit_results(labels, results, spec, "margin" if by_margin else "result", anchor)
+    ratings = fit_games(labels, Sheet.of(results), spec, "margin" if margin else "result", anchor)
     return leaderboard(ratings, spec)
 
 

@@ -64,7 +64,7 @@ def compare(
     By default each run's best is scored against the best of all the other runs.
     """
     found = arena_league.compare(
-        runs, against, anchors=anchor, by_exploitability=exploitability, games=games, seed=seed
+        runs, against, anchors=anchor, exploitability=exploitability, games=games, seed=seed
     )
     if as_json:
         print_json(found.to_json())

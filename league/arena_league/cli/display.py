@@ -12,6 +12,7 @@ from rich.text import Text
 
 from arena.cli.output import console, printable, say, table
 from arena_league.table import Leaderboard, Standing, Standings
+from arena_league.wording import best_of, elo_of
 
 LIVE_ROWS = 8
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
@@ -20,11 +21,9 @@ STARTING = "Starting. The first run of a game compiles its kernels, which takes 
 def print_standings(standings: Standings) -> None:
     """The whole table, and what it adds up to."""
     print_leaderboard(standings)
-    names = list(dict.fromkeys(each["name"] for each in standings.best))
-    best = ", ".join(names) if len(names) <= 3 else f"a mixture of {len(names)}, led by {names[0]}"
     say(
         f"{standings.rounds} rounds, {standings.steps:,} steps, {_clock(standings.seconds)}. "
-        f"Best: {best or 'none yet'}{_exploitability(standings)}."
+        f"Best: {best_of(standings)}{_exploitability(standings)}."
     )
 
 
@@ -72,7 +71,7 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     }
     numbers = {
         "group": [str(member.group) * several_groups for member in members],
-        "Elo": ["" if by_return else _elo(member) for member in members],
+        "Elo": ["" if by_return else elo_of(member) for member in members],
         "mean return": [f"{m.mean_return or 0:.2f}" * by_return for m in members],
         "welfare": [f"{m.welfare or 0:.2f}" * by_return for m in members],
         "95% interval": [
@@ -87,20 +86,13 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     return table(list(columns), rows, left=len(columns.keys() & words.keys()))
 
 
-def _elo(member: Standing) -> str:
-    if member.elo is None:
-        return "unrated"
-    mark = {"lower": "> ", "upper": "< "}.get(member.bound or "", "")
-    return f"{mark if member.low != member.high else ''}{member.elo:z.0f}"
-
-
 def _share(weight: float | None) -> str:
     return f"{weight:.0%}" if weight and weight >= 0.005 else ""
 
 
 def _leader(standings: Standings) -> str:
     top = standings.members[0]
-    worth = f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{_elo(top)} Elo"
+    worth = f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{elo_of(top)} Elo"
     return f"top: {top.name} at {worth}"
 
 

@@ -56,7 +56,7 @@ def tournament(
         players,
         games=games,
         gauntlet=gauntlet,
-        by_margin=margin,
+        margin=margin,
         anchor=anchor,
         seed=seed,
         opening=opening,

@@ -7,7 +7,7 @@ from array import array
 import numpy as np
 
 from arena import ArenaError
-from arena_league.rating.ratings import Record
+from arena_league.rating.comparisons import Record
 
 MAX_PLAYERS, MAX_GAMES, MAX_NAME = 5000, 20_000_000, 200
 UNFINISHED = -1.0

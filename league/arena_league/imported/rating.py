@@ -14,9 +14,9 @@ from arena.formats.files import open_text
 from arena_league.imported.games import Games
 from arena_league.imported.pgn import looks_like_pgn, read_pgn
 from arena_league.imported.tables import read_table
-from arena_league.rating.fitting import fit_record
+from arena_league.rating.comparisons import Record
+from arena_league.rating.fitting import fit
 from arena_league.rating.leaderboard import leaderboard
-from arena_league.rating.ratings import Record
 from arena_league.table import Leaderboard
 
 MAX_BYTES = 1 << 33
@@ -34,8 +34,7 @@ def rate(file: str | os.PathLike[str], *, anchor: str | None = None) -> Leaderbo
     origin = _in_largest_group(record, len(games.names)) if anchor is None else games.find(anchor)
     if origin is None:
         raise ArenaError(f"{source} has no player '{anchor}'. {suggest(str(anchor), games.names)}")
-    players = {name: index for index, name in enumerate(games.names)}
-    ratings = fit_record(players, record, anchors=[games.names[origin]])
+    ratings = fit(games.names, record, anchors=[games.names[origin]])
     board = leaderboard(ratings.centred() if anchor is None else ratings)
     if games.skipped:
         message = f"Left out as unfinished or anonymous: {games.skipped:,} of the games."

@@ -6,7 +6,7 @@ Two sides expect the logistic of their difference in points, a draw being half a
 finish in an order drawn by Plackett-Luce, which gives each pair of them the same expectation.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,43 +14,43 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from arena import Array, Spec
-from arena.play.results import Result
-from arena_league.rating.comparisons import Comparison, Ranking, compare, label, rank
+from arena_league.rating.comparisons import Rankings, Record, compare, label, labels_in, rank
 from arena_league.rating.likelihood import Duels, Evidence, Races, maximise
-from arena_league.rating.ratings import Ratings, Record
+from arena_league.rating.ratings import Ratings
+from arena_league.rating.sheet import Sheet
+
+
+def fit_games(labels: Sequence[str], sheet: Sheet, spec: Spec, by: str, anchor: str) -> Ratings:
+    """Rate the players of a game. `anchor` is at 0 in every role."""
+    players = {each: index for index, each in enumerate(labels)}
+    index = np.array([players.get(each, -1) for each in labels_in(sheet, spec)], int)
+    record, rankings = compare(sheet, spec, by), rank(sheet, spec)
+    return fit(
+        labels,
+        record._replace(first=index[record.first], second=index[record.second]),
+        anchors=[label(spec, anchor, role) for role in spec.roles],
+        teams=spec.teams,
+        rankings=rankings._replace(players=index[rankings.players])
+        if spec.teams > 2 and by == "result" and len(sheet.games)
+        else None,
+    )
 
 
 def fit(
     names: Sequence[str],
-    comparisons: Iterable[Comparison],
+    record: Record,
     *,
     anchors: Sequence[str],
     teams: int = 2,
-    rankings: Iterable[Ranking] = (),
+    rankings: Rankings | None = None,
 ) -> Ratings:
     """Rate the named players, with the anchors (one a role) at 0.
 
     If `rankings` give the same games in full, the fit is to those.
     """
     players = {name: index for index, name in enumerate(names)}
-    rows = ((players[c.first], players[c.second], *c[2:]) for c in comparisons)
-    table = np.fromiter(rows, (float, len(Record._fields)))
-    # Sorted, so that not even rounding depends on the order of the games.
-    first, second, points, games, *seated = table[np.lexsort(table.T[::-1])].T
-    indices = [column.astype(int) for column in (first, second, *seated)]
-    record = Record(indices[0], indices[1], points, games, indices[2], indices[3])
-    return fit_record(players, record, anchors=anchors, teams=teams, rankings=sorted(rankings))
-
-
-def fit_record(
-    players: dict[str, int],
-    record: Record,
-    *,
-    anchors: Sequence[str],
-    teams: int = 2,
-    rankings: Sequence[Ranking] = (),
-) -> Ratings:
-    """`fit`, for comparisons that are already columns."""
+    order = np.lexsort(record[::-1])  # so that not even rounding depends on the games' order
+    record = Record(*(column[order] for column in record))
     first, second, points, games, first_team, second_team = record
     count, size = len(players), len(players) + teams
     unit = sparse.eye_array(size, format="csr")
@@ -64,7 +64,7 @@ def fit_record(
 
     evidence: Evidence
     if rankings:
-        evidence = _races(players, rankings, unit)
+        evidence = _races(count, rankings, unit)
     else:
         leads = unit[first] + unit[count + first_team] - unit[second] - unit[count + second_team]
         evidence = Duels(leads, points, games)
@@ -73,6 +73,7 @@ def fit_record(
     return Ratings(
         players=players,
         logits=logits,
+        variances=covariance.diagonal(),
         covariance=covariance,
         games=played,
         points=for_each_player(games * points, games * (1 - points)),
@@ -106,33 +107,20 @@ def _group(links: Any, anchors: list[int]) -> tuple[Array, list[int]]:
     return groups, [*anchors, *origins[1:]]
 
 
-def _races(players: dict[str, int], rankings: Sequence[Ranking], unit: Any) -> Races:
+def _races(count: int, rankings: Rankings, unit: Any) -> Races:
     """Tied teams take turns at coming first among themselves."""
     runners: list[tuple[int, int, int, bool]] = []  # player, team, stage, won
     stages: list[tuple[int, float]] = []  # race, share
-    for race, (names, scores, _) in enumerate(rankings):
+    rows = sorted(zip(*(column.tolist() for column in rankings), strict=True))
+    for race, (players, scores, _) in enumerate(rows):
         for score in sorted(set(scores), reverse=True):
             tied = [team for team, own in enumerate(scores) if own == score]
             behind = [team for team, own in enumerate(scores) if own < score]
             for turn, place in np.ndindex(len(tied), len(tied)):
                 left = (tied[turn:] + tied[:turn])[place:] + behind
-                runners += [(players[names[t]], t, len(stages), t == left[0]) for t in left]
+                runners += [(players[t], t, len(stages), t == left[0]) for t in left]
                 stages.append((race, 1 / len(tied)))
     player, team, stage, won = np.array(runners).T
     races, shares = map(np.array, zip(*stages, strict=True))
-    games = np.array([ranking.games for ranking in rankings])
-    return Races(unit[player] + unit[len(players) + team], stage, won, races, shares, games)
-
-
-def fit_results(
-    labels: Sequence[str], results: Iterable[Result], spec: Spec, by: str, anchor: str
-) -> Ratings:
-    """Rate the players of a game. `anchor` is at 0 in every role."""
-    results = list(results)
-    return fit(
-        labels,
-        compare(results, spec, by),
-        anchors=[label(spec, anchor, role) for role in spec.roles],
-        teams=spec.teams,
-        rankings=rank(results, spec) if spec.teams > 2 and by == "result" else (),
-    )
+    games = np.array([games for *_, games in rows])
+    return Races(unit[player] + unit[count + team], stage, won, races, shares, games)

@@ -18,7 +18,7 @@ def leaderboard(
 ) -> Leaderboard:
     """`facts` holds further fields of each player's rows, by its name."""
     played = [each for each, place in ratings.players.items() if ratings.games[place]]
-    nash, alpha_rank = (solve(ratings, played, spec, solver) for solver in ("nash", "alpharank"))
+    nash, alpha_rank = (solve(ratings, played, spec, solver) for solver in ("nash", "alpha_rank"))
     members = []
     for each, place in ratings.players.items():
         name, role = name_and_role(each)

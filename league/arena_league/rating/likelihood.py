@@ -5,18 +5,21 @@ The covariance is the sandwich estimator's, which uses the spread that the resul
 The binomial formula would overstate it wherever there are draws.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import cg
 from scipy.special import expit
 
 from arena import Array
+from arena_league.rating.elimination import Elimination
 
 SPARSE = 0.03  # the share of a matrix that is filled, below which sparse methods are faster
+BLOCK = 64  # columns of the covariance at a time
 
 
 class Evidence(Protocol):
@@ -75,10 +78,43 @@ class Races:
         return chances
 
 
-def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Array]:
+class Covariance:
+    """Of the ratings. It is never held whole, since its size is the square of their number."""
+
+    def __init__(self, size: int, free: Array, curvature: Any, spread: Any) -> None:
+        """The two sparse matrices are [free, free]."""
+        self._size, self._free = size, free
+        self._solve: Callable[[Array], Array]
+        if _is_sparse(curvature):
+            self._solve, self._spread = Elimination(curvature).solve, spread
+        else:
+            self._solve = partial(np.matmul, np.linalg.inv(curvature.toarray()))
+            self._spread = spread.toarray()
+
+    def times(self, vectors: Array) -> Array:
+        """Its product with [ratings, any]."""
+        product = np.zeros(vectors.shape)
+        product[self._free] = self._solve(self._spread @ self._solve(vectors[self._free]))
+        return product
+
+    def columns(self, places: Sequence[int]) -> Array:
+        """[ratings, places]."""
+        return self.times(np.equal.outer(np.arange(self._size), places).astype(float))
+
+    def diagonal(self) -> Array:
+        """[ratings]: their variances."""
+        variances, count = np.zeros(self._size), len(self._free)
+        for start in range(0, count, BLOCK):
+            solved = self._solve(np.eye(count, min(BLOCK, count - start), -start))
+            places = self._free[start : start + BLOCK]
+            variances[places] = np.einsum("ij,ij->j", solved, self._spread @ solved)
+        return variances
+
+
+def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Covariance]:
     """The ratings by Newton's method, and their covariance. Those not `free` stay at 0."""
     size = evidence[0].design.shape[1]
-    ratings, step, covariance = np.zeros(size), np.zeros(size), np.zeros((size, size))
+    ratings, step = np.zeros(size), np.zeros(size)
 
     def total(matrices: Sequence[Any]) -> Any:
         return sum(matrices[1:], matrices[0]).tocsr()[free][:, free]
@@ -86,17 +122,14 @@ def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Array]:
     for _ in range(200):
         gradients, curvatures = zip(*(part.derivatives(ratings) for part in evidence), strict=True)
         curvature = total(curvatures)
-        step[free] = _solve(curvature, np.sum(gradients, axis=0)[free])
+        step[free] = _newton_step(curvature, np.sum(gradients, axis=0)[free])
         # Far from the optimum, a step that swings any one game by much can overshoot.
         swing = max(np.abs(part.design @ step).max(initial=0) for part in evidence)
         ratings += step / max(1, swing / 2)
         if swing < 1e-5:  # the error left is about its square
             break
-    inverse = np.linalg.inv(curvature.toarray())
     spread = total([part.spread(ratings) for part in evidence])
-    spread = spread if _is_sparse(spread) else spread.toarray()
-    covariance[np.ix_(free, free)] = inverse @ (spread @ inverse)
-    return ratings, covariance
+    return ratings, Covariance(size, free, curvature, spread)
 
 
 def _is_sparse(matrix: Any) -> bool:
@@ -104,10 +137,10 @@ def _is_sparse(matrix: Any) -> bool:
     return bool(matrix.nnz < SPARSE * matrix.shape[0] ** 2)
 
 
-def _solve(matrix: Any, vector: Array) -> Any:
-    if _is_sparse(matrix):
-        return spsolve(matrix, vector, permc_spec="MMD_AT_PLUS_A")
-    return np.linalg.solve(matrix.toarray(), vector)
+def _newton_step(curvature: Any, gradient: Array) -> Any:
+    if not _is_sparse(curvature):
+        return np.linalg.solve(curvature.toarray(), gradient)
+    return cg(curvature, gradient, rtol=1e-6, M=sparse.diags_array(1 / curvature.diagonal()))[0]
 
 
 def _outer(rows: Any, weights: Array) -> Any:

@@ -8,6 +8,7 @@ from scipy.special import expit
 from arena_league.rating.ratings import Ratings
 
 Pair = tuple[str, str]
+CANDIDATES = 128  # for rematches
 
 
 def place_newcomer(
@@ -31,6 +32,17 @@ def place_newcomer(
     return [(name, rival) for rival in rivals]
 
 
+def rematch_candidates(
+    pool: Sequence[str], ratings: Ratings, generator: np.random.Generator
+) -> list[str]:
+    """Of a large pool, half are those with the widest intervals, and half are drawn at random."""
+    if len(pool) <= CANDIDATES:
+        return list(pool)
+    order = np.argsort([-ratings.variances[ratings.players[name]] for name in pool], kind="stable")
+    generator.shuffle(order[CANDIDATES // 2 :])
+    return [pool[place] for place in order[:CANDIDATES]]
+
+
 def choose_rematches(
     pool: Sequence[str], ratings: Ratings, count: int, games: int, spent: Collection[Pair]
 ) -> list[Pair]:
@@ -39,7 +51,8 @@ def choose_rematches(
     `spent` pairs have nothing more to tell.
     """
     places = [ratings.players[name] for name in pool]
-    logits, covariance = ratings.logits[places], ratings.covariance[np.ix_(places, places)]
+    logits, with_all = ratings.logits[places], ratings.covariance.columns(places)
+    with_players = with_all[: len(ratings.players)]
 
     def of_differences(matrix: np.ndarray) -> np.ndarray:
         """(e_i - e_j)' M (e_i - e_j) for all i and j."""
@@ -48,8 +61,8 @@ def choose_rematches(
 
     expected = expit(np.subtract.outer(logits, logits))
     information = games * expected * (1 - expected)
-    gains = information * of_differences(covariance @ covariance)
-    gains = np.triu(gains / (1 + information * of_differences(covariance)), k=1)
+    gains = information * of_differences(with_players.T @ with_players)
+    gains = np.triu(gains / (1 + information * of_differences(with_all[places])), k=1)
     index = {name: place for place, name in enumerate(pool)}
     for first, second in spent:
         if first in index and second in index:

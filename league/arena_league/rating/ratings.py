@@ -10,6 +10,8 @@ from scipy.special import expit
 
 from arena import Array
 from arena.play.match import Z_95
+from arena_league.rating.comparisons import Record
+from arena_league.rating.likelihood import Covariance
 
 ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_GAMES = 0.25  # the weight of the ratings' prediction in a pair's score
@@ -23,24 +25,14 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Record(NamedTuple):
-    """Comparisons as columns, with indices for names."""
-
-    first: Array
-    second: Array
-    points: Array
-    games: Array
-    first_team: Array
-    second_team: Array
-
-
 @dataclass(frozen=True, kw_only=True)
 class Ratings:
     """The fit. Players are comparable only within a group: those linked by games."""
 
     players: dict[str, int]  # name -> index into the arrays
     logits: Array  # [players + teams]: the ratings, then each team's advantage over the last
-    covariance: Array  # [players + teams, players + teams]
+    variances: Array  # [players + teams]
+    covariance: Covariance
     games: Array  # [players]
     points: Array  # [players]
     groups: Array  # [players]: 0 is the anchor's; each other has its first player at 0
@@ -64,14 +56,15 @@ class Ratings:
         return [self._estimate(index) for index in range(len(self.players), len(self.logits) - 1)]
 
     def centred(self) -> Self:
-        """The same fit, measured from the mean of each group."""
-        logits, covariance = self.logits.copy(), self.covariance.copy()
-        for group in np.unique(self.groups):
-            places = np.flatnonzero(self.groups == group)
-            logits[places] -= logits[places].mean()
-            covariance[places] -= covariance[places].mean(axis=0)
-            covariance[:, places] -= covariance[:, places].mean(axis=1, keepdims=True)
-        return replace(self, logits=logits, covariance=covariance)
+        """The same logits and variances, measured from the mean of each group."""
+        players, groups = np.arange(len(self.players)), self.groups
+        means = np.zeros((len(self.logits), groups.max() + 1))  # a column takes a group's mean
+        means[players, groups] = 1 / np.bincount(groups)[groups]
+        shared = self.covariance.times(means)
+        logits, variances = self.logits.copy(), self.variances.copy()
+        logits[players] -= (self.logits @ means)[groups]
+        variances[players] += (means * shared).sum(axis=0)[groups] - 2 * shared[players, groups]
+        return replace(self, logits=logits, variances=variances)
 
     def sums(self, names: Sequence[str], values: Array | float) -> Array:
         """[names, names]: a value of each comparison, summed over games, by first and second."""
@@ -101,5 +94,5 @@ class Ratings:
 
     def _estimate(self, index: int) -> Estimate:
         elo = float(self.logits[index]) * ELO_PER_LOGIT
-        reach = Z_95 * math.sqrt(max(self.covariance[index, index], 0)) * ELO_PER_LOGIT
+        reach = Z_95 * math.sqrt(max(self.variances[index], 0)) * ELO_PER_LOGIT
         return Estimate(elo, elo - reach, elo + reach)

@@ -57,6 +57,11 @@ def _member_name(name: str) -> str:
     return name
 
 
+def split_table(table: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A table such as `[agent]` as its name and its options."""
+    return str(table["name"]), {key: value for key, value in table.items() if key != "name"}
+
+
 def mistake(key: str, problem: str) -> PydanticCustomError:
     """A complaint about one key of the table being read."""
     return PydanticCustomError("mistake", "{problem}", {"key": key, "problem": problem})
@@ -136,9 +141,7 @@ class MemberPlan(Table):
     kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], Word]
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
-    steps: Annotated[int, Field(ge=0, le=1 << 40)] = (
-        0  # of training in each round; 0: to suit the game
-    )
+    steps: Annotated[int, Field(ge=0, le=1 << 40)] = 0  # a round; 0: to suit the game
     collectors: Annotated[int, Field(ge=0, le=1024)] = 0  # jobs that play its games for it
     roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
@@ -200,7 +203,7 @@ class Population(Table):
 class Scenario(Table):
     """A whole league."""
 
-    format: int = FORMAT
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
     game: str
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     minutes: Annotated[float, Field(gt=0, le=1e7)] | None = None

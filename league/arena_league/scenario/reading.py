@@ -44,7 +44,7 @@ def read_table(path: Path) -> dict[str, Any]:
         raise ArenaError(f"{path} is nested too deeply to be a scenario.") from error
     if _depth(table) > MAX_DEPTH:
         raise ArenaError(f"{path} is nested too deeply to be a scenario.")
-    if isinstance(version := table.get("format"), int):
+    if isinstance(version := table.get(spelt(table, "format")), int):
         check_version(version, FORMAT, str(path))
     return table
 
@@ -86,9 +86,8 @@ def validate(table: dict[str, Any], source: str) -> Scenario:
             message = "this key is needed."
             if len(place) == 3 and place[0] == "members":  # perhaps a slip in a member's name
                 others = [name for name in table[spelt(table, "members")] if name != place[1]]
-                message += f" If no new member was meant: {suggest(place[1], others)}" * bool(
-                    others
-                )
+                if others:
+                    message += f" If no new member was meant: {suggest(place[1], others)}"
         else:
             message = describe_problem(problem)
         raise ArenaError(f"{source}: {'.'.join(filter(None, place))}: {message}") from error

@@ -6,9 +6,8 @@ from typing import Any
 from arena import Agent, ArenaError, suggest
 from arena.plugins.building import build
 from arena.plugins.options import normal_key
-from arena_league.scenario.model import Scenario
+from arena_league.scenario.model import Scenario, split_table
 from arena_league.scenario.reading import validate
-from arena_league.scenario.resolving import split_table
 
 
 def resized(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:

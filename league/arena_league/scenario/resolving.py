@@ -13,8 +13,15 @@ from arena.errors import suggest
 from arena.plugins.building import build
 from arena.plugins.options import OptionError, check_options
 from arena.plugins.registry import registry
-from arena_league.curricula import tuned
-from arena_league.scenario.model import MAX_MEMBERS, RANDOM, MemberPlan, Population, Scenario
+from arena_league.scenario.model import (
+    MAX_MEMBERS,
+    RANDOM,
+    MemberPlan,
+    Population,
+    Scenario,
+    split_table,
+)
+from arena_league.scenario.tuning import check_tunable
 
 DEFAULT_AGENT = "ppo"
 MAIN_STEPS, EVALUATION_GAMES = 1 << 18, 64
@@ -30,36 +37,7 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     with _at(source, "agent"):
         _spell_out("agent", _suited(shared, game), Agent)
 
-    members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
-    for name, plan in scenario.members.items():
-        place = f"members.{name}"
-        resolved = _resolve_member(plan, game, shared, source, place)
-        if plan.kind != "anchor":
-            resolved = _with_teaching(resolved, scenario, game, source, place)
-        with _at(source, place):
-            for copy in _copies(name, plan):
-                restates_random = copy == RANDOM and resolved == members[RANDOM]
-                if (copy in GROUPS or copy in members) and not restates_random:
-                    raise ArenaError(f"the name '{copy}' is taken. Choose another.")
-                members[copy] = resolved
-            if len(members) > MAX_MEMBERS:
-                raise ArenaError(f"a scenario may have up to {MAX_MEMBERS} members.")
-
-    for name, plan in scenario.members.items():
-        with _at(source, f"members.{name}.targets"):
-            targets = [
-                each for target in plan.targets for each in _expand(target, scenario, members)
-            ]
-        copies, stages = _copies(name, plan), []
-        for number, stage in enumerate(members[copies[0]].curriculum or ()):
-            with _at(
-                source, f"{_owner(plan.curriculum, f'members.{name}')}curriculum.{number}.opponents"
-            ):
-                met = [e for target in stage.opponents for e in _expand(target, scenario, members)]
-            stages.append(stage.model_copy(update={"opponents": met}))
-        for copy in copies:
-            update = {"targets": targets, "curriculum": None if plan.kind == "anchor" else stages}
-            members[copy] = members[copy].model_copy(update=update)
+    members = _members(scenario, game, shared, source)
     with _at(source, "members"):
         if not scenario.learners:
             raise ArenaError('no member learns. Add one with kind = "main".')
@@ -86,6 +64,40 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
             "evaluation": scenario.evaluation.model_copy(update={"games": games}),
         }
     )
+
+
+def _members(
+    scenario: Scenario, game: AnyGame, shared: dict[str, Any], source: str
+) -> dict[str, MemberPlan]:
+    members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
+    for name, plan in scenario.members.items():
+        place = f"members.{name}"
+        resolved = _resolve_member(plan, game, shared, source, place)
+        if plan.kind != "anchor":
+            resolved = _with_teaching(resolved, scenario, game, source, place)
+        with _at(source, place):
+            for copy in _copies(name, plan):
+                restates_random = copy == RANDOM and resolved == members[RANDOM]
+                if (copy in GROUPS or copy in members) and not restates_random:
+                    raise ArenaError(f"the name '{copy}' is taken. Choose another.")
+                members[copy] = resolved
+            if len(members) > MAX_MEMBERS:
+                raise ArenaError(f"a scenario may have up to {MAX_MEMBERS} members.")
+
+    def expanded(targets: list[str], place: str) -> list[str]:
+        with _at(source, place):
+            return [each for target in targets for each in _expand(target, scenario, members)]
+
+    for name, plan in scenario.members.items():
+        copies, stages = _copies(name, plan), []
+        targets = expanded(plan.targets, f"members.{name}.targets")
+        owner = _owner(plan.curriculum, f"members.{name}")
+        for number, stage in enumerate(members[copies[0]].curriculum or ()):
+            met = expanded(stage.opponents, f"{owner}curriculum.{number}.opponents")
+            stages.append(stage.model_copy(update={"opponents": met}))
+        update = {"targets": targets, "curriculum": None if plan.kind == "anchor" else stages}
+        members |= {copy: members[copy].model_copy(update=update) for copy in copies}
+    return members
 
 
 def _resolve_member(
@@ -129,7 +141,7 @@ def _with_teaching(
     stages = usual if plan.curriculum is None else plan.curriculum
     for number, stage in enumerate(stages):
         with _at(source, f"{_owner(plan.curriculum, place)}curriculum.{number}.options"):
-            tuned(game, scenario.game, stage.options)
+            check_tunable(game, scenario.game, stage.options)
     return plan.model_copy(update={"rewards": weights, "curriculum": stages})
 
 
@@ -181,11 +193,6 @@ def _spell_out(kind: str, table: dict[str, Any], product: type) -> dict[str, Any
     build(kind, name, options, product)
     options = check_options(name, registry().find(kind, name), options)
     return {"name": name.lower()} | {key: v for key, v in options.items() if v is not None}
-
-
-def split_table(table: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """A table such as `[agent]` as its name and its options."""
-    return str(table["name"]), {key: value for key, value in table.items() if key != "name"}
 
 
 def _copies(name: str, plan: MemberPlan) -> list[str]:

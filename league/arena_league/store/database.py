@@ -12,6 +12,7 @@ from arena import ArenaError
 from arena.formats.packing import check_version
 from arena.play.results import Result
 from arena_league.jobs import Played
+from arena_league.rating.ledger import Ledger
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.table import Standings
 
@@ -89,8 +90,7 @@ class Database:
             steps = connection.execute("SELECT data FROM lineage ORDER BY rowid")
             state.lineage = [json.loads(text) for (text,) in steps]
             rows = connection.execute("SELECT * FROM evaluation_games")
-            state.ledger.add([_result(*row) for row in rows])
-        state.ledger.changed.clear()
+            state.ledger = Ledger([_result(*row) for row in rows])
         return state
 
     def history(self) -> tuple[list[Any], list[Any], list[tuple[int, str, Result]]]:
@@ -134,11 +134,10 @@ class Database:
                 games = [(state.round, name, *_columns(result)) for result in output.results]
                 many("INSERT INTO training_games VALUES (?, ?, ?, ?, ?, ?)", games)
             run("DELETE FROM training_games WHERE round <= ?", [stale])
-            for lineup in sorted(state.ledger.changed):
-                run("DELETE FROM evaluation_games WHERE lineup = ?", [json.dumps(lineup)])
-                results = state.ledger.rows.get(lineup, {}).values()
-                games = [(*_columns(result), result.distinct) for result in results]
-                many("INSERT INTO evaluation_games VALUES (?, ?, ?, ?, ?)", games)
+            changed = [[json.dumps(lineup)] for lineup in sorted(state.ledger.changed)]
+            many("DELETE FROM evaluation_games WHERE lineup = ?", changed)
+            games = [(*_columns(result), result.distinct) for result in state.ledger.changes()]
+            many("INSERT INTO evaluation_games VALUES (?, ?, ?, ?, ?)", games)
         state.ledger.changed.clear()
 
     @contextmanager

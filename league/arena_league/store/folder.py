@@ -20,7 +20,7 @@ from arena_league.scenario.reading import read_table, validate
 from arena_league.state import LeagueState
 from arena_league.store.blobs import Blobs
 from arena_league.store.database import Database
-from arena_league.table import Standings
+from arena_league.table import Standing, Standings
 
 SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
 
@@ -67,7 +67,8 @@ class RunFolder:
                 "if it was stopped, resume it."
             )
         try:
-            return Standings.from_json(stored, self.path)
+            members = [Standing(**member) for member in stored["members"]]
+            return Standings(**stored | {"folder": self.path, "members": members})
         except (LookupError, TypeError) as error:
             raise ArenaError(
                 f"{self.path / DATABASE} is damaged. Restore it from a copy."

@@ -31,7 +31,7 @@ def line_batches(
 def joint_actions(rollout: Rollout, rows: Array, spec: Spec) -> Array:
     """[joint actions, largest team]: the rows that teammates played at once, and -1 for others."""
     device, timeline = Device.of(rows), _only(rollout, rows).reshape(-1, len(spec.seats))
-    teams = [np.flatnonzero(np.equal(spec.team_of, team)) for team in range(spec.teams)]
+    teams = [np.flatnonzero(np.equal(spec.team_of_seat, team)) for team in range(spec.teams)]
     joint = device.full((len(timeline), spec.teams, max(map(len, teams))), -1, np.int64)
     for team, seats in enumerate(teams):
         joint[:, team, : len(seats)] = timeline[:, device.put(seats)]

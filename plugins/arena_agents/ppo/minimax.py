@@ -17,6 +17,6 @@ def add_minimax_reward(rollout: Rollout, spec: Spec, weight: float) -> None:
     device = Device.of(rollout.row)
     theirs = device.xp.where(rollout.row < 0, rollout.values, np.nan)  # [time, slots, seats]
     hopes = device.xp.nan_to_num(theirs.clip(worst, best) - worst)
-    rivals = np.not_equal.outer(spec.team_of, spec.team_of)
+    rivals = np.not_equal.outer(spec.team_of_seat, spec.team_of_seat)
     shares = (rivals / np.maximum(rivals.sum(axis=0), 1)).astype(np.float32)
     rollout.rewards[:] -= weight * (hopes @ device.put(shares))

@@ -82,7 +82,7 @@ class Pitch(View):
         for key, action in BUTTONS.items():
             if key in keys and action in scene.choices:
                 return action
-        way = 1 - 2 * self.game.spec.team_of[scene.viewer or 0]
+        way = 1 - 2 * self.game.spec.team_of_seat[scene.viewer or 0]
         x, y = (way * sum(ARROWS[key][axis] for key in keys & ARROWS.keys()) for axis in range(2))
         return towards(x, y)
 

@@ -106,7 +106,7 @@ def test_teams_and_options():
     def teams(option):
         return load_game(
             f"pettingzoo:mpe/simple_tag_v4,num_good=2,max_cycles=2{option}"
-        ).spec.team_of
+        ).spec.team_of_seat
 
     assert teams("") == (0, 1, 2, 3, 4)
     assert teams(",teams=Role") == teams(",teams=name") == (0, 0, 0, 1, 1)

@@ -6,13 +6,14 @@ import numpy as np
 
 from arena import Lineup, Spec
 from arena.engine.chance import child_seed
-from arena.play.series import rotations
+from arena.play.lineups import rotations
 from arena_league.executors.base import Executor
 from arena_league.jobs import PlayJob
 from arena_league.rating.comparisons import label, name_and_role
-from arena_league.rating.fitting import fit_results
-from arena_league.rating.pairing import Pair, choose_rematches, place_newcomer
+from arena_league.rating.fitting import fit_games
+from arena_league.rating.pairing import Pair, choose_rematches, place_newcomer, rematch_candidates
 from arena_league.rating.ratings import Ratings
+from arena_league.rating.sheet import Sheet
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import Entry, LeagueState
 
@@ -46,10 +47,11 @@ class Referee:
         pool = self._labels([e for e in rated if not e.member.live and e.round < state.round])
         pool = pool or self._origins()
         generator = np.random.default_rng(self._seed("pairing"))
-        spent = state.ledger.spent_pairs(self._spec)
+        vague = rematch_candidates(pool, self.ratings, generator)
+        spent = state.ledger.spent_pairs(self._spec, vague)
         if len(self._spec.roles) > 1:
-            spent |= {pair for pair in combinations(pool, 2) if not _can_meet(*pair)}
-        pairs = choose_rematches(pool, self.ratings, plan.rematches, plan.games, spent)
+            spent |= {pair for pair in combinations(vague, 2) if not _can_meet(*pair)}
+        pairs = choose_rematches(vague, self.ratings, plan.rematches, plan.games, spent)
         for own in self._labels([entry for entry in rated if entry.round == state.round]):
             rivals = [rival for rival in pool if _can_meet(own, rival)]
             placed = own, self._guess(own), rivals, self.ratings, plan.opponents, generator
@@ -112,8 +114,8 @@ class Referee:
     def _fit(self) -> Ratings:
         state = self._state
         labels = self._labels([e for e in state.members.values() if e.rated]) or self._origins()
-        results = [] if self._scenario.best == "return" else list(state.ledger)
-        return fit_results(labels, results, self._spec, self._scenario.points, RANDOM)
+        games = Sheet.of([]) if self._scenario.best == "return" else state.ledger.sheet
+        return fit_games(labels, games, self._spec, self._scenario.points, RANDOM)
 
     def _guess(self, newcomer: str) -> float:
         """The rating of the learner's last rated version, as a logit."""

@@ -1,7 +1,7 @@
 """The round loop: plan, train, freeze, evaluate, commit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
@@ -13,19 +13,19 @@ from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.broadcast import ratings_of, showcase
-from arena_league.budget import Budget
-from arena_league.coach import Coach
-from arena_league.evolution import evolve
 from arena_league.executors.base import Executor
 from arena_league.jobs import Collected, CollectJob, Played, PlayJob, TrainJob
-from arena_league.recovery import recover
-from arena_league.referee import Referee
-from arena_league.retention import retire
+from arena_league.rounds.budget import Budget
+from arena_league.rounds.coach import Coach
+from arena_league.rounds.evolution import evolve
+from arena_league.rounds.recovery import recover
+from arena_league.rounds.referee import Referee
+from arena_league.rounds.retention import retire
+from arena_league.rounds.tabulating import tabulate
 from arena_league.scenario.model import Scenario
 from arena_league.state import Entry, Player
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
-from arena_league.tabulating import tabulate
 from arena_league.worker import Worker
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
@@ -172,7 +172,7 @@ class League:
         with naming("A plugin's `on_league_event`"):
             for member in {member.name: member for member in standings.members}.values():
                 if member.round == standings.rounds and not member.live:
-                    hook.on_league_event(event=event(kind="member_added", data=asdict(member)))
+                    hook.on_league_event(event=event(kind="member_added", data=member.to_json()))
             data = standings.to_json() | {"figures": figures}
             hook.on_league_event(event=event(kind="round_ended", data=data))
 

@@ -10,8 +10,7 @@ from arena import Agent, ArenaError, Spec
 from arena.engine.chance import child_seed
 from arena.plugins.building import build
 from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
-from arena_league.scenario.model import Scenario
-from arena_league.scenario.resolving import split_table
+from arena_league.scenario.model import Scenario, split_table
 from arena_league.state import LeagueState
 
 FACTORS = 1.1, 1.5  # a mutation multiplies or divides by a number between these

@@ -23,12 +23,13 @@ def retire(state: LeagueState, standings: Standings, most: int) -> Standings:
             for place in range(1, len(line) - 1)
             if line[place].name not in best
         ]
-        if gaps:
-            *_, parent, place = min(gaps)
-            entry = lines[parent].pop(place)
-            state.members[entry.name] = replace(entry, retired=True)
+        if not gaps:
+            break
+        *_, parent, place = min(gaps)
+        entry = lines[parent].pop(place)
+        state.members[entry.name] = replace(entry, retired=True)
     rows = [
-        replace(row, retired=True) if state.members[row.name].retired else row
+        replace(row, retired=True) if state.members[row.name].retired != row.retired else row
         for row in standings.members
     ]
     return replace(standings, members=rows)

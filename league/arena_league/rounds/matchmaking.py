@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from arena import LeagueView, Lineup, Member, Spec
-from arena_league.choosing import equilibrium
-from arena_league.rating.comparisons import Comparison, name_and_role
+from arena_league.rating.comparisons import Bout
 from arena_league.rating.ratings import Ratings
+from arena_league.rounds.best import equilibrium
 from arena_league.state import LeagueState, Trainee
 
 # What is left of a pair's old games when a round adds new ones. Decay by the game would remember
@@ -67,15 +67,11 @@ def thin(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, 
     }
 
 
-def note_games(trainee: Trainee, name: str, comparisons: Iterable[Comparison]) -> None:
+def note_games(trainee: Trainee, bouts: Iterable[Bout]) -> None:
     """Add a round's training games to the learner's scores."""
     met: set[str] = set()
-    for first, second, points, games, *_ in comparisons:
-        first, second = name_and_role(first)[0], name_and_role(second)[0]
-        if (first == name) == (second == name):
-            continue
-        opponent, own = (second, points) if first == name else (first, 1 - points)
+    for opponent, points, games in bouts:
         kept = 1.0 if opponent in met else PAYOFF_DECAY
         earned, played = trainee.payoffs.get(opponent, (0.0, 0.0))
-        trainee.payoffs[opponent] = kept * earned + own * games, kept * played + games
+        trainee.payoffs[opponent] = kept * earned + points * games, kept * played + games
         met.add(opponent)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arena_league.choosing import choose_best
 from arena_league.rating.leaderboard import leaderboard
 from arena_league.rating.ratings import Ratings
+from arena_league.rounds.best import choose_best
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState
 from arena_league.table import Standings
@@ -26,7 +26,7 @@ def tabulate(
     spec = worker.game.spec
     facts: dict[str, dict[str, Any]] = {
         name: {"kind": e.kind, "hash": e.player.digest, "round": e.round}
-        | {"parent": e.parent, "live": e.member.live}
+        | {"parent": e.parent, "live": e.member.live, "retired": e.retired}
         for name, e in state.members.items()
     }
     for name, (mean, welfare, games) in state.ledger.mean_returns().items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from arena import ArenaError, Device, choose_device, load_game
 from arena.arrays.device import CPU
+from arena.engine.devices import without_gpu
 from arena.engine.kernel import RulesKernel
 from arena.plugins.registry import registry
 from arena_league.scenario.model import Scenario
@@ -91,8 +92,10 @@ def choose_venue(
 def _here(scenario: Scenario, device: str, workers: int) -> Venue:
     agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
     unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
-    obstacle = f"The agent '{unable[0]}' cannot train on a GPU." if unable else ""
-    chosen = choose_device(device, load_game(scenario.game), obstacle)
+    if unable:
+        chosen = without_gpu(device, f"The agent '{unable[0]}' cannot train on a GPU.")
+    else:
+        chosen = choose_device(device, load_game(scenario.game))
     if workers == 1:
         return Venue(device=chosen.name, own_device=chosen)
     from arena_league.executors.processes import Process

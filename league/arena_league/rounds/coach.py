@@ -1,22 +1,21 @@
 """Looks after the learners: plans their training, and applies the snapshot and reset rules."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from statistics import fmean
+from dataclasses import replace
 
 import numpy as np
 
 from arena import LeagueView, Matchmaker
 from arena.engine.chance import child_seed
 from arena.errors import naming
+from arena.play.lineups import check_lineups
 from arena.plugins.building import build
-from arena_league.curricula import has_passed
-from arena_league.jobs import Collected, CollectJob, Played, Spell, Trained, TrainJob
-from arena_league.matchmaking import note_games, thin, view_of
-from arena_league.rating.comparisons import compare
+from arena_league.jobs import Collected, CollectJob, Played, Trained, TrainJob
+from arena_league.rating.comparisons import bouts_of, mean_points
 from arena_league.rating.ratings import Ratings
-from arena_league.scenario.model import Scenario, SnapshotRule, Stage
-from arena_league.scenario.resolving import split_table
+from arena_league.rounds.curricula import has_passed, mean_return_of, stage_of
+from arena_league.rounds.matchmaking import note_games, thin, view_of
+from arena_league.scenario.model import Scenario, SnapshotRule, Stage, split_table
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.store.blobs import Blobs
 from arena_league.worker import Worker
@@ -51,7 +50,7 @@ class Coach:
         matchmaker, options = ("uniform", {}) if stage.opponents else split_table(plan.matchmaker)
         with naming(f"Matchmaker '{matchmaker}' of '{name}'"):
             lineups = build("matchmaker", matchmaker, options, Matchmaker).lineups(view)
-            view.check(lineups, matchmaker)
+            check_lineups(view, lineups, matchmaker)
         lineups = thin(lineups, self._scenario.opponents_per_round, self._seed("opponents", name))
 
         # Unfinished games may hold an older version of a live member, so versions get labels.
@@ -77,40 +76,33 @@ class Coach:
 
     def collectors(self, job: TrainJob) -> list[CollectJob]:
         """The jobs that play a training job's games for it, if it has any."""
-        trainee, shared = (
-            self._state.trainees[job.name],
-            {f.name: getattr(job, f.name) for f in fields(Spell)},
-        )
+        trainee = self._state.trainees[job.name]
+        actor = trainee.actor or trainee.checkpoint
+        unfinished = dict(enumerate(trainee.games))
         return [
-            replace(
-                CollectJob(**shared),
-                checkpoint=trainee.actor or trainee.checkpoint,
-                games=trainee.games[number] if number < len(trainee.games) else None,
-                steps=-(-job.steps // job.collectors),
-                seed=child_seed(job.seed, "collector", number),
-            )
-            for number in range(job.collectors)
+            job.collector(number, actor, unfinished.get(number)) for number in range(job.collectors)
         ]
 
     def absorb(self, job: TrainJob, trained: Trained, collected: Sequence[Collected]) -> Played:
         """Take in a training job's output and its collectors'. Returns all that they played."""
         trainee = self._state.trainees[job.name]
-        played = _together([trained.played, *(each.played for each in collected)])
+        played = Played.together([trained.played, *(each.played for each in collected)])
         trainee.carried = {k: player for k, player in job.opponents.items() if k in played.playing}
         trainee.games = [self._blobs.put("checkpoint", each.games) for each in collected]
         results = [
             replace(result, lineup=tuple(label.partition("@")[0] for label in result.lineup))
             for result in played.results
         ]
-        note_games(trainee, job.name, compare(results, self._spec, self._scenario.points))
+        bouts = bouts_of(job.name, results, self._spec, self._scenario.points)
+        note_games(trainee, bouts)
         self._state.steps += played.steps
         self._keep(job.name, trained, rated=True)
         if not self._scenario.members[job.name].curriculum:
             return played
         figures = {**played.figures, "stage": 1.0 + trainee.stage}
         trainee.stage_rounds += 1
-        round_ = job.name, results, self._spec, self._scenario.points
-        if has_passed(self._stage(job.name), trainee.stage_rounds, *round_):
+        marks = trainee.stage_rounds, mean_points(bouts), mean_return_of(job.name, results)
+        if has_passed(self._stage(job.name), *marks):
             trainee.stage, trainee.stage_rounds, trainee.payoffs = trainee.stage + 1, 0, {}
         return replace(played, figures=figures)
 
@@ -181,22 +173,10 @@ class Coach:
         return view_of(self._state, self._spec, ratings, name, targets)
 
     def _stage(self, name: str) -> Stage:
-        """After its curriculum, a learner is in a stage that changes nothing and never ends."""
-        stages = self._scenario.members[name].curriculum or []
-        return [*stages[self._state.trainees[name].stage :], Stage(score=None)][0]
+        return stage_of(self._scenario.members[name], self._state.trainees[name])
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)
-
-
-def _together(parts: Sequence[Played]) -> Played:
-    keys = dict.fromkeys(key for part in parts for key in part.figures)
-    return Played(
-        steps=sum(part.steps for part in parts),
-        results=[result for part in parts for result in part.results],
-        figures={k: fmean(part.figures[k] for part in parts if k in part.figures) for k in keys},
-        playing=frozenset().union(*(part.playing for part in parts)),
-    )
 
 
 def snapshot_due(rule: SnapshotRule, rounds_since: int, view: LeagueView) -> bool:

@@ -1,0 +1,1 @@
+"""The driver's part of a round: whom to train against, whom to freeze, whom to rate."""

@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-gpu: .venv/.installed-dev
 	$(BIN)/pytest --gpu -rs tests/cuda
@@ -27,6 +27,8 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.league
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.evaluation
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.growth
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

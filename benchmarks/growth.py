@@ -4,6 +4,7 @@ import argparse
 import resource
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +28,19 @@ def resident_megabytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
 
 
+def describe(table, marks):
+    """One line on a run as it stands. `marks` has the time at which each round ended."""
+    pace = median(after - before for before, after in pairwise(marks[-EVERY // 2 :]))
+    disk = sum(path.stat().st_size for path in table.folder.rglob("*")) / 1e6
+    began = time.perf_counter()
+    members = len(arena_json("league", "standings", table.folder)["members"])
+    return (
+        f"{table.seconds / 60:.0f} min, {members:,} members: {pace:.2f} s a round, "
+        f"{resident_megabytes():.0f} MB resident, {disk:.0f} stored, "
+        f"standings in {time.perf_counter() - began:.2f} s"
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, help="by default it stops at 1,000 members")
@@ -35,19 +49,8 @@ if __name__ == "__main__":
     def note(table):
         marks.append(time.perf_counter())
         if table.rounds and table.rounds % EVERY == 0:
-            pace = median(
-                after - before for before, after in zip(marks[-8:], marks[-7:], strict=False)
-            )
-            disk = sum(path.stat().st_size for path in table.folder.rglob("*")) / 1e6
-            print(
-                f"{table.seconds / 60:.0f} min, {len(table.members):,} members: "
-                f"{pace:.2f} s a round, {resident_megabytes():.0f} MB resident, {disk:.0f} stored",
-                flush=True,
-            )
+            print(describe(table, marks), flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
         budget = {"minutes": given.minutes} if given.minutes else {"rounds": 250}
         arena_league.run("connect4-ppo", out=folder, settings=SETTINGS, on_round=note, **budget)
-        began = time.perf_counter()
-        members = len(arena_json("league", "standings", folder)["members"])
-        print(f"standings of {members:,} members: {time.perf_counter() - began:.2f} s")

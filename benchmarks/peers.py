@@ -13,7 +13,7 @@ OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker", "go": "go(board
 PGX = {"connect4": "connect_four", "leduc": "leduc_holdem", "go": "go_9x9"}
 for table in (OPENSPIEL, PGX):
     table |= {game: game for game in ("othello", "hex", "chess")}
-PGX_BATCH_AT_MOST = {"go": 1 << 16, "chess": 1 << 12}  # its states are large
+PGX_BATCH_AT_MOST = {"go": 1 << 16, "chess": 1 << 12}  # on a GPU, since its states are large
 PGX_STEPS_PER_CALL = 64
 
 

@@ -5,19 +5,29 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from statistics import median
 
 import arena_league
 from arena_league.executors.processes import Process
 
-ROUNDS = 6
-PPO = {
-    "threads": 1,
-    "method": "population",
-    "population.every": 1000,
-    "members.main.steps": 1 << 19,
+ROUNDS, TRIALS = 3, 3
+PPO = {"method": "population", "population.every": 1000, "members.main.steps": 1 << 19}
+
+
+def collecting(simulations):
+    return {
+        "method": "self_play",
+        "members.main.agent": f"alphazero,width=160,depth=3,simulations={simulations}",
+        "members.main.steps": (1 << 20) // simulations,
+        "members.main.collectors": 2,
+    }
+
+
+LEAGUES = {
+    "four PPO learners": ("connect4-ppo", PPO),
+    "one AlphaZero learner, two collectors, 16 simulations": ("connect4", collecting(16)),
+    "one AlphaZero learner, two collectors, 64 simulations": ("connect4", collecting(64)),
 }
-SEARCH = {"threads": 1, "method": "self_play", "members.main.agent": "alphazero,width=160,depth=3"}
-SEARCH |= {"members.main.steps": 1 << 16, "members.main.collectors": 2}
 
 
 @contextmanager
@@ -45,23 +55,22 @@ def measure(scenario, settings, workers):
             scenario,
             out=folder,
             rounds=ROUNDS,
-            settings=settings,
+            settings=settings | {"threads": 1},
             workers=workers,
             on_round=lambda _: marks.append((time.perf_counter(), time.process_time())),
         )
-    return [(end - start) / (ROUNDS - 2) for start, end in zip(marks[2], marks[-1], strict=True)]
+    return [(end - start) / (ROUNDS - 1) for start, end in zip(marks[1], marks[-1], strict=True)]
 
 
 if __name__ == "__main__":
-    for title, scenario, settings in (
-        ("four PPO learners", "connect4-ppo", PPO),
-        ("one AlphaZero learner with two collectors", "connect4", SEARCH),
-    ):
-        alone, _ = measure(scenario, settings, 1)
+    for title, league in LEAGUES.items():
+        trials = [(measure(*league, 1), measure(*league, 2)) for _ in range(TRIALS)]
+        gains = sorted(one[0] / two[0] for one, two in trials)
+        alone, driver = median(one[0] for one, _ in trials), median(two[1] for _, two in trials)
         with weighing() as sizes:
-            together, driver = measure(scenario, settings, 2)
+            measure(*league, 2)
         jobs = sum(map(len, sizes.values())) / ROUNDS
-        print(f"{title}: {alone:.2f} s a round, {together:.2f} s on two: {alone / together:.2f}x")
+        print(f"{title}: {alone:.2f} s a round; on two,", ", ".join(f"{g:.2f}x" for g in gains))
         print(f"  driver: {1000 * driver / jobs:.0f} ms a job, 1/{alone / driver:.0f} of the work")
         for kind, each in sizes.items():
-            print(f"  {kind}: {sum(each) / len(each) / 1e6:.2f} MB")
+            print(f"  {kind}: {sum(each) / len(each) / 1e6:.2f} MB", flush=True)

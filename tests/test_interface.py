@@ -1,6 +1,10 @@
 """The public interface, pinned. Names may be added to interface.txt, but not changed or removed."""
 
 import inspect
+import pkgutil
+import re
+import shutil
+import tomllib
 from pathlib import Path
 
 import click
@@ -13,18 +17,42 @@ from arena.cli.root import main
 from arena.plugins import hooks
 from arena.plugins.options import parameters
 from arena.plugins.registry import registry
+from arena_agents.ppo.agent import PPO
 from arena_league.scenario import model
+from arena_league.scenario.changing import METHODS
+from arena_pettingzoo.inward.loading import foreign_game
 from tests.league.runs import run
+from tests.support import GAMES, ROOT
 
 PINNED = Path(__file__).with_name("interface.txt")
 
 
 def call(function):
-    bare = [
-        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else ...)
-        for p in inspect.signature(function).parameters.values()
-    ]
-    return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
+    def bare(p):
+        plain = p.default is p.empty or isinstance(p.default, int | float | str | tuple | None)
+        return p.replace(annotation=p.empty, default=p.default if plain else ...)
+
+    parameters = map(bare, inspect.signature(function).parameters.values())
+    return str(inspect.Signature(list(parameters))).replace("=Ellipsis", "=...")
+
+
+def options(title, factory, *, defaults=True):
+    """A run spells out its agents' and matchmakers' options, so their defaults may improve."""
+    spelt = [f"{k}={p.default!r}" if defaults else k for k, p in parameters(factory).items()]
+    return " ".join([f"{title}:", *spelt])
+
+
+def plugged_in():
+    for kind in ("environment", "agent", "opponent", "matchmaker"):
+        for name, entry in sorted(registry().entries[kind].items()):
+            yield options(f"{kind} {name}", entry.load(), defaults=kind[0] in "eo")
+    for name in GAMES:
+        if bot := arena.load_game(name).scripted:
+            yield options(f"scripted in {name}", pkgutil.resolve_name(bot))
+    yield options("a foreign game", foreign_game)
+    yield options("a trained player", PPO().player({}))
+    yield " ".join(["scenarios:", *sorted(registry().entries["scenario"])])
+    yield " ".join(["methods:", *tomllib.loads(METHODS.read_text())])
 
 
 def python_names():
@@ -44,9 +72,15 @@ def python_names():
                     yield f"{full}.{member}" + (call(methods[member]) if member in methods else "")
 
 
+def spelt(parameter):
+    if not isinstance(parameter, click.Option):
+        return parameter.name.upper()
+    shown = parameter.show_default and not parameter.is_flag
+    return parameter.opts[0] + (f"={parameter.default}" if shown else "")
+
+
 def commands(command, path):
-    names = [p.opts[0] if isinstance(p, click.Option) else p.name.upper() for p in command.params]
-    yield " ".join([path, *names])
+    yield " ".join([path, *map(spelt, command.params)])
     if isinstance(command, click.Group):
         for name in command.list_commands(None):
             yield from commands(command.get_command(None, name), f"{path} {name}")
@@ -64,6 +98,7 @@ def keys(data):
 
 def test_the_interface_is_the_pinned_one(cli):
     run("run", 2, {"evaluation.exploitability": True})
+    shutil.copytree("run", "other")
     Path("lines").write_text("start")
     Path("games.csv").write_text("first,second,result\na,b,1-0\n")
     printed = (
@@ -75,30 +110,40 @@ def test_the_interface_is_the_pinned_one(cli):
         "exploit kuhn random",
         "bench tictactoe --seconds 0.01",
         "list games",
+        "info rps",
+        "plugin check self",
+        "compare run --against other --games 2",
     )
     lines = [
         *python_names(),
         *(
             f"hook {name}{call(hook)}"
             for name, hook in vars(hooks).items()
-            if hasattr(hook, "arena_spec")
+            if hasattr(hook, "arena_spec") and not name.startswith("_")
         ),
         *commands(main, "arena"),
         *(
             f"json of {c.split()[0]}: {' '.join(sorted(keys(cli.json(*c.split()))))}"
             for c in printed
         ),
+        f"json of doctor: {' '.join(cli.json('doctor'))}",
         *(
             f"scenario {t.__name__}: {' '.join(t.model_fields)}"
             for t in model.Table.__subclasses__()
         ),
-        *(
-            " ".join([f"{kind} {name}:", *parameters(entry.load())])
-            for kind in ("environment", "agent", "opponent", "matchmaker")
-            for name, entry in sorted(registry().entries[kind].items())
-        ),
+        *plugged_in(),
     ]
     Path("interface.txt").write_text("\n".join([*lines, ""]))
     assert lines == PINNED.read_text().splitlines(), (
         f"It is now in {Path('interface.txt').resolve()}"
     )
+
+
+def test_the_manual_has_every_command_and_flag():
+    rows = (ROOT / "docs" / "commands.md").read_text().splitlines()
+    for line in commands(main, "arena"):
+        words = [word.partition("=")[0] for word in line.split()]
+        name = " ".join(word for word in words if word.islower() and word[0] != "-")
+        row = " ".join(row for row in rows if re.match(rf"\| `{name}\b", row))
+        assert row, name
+        assert [word for word in words if word[0] == "-" and word not in row] == [], name

@@ -125,10 +125,8 @@ class _Checks:
     def determinism(self) -> None:
         """A game must carry on alike from a copy of its state, whatever is in its scratch space."""
         _check_determinism(self._game, GAMES)
-        env, twin = (
-            CompiledEnvironment(self._game, FEW_GAMES),
-            CompiledEnvironment(self._game, FEW_GAMES),
-        )
+        env = CompiledEnvironment(self._game, FEW_GAMES)
+        twin = CompiledEnvironment(self._game, FEW_GAMES)
         env.reset(0)
         for _ in range(FEW_STEPS // FEW_GAMES):
             saved, actions = env.save(), np.zeros(env.acting.shape, np.int64)

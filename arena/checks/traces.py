@@ -36,10 +36,8 @@ def moment_of(env: Environment) -> Moment:
     """The environment now, with random actions."""
     actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
     observations, masks = np.zeros_like(env.observations), env.masks & env.acting[..., None]
-    actions[env.acting], observations[env.acting] = (
-        random_actions(env),
-        env.observations[env.acting],
-    )
+    actions[env.acting] = random_actions(env)
+    observations[env.acting] = env.observations[env.acting]
     draws = env.records["rng"]["count"] if isinstance(env, CompiledEnvironment) else env.steps * 0
     rest = (
         env.rewards,

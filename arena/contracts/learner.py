@@ -116,7 +116,7 @@ class Agent(ABC):
 
     tensors: ClassVar[bool] = False
     """Whether its learners can train on a GPU, where rollouts are torch tensors."""
-    memory_settings: ClassVar[tuple[str, ...]] = ()
+    resizable_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that decide how much memory it takes. They may change in the middle of a run."""
 
     @classmethod

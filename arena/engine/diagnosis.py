@@ -78,10 +78,8 @@ def diagnose(report: str) -> str:
     """One message for a compiler's report."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", report)
     first = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
-    cause, remedy = (
-        first.strip().rstrip(".")[:200],
-        "Keep to numbers, loops, arrays and other rules.",
-    )
+    cause = first.strip().rstrip(".")[:200]
+    remedy = "Keep to numbers, loops, arrays and other rules."
     for pattern, known_cause, known_remedy in CAUSES:
         if found := re.search(pattern, text):
             cause, remedy = known_cause.format(*filter(None, found.groups())), known_remedy

@@ -99,10 +99,8 @@ class CompiledEnvironment(Environment):
             require_fair_search(self.game)
         # Indexing checks the bounds, which the kernel would not.
         sources = device.arange(self.slots)[slots]
-        viewers, own_keys = (
-            device.full(len(sources), NO_SEAT, int),
-            device.empty(len(sources), "u8"),
-        )
+        viewers = device.full(len(sources), NO_SEAT, int)
+        own_keys = device.empty(len(sources), "u8")
         if seats is not None:
             viewers[:] = device.arange(len(self.spec.seats))[seats]
         own_keys[:] = keys

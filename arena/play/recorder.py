@@ -40,10 +40,8 @@ class Recorder:
         """Step every slot `time_steps` times. `term_weights` is [reward terms]."""
         env, device, carried = self._scheduler.env, self._device, self._open_decisions()
         shape, weights = (1 + time_steps, *env.acting.shape), device.put(term_weights)
-        row, played = (
-            device.full(shape, NO_ROW, np.int32),
-            device.full(shape, -1, env.spec.actions.dtype),
-        )
+        row = device.full(shape, NO_ROW, np.int32)
+        played = device.full(shape, -1, env.spec.actions.dtype)
         values, outcomes = (device.full(shape, np.nan, np.float32) for _ in range(2))
         rewards, final_values = (device.zeros(shape, np.float32) for _ in range(2))
         ended, cut = (device.zeros(shape, bool) for _ in range(2))

@@ -33,10 +33,8 @@ class Chronicle:
     def step(self) -> None:
         """One step of every game that goes on."""
         env = self.env
-        playing, actions = (
-            env.acting.any(axis=1),
-            np.zeros(env.acting.shape, env.spec.actions.dtype),
-        )
+        playing = env.acting.any(axis=1)
+        actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
         for turn in self._scheduler.step():
             slots, seats = np.divmod(turn.places, env.acting.shape[1])
             actions[slots, seats] = turn.decision.action

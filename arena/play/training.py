@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.arrays.device import CPU, Device
 from arena.contracts.environment import Environment
-from arena.contracts.game import AnyGame
+from arena.contracts.game import AnyGame, Game
 from arena.contracts.league import Lineup
 from arena.contracts.learner import Context, Learner, Rollout
 from arena.contracts.policy import Policy
@@ -56,8 +56,12 @@ class Training(Context):
         self._began, self._seconds = working_clock(), seconds
 
         env = make_env(game, learner.slots, device=device)
-        if unfinished and len(unfinished["games"]["seating"]) != env.slots:
-            unfinished = None  # the batch has been resized since
+        # Saved states are raw bytes, which fit only the same batch of the same game.
+        self._layout = repr(
+            (env.slots, game.spec.version, isinstance(game, Game) and game.state.descr)
+        )
+        if unfinished and unfinished["layout"] != self._layout:
+            unfinished = None
         earlier = map(tuple, unfinished["games"]["lineups"]) if unfinished else ()
         everyone = {**opponents, name: learner.policy}
         seating = env, everyone, list(dict.fromkeys([*lineups, *earlier]))
@@ -118,4 +122,5 @@ class Training(Context):
 
     def unfinished(self) -> dict[str, Any]:
         """The games in progress, as plain data for the next spell."""
-        return {"games": self._scheduler.save(), "decisions": self._recorder.carried()}
+        games, decisions = self._scheduler.save(), self._recorder.carried()
+        return {"layout": self._layout, "games": games, "decisions": decisions}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from arena.contracts.league import LeagueEvent
 
 PROJECT = "arena"  # also the entry-point group
-API_VERSION = 1  # a plugin may say which it was written for, as `ARENA_API = 1`
+API_VERSION = 1  # a plugin may say which is the oldest that it needs, as `ARENA_API = 1`
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

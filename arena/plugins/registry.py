@@ -63,10 +63,10 @@ class Registry:
             if self._manager.has_plugin(plugin):
                 raise ArenaError("another plugin has that name.")
             module = load()
-            if (wanted := getattr(module, "ARENA_API", hooks.API_VERSION)) != hooks.API_VERSION:
+            if (wanted := getattr(module, "ARENA_API", hooks.API_VERSION)) > hooks.API_VERSION:
                 raise ArenaError(
                     f"it needs plugin API {wanted}, and this Arena has {hooks.API_VERSION}. "
-                    "Upgrade whichever is older."
+                    "Upgrade arena-league."
                 )
             self._manager.register(module, plugin)
             offered = self._collect(plugin, module)

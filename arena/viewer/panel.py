@@ -45,10 +45,8 @@ def draw_players(
     chart = min(190.0, area.height * 0.3) * single
     height = (area.height - chart + GAP * (not single)) / len(seats) - GAP if single else 62
     for place, seat in enumerate(seats):
-        card, name = (
-            Box(area.x, area.y + place * (height + GAP), area.width, height),
-            reel.players[seat],
-        )
+        card = Box(area.x, area.y + place * (height + GAP), area.width, height)
+        name = reel.players[seat]
         canvas.box(card, Palette.PANEL, 10)
         colour = Palette.seat(place) if single else Palette.DIM
         canvas.circle((card.x + PAD + 7, card.y + 22), 7, colour)

@@ -52,10 +52,8 @@ def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> 
     stage, surface, points = Stage(programme.game, view), pygame.Surface(SIZE), Counter[str]()
     ending = ending_of(pace_of(programme, view))
     for reels in waves:
-        table, length = (
-            programme.table() if programme.table else None,
-            max(len(r.frames) for r in reels),
-        )
+        table = programme.table() if programme.table else None
+        length = max(len(r.frames) for r in reels)
         for step in range(length):
             points.update(
                 captions.tally(programme.game, [r for r in reels if len(r.frames) == step + 1])

@@ -43,11 +43,9 @@ class Stage:
     def draw(self, surface: pygame.Surface, moment: Moment) -> None:
         """Fill the surface, whatever its shape."""
         scale = max(0.05, min(surface.width / SIZE[0], surface.height / SIZE[1]))
-        canvas, width, height = (
-            SurfaceCanvas(surface, scale=scale),
-            surface.width / scale,
-            surface.height / scale,
-        )
+        canvas = SurfaceCanvas(surface, scale=scale)
+        width = surface.width / scale
+        height = surface.height / scale
         surface.fill(Palette.GROUND)
         self._targets, self._timeline = [], None
         bottom = height - MARGIN - 22 * bool(moment.keys)
@@ -151,10 +149,8 @@ class Stage:
         pointed, seat = scene.pointed, scene.viewer or 0
         page = actions.index(pointed) // MOST_BUTTONS if pointed in actions else 0
         shown = actions[page * MOST_BUTTONS :][:MOST_BUTTONS]
-        pitch, keys = (
-            min(170, area.width / max(len(shown), 1)),
-            {a: k for k, a in self._view.keys.items()},
-        )
+        pitch = min(170, area.width / max(len(shown), 1))
+        keys = {a: k for k, a in self._view.keys.items()}
         for place, action in enumerate(shown):
             box = Box(
                 area.centre[0] + pitch * (place - len(shown) / 2) + 3,

@@ -203,7 +203,7 @@ def _played(spell: Training) -> tuple[Played, dict[str, Any]]:
 
 
 def _less_memory(job: Spell, agent: Agent) -> str:
-    now = {key: job.agent[key] for key in agent.memory_settings if key in job.agent}
+    now = {key: job.agent[key] for key in agent.resizable_settings if key in job.agent}
     for key, value in now.items():
         change = shlex.quote(f"members.{job.name}.agent.{key}={max(1, value // 2)}")
         listed = ", ".join(f"`{key}` ({value:,})" for key, value in now.items())

@@ -14,7 +14,7 @@ class Evaluator:
     """
 
     def __init__(self, spec: Spec, settings: NetworkAgent, network: Network) -> None:
-        self.spec, self.memory_size = spec, settings.memory
+        self.spec, self.memory_size = spec, settings.memory_size
         self._network, self._bounded = network, settings.predicts_scores
         worst, best = spec.score_range
         self._middle, self._reach = (worst + best) / 2, (best - worst) / 2

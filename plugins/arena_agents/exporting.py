@@ -50,8 +50,8 @@ def to_onnx(spec: Spec, settings: NetworkAgent, weights: dict[str, Any]) -> byte
     inputs = {name: np.zeros(2, part) for name, part in spec.observed.items()}
     inputs["mask"] = np.ones((2, spec.actions.count), bool)
     outputs = ["action" if isinstance(spec.actions, Continuous) else "probabilities", "value"]
-    if settings.memory:
-        inputs["memory"] = np.zeros((2, settings.memory), np.float32)
+    if settings.memory_size:
+        inputs["memory"] = np.zeros((2, settings.memory_size), np.float32)
         outputs.append("next_memory")
     file: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the newer exporter needs yet more packages

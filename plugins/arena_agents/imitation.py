@@ -21,7 +21,7 @@ def imitate(
     spec: Spec, settings: NetworkAgent, network: Network, shown: Demonstrations, seed: int
 ) -> None:
     """Change the network's weights in place."""
-    if settings.memory:
+    if settings.memory_size:
         raise ArenaError("A recurrent network cannot start from replays.")
     features, count = spec.flatten(shown.observation), len(shown.seat)
     masks, actions = torch.from_numpy(shown.mask), torch.from_numpy(shown.action.reshape(count, -1))

@@ -47,7 +47,7 @@ def frozen_player(settings: NetworkAgent, weights: dict[str, Any]) -> Callable[.
         evaluator = Evaluator(spec, settings, build_network(spec, settings, weights))
         if temperature is None:
             temperature = float(spec.teams > 1 and (spec.hidden_information or spec.simultaneous))
-        if simulations and settings.memory:
+        if simulations and settings.memory_size:
             raise ArenaError("A recurrent network cannot search. Leave `simulations` at 0.")
         if simulations:
             return GuidedSearch(game, evaluator, simulations, temperature=temperature, tensors=True)

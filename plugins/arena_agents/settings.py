@@ -63,7 +63,7 @@ class NetworkAgent(Agent):
         )
 
     @property
-    def memory(self) -> int:
+    def memory_size(self) -> int:
         """How many numbers its network keeps between a seat's turns."""
         return 0
 

@@ -31,10 +31,8 @@ def main():
     from tests.league.runs import RUN, contents, start, wait_for_round
     from tests.support import TOYS
 
-    cli, anchor = (
-        Cli(),
-        ["--set=members.own.kind=anchor", "--set=members.own.player=always,action=0"],
-    )
+    cli = Cli()
+    anchor = ["--set=members.own.kind=anchor", "--set=members.own.player=always,action=0"]
     command = "--plugin", str(TOYS), *RUN, "--set=game=rps", *anchor, "--rounds=12"
     cli(*command, "--out=whole")
     assert "Nothing answers at 127.0.0.1:1" in refusal(cli, *RUN, "--ray=127.0.0.1:1")

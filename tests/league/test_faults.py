@@ -75,10 +75,8 @@ def test_each_damaged_file_is_named_and_the_run_goes_on(cli, damage):
     collecting = {"members.main.collectors": 2}
     run("sound", 3, collecting)
     state = RunFolder(Path("sound")).database.load()
-    whole, live = (
-        run("whole", 4, collecting),
-        {state.members[name].player.snapshot for name in state.trainees},
-    )
+    whole = run("whole", 4, collecting)
+    live = {state.members[name].player.snapshot for name in state.trainees}
     files = sorted(Path("sound").glob("*/*.msgpack"))
     assert len(files) > 12
     for number, file in enumerate(files[:: 1 if damage is flip else 5]):

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -18,7 +19,7 @@ import arena
 import arena_league
 from arena_league.store import blobs, database
 from tests.league.runs import RUN, SETTINGS, contents, run, start, wait_for_round
-from tests.support import ARENA, SMALL, TOYS, essence, flags
+from tests.support import ARENA, ROOT, SMALL, TOYS, essence, flags
 
 
 def test_run_prints_standings(cli):
@@ -210,3 +211,13 @@ def test_names_stay_text(cli):
     member = f"members.{name}={{kind='main', steps=64}}"
     assert name in cli(*RUN, "--out", "run", "--rounds", 1, "--set", member).stdout
     assert cli.json("match", "tictactoe", f"run@{name}", "random", "--games", 2)["games"] == 2
+
+
+def test_a_run_resumes_after_its_games_state_has_gained_a_field(cli):
+    source = re.search(r"# pig.py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)[1]
+    Path("pig.py").write_text(source)
+    small = {key: value for key, value in SMALL.items() if "exploiter" not in key}
+    begin = "league", "run", "pig", "--set=method=self_play", *flags(small), "--out=run"
+    cli("--plugin=pig.py", *begin, "--rounds=1")
+    Path("pig.py").write_text(source.replace('[("banked"', '[("rolls", np.int64), ("banked"'))
+    assert cli.json("--plugin=pig.py", "league", "resume", "run", "--rounds=2")["steps"] == 2048

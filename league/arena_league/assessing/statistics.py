@@ -66,10 +66,8 @@ def bootstrap(statistic: Callable[..., Array], *sides: Scores, seed: int = 0) ->
 
 def adastop(first: Array, second: Array, seed: int = 0) -> Verdict:
     """A group sequential permutation test on the runs of one task, in the order they were made."""
-    generator, looks = (
-        np.random.default_rng(seed),
-        min(len(first), len(second), BLOCK * LOOKS) // BLOCK,
-    )
+    generator = np.random.default_rng(seed)
+    looks = min(len(first), len(second), BLOCK * LOOKS) // BLOCK
     signs = np.tile(np.repeat((1.0, -1.0), BLOCK), (PERMUTATIONS, 1))
     leads, going = np.zeros(PERMUTATIONS), np.ones(PERMUTATIONS, bool)
     for look in range(1, looks + 1):

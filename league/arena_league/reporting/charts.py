@@ -156,10 +156,8 @@ def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str
         )
     for step in copies[-200:]:
         if step["donor"] in names and step["learner"] in names:
-            start, end = (
-                (step["round"] - 1, names.index(step["donor"])),
-                (step["round"], names.index(step["learner"])),
-            )
+            start = (step["round"] - 1, names.index(step["donor"]))
+            end = (step["round"], names.index(step["learner"]))
             axes.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": TEXT, "lw": 0.8})
     axes.set_yticks(range(len(names)), map(_short, names))
     axes.set_ylim(len(names) - 0.5, -0.5)

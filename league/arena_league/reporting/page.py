@@ -77,10 +77,10 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
     for path in run.replays()[-1:]:
         try:
             replay = Replay.read(path)
-            note, strip = (
-                f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}.",
-                list(_strip(replay)),
+            note = (
+                f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
             )
+            strip = list(_strip(replay))
         except ArenaError as error:
             note, strip = f"It cannot be drawn here. {error}", []
         yield section("A sample game", note, tag("div", strip, class_="strip"), wide=True)

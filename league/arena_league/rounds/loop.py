@@ -164,10 +164,8 @@ class League:
         return standings
 
     def _announce(self, standings: Standings, played: dict[str, Played]) -> None:
-        event, hook = (
-            partial(LeagueEvent, folder=standings.folder, round=standings.rounds),
-            registry().hook,
-        )
+        event = partial(LeagueEvent, folder=standings.folder, round=standings.rounds)
+        hook = registry().hook
         figures = {name: each.figures for name, each in played.items()}
         with naming("A plugin's `on_league_event`"):
             for member in {member.name: member for member in standings.members}.values():

@@ -33,10 +33,8 @@ def tabulate(
         facts[name] |= {"mean_return": mean, "welfare": welfare}
         if scenario.best == "return":  # the ratings have seen no game
             facts[name]["games"] = games
-    best, tracked = (
-        choose_best(scenario.best, state, spec, ratings),
-        scenario.evaluation.exploitability,
-    )
+    best = choose_best(scenario.best, state, spec, ratings)
+    tracked = scenario.evaluation.exploitability
     return Standings(
         **vars(leaderboard(ratings, spec, facts)),
         folder=folder,

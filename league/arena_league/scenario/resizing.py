@@ -19,7 +19,7 @@ def resized(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     places |= {f"retention.{key}": [(table["retention"], key)] for key in table["retention"]}
     agents = {name: table["members"][name]["agent"] for name in scenario.learners}
     for name, agent in agents.items():
-        for key in build("agent", *split_table(agent), Agent).memory_settings:
+        for key in build("agent", *split_table(agent), Agent).resizable_settings:
             for dotted in (f"agent.{key}", f"members.{name}.agent.{key}"):
                 places.setdefault(normal_key(dotted), []).append((agent, key))
     for dotted, value in settings.items():

@@ -98,10 +98,8 @@ class Database:
         with self._connect() as (connection, _):
             run = connection.execute
             rounds = run("SELECT round, steps, seconds, exploitability FROM rounds ORDER BY round")
-            figures, games = (
-                run("SELECT round, learner, data FROM figures"),
-                run("SELECT * FROM training_games"),
-            )
+            figures = run("SELECT round, learner, data FROM figures")
+            games = run("SELECT * FROM training_games")
             return (
                 rounds.fetchall(),
                 [(number, learner, json.loads(data)) for number, learner, data in figures],

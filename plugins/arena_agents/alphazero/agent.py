@@ -19,7 +19,7 @@ class AlphaZero(NetworkAgent):
     """
 
     predicts_scores: ClassVar[bool] = True
-    memory_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch", "buffer")
+    resizable_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch", "buffer")
 
     depth: Annotated[int, Field(ge=1, le=64)] = 3
     optimiser: Literal["adam", "soap"] = "soap"

@@ -7,9 +7,9 @@ import numpy as np
 
 from arena import AnyGame, Array, Context, Device, Rollout
 from arena_agents.alphazero.agent import AlphaZero
+from arena_agents.alphazero.buffer import ReplayBuffer
 from arena_agents.alphazero.explorer import Explorer
 from arena_agents.alphazero.loss import FIGURES, loss_slopes
-from arena_agents.alphazero.replay import Replay
 from arena_agents.alphazero.targets import score_targets
 from arena_agents.evaluator import Evaluator
 from arena_agents.learner import NetworkLearner, mean_figures
@@ -22,7 +22,7 @@ class AlphaZeroLearner(NetworkLearner):
         super().__init__(settings, game, seed)
         self._settings = settings
         self._evaluator = Evaluator(game.spec, settings, self._network)
-        self._replay = Replay(game.spec, settings.buffer, settings.value_count(game.spec))
+        self._buffer = ReplayBuffer(game.spec, settings.buffer, settings.value_count(game.spec))
         self.slots, self.rollout = settings.slots, settings.rollout
         self.policy = Explorer(settings, game, self._evaluator)
 
@@ -38,7 +38,7 @@ class AlphaZeroLearner(NetworkLearner):
         new = rollout.row[1:][rollout.row[1:] >= 0]  # the others came in the last rollout
         if len(new):
             scores = score_targets(rollout, self._settings.trace_decay)[new]
-            self._replay.add(
+            self._buffer.add(
                 self._spec.flatten(rollout.observation[new]),
                 rollout.mask[new],
                 rollout.extras["policy"][new],
@@ -48,7 +48,7 @@ class AlphaZeroLearner(NetworkLearner):
 
     def _update(self, progress: float, generator: np.random.Generator) -> Array:
         size = self._settings.minibatch
-        features, policies, values = self._replay.draw(size, generator)
+        features, policies, values = self._buffer.draw(size, generator)
         device = Device.of(features)
         outputs = self._network.forward(features, device.arange(size))
         slopes, noted = device.empty(outputs.shape, "f4"), device.empty((size, len(FIGURES)), "f4")
@@ -57,12 +57,12 @@ class AlphaZeroLearner(NetworkLearner):
         return noted[:128]  # as good a sample as any
 
     def save(self) -> dict[str, Any]:
-        return super().save() | {"replay": self._replay.save()}
+        return super().save() | {"buffer": self._buffer.save()}
 
     def save_for_play(self) -> dict[str, Any]:
         return super().save()
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        if "replay" in saved:
-            self._replay.restore(saved["replay"])
+        if "buffer" in saved:
+            self._buffer.restore(saved["buffer"])

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from arena import Array, Kernel
-from arena_agents.alphazero.replay import ILLEGAL
+from arena_agents.alphazero.buffer import ILLEGAL
 
 FIGURES = ("policy_loss", "value_loss")
 

@@ -46,7 +46,7 @@ def build_mlp(features: int, settings: NetworkAgent, outputs: int, seed: int) ->
 
 
 def _module(spec: Spec, settings: NetworkAgent) -> torch.nn.Module:
-    outputs, memory = policy_outputs(spec) + settings.value_count(spec), settings.memory
+    outputs, memory = policy_outputs(spec) + settings.value_count(spec), settings.memory_size
     body = BODIES[settings.network](spec, settings.width, settings.depth, memory or outputs)
     return Recurrent(body, memory, outputs) if memory else body
 

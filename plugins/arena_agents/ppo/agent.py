@@ -20,7 +20,7 @@ class PPO(NetworkAgent):
     share steadies learning without blurring the result.
     """
 
-    memory_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch")
+    resizable_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch")
 
     slots: Count = 2048  # games played at once
     rollout: Count = 32_768  # steps between updates, summed over the slots
@@ -57,7 +57,7 @@ class PPO(NetworkAgent):
         return super().defaults_for(game) | sizes | rates
 
     @property
-    def memory(self) -> int:
+    def memory_size(self) -> int:
         return self.width * self.recurrent
 
     def learner(self, game: AnyGame, seed: int) -> Learner:

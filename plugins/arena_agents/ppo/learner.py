@@ -112,10 +112,8 @@ class PPOLearner(NetworkLearner):
     ) -> tuple[Array, Array]:
         """The loss's slopes at a minibatch's outputs, and its figures."""
         settings, kind, device = self._settings, self._spec.actions, Device.of(batch)
-        slopes, noted = (
-            device.empty(outputs.shape, "f4"),
-            device.empty((len(batch), len(FIGURES)), "f4"),
-        )
+        slopes = device.empty(outputs.shape, "f4")
+        noted = device.empty((len(batch), len(FIGURES)), "f4")
         played = rollout.mask, rollout.extras["odds"], rollout.action.reshape(len(features), -1)
         pull = scheduled(settings.entropy, progress)
         weights = settings.clip, pull, settings.kl, settings.value_weight

@@ -99,10 +99,8 @@ def act(me: Any, character: int, action: int) -> None:
             me.y = me.rise = me.drift = 0
             me.pose = STANDING if me.pose == JUMPING else me.pose
     if me.pose == FIREBALL and me.age == MOVES[character, FIREBALL, STARTUP]:
-        me.ball_x, me.ball_speed = (
-            me.x + me.facing * BODY // 2,
-            me.facing * FIREBALL_SPEED[character],
-        )
+        me.ball_x = me.x + me.facing * BODY // 2
+        me.ball_speed = me.facing * FIREBALL_SPEED[character]
         me.ball_frames = FIREBALL_FRAMES[character]
     elif me.ball_frames:
         me.ball_x += me.ball_speed

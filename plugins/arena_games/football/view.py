@@ -35,10 +35,8 @@ class Pitch(View):
         self._draw_pitch(canvas, state)
         radius, ball = 0.42 + 0.3 * unit, state.ball
         for seat, me in enumerate(state.players):
-            centre, colour = (
-                self._at(me.x, me.y),
-                Palette.seat(seat // size, 0.5 if me.stumble else 1),
-            )
+            centre = self._at(me.x, me.y)
+            colour = Palette.seat(seat // size, 0.5 if me.stumble else 1)
             canvas.circle((centre[0] + 0.15, centre[1] + 0.2), radius, SHADE)
             if seat == _steered(scene):
                 canvas.circle(centre, 1.5 * radius, Palette.TEXT, width=0.14 * unit)

@@ -68,10 +68,8 @@ def _probe(host: Host) -> tuple[dict[str, Any], float]:
     """Whether seeds matter and how large returns get, and the seconds that a step takes."""
     env = host.in_this_process(PROBE_GAMES)
     env.reset(0, numbers=np.arange(PROBE_GAMES))
-    actions, returns = (
-        np.zeros(env.acting.shape, env.spec.actions.dtype),
-        np.zeros(env.acting.shape),
-    )
+    actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
+    returns = np.zeros(env.acting.shape)
     chance, times = False, list[float]()
     while env.acting.any() and len(times) < PROBE_STEPS:
         # All the games get the same random keys, so they part only if their seeds matter.

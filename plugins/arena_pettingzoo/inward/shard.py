@@ -18,12 +18,10 @@ class Shard:
         self, source: Source, roster: Roster, arrays: Arrays, sessions: dict[int, Session]
     ) -> None:
         """`sessions` are by slot."""
-        self.sessions, self._name, self._roster, self._arrays = (
-            sessions,
-            source.name,
-            roster,
-            arrays,
-        )
+        self.sessions = sessions
+        self._name = source.name
+        self._roster = roster
+        self._arrays = arrays
         self._slots = np.array(list(sessions))
         self._tables = {slot: Table(roster, arrays, slot) for slot in sessions}
 

@@ -65,10 +65,8 @@ class Player:
     def _read(self, seat: int, observation: Any, info: Any, seen: Array, mask: Array) -> None:
         if self._own:
             value, names = observation["observation"], seen.dtype.names
-            seen[0], mask[:] = (
-                tuple(value[name] for name in names) if names else value,
-                observation[MASK],
-            )
+            seen[0] = tuple(value[name] for name in names) if names else value
+            mask[:] = observation[MASK]
         else:
             self._roster.observations.writer(seat, seen)(observation)
             self._roster.actions.prepare_mask(seat, mask)

@@ -8,8 +8,8 @@ import arena
 import arena_league
 from arena.play.training import Training
 from arena_agents.alphazero.agent import AlphaZero
+from arena_agents.alphazero.buffer import ILLEGAL, ReplayBuffer
 from arena_agents.alphazero.loss import loss_slopes
-from arena_agents.alphazero.replay import ILLEGAL, Replay
 from arena_agents.alphazero.targets import score_targets
 from benchmarks.strength import lost_lines
 from tests import toys
@@ -83,7 +83,7 @@ def test_targets_follow_the_game_but_not_past_a_random_move_or_its_end():
 
 def test_the_replay_keeps_the_newest_and_turns_boards_with_their_policies():
     spec, cells = arena.load_game("tictactoe").spec, np.eye(9)
-    replay = Replay(spec, 2, 1)
+    replay = ReplayBuffer(spec, 2, 1)
     for cell in (4, 0, 1):
         board = np.r_[cells[cell], np.zeros(9)][None]
         replay.add(board, np.ones((1, 9), bool), cells[[cell]], np.array([[cell]]))
@@ -95,19 +95,17 @@ def test_the_replay_keeps_the_newest_and_turns_boards_with_their_policies():
 
 def test_a_replay_of_chess_grows_with_the_legal_moves_and_survives_a_smaller_buffer():
     spec, generator = arena.load_game("chess").spec, np.random.default_rng(0)
-    replay, masks = Replay(spec, 200, 1), np.zeros((500, 4672), bool)
+    replay, masks = ReplayBuffer(spec, 200, 1), np.zeros((500, 4672), bool)
     for row in range(500):  # more moves than usual, so that their ring wraps first
         masks[row, generator.choice(4672, 60 + row % 90, replace=False)] = True
-    policies, features = (
-        masks / masks.sum(axis=1, keepdims=True),
-        np.zeros((500, spec.features), "u1"),
-    )
+    policies = masks / masks.sum(axis=1, keepdims=True)
+    features = np.zeros((500, spec.features), "u1")
     for part in np.array_split(np.arange(500), 9):
         replay.add(features[part], masks[part], policies[part], part[:, None])
     saved = replay.save()
     assert saved["rows"][3].nbytes == 4 * masks[-len(replay) :].sum()
 
-    smaller = Replay(spec, 50, 1)
+    smaller = ReplayBuffer(spec, 50, 1)
     smaller.restore(saved)
     assert 100 < len(replay) < 200
     assert len(smaller) == 50

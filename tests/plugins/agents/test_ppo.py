@@ -70,10 +70,8 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
 
 @pytest.mark.parametrize(("network", "width", "depth"), [("mlp", 64, 2), ("resnet", 8, 1)])
 def test_learns_to_beat_random(network, width, depth):
-    game, agent = (
-        arena.load_game("tictactoe"),
-        PPO(network=network, width=width, depth=depth, **SMALL),
-    )
+    game = arena.load_game("tictactoe")
+    agent = PPO(network=network, width=width, depth=depth, **SMALL)
     learner = agent.learner(game, 0)
     train(game, learner, 300_000)
     trained = agent.player(learner.weights())(game)

@@ -187,10 +187,8 @@ def test_openspiel_games_match_the_compiled_ones():
 
 
 def test_works_wherever_a_game_does(cli):
-    game, short = (
-        "pettingzoo:classic/tictactoe-v3",
-        ["--set", "members.main.steps=1024", "--set", "method=self_play"],
-    )
+    game = "pettingzoo:classic/tictactoe-v3"
+    short = ["--set", "members.main.steps=1024", "--set", "method=self_play"]
     cli("league", "run", game, "--out", "whole", "--rounds", 2, *short)
     cli(
         "league", "run", game, "--out", "run", "--rounds", 1, "--set", "schedule_rounds=100", *short

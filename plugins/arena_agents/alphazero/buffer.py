@@ -34,7 +34,7 @@ class Rings(NamedTuple):
     entries: Array  # int32
 
 
-class Replay:
+class ReplayBuffer:
     """The newest positions overwrite the oldest. It moves to the device of those it is given."""
 
     def __init__(self, spec: Spec, capacity: int, value_count: int) -> None:

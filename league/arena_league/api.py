@@ -14,6 +14,7 @@ from arena.plugins.building import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.executors.venue import Venue, choose_venue
+from arena_league.scenario.amending import amended
 from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.reading import (
@@ -21,7 +22,6 @@ from arena_league.scenario.reading import (
     to_toml,
     validate,
 )
-from arena_league.scenario.resizing import resized
 from arena_league.scenario.resolving import resolve
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
@@ -77,13 +77,13 @@ def resume(
 ) -> Standings:
     """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all.
 
-    `settings` may change `threads`, `gpus`, `retention`, and those that decide an agent's memory.
+    `settings` may change `threads`, `gpus`, `retention`, and an agent's sizes and learning rate.
     """
     began, opened = time.perf_counter(), RunFolder(Path(folder))
     with opened.reopen():
         _require_plugins(opened)
         stored = opened.scenario()
-        scenario = _with_budget(resized(stored, settings or {}), minutes, rounds)
+        scenario = _with_budget(amended(stored, settings or {}), minutes, rounds)
         if minutes is not None and (before := opened.database.fact("standings")):
             scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
         _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)

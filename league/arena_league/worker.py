@@ -91,7 +91,7 @@ class Worker:
                 figures |= learner.train(spell)
                 played, unfinished = _played(spell)
             if not is_finite(weights := learner.weights()):
-                raise ArenaError("its weights became NaN or infinite. Lower its learning rate.")
+                raise ArenaError("its weights became NaN or infinite. Lower its `learning_rate`.")
 
             spec, (name, settings) = self.game.spec, split_table(job.agent)
             parts = [Part(agent=name, settings=settings, weights=weights)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena import Array, Device, Spec
+from arena import ArenaError, Array, Device, Spec
 from arena_agents.networks import Network, RecurrentNetwork
 from arena_agents.settings import NetworkAgent, value_scale
 
@@ -44,6 +44,9 @@ class Evaluator:
         else:
             outputs, memory = self._network.predict(features), None
         logits, values = outputs[:, : -self._count], outputs[:, -self._count :]
+        # Weights can be finite and still overflow. A GPU is not asked, since it would have to wait.
+        if isinstance(values, np.ndarray) and not np.isfinite(values).all():
+            raise ArenaError("its network gave NaN or infinity. Lower its `learning_rate`.")
         if self._bounded:
             return logits, self._middle + self._reach * Device.of(values).xp.tanh(values), memory
         return logits, values * value_scale(self.spec), memory

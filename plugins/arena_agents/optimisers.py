@@ -36,7 +36,7 @@ class Adam:
             self._device = device
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
-            raise ArenaError("the gradient became NaN or infinite. Lower the learning rate.")
+            raise ArenaError("the gradient became NaN or infinite. Lower its `learning_rate`.")
         self._steps += 1
         self._make_direction(gradient, min(1.0, self._max_norm / (norm + 1e-6)))
         if self._weight_decay:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -179,6 +180,16 @@ def test_a_faulty_plugin_is_named_and_never_enters_the_league(cli, settings, cod
     else:
         assert rounds <= cli.json("league", "standings", "run")["rounds"] < 9
         assert cli.json("--plugin", "bad.py", "match", "tictactoe", "run@exploiter", "random")
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "rps"])  # by its best moves, and by sampling
+def test_a_learner_that_diverges_goes_on_with_a_lower_learning_rate(cli, game):
+    wild = f"--set=game={game}", "--set=members.exploiter.agent.learning_rate=1e30"
+    message = cli.error(*RUN, *wild, "--rounds=3", "--out=run")
+    assert re.search("'exploiter'.* NaN .*Lower its `learning_rate`", message)
+    assert cli.json("league", "standings", "run")["rounds"] == 0
+    tame = "--set=members.exploiter.agent.learning_rate=1e-3"
+    assert cli.json("league", "resume", "run", tame)["rounds"] == 3
 
 
 def test_retention_bounds_the_files_and_keeps_every_rating(cli):

@@ -78,8 +78,8 @@ def run(scenario: str, changes: tuple[str, ...], as_json: bool, **options: Any) 
 def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Carry on from the last finished round, by default to the end of the run's budget.
 
-    --set may change `threads`, `gpus`, `retention`, and the settings that decide how much memory
-    an agent takes.
+    --set may change `threads`, `gpus`, `retention`, an agent's `learning_rate`, and the settings
+    that decide how much memory it takes.
     """
     settings = dict(map(parse_setting, changes))
     _train(partial(api.resume, folder, settings=settings, **options), as_json)

@@ -7,7 +7,7 @@ import pytest
 import arena
 import arena_league
 from arena import ArenaError, load_game, make_env
-from arena.checks.traces import differences, play_randomly, snapshot_of
+from arena.checks.traces import differences, moment_of, play_randomly
 from arena.formats.packing import pack, unpack
 from arena.play.training import Training
 from arena_agents.ppo.agent import PPO
@@ -22,10 +22,10 @@ def one_game(name, action=1, **options):
     """The moments of a game in which everyone always plays `action`."""
     env = make_env(load_game(f"{ZOO}:{name}", **options), 1)
     env.reset(0, numbers=np.arange(1))
-    moments = [snapshot_of(env)]
+    moments = [moment_of(env)]
     while env.acting.any():
         env.step(np.full(env.acting.shape, action))
-        moments.append(snapshot_of(env))
+        moments.append(moment_of(env))
     return env, moments
 
 
@@ -123,13 +123,13 @@ def test_games_do_not_depend_on_batch_or_workers_and_survive_a_save(capfd):
     env, twin = make_env(game, 4), make_env(game, 4)
     env.reset(1)
     for _ in range(64):
-        env.step(snapshot_of(env).actions)
+        env.step(moment_of(env).actions)
     assert len(set(env.steps)) > 1
     twin.restore(unpack("test", pack("test", env.save()), "test"))
     for _ in range(10):
         for each in (env, twin):
-            each.step(snapshot_of(each).actions)
-        assert not differences([snapshot_of(env)], [snapshot_of(twin)], 4)
+            each.step(moment_of(each).actions)
+        assert not differences([moment_of(env)], [moment_of(twin)], 4)
 
 
 @pytest.mark.parametrize(

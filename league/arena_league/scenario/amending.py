@@ -1,4 +1,4 @@
-"""The changes that a run allows once it has begun: those to how much of the machine it takes."""
+"""The changes that a run allows once it has begun: to its size, and those that rescue it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from arena_league.scenario.model import Scenario, split_table
 from arena_league.scenario.reading import validate
 
 
-def resized(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
+def amended(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """`agent.KEY` changes every learner that has it, and `members.NAME.agent.KEY` only one."""
     table = scenario.as_table()
     places: dict[str, list[tuple[dict[str, Any], str]]] = {
@@ -19,7 +19,8 @@ def resized(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     places |= {f"retention.{key}": [(table["retention"], key)] for key in table["retention"]}
     agents = {name: table["members"][name]["agent"] for name in scenario.learners}
     for name, agent in agents.items():
-        for key in build("agent", *split_table(agent), Agent).resizable_settings:
+        sizes = build("agent", *split_table(agent), Agent).resizable_settings
+        for key in {*sizes, *(agent.keys() & {"learning_rate"})}:
             for dotted in (f"agent.{key}", f"members.{name}.agent.{key}"):
                 places.setdefault(normal_key(dotted), []).append((agent, key))
     for dotted, value in settings.items():

@@ -63,8 +63,10 @@ def python_names():
             if not (ours and inspect.isclass(value)):
                 yield full + (call(value) if ours and inspect.isfunction(value) else "")
                 continue
-            methods = {n: m for n, m in vars(value).items() if inspect.isfunction(m)}
-            yield full + (call(methods["__init__"]) if "__init__" in methods else "")
+            plain = {n: getattr(m, "__func__", m) for n, m in vars(value).items()}
+            methods = {n: m for n, m in plain.items() if inspect.isfunction(m)}
+            main_call = methods.get("__call__" if name == "Register" else "__init__")
+            yield full + (call(main_call) if main_call else "")
             for member in sorted({*vars(value), *inspect.get_annotations(value)}):
                 if not member.startswith("_") and member not in getattr(
                     value, "__dataclass_fields__", ()
@@ -97,7 +99,11 @@ def keys(data):
 
 
 def test_the_interface_is_the_pinned_one(cli):
-    run("run", 2, {"evaluation.exploitability": True})
+    run(
+        "run",
+        2,
+        {"evaluation.exploitability": True, "members.main.count": 2, "population.every": 1},
+    )
     shutil.copytree("run", "other")
     Path("lines").write_text("start")
     Path("games.csv").write_text("first,second,result\na,b,1-0\n")
@@ -109,7 +115,7 @@ def test_the_interface_is_the_pinned_one(cli):
         "analyze tictactoe greedy lines",
         "exploit kuhn random",
         "bench tictactoe --seconds 0.01",
-        "list games",
+        "list",
         "info rps",
         "plugin check self",
         "compare run --against other --games 2",

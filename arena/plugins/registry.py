@@ -50,7 +50,7 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.plugins: list[str] = []
-        self.files: dict[str, bytes] = {}  # the unpackaged plugins' names and sources
+        self.files: dict[Path, bytes] = {}  # the unpackaged plugins' places and sources
         self.failures: dict[str, str] = {}  # plugin -> cause
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
@@ -85,7 +85,7 @@ class Registry:
         self.add(path.name, partial(import_file, path))
         if path.name in self.failures:
             raise ArenaError(f"Plugin {path} cannot be loaded: {self.failures.pop(path.name)}")
-        self.files[path.name] = path.read_bytes()
+        self.files[path.absolute()] = path.read_bytes()
 
     def entry(self, kind: str, name: str) -> Entry | None:
         """What is registered under a name, in any letter case."""

@@ -23,6 +23,7 @@ from arena_league.scenario.reading import (
     validate,
 )
 from arena_league.scenario.resolving import resolve
+from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
 
@@ -60,7 +61,7 @@ def run(
     folder = RunFolder(_new_folder(source) if out is None else Path(out))
     spent = time.perf_counter() - began
     with choose_venue(resolved, device, workers, ray) as venue, folder.create(to_toml(resolved)):
-        return _play(folder, venue, spent, on_round)
+        return _play(folder, LeagueState(), venue, spent, on_round)
 
 
 def resume(
@@ -83,15 +84,19 @@ def resume(
     with opened.reopen():
         _require_plugins(opened)
         stored = opened.scenario()
-        scenario = _with_budget(amended(stored, settings or {}), minutes, rounds)
-        if minutes is not None and (before := opened.database.fact("standings")):
-            scenario = _with_budget(scenario, minutes + before["seconds"] / 60, rounds)
+        scenario, touched = amended(stored, settings or {})
+        scenario = _with_budget(scenario, minutes, rounds)
+        state = opened.state(scenario)
+        for learner, key in touched if state.trainees else ():
+            state.trainees[learner].settings.pop(key, None)  # the user overrules evolution
+        if minutes is not None:
+            scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
         _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)
         spent = time.perf_counter() - began
         with choose_venue(scenario, device, workers, ray) as venue:
             if scenario != stored:
                 write_atomically(opened.scenario_file, to_toml(scenario).encode())
-            return _play(opened, venue, spent, on_round)
+            return _play(opened, state, venue, spent, on_round)
 
 
 def standings(folder: Location) -> Standings:
@@ -99,7 +104,9 @@ def standings(folder: Location) -> Standings:
     return RunFolder(Path(folder)).standings()
 
 
-def _play(folder: RunFolder, venue: Venue, spent: float, on_round: Observer | None) -> Standings:
+def _play(
+    folder: RunFolder, state: LeagueState, venue: Venue, spent: float, on_round: Observer | None
+) -> Standings:
     """`spent` is the seconds that this start has taken so far, aside from starting Ray or a GPU."""
     began = time.perf_counter() - spent
     # These are slow, so they wait until the run can be resumed.
@@ -111,7 +118,7 @@ def _play(folder: RunFolder, venue: Venue, spent: float, on_round: Observer | No
     worker = Worker(scenario.game, scenario.threads, fetch, venue.own_device)
     with venue.executor(scenario, worker, fetch) as executor:
         league = League(
-            folder, scenario, worker, executor, venue.device, time.perf_counter() - began
+            folder, scenario, state, worker, executor, venue.device, time.perf_counter() - began
         )
         for table in league.rounds():
             if on_round:

@@ -39,7 +39,7 @@ def ratings_of(standings: Standings) -> dict[str, float]:
 
 
 def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Cast:
-    standings, members = folder.standings(), folder.database.load().members
+    standings, members = folder.standings(), folder.database.members()
     safe = [m for m in standings.members if not starts_program(members[m.name].player.bot or "")]
     lineups = showcase(replace(standings, members=safe), game.spec, wave // 2)
     try:

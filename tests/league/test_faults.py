@@ -2,15 +2,19 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import arena_league
+from arena import ArenaError
+from arena.formats.packing import pack, unpack
 from arena_league.store.folder import RunFolder
 from tests.league.runs import RUN, contents, in_namespaces, run
 from tests.support import ROOT, essence
@@ -103,6 +107,65 @@ def test_with_no_sound_checkpoint_nothing_is_touched(cli):
     assert contents("run") == before
 
 
+def files_of(folder):
+    return {path: path.read_bytes() for path in Path(folder).glob("*/*")}
+
+
+def test_a_finished_run_is_checked_too_and_keeps_its_files(cli):
+    run("run", 2)
+    path = RunFolder(Path("run")).blobs.path("snapshot", "0" * 64)
+    next(path.parent.iterdir()).rename(path)
+    assert "Cannot read run/snapshots" in cli("league", "resume", "run").stderr
+    assert path.exists()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_without_its_database_a_run_does_not_start_again(cli, damage):
+    run("run", 2)
+    before = files_of("run")
+    damage(Path("run/league.sqlite"))
+    for command in ("resume", "standings"):
+        assert "league.sqlite is missing or empty" in cli.error("league", command, "run")
+    assert files_of("run") == before
+
+
+def test_a_flipped_bit_in_the_database_is_named_or_changes_nothing():
+    run("run", 3)
+    folder, path, bits = RunFolder(Path("run")), Path("run/league.sqlite"), random.Random(0)
+
+    def everything():
+        state = folder.state(folder.scenario())
+        games = list(state.ledger.sheet.results())
+        return replace(state, ledger=games), folder.standings(), folder.database.history()
+
+    sound, data, named = everything(), path.read_bytes(), 0
+    for place in bits.sample([place for place, byte in enumerate(data) if byte], 300):
+        flipped = data[place] ^ 1 << bits.randrange(8)
+        path.write_bytes(data[:place] + bytes([flipped]) + data[place + 1 :])
+        try:
+            assert everything() == sound, place
+        except ArenaError as error:
+            named += "league.sqlite" in str(error) or pytest.fail(str(error))
+    assert named > 150
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        (r"(?s)\[members.league.matchmaker.*", ""),
+        (r"(?s)\[members.league\].*", ""),
+        (r"members\.league", "members.other"),
+        (r"steps = 512", "steps = 0"),
+        (r"games = 16", "games = 0"),
+    ],
+)
+def test_a_runs_scenario_that_is_cut_or_changed_is_named(cli, pattern, replacement):
+    run("run", 1)
+    path = Path("run/scenario.toml")
+    path.write_text(re.sub(pattern, replacement, path.read_text()))
+    assert f"{path} is cut or changed" in cli.error("league", "resume", "run", "--rounds=2")
+
+
 PLUGIN = """
 import numpy as np, arena
 from arena_agents.ppo.agent import PPO
@@ -190,6 +253,19 @@ def test_a_learner_that_diverges_goes_on_with_a_lower_learning_rate(cli, game):
     assert cli.json("league", "standings", "run")["rounds"] == 0
     tame = "--set=members.exploiter.agent.learning_rate=1e-3"
     assert cli.json("league", "resume", "run", tame)["rounds"] == 3
+
+
+def test_a_new_learning_rate_overrules_a_populations_own():
+    population = {"members.main.count": 2, "population": {"every": 2, "chance": 1}}
+    (step,) = run("run", 3, population).lineage
+    arena_league.resume("run", rounds=4, settings={"agent.learning_rate": 0})
+    folder = RunFolder(Path("run"))
+    trainee = folder.database.load().trainees[step["learner"]]
+    now, before = (
+        unpack("checkpoint", folder.blobs.get("checkpoint", each), "")["learner"]["weights"]
+        for each in (trainee.checkpoint, trainee.previous)
+    )
+    assert pack("weights", now) == pack("weights", before)
 
 
 def test_retention_bounds_the_files_and_keeps_every_rating(cli):

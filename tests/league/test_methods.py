@@ -13,6 +13,7 @@ import arena_league
 from arena.plugins.registry import registry
 from arena_league.scenario.changing import changed
 from arena_league.scenario.reading import find_scenario
+from tests.league.runs import RUN
 from tests.support import TOYS, essence
 
 AGENT = {"slots": 128, "rollout": 1024, "minibatch": 256, "width": 16}
@@ -139,3 +140,8 @@ def test_several_teams_of_one_role_get_a_default_league():
     )
     assert {member.role for member in table.members if member.games} == {"adversary", "agent"}
     assert len(table.seat_advantage) == 3
+
+
+def test_psro_is_refused_where_there_is_no_payoff_table(cli):
+    changes = "--set=best=return", "--set=members.main.matchmaker=psro", "--rounds=1"
+    assert "keeps no payoff table" in cli.error(*RUN, *changes)

@@ -218,6 +218,6 @@ def test_a_run_resumes_after_its_games_state_has_gained_a_field(cli):
     Path("pig.py").write_text(source)
     small = {key: value for key, value in SMALL.items() if "exploiter" not in key}
     begin = "league", "run", "pig", "--set=method=self_play", *flags(small), "--out=run"
-    cli("--plugin=pig.py", *begin, "--rounds=1")
+    assert "--plugin pig.py play pig run" in cli("--plugin=pig.py", *begin, "--rounds=1").stderr
     Path("pig.py").write_text(source.replace('[("banked"', '[("rolls", np.int64), ("banked"'))
     assert cli.json("--plugin=pig.py", "league", "resume", "run", "--rounds=2")["steps"] == 2048

@@ -11,8 +11,8 @@ import arena
 import arena_league
 from arena_league.executors import pool
 from arena_league.executors.pool import Pool, Remote, WorkerLostError
-from arena_league.executors.service import Reply
-from arena_league.jobs import TrainJob
+from arena_league.executors.service import Order, Reply, Service, Setup
+from arena_league.jobs import PlayJob, TrainJob
 from arena_league.state import Player
 from tests.league.runs import (
     RUN,
@@ -59,7 +59,9 @@ def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
     Path("own.py").write_text(
         TOYS.read_text()
         + "\nimport os, sys\nif 'serve()' in ' '.join(sys.orig_argv): print('noise')\n"
+        + "assert os.path.exists(__file__ + '.data')\n"
     )
+    Path("own.py.data").touch()
     command = "--plugin", "own.py", "league", "run", "pile", "--rounds=2", "--set=threads=1"
     settings = "--set=agent=dunce", "--set=evaluation.exploitability=false"
     settings += tuple(
@@ -68,6 +70,19 @@ def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
     alone, spread = (cli.json(*command, *settings, *more) for more in ((), ("--workers=2",)))
     assert essence(alone) == essence(spread)
     assert "--workers must be 1 to" in cli.error(*command, "--workers=0")
+
+
+def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
+    setup = Setup(
+        game="pile",
+        threads=1,
+        device="cpu",
+        plugins={Path("/nowhere/toys.py"): TOYS.read_bytes()},
+        interpret=False,
+    )
+    play = PlayJob(players={"a": Player(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)
+    reply = Service().answer(Order(job=play, setup=setup, blobs={}, spent=[]))
+    assert sum(result.games for result in reply.output) == 4
 
 
 def test_collectors_teach_as_the_learners_own_games_do():

@@ -82,7 +82,7 @@ def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any
     that decide how much memory it takes.
     """
     settings = dict(map(parse_setting, changes))
-    _train(partial(api.resume, folder, settings=settings, **options), as_json)
+    _train(partial(api.resume, folder, settings=settings, **options), as_json, folder)
 
 
 @league.command()
@@ -107,25 +107,26 @@ def report(folder: Path, out: Path | None) -> None:
     say(f"Wrote {arena_league.report(folder, out)}")
 
 
-def _train(start: Callable[..., Standings], as_json: bool) -> None:
-    latest: list[Standings] = []
+def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None = None) -> None:
+    played = False
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with showing_progress() as show:
 
             def on_round(table: Standings) -> None:
-                latest[:] = [table]
+                nonlocal folder, played
+                folder, played = table.folder, True
                 show(table)
 
             final = start(on_round=on_round)
     except KeyboardInterrupt:
-        for table in latest:
-            say(f"To carry on: arena league resume {shlex.quote(str(table.folder))}", stderr=True)
+        if folder:
+            say(f"To carry on: {_program()} league resume {shlex.quote(str(folder))}", stderr=True)
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
     present(final, as_json)
-    if not latest:
+    if not played:
         say(
             "The run has used its budget. To train on, give --minutes or more --rounds.",
             stderr=True,
@@ -138,10 +139,8 @@ def _train(start: Callable[..., Standings], as_json: bool) -> None:
 
 
 def _program() -> str:
-    """`arena`, or the path that it was started by if the shell would not find it."""
-    started = Path(sys.argv[0])
-    return (
-        shlex.quote(os.path.relpath(started))
-        if started.name == "arena" and not shutil.which("arena")
-        else "arena"
-    )
+    """`arena`, or its path if the shell would not find it, with the plugin files that it has."""
+    started, context = Path(sys.argv[0]), click.get_current_context().find_root()
+    hidden = started.name == "arena" and not shutil.which("arena")
+    plugins = [word for path in context.params["plugin"] for word in ("--plugin", str(path))]
+    return shlex.join([os.path.relpath(started) if hidden else "arena", *plugins])

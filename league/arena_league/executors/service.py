@@ -1,5 +1,6 @@
 """A worker's end of a pool. It gets all that it needs in its orders, and touches no run folder."""
 
+import os
 import tempfile
 import time
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Setup:
     game: str
     threads: int
     device: str
-    plugins: dict[str, bytes]  # files' names and sources
+    plugins: dict[Path, bytes]  # files' places on the driver, and their sources
     interpret: bool
     release: str = version("arena-league")
 
@@ -81,9 +82,12 @@ class Service:
         if setup.release != (own := version("arena-league")):
             raise ArenaError(f"A worker has arena-league {own}. Install {setup.release} there.")
         with tempfile.TemporaryDirectory() as folder:
-            for name, source in setup.plugins.items():
-                Path(folder, name).write_bytes(source)
-                registry().add_file(Path(folder, name))
+            for path, source in setup.plugins.items():
+                # Where the file itself can be seen, so can any data that it keeps beside it.
+                if not (os.path.isfile(path) and path.read_bytes() == source):
+                    path = Path(folder, path.name)
+                    path.write_bytes(source)
+                registry().add_file(path)
         RulesKernel.interpreting = setup.interpret
         device = choose_device(setup.device, load_game(setup.game))
         self._worker = Worker(setup.game, setup.threads, lambda *blob: self._blobs[blob], device)

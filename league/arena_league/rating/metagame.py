@@ -40,10 +40,12 @@ def solve(
             zip(pool, map(Share, weights.tolist(), (table @ weights).tolist()), strict=True)
         )
 
-    sides = [[each for each in labels if name_and_role(each)[1] == role] for role in roles]
-    if not (spec and solver == "nash" and len(sides) == 2 and all(sides)):
+    if not (spec and solver == "nash" and len(roles) == 2):
         return {}
+    sides = ([each for each in labels if name_and_role(each)[1] == role] for role in roles)
     rows, columns = (strongest(ratings, side) for side in sides)
+    if not (rows and columns):
+        return {}
     teams = np.repeat([spec.role_of_team.index(role) for role in roles], [len(rows), len(columns)])
     table = ratings.payoffs(rows + columns, teams.tolist())[: len(rows), len(rows) :]
     own, other = nash(table - 0.5)

@@ -58,7 +58,7 @@ def payoffs(run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
 
 
 def _heat_map(run: RunFolder, scenario: Scenario, spec: Spec) -> Html:
-    state = run.database.load()
+    state = run.state(scenario)
     labels = [each for e in state.members.values() if e.rated for each in e.labels(spec)]
     ratings = fit_games(labels, state.ledger.sheet, spec, scenario.points, RANDOM)
     sides, teams = list[list[str]](), list[int]()

@@ -170,7 +170,8 @@ class Coach:
 
     def _view(self, name: str, ratings: Ratings) -> LeagueView:
         targets = self._stage(name).opponents or self._scenario.members[name].targets
-        return view_of(self._state, self._spec, ratings, name, targets)
+        rated = None if self._scenario.best == "return" else ratings
+        return view_of(self._state, self._spec, rated, name, targets)
 
     def _stage(self, name: str) -> Stage:
         return stage_of(self._scenario.members[name], self._state.trainees[name])

@@ -23,7 +23,7 @@ from arena_league.rounds.referee import Referee
 from arena_league.rounds.retention import retire
 from arena_league.rounds.tabulating import tabulate
 from arena_league.scenario.model import Scenario
-from arena_league.state import Entry, Player
+from arena_league.state import Entry, LeagueState, Player
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
 from arena_league.worker import Worker
@@ -40,6 +40,7 @@ class League:
         self,
         folder: RunFolder,
         scenario: Scenario,
+        state: LeagueState,
         worker: Worker,
         executor: Executor,
         device: str,
@@ -48,7 +49,7 @@ class League:
         """`worker` is this process's own, for the small jobs that are not worth sending."""
         self._folder, self._scenario, self._device = folder, scenario, device
         self._worker, self._executor = worker, executor
-        self._state = state = folder.database.load()
+        self._state = state
         self._budget = Budget(scenario, state.seconds + startup_seconds, executor.clock)
         self._coach = Coach(scenario, state, worker, folder.blobs)
         self._referee = Referee(scenario, state, worker.game.spec, executor)
@@ -59,8 +60,8 @@ class League:
         state, budget = self._state, self._budget
         if not state.members:
             yield self._set_up()
-        elif budget.allows_round(state):
-            recover(state, self._folder.blobs, self._coach)
+        elif recover(state, self._folder.blobs, self._coach) and not budget.allows_round(state):
+            return  # a damaged run keeps every file, until a round has replaced it
         while budget.allows_round(state):
             yield self._play_round()
         self._folder.blobs.keep_only(self._in_use)

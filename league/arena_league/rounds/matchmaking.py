@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import NoReturn
 
 import numpy as np
 
-from arena import LeagueView, Lineup, Member, Spec
+from arena import ArenaError, LeagueView, Lineup, Member, Spec
 from arena_league.rating.comparisons import Bout
 from arena_league.rating.ratings import Ratings
 from arena_league.rounds.best import equilibrium
@@ -18,9 +19,9 @@ PAYOFF_DECAY = 0.25
 
 
 def view_of(
-    state: LeagueState, spec: Spec, ratings: Ratings, name: str, targets: list[str]
+    state: LeagueState, spec: Spec, ratings: Ratings | None, name: str, targets: list[str]
 ) -> LeagueView:
-    """The league as the named learner sees it."""
+    """The league as the named learner sees it. One that goes by returns has no ratings."""
     learner = state.members[name].member
 
     def wanted(member: Member) -> bool:
@@ -40,7 +41,14 @@ def view_of(
         members=members,
         targets=tuple(e.member for e in pool if not (only_role and e.roles == learner.roles)),
         scores=state.trainees[name].scores(),
-        equilibrium=partial(equilibrium, pool, spec, ratings),
+        equilibrium=partial(equilibrium, pool, spec, ratings) if ratings else _no_equilibrium,
+    )
+
+
+def _no_equilibrium(solver: str) -> NoReturn:
+    raise ArenaError(
+        f"A matchmaker asks for the {solver} mixture, but a league that goes by returns keeps no "
+        'payoff table. Set best = "nash", or choose another matchmaker.'
     )
 
 

@@ -12,10 +12,11 @@ from arena_league.store.blobs import Blobs
 log = logging.getLogger(__name__)
 
 
-def recover(state: LeagueState, blobs: Blobs, coach: Coach) -> None:
-    """Change the state so that it needs no damaged file. Each is named."""
+def recover(state: LeagueState, blobs: Blobs, coach: Coach) -> bool:
+    """Change the state so that it needs no damaged file. Each is named. Says if any was."""
     faults = blobs.faults("checkpoint", state.checkpoints())
     faults |= blobs.faults("snapshot", state.snapshots())
+    damaged = bool(faults)
     for name, trainee in state.trainees.items():
         _recover_trainee(name, trainee, faults)
     for name in state.trainees:
@@ -29,6 +30,7 @@ def recover(state: LeagueState, blobs: Blobs, coach: Coach) -> None:
         if fault := faults.get(entry.player.snapshot or ""):
             log.warning("%s '%s' keeps its rating, but plays no more.", fault, entry.name)
             state.members[entry.name] = replace(entry, retired=True)
+    return damaged
 
 
 def _recover_trainee(name: str, trainee: Trainee, faults: Mapping[str, str]) -> None:

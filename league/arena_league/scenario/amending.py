@@ -9,25 +9,35 @@ from arena.plugins.options import normal_key
 from arena_league.scenario.model import Scenario, split_table
 from arena_league.scenario.reading import validate
 
+Setting = tuple[str, str]  # a learner, and a key of its agent
 
-def amended(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
-    """`agent.KEY` changes every learner that has it, and `members.NAME.agent.KEY` only one."""
-    table = scenario.as_table()
-    places: dict[str, list[tuple[dict[str, Any], str]]] = {
-        key: [(table, key)] for key in ("threads", "gpus")
-    }
-    places |= {f"retention.{key}": [(table["retention"], key)] for key in table["retention"]}
+
+def amended(scenario: Scenario, settings: Mapping[str, Any]) -> tuple[Scenario, list[Setting]]:
+    """The scenario with these settings, and which of its agents' keys they touch.
+
+    `agent.KEY` changes every learner that has it, and `members.NAME.agent.KEY` only one.
+    """
+    table, touched = scenario.as_table(), list[Setting]()
+    places = {key: (table, key) for key in ("threads", "gpus")}
+    places |= {f"retention.{key}": (table["retention"], key) for key in table["retention"]}
     agents = {name: table["members"][name]["agent"] for name in scenario.learners}
+    meanings: dict[str, list[Setting]] = {}
     for name, agent in agents.items():
         sizes = build("agent", *split_table(agent), Agent).resizable_settings
         for key in {*sizes, *(agent.keys() & {"learning_rate"})}:
             for dotted in (f"agent.{key}", f"members.{name}.agent.{key}"):
-                places.setdefault(normal_key(dotted), []).append((agent, key))
-    for dotted, value in settings.items():
-        if normal_key(dotted) not in places:
-            raise ArenaError(f"'{dotted}' cannot change in mid-run. {suggest(dotted, places)}")
-        for owner, key in places[normal_key(dotted)]:
+                meanings.setdefault(normal_key(dotted), []).append((name, key))
+    for given, value in settings.items():
+        if (dotted := normal_key(given)) in places:
+            owner, key = places[dotted]
             owner[key] = value
+        elif dotted in meanings:
+            touched += meanings[dotted]
+            for name, key in meanings[dotted]:
+                agents[name][key] = value
+        else:
+            hint = suggest(given, [*places, *meanings])
+            raise ArenaError(f"'{given}' cannot change in mid-run. {hint}")
     for agent in agents.values():
         build("agent", *split_table(agent), Agent)
-    return validate(table, "--set")
+    return validate(table, "--set"), touched

@@ -236,6 +236,14 @@ class Scenario(Table):
         """The members that train."""
         return {name: plan for name, plan in self.members.items() if plan.kind != "anchor"}
 
+    def is_resolved(self) -> bool:
+        """Whether all that resolving fills in is there, as it is in a run's own file."""
+        learners = self.learners.values()
+        parts = self.threads, self.best, self.evaluation.games, RANDOM in self.members, learners
+        return all(parts) and all(
+            plan.steps and "name" in plan.agent and "name" in plan.matchmaker for plan in learners
+        )
+
     def as_table(self) -> dict[str, Any]:
         """Data that reads back as this scenario."""
         table = self.model_dump(exclude_none=True)

@@ -51,17 +51,30 @@ class RunFolder:
         """Hold the lock of an existing run."""
         self._require_run()
         with self._lock():
+            self._require_database()
             yield
 
     def scenario(self) -> Scenario:
         """What the run was set up to do, with every default spelt out."""
         self._require_run()
-        return validate(read_table(self.scenario_file), str(self.scenario_file))
+        scenario = validate(read_table(self.scenario_file), str(self.scenario_file))
+        if not scenario.is_resolved():
+            raise self._scenario_damaged("it no longer spells out every default")
+        return scenario
+
+    def state(self, scenario: Scenario) -> LeagueState:
+        """The league after its last committed round, which must be that scenario's."""
+        state = self.database.load() if self.database.fact("plugins") else LeagueState()
+        own = {name: e.kind for name, e in state.members.items() if not e.parent}
+        if own and own != {name: plan.kind for name, plan in scenario.members.items()}:
+            raise self._scenario_damaged(f"its members are not the run's: {', '.join(own)}")
+        return state
 
     def standings(self) -> Standings:
         """The table after the last committed round. Needs no lock."""
         self._require_run()
         if (stored := self.database.fact("standings")) is None:
+            self._require_database()
             raise ArenaError(
                 f"The run in {self.path} has no round yet. Wait a moment if it is starting; "
                 "if it was stopped, resume it."
@@ -76,7 +89,7 @@ class RunFolder:
 
     def snapshot(self, member: str | None) -> Snapshot:
         """The weights of a member, or of the best. A learner's name gives its newest."""
-        best, state = self.standings().best, self.database.load()
+        best, state = self.standings().best, LeagueState(members=self.database.members())
         if member or not best:
             return self._snapshot_of(member or "", state)
         shares: dict[str, dict[str, float]] = {}
@@ -160,6 +173,16 @@ class RunFolder:
     def _require_run(self) -> None:
         if not os.path.isfile(self.scenario_file):
             raise ArenaError(f"{self.path} is not a run: it has no {SCENARIO}.")
+
+    def _require_database(self) -> None:
+        """It is made before any snapshot. Starting again without it would sweep those away."""
+        if any(self.path.glob("snapshots/*")) and self.database.fact("plugins") is None:
+            raise ArenaError(f"{self.path / DATABASE} is missing or empty. Restore it from a copy.")
+
+    def _scenario_damaged(self, sign: str) -> ArenaError:
+        return ArenaError(
+            f"{self.scenario_file} is cut or changed: {sign}. Restore it from a copy."
+        )
 
     def _clear(self) -> None:
         for name in ("snapshots", "checkpoints", "replays"):

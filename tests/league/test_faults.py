@@ -268,6 +268,13 @@ def test_a_new_learning_rate_overrules_a_populations_own():
     assert pack("weights", now) == pack("weights", before)
 
 
+def test_snapshots_come_less_often_once_the_pool_is_full(monkeypatch):
+    monkeypatch.setattr("arena_league.rounds.retention.UNHURRIED", 1)
+    table = run("run", 16, {"members.main.snapshot.max_rounds": 1, "retention.snapshots": 12})
+    frozen = sorted(member.round for member in table.members if member.parent == "main")
+    assert frozen == [0, 1, 2, 3, 4, 6, 8, 11, 15]  # at least a quarter of the run so far apart
+
+
 def test_retention_bounds_the_files_and_keeps_every_rating(cli):
     often = {"members.main.snapshot.max_rounds": 1, "retention.snapshots": 9, "retention.rounds": 3}
     table = run("run", 30, often)

@@ -159,7 +159,7 @@ def test_a_large_sparse_league_is_rated_as_dense_algebra_would(monkeypatch):
         for other in {own - 1, generator.integers(own), max(0, own - 3)}:
             games += series(names[own], names[other], *generator.multinomial(64, [0.5, 0.2, 0.3]))
     ratings = rate(names, games)
-    assert ratings.covariance._solve.__self__._inverse.shape[0] < 300
+    assert ratings.covariance._solve.__self__._core[0].shape[0] < 300
     monkeypatch.setattr("arena_league.rating.likelihood.SPARSE", 0)
     dense = rate(names, games)
     whole = dense.covariance.columns(range(602))

@@ -1,13 +1,14 @@
 """Solving with a league's sparse curvature, for many vectors at once.
 
 Most members have met only a few others. Those who have not met each other can be eliminated
-together, by two sparse products, and what is left at the end is small enough to invert.
+together, by two sparse products, and what is left at the end is small enough to factor.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
 
 from arena import Array
 
@@ -35,7 +36,7 @@ class Elimination:
             pull = rows[:, gone] @ sparse.diags_array(scale)
             self._passes.append(Pass(gone, kept, scale[:, None], pull))
             matrix = (rows[:, kept] - pull @ rows[:, gone].T).tocsr()
-        self._inverse: Array = np.linalg.inv(matrix.toarray())
+        self._core = cho_factor(matrix.toarray(order="F"), overwrite_a=True, check_finite=False)
 
     def solve(self, vectors: Array) -> Array:
         """The matrix's inverse times [size, any]."""
@@ -43,7 +44,7 @@ class Elimination:
         for gone, kept, _, pull in self._passes:
             earlier.append(own := vectors[gone])
             vectors = vectors[kept] - pull @ own
-        solved: Array = self._inverse @ vectors
+        solved: Array = cho_solve(self._core, vectors, check_finite=False)
         for (gone, kept, scale, pull), own in zip(self._passes[::-1], earlier[::-1], strict=True):
             whole = np.empty((len(gone) + len(kept), vectors.shape[1]))
             whole[kept], whole[gone] = solved, scale * own - pull.T @ solved

@@ -15,6 +15,7 @@ from arena_league.rating.comparisons import bouts_of, mean_points
 from arena_league.rating.ratings import Ratings
 from arena_league.rounds.curricula import has_passed, mean_return_of, stage_of
 from arena_league.rounds.matchmaking import note_games, thin, view_of
+from arena_league.rounds.retention import least_spacing
 from arena_league.scenario.model import Scenario, SnapshotRule, Stage, split_table
 from arena_league.state import Entry, LeagueState, Player, Trainee
 from arena_league.store.blobs import Blobs
@@ -115,14 +116,13 @@ class Coach:
     def review(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze the learners whose rule says so, or all of them when the run is closing."""
         state, plans = self._state, self._scenario.learners
-        due = {
-            name: snapshot_due(
-                plan.snapshot,
-                state.round - state.trainees[name].frozen_round,
-                self._view(name, ratings),
+        wait = least_spacing(state.round, len(plans), self._scenario.retention.snapshots)
+        due = {}
+        for name, plan in plans.items():
+            since = state.round - state.trainees[name].frozen_round
+            due[name] = since >= wait and snapshot_due(
+                plan.snapshot, since, self._view(name, ratings)
             )
-            for name, plan in plans.items()
-        }
         for name in plans:
             if due[name] or closing:
                 self.freeze(name)

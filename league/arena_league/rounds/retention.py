@@ -1,9 +1,19 @@
-"""Keeps the pool's files within their limit, by thinning snapshots out evenly over time."""
+"""Keeps a long run small, by spreading its snapshots evenly over time."""
 
 from dataclasses import replace
 
 from arena_league.state import Entry, LeagueState
 from arena_league.table import Standings
+
+UNHURRIED = 1000  # snapshots that any run may take as often as it likes
+
+
+def least_spacing(round_: int, learners: int, kept: int) -> int:
+    """The rounds between a learner's snapshots, were the pool spread evenly over the run so far.
+
+    Every member stays in the ratings. With no closer ones than this, they grow only as a logarithm.
+    """
+    return -(-round_ * learners // max(kept, UNHURRIED))
 
 
 def retire(state: LeagueState, standings: Standings, most: int) -> Standings:

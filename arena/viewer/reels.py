@@ -69,13 +69,15 @@ class Programme:
     table: Callable[[], tuple[str, list[tuple[str, str]]]] | None = None  # a heading and rows
 
 
-def film(programme: Programme, view: View, wave: int, size: int, seed: int) -> Iterator[list[Reel]]:
+def film(
+    programme: Programme, view: View, wave: int, size: int, seed: int, opening: int | None = None
+) -> Iterator[list[Reel]]:
     """Play a wave of games. The same reels come before each step and after the last."""
     game, cast = programme.game, programme.cast(wave)
     lineups = cast.lineups or rotations(game.spec, list(cast.policies))
     env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
     numbers: Array = wave * size + np.arange(size)
-    scheduler = Scheduler(env, cast.policies, lineups)
+    scheduler = Scheduler(env, cast.policies, lineups, opening=opening)
     chronicle = Chronicle(scheduler, seed, numbers, numbers % len(lineups))
     reels = [
         Reel(lineup, cast.ratings, each)

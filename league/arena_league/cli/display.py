@@ -21,8 +21,9 @@ STARTING = "Starting. The first run of a game compiles its kernels, which takes 
 def print_standings(standings: Standings) -> None:
     """The whole table, and what it adds up to."""
     print_leaderboard(standings)
+    rounds = "1 round" if standings.rounds == 1 else f"{standings.rounds} rounds"
     say(
-        f"{standings.rounds} rounds, {standings.steps:,} steps, {_clock(standings.seconds)}. "
+        f"{rounds}, {standings.steps:,} steps, {_clock(standings.seconds)}. "
         f"Best: {best_of(standings)}{_exploitability(standings)}."
     )
 

@@ -23,9 +23,10 @@ SETTINGS = {
 EVERY = 25  # rounds
 
 
-def resident_megabytes():
-    """Linux only."""
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+def own_megabytes():
+    """Resident, less the libraries' pages, which Linux drops and reloads as it likes."""
+    _, resident, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (resident - shared) * resource.getpagesize() / 1e6
 
 
 def describe(table, marks):
@@ -36,7 +37,7 @@ def describe(table, marks):
     members = len(arena_json("league", "standings", table.folder)["members"])
     return (
         f"{table.seconds / 60:.0f} min, {members:,} members: {pace:.2f} s a round, "
-        f"{resident_megabytes():.0f} MB resident, {disk:.0f} stored, "
+        f"{own_megabytes():.0f} MB in memory, {disk:.0f} stored, "
         f"standings in {time.perf_counter() - began:.2f} s"
     )
 

@@ -18,6 +18,8 @@ Player = str | PathLike[str] | Policy
 def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
     """The game that a name such as `rps,rounds=5` stands for."""
     if isinstance(game, AnyGame):
+        if options:
+            raise ArenaError(f"'{game.spec.name}' is already loaded. Give options with its name.")
         return game
     name, written = split_options(game)
     return make_game(name, registry().find("environment", name), written | options)

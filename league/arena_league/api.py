@@ -17,11 +17,7 @@ from arena_league.executors.venue import Venue, choose_venue
 from arena_league.scenario.amending import amended
 from arena_league.scenario.changing import changed
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.reading import (
-    find_scenario,
-    to_toml,
-    validate,
-)
+from arena_league.scenario.reading import find_scenario, to_toml, validate
 from arena_league.scenario.resolving import resolve
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder

@@ -24,16 +24,13 @@ def fit_games(labels: Sequence[str], sheet: Sheet, spec: Spec, by: str, anchor: 
     """Rate the players of a game. `anchor` is at 0 in every role."""
     players = {each: index for index, each in enumerate(labels)}
     index = np.array([players.get(each, -1) for each in labels_in(sheet, spec)], int)
-    record, rankings = compare(sheet, spec, by), rank(sheet, spec)
-    return fit(
-        labels,
-        record._replace(first=index[record.first], second=index[record.second]),
-        anchors=[label(spec, anchor, role) for role in spec.roles],
-        teams=spec.teams,
-        rankings=rankings._replace(players=index[rankings.players])
-        if spec.teams > 2 and by == "result" and len(sheet.games)
-        else None,
-    )
+    record, rankings = compare(sheet, spec, by), None
+    record = record._replace(first=index[record.first], second=index[record.second])
+    if spec.teams > 2 and by == "result" and len(sheet.games):
+        seated, scores, games = rank(sheet, spec)
+        rankings = Rankings(index[seated], scores, games)
+    anchors = [label(spec, anchor, role) for role in spec.roles]
+    return fit(labels, record, anchors=anchors, teams=spec.teams, rankings=rankings)
 
 
 def fit(

@@ -3,7 +3,7 @@ from typing import Literal
 
 import pytest
 
-from arena import ArenaError
+from arena import ArenaError, load_game
 from arena.plugins.options import check_options, split_options
 
 
@@ -50,3 +50,8 @@ def test_mistakes_are_explained(options, message):
 def test_bad_names_are_refused(text, message):
     with pytest.raises(ArenaError, match=message):
         split_options(text)
+
+
+def test_options_for_a_game_that_is_already_loaded_are_not_ignored():
+    with pytest.raises(ArenaError, match="already loaded"):
+        load_game(load_game("rps"), rounds=3)

@@ -13,7 +13,6 @@ from benchmarks.common import arena_json
 
 # Four learners, each frozen in every round, so that it passes 1,000 members in 250 rounds.
 SETTINGS = {
-    "threads": 1,
     "method": "population",
     "members.main.steps": 1 << 16,
     "members.main.matchmaker": "pfsp,self_play=0.5",
@@ -45,6 +44,7 @@ def describe(table, marks):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, help="by default it stops at 1,000 members")
+    parser.add_argument("--shipped", metavar="SCENARIO", help="run this one, as it is, instead")
     given, marks = parser.parse_args(), []
 
     def note(table):
@@ -54,4 +54,6 @@ if __name__ == "__main__":
 
     with tempfile.TemporaryDirectory() as folder:
         budget = {"minutes": given.minutes} if given.minutes else {"rounds": 250}
-        arena_league.run("connect4-ppo", out=folder, settings=SETTINGS, on_round=note, **budget)
+        scenario, changes = (given.shipped, {}) if given.shipped else ("connect4-ppo", SETTINGS)
+        settings = changes | {"threads": 1}
+        arena_league.run(scenario, out=folder, settings=settings, on_round=note, **budget)

@@ -4,6 +4,7 @@ Each attempt is a fork of this process, so that none has to import anything. Hal
 moment, and half just before or after a random one of their writes.
 """
 
+import multiprocessing
 import os
 import random
 import signal
@@ -45,6 +46,8 @@ def rounds_of(folder):
 
 
 def main(kills):
+    # Or Numba makes a lock that all forks share, and one that died holding it would block the rest.
+    multiprocessing.set_start_method("spawn")
     rounds, moments = 3 * kills, random.Random(0)
     run("warm", 1)
     began = time.perf_counter()

@@ -1,27 +1,26 @@
 from .api import analyze, export, match
-from .arrays.device import Array, Device
-from .contracts.actions import Continuous, Discrete, MultiDiscrete
+from .arrays import Array, Device
 from .contracts.environment import Environment
 from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
 from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
 from .contracts.policy import Decision, Policy, Request
-from .contracts.spec import Seat, Spec, Symmetry, rivals
+from .contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec, Symmetry, rivals
 from .contracts.view import Box, Canvas, Palette, Scene, View
-from .engine.chance import child_keys, draw, uniform
 from .engine.devices import choose_device
 from .engine.environment import make_env
 from .engine.kernel import Kernel
+from .engine.rng import child_keys, draw, uniform
 from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest
-from .play.advantages import estimate_advantages
+from .play.rollouts import estimate_advantages
 from .plugins.hooks import API_VERSION, Register, hookimpl
 from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
 from .plugins.registry import import_file
 from .search.alphabeta import AlphaBeta
-from .search.guided import GuidedSearch
-from .search.rollouts import RolloutSearch
+from .search.gumbel import GuidedSearch
+from .search.mcts import RolloutSearch
 from .solving.cfr import CounterfactualRegret
 from .viewer.renderer import Renderer
 

@@ -10,17 +10,21 @@ from arena.contracts.learner import Agent
 from arena.errors import ArenaError
 from arena.formats.files import write_atomically
 from arena.formats.positions import read_positions
-from arena.formats.replay import Archive
+from arena.formats.replay import ReplayWriter
 from arena.formats.snapshot import Snapshot
 from arena.play.analysis import Analysis, LineError, Lines, analyse
-from arena.play.demonstrations import MAX_FILES
 from arena.play.lineups import rotations
-from arena.play.match import MatchReport, summarise
-from arena.play.replays import Chronicle
-from arena.play.series import check_series, check_teams, play_series
-from arena.play.sprt import Sprt, play_until_decided
-from arena.plugins.building import build
-from arena.plugins.loading import Player, load_game, load_players
+from arena.play.match import (
+    MatchReport,
+    check_series,
+    check_teams,
+    play_series,
+    play_until_decided,
+    summarise,
+)
+from arena.play.replays import MAX_FILES, ReplayRecorder
+from arena.play.sprt import Sprt
+from arena.plugins.loading import PlayerLike, build, load_game, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena.viewer.transcripts import transcript_at
@@ -28,7 +32,7 @@ from arena.viewer.transcripts import transcript_at
 
 def match(
     game: str | AnyGame,
-    players: Sequence[Player],
+    players: Sequence[PlayerLike],
     *,
     games: int | None = None,
     seed: int = 0,
@@ -57,9 +61,9 @@ def match(
         raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
     archive = None
     if save:
-        archive = transcript_at(Path(save), game) or Archive(f"{fspath(save)}/")
+        archive = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
 
-    def keep(chronicle: Chronicle) -> None:
+    def keep(chronicle: ReplayRecorder) -> None:
         assert archive
         for slot in range(len(chronicle.lineups)):
             archive.keep(chronicle.replay(slot, name, game, {}))
@@ -75,14 +79,14 @@ def match(
             games,
             seed,
             opening=opening,
-            chronicled=keep if archive else None,
+            on_recorded=keep if archive else None,
         )
     return replace(summarise(spec, list(policies), results), sprt=test)
 
 
 def analyze(
     game: str | AnyGame,
-    player: Player,
+    player: PlayerLike,
     positions: str | PathLike[str] | Sequence[Sequence[int]],
     *,
     seed: int = 0,

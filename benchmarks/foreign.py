@@ -10,7 +10,7 @@ import pettingzoo
 import arena
 import arena_league
 from arena.engine.bench import steps_per_second
-from arena.play.series import play_series
+from arena.play.match import play_series
 from benchmarks.common import rate_of
 
 GAMES = 192

@@ -6,7 +6,7 @@ import tempfile
 from importlib.util import find_spec
 
 from arena import load_game
-from arena.arrays.device import simulating
+from arena.arrays import simulating
 from arena.engine.devices import missing_for_gpu
 from arena.engine.environment import MAX_BYTES
 from arena.engine.layout import slot_dtype

@@ -7,7 +7,7 @@ import numpy as np
 import pyspiel
 
 import arena
-from arena.play.asking import ask
+from arena.play.scheduler import ask
 
 OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker", "go": "go(board_size=9)"}
 PGX = {"connect4": "connect_four", "leduc": "leduc_holdem", "go": "go_9x9"}

@@ -9,8 +9,8 @@ import torch
 
 import arena
 from arena.engine.cpu import using_threads
-from arena.play.asking import ask
-from arena.play.training import Training
+from arena.play.scheduler import ask
+from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.evaluator import Evaluator
 from arena_agents.networks import build_network
@@ -59,7 +59,7 @@ def rollouts(simulations):
 def guided(peak, simulations):
     agent = AlphaZero(width=160)  # the flagship's network, trained a little
     learner = agent.learner(GAME, 0)
-    learner.train(Training(GAME, "a", learner, {}, {("a", "a"): 1}, steps=65_536, seed=0))
+    learner.train(LiveContext(GAME, "a", learner, {}, {("a", "a"): 1}, steps=65_536, seed=0))
     network = Evaluator(GAME.spec, agent, build_network(GAME.spec, agent, learner.weights()))
     evaluated = []
 
@@ -81,7 +81,7 @@ def ppo(peak):
     learner = agent.learner(GAME, 0)
 
     def work():
-        spell = Training(GAME, "a", learner, {}, {("a", "a"): 1}, steps=1 << 20, seed=0)
+        spell = LiveContext(GAME, "a", learner, {}, {("a", "a"): 1}, steps=1 << 20, seed=0)
         learner.train(spell)
         return spell.steps_taken
 

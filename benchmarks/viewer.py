@@ -6,7 +6,7 @@ import numpy as np
 
 import arena
 from arena.viewer.canvas import pygame
-from arena.viewer.reels import Cast, Programme, film
+from arena.viewer.playlists import Contestants, Playlist, film
 from arena.viewer.studio import Studio
 from arena.viewer.theatre import Theatre
 from arena.viewer.views import view_of
@@ -19,7 +19,7 @@ if __name__ == "__main__":
 
     def searchers(simulations):
         players = {name: arena.load_player(game, "mcts", simulations=simulations) for name in "ab"}
-        return Programme(name="connect4", game=game, cast=lambda _: Cast(players, {}))
+        return Playlist(name="connect4", game=game, cast=lambda _: Contestants(players, {}))
 
     def counted_flip():
         flip()

@@ -16,7 +16,7 @@ import arena_league
 from arena import ArenaError
 from arena.formats.packing import pack, unpack
 from arena.formats.replay import Replay
-from arena.viewer.reels import reel_of
+from arena.viewer.playlists import reel_of
 from arena.viewer.views import view_of
 from arena_league.scenario.changing import changed
 from arena_league.scenario.reading import find_scenario, read_table, to_toml, validate

@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from arena.arrays.device import Array
-from arena.contracts.actions import Discrete
+from arena.arrays import Array
 from arena.contracts.game import Game, Rng, State, rule
-from arena.contracts.spec import Spec, rivals
-from arena.engine.chance import draw
+from arena.contracts.spec import Discrete, Spec, rivals
+from arena.engine.rng import draw
 
 SIGNS = 3
 STATE = np.dtype([(name, np.int64) for name in ("sign", "answer", "moves", "delay")])

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.checks.findings import Finding, NoVerdictError, attempt, demand, time_limit
 from arena.checks.traces import Moment, differences, moment_of, play_randomly
-from arena.contracts.actions import Discrete
 from arena.contracts.game import AnyGame, Game
+from arena.contracts.spec import Discrete
 from arena.engine.bench import steps_per_second
-from arena.engine.chance import child_keys
 from arena.engine.environment import CompiledEnvironment, make_env
-from arena.engine.kernel import Kernel
+from arena.engine.kernel import Kernel, flattened, linked
+from arena.engine.rng import child_keys
 from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError
 from arena.solving.enumeration import view_keys
@@ -61,7 +61,8 @@ def compile_for_cuda(game: Game) -> list[str]:
 
     class Compiling(CompiledEnvironment):
         def _run(self, kernel: Kernel, *arguments: Any) -> None:
-            compiled.append(to_ptx(kernel, self.records, self._faults, *arguments))
+            given = self.records, self._faults, *arguments
+            compiled.append(to_ptx(linked(kernel.body, given), *flattened(given)))
 
     env = Compiling(game, 2)
     env.step(np.zeros(env.acting.shape, np.int64))

@@ -14,12 +14,11 @@ from arena.contracts.policy import Policy
 from arena.engine.cpu import using_threads
 from arena.errors import ArenaError, explain
 from arena.formats.packing import pack, unpack
-from arena.play.lineups import check_lineups, rotations
-from arena.play.openings import Uniform
+from arena.play.lineups import Uniform, check_lineups, rotations
+from arena.play.match import play_series
 from arena.play.results import Result
-from arena.play.series import play_series
-from arena.play.training import Training
-from arena.plugins.building import build_policy
+from arena.play.training import LiveContext
+from arena.plugins.loading import build_policy
 from arena.plugins.options import check_options
 
 GAMES = 24
@@ -112,7 +111,7 @@ def check_agent(subject: str, factory: Any) -> Iterator[Finding]:
 def _train(game: AnyGame, learner: Learner, seed: int, unfinished: Any = None) -> Any:
     lineups = dict.fromkeys(rotations(game.spec, ["learner", "random"]), 1.0)
     rival = {"random": Uniform(game.spec.actions)}
-    spell = Training(
+    spell = LiveContext(
         game, "learner", learner, rival, lineups, steps=SPELL, seed=seed, unfinished=unfinished
     )
     with using_threads(1):

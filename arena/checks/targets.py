@@ -17,9 +17,8 @@ from arena.checks.players import check_agent, check_matchmaker, check_opponent
 from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.errors import ArenaError, explain, suggest
 from arena.formats.files import read_text
-from arena.plugins.building import make_game
 from arena.plugins.hooks import PROJECT
-from arena.plugins.loading import load_game
+from arena.plugins.loading import load_game, make_game
 from arena.plugins.options import split_options
 from arena.plugins.registry import NOUNS, Entry, Registry, import_file, registry
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.engine.environment import CompiledEnvironment, make_env

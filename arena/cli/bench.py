@@ -2,7 +2,7 @@
 
 import click
 
-from arena.arrays.device import Device
+from arena.arrays import Device
 from arena.cli.output import device_option, json_option, print_json, say
 from arena.contracts.game import AnyGame, ForeignGame
 from arena.engine.bench import steps_per_second
@@ -10,7 +10,7 @@ from arena.engine.cpu import current_threads
 from arena.engine.devices import choose_device, naming_memory
 from arena.engine.layout import slot_dtype
 from arena.errors import ArenaError
-from arena.play.series import batch_of
+from arena.play.match import batch_size_for
 from arena.plugins.loading import load_game
 
 # Of games, by default: what a CPU's cache holds, and what keeps every core of a large GPU busy.
@@ -44,6 +44,6 @@ def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bo
 
 def _usual_batch(game: AnyGame, device: Device) -> int:
     if isinstance(game, ForeignGame):
-        return 2 * batch_of(game)
+        return 2 * batch_size_for(game)
     size = slot_dtype(game).itemsize
     return max(1, GPU_BYTES // size) if device.is_gpu else min(max(CPU_BYTES // size, 256), 4096)

@@ -12,12 +12,12 @@ from arena.cli import terminal
 from arena.cli.output import say
 from arena.contracts.view import View
 from arena.errors import ArenaError
-from arena.formats.replay import Archive
-from arena.viewer.reels import Programme, Reel
+from arena.formats.replay import ReplayWriter
+from arena.viewer.playlists import GameFrames, Playlist
 from arena.viewer.studio import Studio
 from arena.viewer.transcripts import Transcript, transcript_at
 
-Waves = Callable[[int], Iterator[list[Reel]] | None]
+Waves = Callable[[int], Iterator[list[GameFrames]] | None]
 
 text_option = click.option("--text", is_flag=True, help="Use the terminal instead of a window.")
 record_option = click.option(
@@ -44,7 +44,9 @@ class Showing:
     playing: bool = False  # a person takes part
 
     def __post_init__(self) -> None:
-        self._archive: Archive | Transcript | None = Archive(self.save) if self.save else None
+        self._archive: ReplayWriter | Transcript | None = (
+            ReplayWriter(self.save) if self.save else None
+        )
         self.windowed = not self.text and (self.playing or not self.record)
         if self.record:
             from arena.viewer.recording import check_recordable
@@ -58,13 +60,13 @@ class Showing:
                 raise ArenaError(NO_DISPLAY)
         self.studio = Studio() if self.windowed else None
 
-    def show(self, programme: Programme, view: View, waves: Waves) -> None:
+    def show(self, programme: Playlist, view: View, waves: Waves) -> None:
         """In a window, `waves` may go on for ever."""
-        finished: list[list[Reel]] = []
+        finished: list[list[GameFrames]] = []
         if self.save:
             self._archive = transcript_at(Path(self.save), programme.game) or self._archive
 
-        def keep(reels: list[Reel]) -> None:
+        def keep(reels: list[GameFrames]) -> None:
             if self.record:
                 finished.append(reels)
             for reel in reels:

@@ -9,7 +9,7 @@ from arena.cli.output import printable, say
 from arena.contracts.game import AnyGame
 from arena.contracts.view import View
 from arena.viewer import captions
-from arena.viewer.reels import Reel
+from arena.viewer.playlists import GameFrames
 from arena.viewer.views import action_name
 
 
@@ -17,7 +17,7 @@ class QuitError(BaseException):
     """The person has had enough. Like an interrupt, it is no player's fault."""
 
 
-def narrate(game: AnyGame, view: View, wave: Iterator[list[Reel]]) -> list[Reel]:
+def narrate(game: AnyGame, view: View, wave: Iterator[list[GameFrames]]) -> list[GameFrames]:
     """Print each step of the first game as it is played."""
     told = 0
     for reels in wave:

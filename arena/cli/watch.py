@@ -15,11 +15,11 @@ from arena.contracts.policy import Policy
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import Replay
-from arena.play.series import check_teams
+from arena.play.match import check_teams
 from arena.plugins.loading import HUMAN, load_game, load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena.viewer.reels import Cast, Programme, film, reel_of
+from arena.viewer.playlists import Contestants, Playlist, film, reel_of
 from arena.viewer.studio import Person
 from arena.viewer.views import view_of
 
@@ -54,7 +54,7 @@ def watch(
     if grid > 1 and (playing or text):
         raise ArenaError("--grid is for a window or a recording, with no person playing.")
     showing = Showing(text=text, record=record, save=save, playing=playing)
-    followed = None if players else registry().hook._programme_of(name=game)
+    followed = None if players else registry().hook._playlist_of(name=game)
     programme, view = (
         (followed, view_of(followed.game))
         if followed
@@ -111,7 +111,7 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
     loaded = load_game(game or stored.game)
     reel = reel_of(loaded, view := view_of(loaded), stored)
     say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
-    programme = Programme(name=stored.game, game=loaded, cast=lambda _: Cast({}, {}))
+    programme = Playlist(name=stored.game, game=loaded, cast=lambda _: Contestants({}, {}))
     Showing(text=text, record=record, save=save).show(
         programme, view, lambda n: None if n else iter([[reel]])
     )
@@ -119,7 +119,7 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
 
 def _meeting(
     name: str, game: AnyGame, players: Sequence[str], showing: Showing
-) -> tuple[Programme, View]:
+) -> tuple[Playlist, View]:
     check_teams(game, players)
     view = view_of(game)
     ask = showing.studio.ask if showing.studio else partial(terminal.ask, game, view)
@@ -133,11 +133,11 @@ def _meeting(
         elo = registry().hook._rating_of(name=split_options(player)[0])
         if elo is not None:
             ratings[label] = elo
-    return Programme(name=name, game=game, cast=lambda _: Cast(policies, ratings)), view
+    return Playlist(name=name, game=game, cast=lambda _: Contestants(policies, ratings)), view
 
 
 def _present(
-    programme: Programme, view: View, showing: Showing, grid: int, games: int | None, seed: int
+    programme: Playlist, view: View, showing: Showing, grid: int, games: int | None, seed: int
 ) -> None:
     total = games or (1 << 60 if showing.windowed else grid)
     showing.show(

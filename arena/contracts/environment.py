@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from arena.arrays.device import CPU, Array, Device
+from arena.arrays import CPU, Array, Device
 from arena.contracts.spec import Spec
 
 

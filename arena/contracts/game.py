@@ -6,11 +6,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from arena.arrays.device import Array
-from arena.contracts.actions import Discrete
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.policy import Policy
-from arena.contracts.spec import Spec
+from arena.contracts.spec import Discrete, Spec
 from arena.contracts.view import View
 from arena.errors import ArenaError, suggest
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from arena.arrays.device import Array, Device
+from arena.aliases import aliased_extras
+from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Policy
@@ -38,6 +39,9 @@ class Rollout:
     ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
     final_values: Array  # [time, slots, seats] float32: what truncation cost the learner
     outcomes: Array  # [time, slots, seats] float32: the scores where a game ended, else NaN
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "extras", aliased_extras(self.extras))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from arena.arrays.device import Array, Device
+from arena.aliases import aliased_extras
+from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
 
 
@@ -37,6 +38,9 @@ class Decision:
     probabilities: Array | None = None
     value: Array | None = None  # [rows] float32: the return that the seat expects
     extras: Mapping[str, Array] = field(default_factory=dict)  # [rows, ...], kept in rollouts
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "extras", aliased_extras(self.extras))
 
 
 class Policy(ABC):

@@ -2,11 +2,11 @@
 
 import time
 
-from arena.arrays.device import CPU, Array, Device
+from arena.arrays import CPU, Array, Device
 from arena.contracts.game import AnyGame
-from arena.engine.chance import derive
 from arena.engine.environment import CompiledEnvironment, make_env, threads_for
 from arena.engine.kernel import Kernel
+from arena.engine.rng import derive
 from arena.engine.sampling import pick_legal, random_actions
 
 QUEUED = 64  # steps that a GPU may lag behind by

@@ -1,4 +1,4 @@
-"""Choosing between the CPU and a GPU, and saying why."""
+"""Chooses between the CPU and a GPU, and says why."""
 
 import ctypes
 import logging
@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from arena.arrays.device import CPU, Array, Device, simulating
+from arena.arrays import CPU, Array, Device, gpu, simulating
 from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import RulesKernel
@@ -26,44 +26,46 @@ log = logging.getLogger(__name__)
 
 
 def choose_device(wanted: str, game: AnyGame) -> Device:
-    """`auto` takes a GPU that passes a check against the CPU. `cuda` insists on one."""
+    """Return the device to play a game on, and log why.
+
+    `wanted` is `cpu`; `auto`, which takes a GPU if one passes a check against the CPU; or `cuda`,
+    which raises `ArenaError` if none does.
+    """
     if isinstance(game, ForeignGame):
         return without_gpu(wanted, f"'{game.spec.name}' is not a compiled game.")
-    if _spelt(wanted) == "cpu":
+    if _checked_name(wanted) == "cpu":
         return CPU
     if RulesKernel.interpreting:
         return without_gpu(wanted, "Interpreted rules run only on the CPU.")
-    if simulating() and _spelt(wanted) == "auto":
+    if simulating() and _checked_name(wanted) == "auto":
         return without_gpu(wanted, "The CUDA simulator is used only when asked for.")
     if cause := missing_for_gpu():
         return without_gpu(wanted, cause)
-    from arena.arrays.tensors import GPU  # torch is slow to import
-
-    if cause := _self_check(game, GPU):
+    if cause := _self_check(game, gpu()):
         return without_gpu(wanted, cause)
-    card = "simulated, on the CPU" if GPU.simulated else GPU.xp.cuda.get_device_name()
+    card = "simulated, on the CPU" if gpu().simulated else gpu().xp.cuda.get_device_name()
     log.info("Device: cuda (%s).", card)
-    return GPU
+    return gpu()
 
 
 def without_gpu(wanted: str, cause: str) -> Device:
-    """The CPU, unless a GPU was insisted on. `cause` is a sentence that says why there is none."""
-    if _spelt(wanted) == "cuda":
+    """Return the CPU, or raise if `cuda` was wanted. `cause` says why there is no GPU."""
+    if _checked_name(wanted) == "cuda":
         raise ArenaError(f"Cannot use --device cuda. {cause} With --device cpu it needs no GPU.")
-    if _spelt(wanted) == "auto":
+    if _checked_name(wanted) == "auto":
         log.info("Device: cpu. %s", cause)
     return CPU
 
 
-def _spelt(device: str) -> str:
+def _checked_name(device: str) -> str:
     if device.lower() not in DEVICES:
         raise ArenaError(f"There is no device '{device}'. {suggest(device, DEVICES)}")
     return device.lower()
 
 
 def missing_for_gpu() -> str:
-    """What this machine lacks, with the remedy. The slow imports come last."""
-    if not simulating() and (cause := _driver_trouble()):
+    """Say what this machine lacks for CUDA, or "". The slow imports come last."""
+    if not simulating() and (cause := _driver_problem()):
         return cause
     if not find_spec("numba_cuda"):
         return f"The package numba-cuda is not installed. {INSTALL}"
@@ -78,7 +80,7 @@ def missing_for_gpu() -> str:
     return ""
 
 
-def _driver_trouble() -> str:
+def _driver_problem() -> str:
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -92,38 +94,45 @@ def _driver_trouble() -> str:
     return ""
 
 
-def _self_check(game: Game, gpu: Device) -> str:
+def _self_check(game: Game, device: Device) -> str:
     try:
-        fault = disagreement(game, gpu, CHECKED_SLOTS, CHECKED_STEPS)
+        fault = disagreement(game, device, CHECKED_SLOTS, CHECKED_STEPS)
     except Exception as error:  # whatever breaks, the CPU is still there
         fault = explain(error)
     return fault and f"The GPU failed its check against the CPU: {fault}. Run `arena doctor`."
 
 
-def disagreement(game: Game, gpu: Device, slots: int, steps: int) -> str:
-    """Where seeded games, or draws of actions, differ from the CPU's. Integers must be equal."""
-    own, theirs = CompiledEnvironment(game, slots), CompiledEnvironment(game, slots, device=gpu)
-    own.reset(0)
-    theirs.reset(0)
+def disagreement(game: Game, device: Device, slots: int, steps: int) -> str:
+    """Say where seeded games or sampled actions differ from the CPU's, or "" if nowhere."""
+    on_cpu, on_gpu = (
+        CompiledEnvironment(game, slots),
+        CompiledEnvironment(game, slots, device=device),
+    )
+    on_cpu.reset(0)
+    on_gpu.reset(0)
     for step in range(steps):
-        actions = np.zeros(own.acting.shape, np.int64)
-        actions[own.acting] = random_actions(own)
-        own.step(actions)
-        theirs.step(gpu.put(actions))
-        if field := _differing(own.records, gpu.get(theirs.records)):
+        actions = np.zeros(on_cpu.acting.shape, np.int64)
+        actions[on_cpu.acting] = random_actions(on_cpu)
+        on_cpu.step(actions)
+        on_gpu.step(device.put(actions))
+        if field := _first_differing_field(on_cpu.records, device.get(on_gpu.records)):
             return f"`{field}` differs after {step + 1} steps of '{game.spec.name}'"
-    given = np.zeros((slots, 5), np.float32), np.ones((slots, 5), bool), own.keys.copy()
-    drawn = gpu.get(sample(gpu.put(given[0]), gpu.put(given[1]), gpu.put(given[2])).action)
+    given = np.zeros((slots, 5), np.float32), np.ones((slots, 5), bool), on_cpu.keys.copy()
+    drawn = device.get(
+        sample(device.put(given[0]), device.put(given[1]), device.put(given[2])).action
+    )
     return "" if np.array_equal(drawn, sample(*given).action) else "it draws other actions"
 
 
-def _differing(own: Array, theirs: Array, name: str = "") -> str:
-    if fields := own.dtype.names:
+def _first_differing_field(on_cpu: Array, on_gpu: Array, name: str = "") -> str:
+    if fields := on_cpu.dtype.names:
         overlaid = {"words"} if {"state", "value"} & set(fields) else set()
-        found = (_differing(own[f], theirs[f], f) for f in fields if f not in overlaid)
+        found = (
+            _first_differing_field(on_cpu[f], on_gpu[f], f) for f in fields if f not in overlaid
+        )
         return next(filter(None, found), "")
-    floats = own.dtype.kind == "f"
-    same = np.allclose(own, theirs, 1e-3, 1e-3) if floats else np.array_equal(own, theirs)
+    floats = on_cpu.dtype.kind == "f"
+    same = np.allclose(on_cpu, on_gpu, 1e-3, 1e-3) if floats else np.array_equal(on_cpu, on_gpu)
     return "" if same else name
 
 

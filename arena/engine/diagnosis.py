@@ -1,10 +1,8 @@
-"""From pages of a compiler's output to the author's line, the cause and the usual remedy."""
+"""Turns pages of Numba's output into the author's line, the cause and the usual remedy."""
 
 import linecache
 import re
-import traceback
 from pathlib import Path
-from typing import Any
 
 ALLOCATES = (
     "it builds a list, dict, set, string or array",
@@ -63,19 +61,8 @@ CAUSES = (
 OURS = Path(__file__).parent.parent
 
 
-def report_of(error: Exception) -> str | None:
-    """The text of an error that Numba raised as it compiled, with the line that it had got to."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not any(frame.f_code.co_name == "_compile_for_args" for frame in frames):
-        return None
-    places: list[Any] = [getattr(f.f_locals.get("self"), "loc", None) for f in reversed(frames)]
-    lines = [f'File "{p.filename}", line {p.line}' for p in places if hasattr(p, "line")]
-    text = f"Field {error} was not found" if isinstance(error, KeyError) else str(error)
-    return "\n".join([text, *lines])
-
-
 def diagnose(report: str) -> str:
-    """One message for a compiler's report."""
+    """Return one short message for a compiler's report."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", report)
     first = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
     cause = first.strip().rstrip(".")[:200]
@@ -84,11 +71,13 @@ def diagnose(report: str) -> str:
         if found := re.search(pattern, text):
             cause, remedy = known_cause.format(*filter(None, found.groups())), known_remedy
             break
-    places = re.findall(r'File "(.+?)", line (\d+)|(/\S+\.py) \((\d+)\)', text)
-    spots = [(Path(a or c).resolve(), int(b or d)) for a, b, c, d in places]
-    theirs = [(f, n) for f, n in spots if "numba" not in f.parts and not f.is_relative_to(OURS)]
+    locations = re.findall(r'File "(.+?)", line (\d+)|(/\S+\.py) \((\d+)\)', text)
+    lines = [(Path(a or c).resolve(), int(b or d)) for a, b, c, d in locations]
+    authors_lines = [
+        (f, n) for f, n in lines if "numba" not in f.parts and not f.is_relative_to(OURS)
+    ]
     where = quoted = ""
-    for file, line in theirs[:1]:
+    for file, line in authors_lines[:1]:
         where, quoted = f"{file}:{line}: ", f"\n    {linecache.getline(str(file), line).strip()}"
     return (
         f"{where}a rule cannot be compiled: {cause}.{quoted}\n{remedy} "

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from arena.arrays.device import CPU, Array, Device
+from arena.arrays import CPU, Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game, State, compiled
-from arena.engine.chance import child_keys
+from arena.engine.game_kernels import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
 from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
-from arena.engine.stepping import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
+from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError
 
 MAX_BYTES = 4 << 30

@@ -6,13 +6,15 @@ import numpy as np
 
 
 def interpreted(value: Any) -> Any:
-    """Give a record's fields as attributes, and widen small integers as Numba's arithmetic does."""
+    """Wrap a value so that fields are attributes, and small integers widen as in Numba."""
     if isinstance(value, np.void):
         return _Record(value)
     if isinstance(value, np.ndarray):
         return value.view(_Array)
     if isinstance(value, np.integer) and value.itemsize < 8:
         return np.int64(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(interpreted, value))
     return value
 
 

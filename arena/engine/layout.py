@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import Game
-from arena.engine.chance import STREAM
+from arena.engine.rng import STREAM
 from arena.errors import ArenaError
 
 Record: TypeAlias = Any

@@ -87,8 +87,7 @@ class Linked:
                 return value.__name__, getattr(value, "_fields", ())
             case np.ufunc():
                 return value.__name__
-        if type(value).__name__ == "_Intrinsic":  # Numba's hand-written LLVM, for the CPU alone
-            definition: Any = vars(value)["__wrapped__"]
+        if definition := _intrinsic_definition(value):  # hand-written LLVM, for the CPU alone
             source = Path(inspect.getfile(definition)).read_bytes()
             return definition.__name__, hashlib.sha256(source).hexdigest()
         if not callable(value):
@@ -109,7 +108,7 @@ _compiled: dict[tuple[Jit, str], Any] = {}
 
 
 def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each outside name that a function reads, followed through modules: `helpers.TABLE`."""
+    """Yield each outside name that a function reads, followed through modules: `helpers.TABLE`."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     scopes = {
         "LOAD_GLOBAL": function.__globals__,
@@ -126,8 +125,8 @@ def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]
                 if hasattr(value, name):
                     path, value = (*path, name), getattr(value, name)
                     continue
-                place = f"{code.co_filename}:{code.co_firstlineno}"
-                raise ArenaError(f"{place}: `{'.'.join(path)}` has no `{name}`.")
+                location = f"{code.co_filename}:{code.co_firstlineno}"
+                raise ArenaError(f"{location}: `{'.'.join(path)}` has no `{name}`.")
             if path:
                 yield path, value
             found = operation in scopes and name in scopes[operation]
@@ -135,6 +134,14 @@ def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]
                 line = instruction.positions and instruction.positions.lineno
                 raise ArenaError(f"{code.co_filename}:{line}: '{name}' is not defined.")
             path, value = ((name,), scopes[operation][name]) if found else ((), None)
+
+
+def _intrinsic_definition(value: object) -> Any:
+    if not type(value).__module__.startswith("numba."):
+        return None
+    from arena.engine import compat  # Numba is slow to import, unless the value came from it
+
+    return compat.intrinsic_definition(value)
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -145,7 +152,7 @@ def _nested_code(code: CodeType) -> Iterator[CodeType]:
 
 
 def _describe_code(code: CodeType) -> Any:
-    """The bytecode that runs, which an edited source file no longer shows."""
+    """Describe the bytecode that runs, which an edited source file no longer shows."""
     constants = [_describe_code(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
     names = code.co_name, code.co_names, code.co_varnames, code.co_freevars
     return code.co_code, code.co_argcount, constants, names

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array, Device
-from arena.contracts.actions import Actions, Continuous, Discrete
+from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import rule
-from arena.engine.chance import below, child_keys, fraction
+from arena.contracts.spec import Actions, Continuous, Discrete
 from arena.engine.kernel import Kernel
+from arena.engine.rng import below, child_keys, fraction
 from arena.errors import ArenaError
 
 STRETCH = 64

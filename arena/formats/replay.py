@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.errors import ArenaError
 from arena.formats.files import read_bytes, write_atomically
 from arena.formats.packing import pack, unpack
@@ -17,7 +17,7 @@ MAX_BYTES = 1 << 28
 SUFFIX = ".replay"
 
 
-class Thought(NamedTuple):
+class MoveAnnotation(NamedTuple):
     """What a player made of one of its turns."""
 
     step: int
@@ -39,7 +39,7 @@ class Replay:
     number: int
     actions: Array  # [steps, seats, ...]; 0 where a seat does not act
     opening: int  # how many of the steps were played at random
-    thoughts: list[Thought]
+    thoughts: list[MoveAnnotation]
     checksum: int  # of all that the seats saw and earned
     source: str = field(default="the replay", compare=False)  # for messages; not stored
 
@@ -60,7 +60,7 @@ class Replay:
         body = unpack("replay", read_bytes(path, MAX_BYTES), str(path))
         try:
             thoughts = [
-                Thought(
+                MoveAnnotation(
                     int(step),
                     int(seat),
                     value and float(value),
@@ -86,7 +86,7 @@ class Replay:
             raise ArenaError(f"{path} is not a whole replay.") from error
 
 
-class Archive:
+class ReplayWriter:
     """Saves replays under names that follow from one."""
 
     def __init__(self, place: str) -> None:

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from arena.contracts.actions import Continuous, Discrete, MultiDiscrete
-from arena.contracts.spec import Seat, Spec
+from arena.contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.arrays.device import Array
-from arena.contracts.actions import Discrete
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy
+from arena.contracts.spec import Discrete
 from arena.engine.environment import make_env
 from arena.errors import ArenaError
 from arena.formats.reports import Report
-from arena.play.asking import ask
-from arena.play.series import batch_of
+from arena.play.match import batch_size_for
+from arena.play.scheduler import ask
 
 Lines = Mapping[int, Sequence[int | tuple[int, ...]]]  # a tuple has an action for each seat
 
@@ -40,7 +40,7 @@ def analyse(game: AnyGame, policy: Policy, lines: Lines, seed: int) -> list[Anal
         raise ArenaError(
             f"Only discrete actions can be analysed, and '{game.spec.name}' has others."
         )
-    numbers, size = list(lines), batch_of(game)
+    numbers, size = list(lines), batch_size_for(game)
     batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
     found: dict[int, Analysis] = {}
     for asked in (None, policy):  # a faulty line is named before any search begins

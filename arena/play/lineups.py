@@ -3,8 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from arena.contracts.environment import Environment
 from arena.contracts.league import LeagueView, Lineup
-from arena.contracts.spec import Spec
+from arena.contracts.policy import Decision, Policy, Request
+from arena.contracts.spec import Actions, Spec
+from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError
 
 
@@ -33,3 +38,27 @@ def check_lineups(view: LeagueView, lineups: Mapping[Lineup, float], matchmaker:
             raise ArenaError(f"Matchmaker '{matchmaker}' gave {lineup} the weight {weight}.")
     if sum(lineups.values()) <= 0:
         raise ArenaError(f"Matchmaker '{matchmaker}' gave no lineup any weight.")
+
+
+class Uniform(Policy):
+    """Any legal action, with equal chance."""
+
+    tensors = True
+
+    def __init__(self, actions: Actions) -> None:
+        self._actions = actions
+
+    def act(self, request: Request) -> Decision:
+        return Decision(action=sample_uniform(self._actions, request.mask, request.key))
+
+
+def usual_opening(env: Environment) -> int:
+    """Enough random steps for about a thousand openings, but at most a quarter of a game."""
+    steps, openings = 0, 1.0
+    env.reset(0, numbers=np.zeros(1, int))
+    while openings < 1000 and steps < min(env.spec.step_limit // 4, 10) and env.acting.any():
+        actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
+        actions[env.acting] = random_actions(env)
+        steps, openings = steps + 1, openings * env.masks[env.acting].sum(axis=1).prod(dtype=float)
+        env.step(actions)
+    return steps

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Spec
-from arena.engine.chance import child_keys
+from arena.engine.rng import child_keys
 from arena.engine.sampling import sample
 
 

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game
-from arena.engine.chance import child_keys
+from arena.contracts.learner import Demonstrations
 from arena.engine.environment import make_env
-from arena.errors import ArenaError, IllegalActionError
-from arena.formats.replay import Replay, Thought
+from arena.engine.rng import child_keys
+from arena.errors import ArenaError, IllegalActionError, suggest
+from arena.formats.replay import SUFFIX, MoveAnnotation, Replay
 from arena.formats.snapshot import identify
 from arena.play.scheduler import Scheduler, Turn
 
 LIKELIEST = 7
 
 
-class Chronicle:
+class ReplayRecorder:
     """Plays one game in each of a scheduler's first slots, and writes down what happens."""
 
     def __init__(self, scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
@@ -26,7 +28,7 @@ class Chronicle:
         self.env, self.lineups = scheduler.env, [scheduler.lineups[each] for each in lineups]
         scheduler.deal(seed, numbers, lineups)
         self.actions: list[Array] = []  # for each step, [slots, seats, ...]
-        self.thoughts: list[list[Thought]] = [[] for _ in numbers]
+        self.thoughts: list[list[MoveAnnotation]] = [[] for _ in numbers]
         self.openings = np.zeros(self.env.slots, int)
         self._checksums = _digest(np.zeros(self.env.slots, np.uint64), self.env)
 
@@ -71,10 +73,10 @@ class Chronicle:
                 legal = sorted(best[turn.request.mask[row, best]].tolist())
                 likeliest = [(action, round(float(odds[row, action]), 3)) for action in legal]
             value = None if values is None else round(float(values[row]), 3)
-            self.thoughts[slot].append(Thought(len(self.actions), seat, value, likeliest))
+            self.thoughts[slot].append(MoveAnnotation(len(self.actions), seat, value, likeliest))
 
 
-def follow(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Iterator[Environment]:
+def step_through(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Iterator[Environment]:
     """The replay's game at its start and after each step. A fault is raised where it shows."""
     for trait, own in identify(game.spec).items():
         if (then := replay.identity.get(trait)) != own:
@@ -124,3 +126,34 @@ def _digest(checksums: Array, env: Environment) -> Array:
     mixed = child_keys(np.arange(whole.shape[1]), whole.view(np.uint64)).sum(axis=1)
     digest: Array = child_keys(checksums, mixed)
     return digest
+
+
+MAX_FILES = 100_000
+
+
+def read_demonstrations(game: AnyGame, folder: Path, player: str = "") -> Demonstrations:
+    """Every decision in the folder's replays, or only the named player's. Openings are left out."""
+    files = sorted(
+        path for path in folder.rglob("*") if path.suffix.lower() in (SUFFIX, ".msgpack")
+    )
+    if not 0 < len(files) <= MAX_FILES:
+        raise ArenaError(f"{folder} must be a folder with 1 to {MAX_FILES:,} *{SUFFIX} files.")
+    rows, scores, names = [], [], set[str]()
+    for replay in map(Replay.read, files):
+        names.update(replay.players)
+        seats = []
+        for step, env in enumerate(step_through(game, replay)):
+            for seat in np.flatnonzero(env.acting[0]):
+                if step >= replay.opening and player in ("", replay.players[seat]):
+                    seen = env.observations[0, seat].copy(), env.masks[0, seat].copy()
+                    rows.append((*seen, replay.actions[step, seat], seat))
+                    seats.append(seat)
+        scores += [env.outcomes[0].copy()] * len(seats)
+    if not rows:
+        raise ArenaError(
+            f"No replay in {folder} has a move by '{player}'. {suggest(player, names)}"
+        )
+    observation, mask, action, mover = map(np.array, zip(*rows, strict=True))
+    return Demonstrations(
+        observation=observation, mask=mask, action=action, seat=mover, scores=np.array(scores)
+    )

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.league import Lineup
 from arena.contracts.spec import Spec
-from arena.engine.chance import child_keys
+from arena.engine.rng import child_keys
 from arena.errors import ArenaError
 
 

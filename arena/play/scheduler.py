@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
-from arena.engine.chance import child_keys
+from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError, explain
-from arena.play.bookkeeping import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
-from arena.play.openings import Uniform, usual_opening
+from arena.play.kernels import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
+from arena.play.lineups import Uniform, usual_opening
 from arena.play.results import Result, Tally
 
 
@@ -250,3 +250,31 @@ def _gather(source: Array) -> Callable[[Array, Array], Array]:
     blocks = flat.view((np.void, flat.shape[2] * flat.itemsize))[..., 0]
     shape = -1, *source.shape[2:]
     return lambda slots, seats: blocks[slots, seats].view(source.dtype).reshape(shape)
+
+
+def ask(
+    policy: Policy,
+    env: Environment,
+    slots: Array,
+    seats: Array,
+    memory: Array | None = None,
+    start: Array | None = None,
+    repeat: int = 0,
+) -> Decision:
+    """The policy's decision for these acting seats, by default as if it had not acted before.
+
+    Each `repeat` asks with other random keys.
+    """
+    streams = child_keys(~env.keys[slots], repeat)
+    keys = child_keys(streams, env.steps[slots] * len(env.spec.seats) + seats)
+    blank = np.zeros((len(slots), policy.memory_size), np.float32)
+    request = Request(
+        observation=env.observations[slots, seats],
+        mask=env.masks[slots, seats],
+        seat=seats,
+        start=np.ones(len(slots), bool) if start is None else start,
+        key=keys,
+        memory=blank if memory is None else memory,
+        simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
+    )
+    return policy.act(request)

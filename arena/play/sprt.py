@@ -5,22 +5,13 @@ A sample is a pair of games on the same chance and opening with the seats swappe
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from arena.arrays.device import Array
-from arena.contracts.game import AnyGame
-from arena.contracts.policy import Policy
-from arena.engine.chance import child_keys
-from arena.engine.environment import make_env, threads_for
+from arena.arrays import Array
 from arena.errors import ArenaError
-from arena.play.lineups import rotations
-from arena.play.results import Result
-from arena.play.scheduler import Scheduler
-from arena.play.series import batch_of, play_wave
 
 PAIR_SCORES = np.linspace(0, 1, 5)
 EMPTY_BIN = 0.001
@@ -68,38 +59,3 @@ def _log_likelihood(counts: Array, elo: float) -> float:
         pull = (low + high) / 2
         low, high = (pull, high) if counts @ (gaps / (1 + pull * gaps)) > 0 else (low, pull)
     return float(-counts @ np.log1p(pull * gaps))
-
-
-def play_until_decided(
-    game: AnyGame,
-    policies: Mapping[str, Policy],
-    test: Sprt,
-    games: int,
-    seed: int,
-    opening: int | None,
-) -> list[Result]:
-    """Play up to `games` games, and fill the test in."""
-    spec = game.spec
-    if spec.teams != 2 or games < 2:
-        raise ArenaError("An SPRT needs a game of two teams, and two games or more.")
-    env = make_env(game, min(batch_of(game), games))
-    scheduler = Scheduler(env, policies, rotations(spec, list(policies)), opening=opening)
-    sides = np.equal.outer(spec.team_of_seat, (0, 1))  # [seats, teams]
-    played, seen = 0, np.zeros(0, np.uint64)
-    while not test.accepted and (
-        wave := min(test.next_wave(), env.slots // 2, games // 2 - played)
-    ):
-        numbers, turns = np.divmod(np.arange(2 * wave), 2)
-        with threads_for(game):
-            play_wave(scheduler, seed, played + numbers, turns)
-        played += wave
-        leads = np.sign(np.subtract(*(env.outcomes[: 2 * wave] @ sides / sides.sum(axis=0)).T))
-        quarters = (2 + leads[::2] - leads[1::2]).astype(int)
-        if scheduler.repeatable.all():  # a repeated pair is no new evidence
-            traces = child_keys(*scheduler.last_traces()[: 2 * wave].reshape(-1, 2).T)
-            traces, firsts = np.unique(traces, return_index=True)
-            quarters, seen = quarters[firsts[~np.isin(traces, seen)]], np.union1d(seen, traces)
-            if not len(quarters):
-                break
-        test.add(np.bincount(quarters, minlength=len(PAIR_SCORES)))
-    return scheduler.results()

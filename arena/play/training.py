@@ -1,30 +1,31 @@
 """One spell of training: the context that a learner is handed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from arena.arrays.device import CPU, Device
+from arena.arrays import CPU, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, Game
 from arena.contracts.league import Lineup
 from arena.contracts.learner import Context, Learner, Rollout
 from arena.contracts.policy import Policy
-from arena.engine.chance import child_seed
 from arena.engine.cpu import working_clock
 from arena.engine.environment import make_env
+from arena.engine.rng import child_seed
 from arena.errors import ArenaError
-from arena.play.recorder import Recorder
-from arena.play.resident import ResidentScheduler
+from arena.formats.packing import pack, unpack
+from arena.play.gpu_scheduler import GpuScheduler
 from arena.play.results import Result
+from arena.play.rollouts import Recorder, moved
 from arena.play.scheduler import Scheduler
 
 MAX_ROLLOUT_BYTES = 16 << 30
 
 
-class Training(Context):
+class LiveContext(Context):
     """Seats a learner against its opponents, in blocks of slots, for a budget of steps."""
 
     def __init__(
@@ -66,7 +67,7 @@ class Training(Context):
         everyone = {**opponents, name: learner.policy}
         seating = env, everyone, list(dict.fromkeys([*lineups, *earlier]))
         self._scheduler = (
-            ResidentScheduler(*seating) if device.is_gpu else Scheduler(*seating, training=True)
+            GpuScheduler(*seating) if device.is_gpu else Scheduler(*seating, training=True)
         )
         self._name, self._recorder = name, Recorder(self._scheduler, name, learner.policy)
 
@@ -124,3 +125,46 @@ class Training(Context):
         """The games in progress, as plain data for the next spell."""
         games, decisions = self._scheduler.save(), self._recorder.carried()
         return {"layout": self._layout, "games": games, "decisions": decisions}
+
+
+def pack_rollout(rollout: Rollout) -> bytes:
+    """From either device."""
+    return pack("rollout", moved(vars(rollout), Device.of(rollout.row).get))
+
+
+class CollectedContext(Context):
+    """Its budget is the rollouts that it was given, unless its `seconds` run out first."""
+
+    def __init__(
+        self,
+        game: AnyGame,
+        rollouts: Sequence[bytes],
+        seed: int,
+        progress: tuple[float, float],
+        seconds: float,
+        device: Device,
+    ) -> None:
+        self.seed, self.device, self.opponents = seed, device, {}
+        self._game, self._rollouts, self._progress = game, rollouts, progress
+        self._served, self._deadline = 0, working_clock() + seconds
+
+    @property
+    def progress(self) -> float:
+        start, end = self._progress
+        return start + (end - start) * self._served / len(self._rollouts)
+
+    def has_budget(self) -> bool:
+        return self._served < len(self._rollouts) and working_clock() < self._deadline
+
+    def collect(self, steps: int) -> Rollout:
+        if self._served == len(self._rollouts):
+            raise ArenaError(
+                "with collectors, a learner must check its budget before each rollout."
+            )
+        arrays: dict[str, Any] = unpack("rollout", self._rollouts[self._served], "A rollout")
+        arrays["observation"] = arrays["observation"].astype(self._game.spec.observation.base)
+        self._served += 1
+        return Rollout(**moved(arrays, self.device.put))
+
+    def make_env(self, slots: int) -> Environment:
+        return make_env(self._game, slots, device=self.device)

@@ -68,7 +68,7 @@ def on_league_event(event: "LeagueEvent") -> None:
 
 
 @hookspec(firstresult=True)
-def _programme_of(name: str) -> Any:
+def _playlist_of(name: str) -> Any:
     """The games to show, if the name is that of a run."""
 
 

@@ -1,18 +1,24 @@
 """Games and players from the way that they are written on the command line."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, TypeVar
 
-from arena.contracts.game import AnyGame
+import numpy as np
+
+from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
-from arena.errors import ArenaError
-from arena.plugins.building import build_policy, make_game
-from arena.plugins.options import split_options
+from arena.engine.environment import require_fair_search
+from arena.errors import ArenaError, naming
+from arena.formats.packing import is_finite
+from arena.formats.snapshot import Snapshot
+from arena.play.mixture import Mixture
+from arena.plugins.options import check_options, split_options
 from arena.plugins.registry import registry
 
 HUMAN = "human"
-Player = str | PathLike[str] | Policy
+PlayerLike = str | PathLike[str] | Policy
 
 
 def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
@@ -34,7 +40,7 @@ def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: 
 
 
 def load_players(
-    game: AnyGame, players: Sequence[Player], person: Callable[[], Policy] | None = None
+    game: AnyGame, players: Sequence[PlayerLike], person: Callable[[], Policy] | None = None
 ) -> dict[str, Policy]:
     """Policies by name. A name that comes twice gets its place added. `person` makes `human`."""
     policies: dict[str, Policy] = {}
@@ -45,3 +51,63 @@ def load_players(
         policy = player if isinstance(player, Policy) else load_player(game, player)
         policies[f"{name} ({place})" if name in policies else name] = policy
     return policies
+
+
+Product = TypeVar("Product")
+
+
+def build(kind: str, name: str, options: Mapping[str, Any], product: type[Product]) -> Product:
+    """Call the factory of that name, and check what it gives."""
+    factory = registry().find(kind, name)
+    with naming(f"The {kind} '{name}'"):
+        return _expect(product, name, factory(**check_options(name, factory, options)))
+
+
+def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
+    """Call a game's factory, and check what it gives."""
+    with naming(f"The game '{name}'"):
+        made = factory(**check_options(name, factory, options))
+    return made if isinstance(made, ForeignGame) else _expect(Game, name, made)
+
+
+def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
+    """A policy from what the name resolved to: a snapshot, or an opponent's factory."""
+    if not isinstance(source, Snapshot):
+        return _call(name, source, options, game)
+    spec = game.spec
+    source.check_game(spec)
+    if not all(is_finite(part.weights) for part in source.parts):
+        raise ArenaError(f"{source.source} holds weights that are NaN or infinite.")
+    parts = [
+        _call(name, build("agent", p.agent, p.settings, Agent).player(p.weights), options, game)
+        for p in source.parts
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    roles = spec.role_of_seat
+    shares = np.array([[part.shares.get(role, 0) for part in source.parts] for role in roles])
+    if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
+        raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
+    return Mixture(spec, parts, shares)
+
+
+def starts_program(name: str) -> bool:
+    """Whether the opponent of that name runs another program, which a file must not cause."""
+    entry = registry().entry("opponent", name)
+    return bool(entry and getattr(entry.load(), "starts_program", False))
+
+
+def _call(name: str, factory: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
+    with naming(f"The player '{name}'"):
+        policy = _expect(Policy, name, factory(game, **check_options(name, factory, options)))
+    if policy.searches:
+        require_fair_search(game)
+    return policy
+
+
+def _expect(product: type[Product], name: str, made: object) -> Product:
+    if not isinstance(made, product):
+        raise ArenaError(
+            f"'{name}' must give an arena.{product.__name__}, not a {type(made).__name__}."
+        )
+    return made

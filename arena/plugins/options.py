@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from arena.aliases import usual_name
 from arena.errors import ArenaError, suggest
 
 MAX_TEXT = 4096
@@ -21,12 +22,12 @@ class OptionError(ArenaError):
 
 
 def normal_key(key: str) -> str:
-    """Keys are read in any letter case, and with hyphens for underscores."""
+    """Return a key in lower case and with underscores for hyphens, as keys are compared."""
     return key.strip().lower().replace("-", "_")
 
 
 def split_options(text: str) -> tuple[str, dict[str, str]]:
-    """`go,size=9` as a name and its options. The name may be a path with commas in it."""
+    """Split `go,size=9` into a name and its options. The name may be a path with commas in it."""
     if len(text) > MAX_TEXT:
         raise ArenaError(f"A name with its options may have up to {MAX_TEXT} characters.")
     name, options = text.strip(), dict[str, str]()
@@ -42,13 +43,13 @@ def split_options(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _is_path(name: str) -> bool:
-    """Whether the name is a file or folder, or a run's member: `RUN@MEMBER`."""
+    """Return whether the name is a file or folder, or a run's member: `RUN@MEMBER`."""
     run, _, member = name.rpartition("@")
     return os.path.exists(name) or (os.path.isdir(run) and "," not in member)
 
 
 def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """A factory's options: every named parameter but the game."""
+    """Return a factory's options: every named parameter but the game."""
     return {
         name: parameter
         for name, parameter in inspect.signature(factory, eval_str=True).parameters.items()
@@ -60,17 +61,22 @@ def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 def check_options(
     owner: str, factory: Callable[..., Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Every option of a factory, converted to its type, with the defaults filled in.
+    """Return every option of a factory, converted to its annotated type, with defaults filled in.
 
-    If it takes `**options`, other keys pass through as they were written.
+    An unknown key or a bad value raises `ArenaError`, which names the `owner`. If the factory takes
+    `**options`, other keys pass through as they were written.
     """
     known = parameters(factory)
-    spelt = {normal_key(name): name for name in known}
+    by_key = {normal_key(name): name for name in known}
     checked = {name: parameter.default for name, parameter in known.items()}
     kinds = {parameter.kind for parameter in inspect.signature(factory).parameters.values()}
+    written = set(map(normal_key, given))
     for key, value in given.items():
-        if name := spelt.get(normal_key(key)):
-            checked[name] = _convert(owner, known[name], value)
+        name = by_key.get(normal_key(key))
+        if not name and (name := by_key.get(usual_name(owner, normal_key(key)))) in written:
+            raise OptionError(owner, key, f"it is the old name of `{name}`. Give only one.")
+        if name:
+            checked[name] = _convert(owner, key, known[name], value)
         elif inspect.Parameter.VAR_KEYWORD in kinds:
             checked[key] = value
         else:
@@ -82,7 +88,7 @@ def check_options(
 
 
 def describe_problem(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's complaints as a sentence."""
+    """Turn one of pydantic's errors into a sentence."""
     value = problem["input"]
     if problem["type"] == "literal_error" and isinstance(value, str):
         choices = re.findall(r"'(.*?)'", problem["ctx"]["expected"])
@@ -91,7 +97,7 @@ def describe_problem(problem: Mapping[str, Any]) -> str:
     return f"{message}, not {value!r:.80}."
 
 
-def _convert(owner: str, parameter: inspect.Parameter, value: Any) -> Any:
+def _convert(owner: str, key: str, parameter: inspect.Parameter, value: Any) -> Any:
     from pydantic import ValidationError  # slow to import, and most names have no options
 
     annotation = parameter.annotation
@@ -107,7 +113,7 @@ def _convert(owner: str, parameter: inspect.Parameter, value: Any) -> Any:
             problems += error.errors()
     # Of a union's complaints, the deepest is about the form that the user meant.
     problem = max(problems, key=lambda each: len(each["loc"]))
-    raise OptionError(owner, parameter.name, describe_problem(problem))
+    raise OptionError(owner, normal_key(key), describe_problem(problem))
 
 
 @lru_cache(maxsize=256)

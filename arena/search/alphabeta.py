@@ -5,16 +5,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import AnyGame, Game, State, compiled, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.engine.chance import STREAM
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import CACHE_LINE, on_words
+from arena.engine.rng import STREAM
 from arena.engine.sampling import sample
 from arena.errors import ArenaError
-from arena.search.growing import is_provable
 from arena.search.positions import moves_of, position_dtype, slots_of
+from arena.search.tree import is_provable
 
 MAX_DEPTH = 64
 # Endings shrink by this share a step, so that a quick win beats a slow one.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import Game, Rng, rule
 from arena.contracts.policy import Request
 from arena.engine.environment import CompiledEnvironment

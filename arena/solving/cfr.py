@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import AnyGame, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.kernel import Kernel

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import AnyGame, Game
-from arena.engine.chance import UNLISTABLE, child_keys
 from arena.engine.environment import CompiledEnvironment
+from arena.engine.rng import UNLISTABLE, child_keys
 from arena.engine.sampling import random_actions
 from arena.errors import ArenaError
 

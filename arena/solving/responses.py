@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import rule
 from arena.engine.kernel import Kernel
 from arena.solving.enumeration import EMPTY, SequenceForm

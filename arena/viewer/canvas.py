@@ -12,7 +12,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import pygame
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.view import Box, Canvas, Colour, Palette, Point
 
 __all__ = ["SurfaceCanvas", "pixels_of", "pygame"]

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from arena.contracts.game import AnyGame
 from arena.play.results import Result, points
-from arena.viewer.reels import Frame, Reel
+from arena.viewer.playlists import Frame, GameFrames
 from arena.viewer.views import action_name
 
 
-def last_move(game: AnyGame, reel: Reel, frame: Frame) -> str:
+def last_move(game: AnyGame, reel: GameFrames, frame: Frame) -> str:
     """A player is not told the others' actions where these may be secret."""
     viewer, spec = frame.scene.viewer, game.spec
     secret = viewer is not None and spec.hidden_information and frame.scores is None
@@ -19,7 +19,7 @@ def last_move(game: AnyGame, reel: Reel, frame: Frame) -> str:
     return ", ".join(f"{reel.players[s]} played {action_name(game, s, a)}" for s, a in told.items())
 
 
-def verdict(game: AnyGame, reel: Reel, frame: Frame) -> str:
+def verdict(game: AnyGame, reel: GameFrames, frame: Frame) -> str:
     """Who won, or whose turn it is."""
     if frame.scores is None:
         return f"{', '.join(dict.fromkeys(reel.players[s] for s in frame.scene.acting))} to move"
@@ -32,7 +32,7 @@ def verdict(game: AnyGame, reel: Reel, frame: Frame) -> str:
     return "Draw" if len(winners) > 1 else f"{winners[0]} wins{margin}"
 
 
-def tally(game: AnyGame, reels: Iterable[Reel]) -> Counter[str]:
+def tally(game: AnyGame, reels: Iterable[GameFrames]) -> Counter[str]:
     """Each player's points in these finished games."""
     earned: dict[str, float] = defaultdict(float)
     for reel in reels:
@@ -43,5 +43,5 @@ def tally(game: AnyGame, reels: Iterable[Reel]) -> Counter[str]:
     return Counter(earned)
 
 
-def _teams(game: AnyGame, reel: Reel, scores: tuple[float, ...]) -> list[tuple[str, float]]:
+def _teams(game: AnyGame, reel: GameFrames, scores: tuple[float, ...]) -> list[tuple[str, float]]:
     return Result(lineup=reel.players, scores=scores, returns=scores, games=1).by_team(game.spec)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from arena.contracts.game import AnyGame
 from arena.contracts.view import Box, Canvas, Colour, Palette
-from arena.formats.replay import Thought
-from arena.viewer.reels import Reel
+from arena.formats.replay import MoveAnnotation
+from arena.viewer.playlists import GameFrames
 from arena.viewer.views import action_name
 
 GAP, PAD, ROW, MOST_CARDS = 12, 14, 21, 8
@@ -31,7 +31,7 @@ def draw_players(
     canvas: Canvas,
     area: Box,
     game: AnyGame,
-    reels: Sequence[Reel],
+    reels: Sequence[GameFrames],
     step: int,
     points: Mapping[str, float],
 ) -> None:
@@ -80,7 +80,7 @@ def draw_players(
 
 
 def _draw_odds(
-    canvas: Canvas, area: Box, game: AnyGame, thought: Thought, played: int | None, seat: int
+    canvas: Canvas, area: Box, game: AnyGame, thought: MoveAnnotation, played: int | None, seat: int
 ) -> None:
     """Columns for its last move's likeliest actions. The one that it played is bright."""
     pitch, floor = area.width / max(len(thought.likeliest), 3), area.y + area.height - 18
@@ -99,7 +99,7 @@ def _draw_odds(
 
 
 def _draw_values(
-    canvas: Canvas, card: Box, game: AnyGame, thoughts: list[Thought], step: int, muted: bool
+    canvas: Canvas, card: Box, game: AnyGame, thoughts: list[MoveAnnotation], step: int, muted: bool
 ) -> None:
     canvas.box(card, Palette.PANEL, 10)
     heading = "Thoughts are hidden until the end" if muted else "What each expects to score"

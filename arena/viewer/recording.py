@@ -15,7 +15,7 @@ from arena.errors import ArenaError
 from arena.formats.files import PARTIAL
 from arena.viewer import captions
 from arena.viewer.canvas import pixels_of, pygame
-from arena.viewer.reels import Programme, Reel
+from arena.viewer.playlists import GameFrames, Playlist
 from arena.viewer.stage import Moment, Stage
 from arena.viewer.theatre import ending_of, pace_of
 
@@ -35,7 +35,7 @@ def check_recordable(path: Path) -> None:
         raise ArenaError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def record(path: Path, programme: Programme, view: View, waves: Iterable[list[Reel]]) -> None:
+def record(path: Path, programme: Playlist, view: View, waves: Iterable[list[GameFrames]]) -> None:
     """Write finished games to a file, which appears only once it is whole."""
     draft = path.with_name(path.name + PARTIAL)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
@@ -48,7 +48,7 @@ def record(path: Path, programme: Programme, view: View, waves: Iterable[list[Re
         draft.unlink(missing_ok=True)
 
 
-def _pictures(programme: Programme, view: View, waves: Iterable[list[Reel]]) -> Pictures:
+def _pictures(programme: Playlist, view: View, waves: Iterable[list[GameFrames]]) -> Pictures:
     stage, surface, points = Stage(programme.game, view), pygame.Surface(SIZE), Counter[str]()
     ending = ending_of(pace_of(programme, view))
     for reels in waves:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.contracts.view import Box, Palette

@@ -9,7 +9,7 @@ from arena.contracts.view import Box, Palette, Point, Scene, View
 from arena.viewer import captions
 from arena.viewer.canvas import SurfaceCanvas, pygame
 from arena.viewer.panel import draw_players, draw_table
-from arena.viewer.reels import Reel
+from arena.viewer.playlists import GameFrames
 from arena.viewer.views import action_name
 
 SIZE = 1040, 680  # the window at a scale of 1
@@ -20,7 +20,7 @@ MARGIN, PANEL, MOST_BUTTONS = 20, 330, 12
 class Moment:
     """All that one picture shows."""
 
-    reels: Sequence[Reel] = ()
+    reels: Sequence[GameFrames] = ()
     step: int = 0
     points: Mapping[str, float] = field(default_factory=dict)
     table: tuple[str, list[tuple[str, str]]] | None = None

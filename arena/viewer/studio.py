@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from arena.contracts.actions import Discrete
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy, Request
+from arena.contracts.spec import Discrete
 from arena.errors import ArenaError
-from arena.viewer.reels import Reel
+from arena.viewer.playlists import GameFrames
 
 LEAD = 200  # steps that it may run ahead of the picture
 
@@ -53,17 +53,17 @@ class Studio:
     """The window's thread reads `reels`, `question` and `failure`, and calls the methods."""
 
     def __init__(self) -> None:
-        self.reels: list[Reel] = []
+        self.reels: list[GameFrames] = []
         self.question: tuple[int, tuple[int, ...]] | None = None  # a seat and its choices
         self.failure: BaseException | None = None
         self.shown = 0  # the step that is on the screen
-        self._orders: queue.SimpleQueue[Iterator[list[Reel]] | None] = queue.SimpleQueue()
+        self._orders: queue.SimpleQueue[Iterator[list[GameFrames]] | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[int | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def order(self, wave: Iterator[list[Reel]] | None) -> None:
+    def order(self, wave: Iterator[list[GameFrames]] | None) -> None:
         """Drop the present wave, and film this one; or with None, finish."""
         with self._lock:
             self._orders.put(wave)

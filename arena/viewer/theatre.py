@@ -10,7 +10,7 @@ from arena.contracts.view import Box, View
 from arena.errors import ArenaError
 from arena.viewer import captions
 from arena.viewer.canvas import pygame
-from arena.viewer.reels import Programme, Reel
+from arena.viewer.playlists import GameFrames, Playlist
 from arena.viewer.stage import SIZE, Moment, Stage
 from arena.viewer.studio import Studio
 from arena.viewer.window import open_window
@@ -25,7 +25,7 @@ WATCHING = (
 PLAYING = "Click, press a move's key, or \u2190 \u2192 and Enter    N new game    Esc quit"
 
 
-def pace_of(programme: Programme, view: View) -> float:
+def pace_of(programme: Playlist, view: View) -> float:
     """Steps a second. Where a view does not say, long games of simultaneous moves go by fast."""
     spec = programme.game.spec
     if view.pace:
@@ -43,13 +43,13 @@ class Theatre:
 
     def __init__(
         self,
-        programme: Programme,
+        programme: Playlist,
         view: View,
         studio: Studio,
-        waves: Callable[[int], Iterator[list[Reel]] | None],
+        waves: Callable[[int], Iterator[list[GameFrames]] | None],
         *,
         playing: bool = False,
-        on_end: Callable[[Reel], None] | None = None,
+        on_end: Callable[[GameFrames], None] | None = None,
     ) -> None:
         """`waves(n)` gives the n-th, or None if there is none. `on_end` gets each finished game."""
         self._programme, self._view, self._studio, self._waves = programme, view, studio, waves

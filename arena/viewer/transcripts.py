@@ -11,7 +11,7 @@ from arena.contracts.view import Scene
 from arena.errors import ArenaError
 from arena.formats.files import write_atomically
 from arena.formats.replay import Replay
-from arena.play.replays import follow
+from arena.play.replays import step_through
 from arena.viewer.views import scene_of, view_of
 
 
@@ -26,7 +26,7 @@ class Transcript:
     def keep(self, replay: Replay) -> Path:
         """Add a game. The first replaces what the file held."""
         scenes: list[Scene] = []
-        for step, env in enumerate(follow(self._game, replay)):
+        for step, env in enumerate(step_through(self._game, replay)):
             moved = scenes[-1].acting if scenes else ()
             scene = scene_of(
                 env, 0, self._view, last={s: replay.actions[step - 1, s] for s in moved}

@@ -10,7 +10,7 @@ from typing import Any
 
 from arena import ArenaError
 from arena.formats.files import write_atomically
-from arena.plugins.building import starts_program
+from arena.plugins.loading import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.executors.venue import Venue, choose_venue

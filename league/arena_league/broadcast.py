@@ -5,8 +5,8 @@ from functools import partial
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.play.lineups import rotations
-from arena.plugins.building import starts_program
-from arena.viewer.reels import Cast, Programme
+from arena.plugins.loading import starts_program
+from arena.viewer.playlists import Contestants, Playlist
 from arena_league.store.folder import RunFolder
 from arena_league.table import Standings
 from arena_league.worker import policy_of
@@ -14,11 +14,11 @@ from arena_league.worker import policy_of
 RIVALS, TABLE_ROWS = 5, 8
 
 
-def programme_of(folder: RunFolder) -> Programme:
+def programme_of(folder: RunFolder) -> Playlist:
     """It reads the run anew for each game, so it follows one that is training."""
     name = folder.standings().game
     game = load_game(name)
-    return Programme(
+    return Playlist(
         name=name, game=game, cast=partial(_cast, folder, game), table=partial(_table, folder)
     )
 
@@ -38,7 +38,7 @@ def ratings_of(standings: Standings) -> dict[str, float]:
     return {member.name: member.elo for member in standings.members if member.elo is not None}
 
 
-def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Cast:
+def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Contestants:
     standings, members = folder.standings(), folder.database.members()
     safe = [m for m in standings.members if not starts_program(members[m.name].player.bot or "")]
     lineups = showcase(replace(standings, members=safe), game.spec, wave // 2)
@@ -50,7 +50,7 @@ def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Cast:
         if not tries:
             raise
         return _cast(folder, game, wave, tries - 1)  # training may have replaced a file meanwhile
-    return Cast(policies, ratings_of(standings), lineups)
+    return Contestants(policies, ratings_of(standings), lineups)
 
 
 def _table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:

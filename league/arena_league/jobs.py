@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, TypeAlias
 
 from arena import Lineup
-from arena.engine.chance import child_seed
+from arena.engine.rng import child_seed
 from arena.play.results import Result
 from arena_league.state import Player
 

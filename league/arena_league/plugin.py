@@ -30,7 +30,7 @@ def resolve_name(kind: str, name: str) -> Any:
 
 
 @hookimpl
-def _programme_of(name: str) -> Any:
+def _playlist_of(name: str) -> Any:
     if not (run := _run_and_member(name)[0]):
         return None
     from arena_league.broadcast import programme_of

@@ -11,20 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from arena import Agent, AnyGame, ArenaError, Array, Learner, Policy, explain, load_game
-from arena.arrays.device import CPU, Device
+from arena.arrays import CPU, Device
 from arena.engine.cpu import using_threads
 from arena.engine.devices import naming_memory
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
-from arena.play.collected import Rerun, pack_rollout
-from arena.play.demonstrations import read_demonstrations
+from arena.play.match import play_series
 from arena.play.mixture import Mixture
-from arena.play.replays import Chronicle
+from arena.play.replays import ReplayRecorder, read_demonstrations
 from arena.play.results import Result, merged_by_ranking
-from arena.play.series import play_series
-from arena.play.training import Training
-from arena.plugins.building import build, build_policy
+from arena.play.training import CollectedContext, LiveContext, pack_rollout
+from arena.plugins.loading import build, build_policy
 from arena.plugins.registry import registry
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
 from arena.solving.exploitability import exploitability_in
@@ -85,7 +83,7 @@ class Worker:
                 learner.imitate(shown, job.first_seed)
             if job.rollouts:
                 given = self.game, job.rollouts, job.seed, job.progress, job.seconds
-                figures |= learner.train(Rerun(*given, self._device))
+                figures |= learner.train(CollectedContext(*given, self._device))
             elif job.steps and not job.collectors:
                 spell = self._spell(job, learner, None if job.new_games else unfinished)
                 figures |= learner.train(spell)
@@ -118,16 +116,16 @@ class Worker:
             games = pack("checkpoint", {"unfinished": unfinished})
             return Collected(rollouts=tuple(rollouts), games=games, played=played)
 
-    def play(self, job: PlayJob, films: list[Chronicle] | None = None) -> list[Result]:
+    def play(self, job: PlayJob, films: list[ReplayRecorder] | None = None) -> list[Result]:
         """If given, `films` gets the record of each wave of games."""
         policies = {name: self._policy(name, player) for name, player in job.players.items()}
         series = self.game, policies, job.pairings, job.games, job.seed
         with using_threads(self._threads):
-            return play_series(*series, chronicled=None if films is None else films.append)
+            return play_series(*series, on_recorded=None if films is None else films.append)
 
     def film(self, job: PlayJob, ratings: Mapping[str, float]) -> list[Replay]:
         """Replays of a job's games."""
-        films: list[Chronicle] = []
+        films: list[ReplayRecorder] = []
         self.play(job, films)
         return [films[-1].replay(k, self._written, self.game, ratings) for k in range(job.games)]
 
@@ -166,10 +164,10 @@ class Worker:
             return {}
         return dict(unpack("checkpoint", self._fetch("checkpoint", digest), f"Checkpoint {digest}"))
 
-    def _spell(self, job: Spell, learner: Learner, unfinished: Any) -> Training:
+    def _spell(self, job: Spell, learner: Learner, unfinished: Any) -> LiveContext:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
         game = tuned(self.game, self._written, job.options)
-        return Training(
+        return LiveContext(
             *(game, job.name, learner, opponents, job.lineups),
             steps=job.steps,
             seed=job.seed,
@@ -191,7 +189,7 @@ class Worker:
         return policy
 
 
-def _played(spell: Training) -> tuple[Played, dict[str, Any]]:
+def _played(spell: LiveContext) -> tuple[Played, dict[str, Any]]:
     unfinished = spell.unfinished()
     played = Played(
         steps=spell.steps_taken,

@@ -4,8 +4,8 @@ import numpy as np
 
 import arena
 from arena import Device
-from arena.play.training import Training
-from arena.plugins.building import build
+from arena.play.training import LiveContext
+from arena.plugins.loading import build
 from tests import toys
 
 CPU = Device.of(np.zeros(0))
@@ -44,7 +44,7 @@ def spell(game, learner, opponent, device, **more):
     rival = arena.load_player(game, opponent) if isinstance(opponent, str) else opponent
     weights = dict.fromkeys(game.spec.reward_terms, (0.5, 0.25))
     options = {"steps": 48, "seed": 0, "device": device, "term_weights": weights} | more
-    return Training(game, "learner", learner, {"rival": rival}, lineups, **options)
+    return LiveContext(game, "learner", learner, {"rival": rival}, lineups, **options)
 
 
 def train(case, device, learner=None, **more):

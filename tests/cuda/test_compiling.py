@@ -3,13 +3,15 @@
 import re
 import shutil
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
 
 from arena import ArenaError, Kernel, rule
+from arena.arrays import gpu
 from arena.checks.games import compile_for_cuda
+from arena.engine.kernel import flattened, linked
+from arena.engine.linker import Linked
 from tests import toys
 from tests.cuda import cases
 
@@ -40,28 +42,31 @@ def test_a_large_table_assembles_and_nonsense_does_not():
     def body(index, out):
         out[index] = table[out[index]]
 
-    assemble(ptx := cuda.to_ptx(Kernel(body), np.zeros(2, int)))
+    assemble(ptx := cuda.to_ptx(Linked(body), np.zeros(2, int)))
     with pytest.raises(ArenaError, match="ptxas refused"):
         cuda.assemble(ptx.replace("ld.global", "ld.nowhere"))
 
 
 def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkeypatch):
-    from arena.arrays.tensors import GPU
     from arena.engine import cuda
 
-    compiled = {}
+    compiled, on_cpu = {}, Kernel.__call__
+    numbers = int | float | np.generic
 
     def compile_and_interpret(kernel, count, *arguments):
-        numbers = int | float | np.generic
-        given = [a if isinstance(a, numbers) else cuda.in_main_memory(a) for a in arguments]
+        flat = flattened(arguments)
+        if all(isinstance(each, numbers | np.ndarray) for each in flat):
+            return on_cpu(kernel, count, *arguments)
+        flat = [each if isinstance(each, numbers) else cuda.in_main_memory(each) for each in flat]
+        whole = linked(kernel.body, arguments)
         if (name := kernel.body.__qualname__) not in compiled:
-            compiled[name] = cuda.to_ptx(kernel, *given)
-        kernel.interpret(count, *given)
+            compiled[name] = cuda.to_ptx(whole, *flat)
+        return Kernel(whole.function).interpret(count, *flat)
 
-    monkeypatch.setattr(GPU, "place", "cpu")
-    monkeypatch.setattr(Kernel, "_on_gpu", property(lambda k: partial(compile_and_interpret, k)))
+    monkeypatch.setattr(gpu(), "torch_device", "cpu")
+    monkeypatch.setattr(Kernel, "__call__", compile_and_interpret)
     for case in cases.LEARNERS:
-        cases.train(case, GPU)[1].unfinished()
+        cases.train(case, gpu())[1].unfinished()
     names = {name.rpartition(".")[2] for name in compiled}
     assert names >= {"sample_row", "pick_row", "sweep_back", "search", "resume", "conclude"}
     for ptx in compiled.values():
@@ -76,4 +81,4 @@ def test_a_rule_that_a_gpu_cannot_run_fails():
         out[index] = np.sort(out)[0]
 
     with pytest.raises(ArenaError, match="sort"):
-        to_ptx(Kernel(body), np.zeros(2))
+        to_ptx(Linked(body), np.zeros(2))

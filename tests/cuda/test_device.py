@@ -10,10 +10,10 @@ import pytest
 
 import arena
 import arena_league
-from arena import ArenaError, Decision, Policy, estimate_advantages, load_game
-from arena.arrays.device import simulating
+from arena import ArenaError, Decision, Policy, arrays, estimate_advantages, load_game
+from arena.arrays import simulating
 from arena.engine.devices import disagreement, missing_for_gpu
-from arena.plugins.building import build
+from arena.plugins.loading import build
 from tests import toys
 from tests.cuda import cases
 from tests.cuda.pretence import PLACE, Pretence
@@ -30,11 +30,9 @@ def pretence():
 
 @pytest.fixture
 def gpu(pretence, monkeypatch):
-    from arena.arrays.tensors import GPU
-
     if pretence:
-        monkeypatch.setattr(GPU, "place", PLACE)
-    return GPU
+        monkeypatch.setattr(arrays.gpu(), "torch_device", PLACE)
+    return arrays.gpu()
 
 
 @pytest.mark.parametrize("name", GAMES)

@@ -13,7 +13,7 @@ import arena_league
 from arena import load_game
 from arena.formats.packing import pack, unpack
 from arena.formats.replay import Replay
-from arena.play.replays import follow
+from arena.play.replays import step_through
 
 STORED = Path(__file__).with_name("format1")
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -56,7 +56,7 @@ def test_the_snapshot_plays_as_it_did(cli, player):
 @pytest.mark.parametrize("file", sorted(STORED.glob("games/*")), ids=lambda file: file.stem)
 def test_a_replay_of_each_game(file):
     replay = Replay.read(file)
-    *_, end = follow(load_game(replay.game), replay)
+    *_, end = step_through(load_game(replay.game), replay)
     assert end.over[0]
 
 

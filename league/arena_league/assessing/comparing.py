@@ -15,8 +15,8 @@ import numpy as np
 from arena import AnyGame, ArenaError, Policy, load_game, load_player
 from arena.formats.reports import Report
 from arena.play.lineups import rotations
-from arena.play.series import check_series, play_series
-from arena.plugins.building import build_policy
+from arena.play.match import check_series, play_series
+from arena.plugins.loading import build_policy
 from arena_league.assessing.exploiting import exploit
 from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
 from arena_league.rating.comparisons import bouts_of, mean_points

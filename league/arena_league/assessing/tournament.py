@@ -9,8 +9,8 @@ import numpy as np
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.errors import suggest
 from arena.play.lineups import rotations
-from arena.play.series import check_series, play_series
-from arena.plugins.loading import Player, load_players
+from arena.play.match import check_series, play_series
+from arena.plugins.loading import PlayerLike, load_players
 from arena_league.rating.comparisons import ROLE_MARK, label
 from arena_league.rating.fitting import fit_games
 from arena_league.rating.leaderboard import leaderboard
@@ -22,7 +22,7 @@ MAX_PLAYERS, MAX_TABLES = 256, 1 << 15
 
 def tournament(
     game: str | AnyGame,
-    players: Sequence[Player],
+    players: Sequence[PlayerLike],
     *,
     games: int = 200,
     gauntlet: bool = False,

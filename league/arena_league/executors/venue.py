@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from arena import ArenaError, Device, choose_device, load_game
-from arena.arrays.device import CPU
+from arena.arrays import CPU
 from arena.engine.devices import without_gpu
 from arena.engine.kernel import RulesKernel
 from arena.plugins.registry import registry

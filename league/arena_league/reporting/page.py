@@ -11,7 +11,7 @@ from PIL import Image
 from arena import ArenaError, Renderer, load_game
 from arena.formats.files import read_text, write_atomically
 from arena.formats.replay import Replay
-from arena.play.replays import follow
+from arena.play.replays import step_through
 from arena_league.reporting.markup import Html, image, section, tag
 from arena_league.reporting.strength import payoffs, ranking
 from arena_league.reporting.training import training
@@ -92,7 +92,7 @@ def _strip(replay: Replay) -> Iterator[Html]:
     game = load_game(replay.game)
     renderer, last = Renderer(game), dict[int, int]()
     shown = np.linspace(0, len(replay.actions), IN_STRIP + 1)[1:].round()
-    for step, env in enumerate(follow(game, replay, drawn=True)):
+    for step, env in enumerate(step_through(game, replay, drawn=True)):
         if step in shown:
             Image.fromarray(renderer.picture(env, last)).save(file := io.BytesIO(), "PNG")
             yield tag(

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from arena import LeagueView, Matchmaker
-from arena.engine.chance import child_seed
+from arena.engine.rng import child_seed
 from arena.errors import naming
 from arena.play.lineups import check_lineups
-from arena.plugins.building import build
+from arena.plugins.loading import build
 from arena_league.jobs import Collected, CollectJob, Played, Trained, TrainJob
 from arena_league.rating.comparisons import bouts_of, mean_points
 from arena_league.rating.ratings import Ratings

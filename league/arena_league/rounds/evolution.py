@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from arena import Agent, ArenaError, Spec
-from arena.engine.chance import child_seed
-from arena.plugins.building import build
+from arena.engine.rng import child_seed
+from arena.plugins.loading import build
 from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
 from arena_league.scenario.model import Scenario, split_table
 from arena_league.state import LeagueState

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from arena import LeagueEvent
-from arena.engine.chance import child_seed
+from arena.engine.rng import child_seed
 from arena.errors import naming
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options

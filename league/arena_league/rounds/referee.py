@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from arena import Lineup, Spec
-from arena.engine.chance import child_seed
+from arena.engine.rng import child_seed
 from arena.play.lineups import rotations
 from arena_league.executors.base import Executor
 from arena_league.jobs import PlayJob

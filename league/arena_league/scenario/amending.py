@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from arena import Agent, ArenaError, suggest
-from arena.plugins.building import build
+from arena.plugins.loading import build
 from arena.plugins.options import normal_key
 from arena_league.scenario.model import Scenario, split_table
 from arena_league.scenario.reading import validate

@@ -10,7 +10,7 @@ from typing import Any
 
 from arena import Agent, AnyGame, ArenaError, ForeignGame, Matchmaker, load_game, load_player
 from arena.errors import suggest
-from arena.plugins.building import build
+from arena.plugins.loading import build
 from arena.plugins.options import OptionError, check_options
 from arena.plugins.registry import registry
 from arena_league.scenario.model import (

@@ -11,7 +11,7 @@ import arena
 from arena import Decision, Symmetry, load_game, rule
 from arena.checks import games
 from arena.checks.players import check_agent, check_matchmaker, check_opponent
-from arena.plugins.building import starts_program
+from arena.plugins.loading import starts_program
 from arena.plugins.registry import registry
 from arena.testing import assert_conforms, assert_playthrough
 from arena_agents.ppo.agent import PPO

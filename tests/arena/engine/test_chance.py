@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from arena import Kernel, child_keys, draw, uniform
-from arena.engine.chance import STREAM, derive
+from arena.engine.rng import STREAM, derive
 
 EDGES = [0, 1, 2**53 + 1, 2**63, 2**64 - 1]
 

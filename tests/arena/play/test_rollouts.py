@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from arena import Decision, Policy, estimate_advantages, load_game, load_player, rivals, rule
-from arena.play.training import Training
+from arena.play.training import LiveContext
 from tests import toys
 
 
@@ -22,7 +22,7 @@ class Valuer(Policy):
 
 def spell(game, policy, lineup, slots=1, opponents=None, **more):
     learner = SimpleNamespace(slots=slots, policy=policy)
-    return Training(game, "me", learner, opponents or {}, {lineup: 1}, steps=1, seed=0, **more)
+    return LiveContext(game, "me", learner, opponents or {}, {lineup: 1}, steps=1, seed=0, **more)
 
 
 def test_truncation_bootstraps_from_the_last_observation_and_termination_does_not():
@@ -112,7 +112,7 @@ def test_slots_are_shared_out_by_weight():
     opponents = {"a": toys.Always(), "b": toys.Always()}
     learner = SimpleNamespace(slots=100, policy=toys.Always())
     lineups = {("me", "a"): 0.6, ("b", "me"): 1.4}
-    training = Training(game, "me", learner, opponents, lineups, steps=100, seed=0)
+    training = LiveContext(game, "me", learner, opponents, lineups, steps=100, seed=0)
     assert training.has_budget()
     training.collect(100)
     assert not training.has_budget()

@@ -3,8 +3,8 @@ import pytest
 
 from arena import ArenaError, Decision, Policy, load_game, load_player, make_env, sample
 from arena.play.lineups import rotations
+from arena.play.match import play_series
 from arena.play.scheduler import Scheduler
-from arena.play.series import play_series
 from tests import toys
 from tests.toys import Always
 

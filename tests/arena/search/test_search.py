@@ -10,8 +10,8 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import arena
 from arena import AlphaBeta, GuidedSearch, Kernel, RolloutSearch, load_game, load_player, rule
-from arena.play.asking import ask
-from arena.search import trees
+from arena.play.scheduler import ask
+from arena.search import tree
 from arena.search.gumbel import scheduled_visits
 from tests import toys
 from tests.support import position
@@ -131,8 +131,8 @@ def test_simultaneous_seats_cannot_see_each_others_choice(search):
 def test_compiled_interpreted_and_batched_searches_agree(search, monkeypatch):
     env = position(CONNECT4, [3, 3, 2, 4, 2], copies=5)
     together = decide(search(CONNECT4, 24), env)
-    monkeypatch.setattr(trees, "CACHE_BYTES", 0)
-    monkeypatch.setattr(trees, "FEWEST_TREES", 2)
+    monkeypatch.setattr(tree, "CACHE_BYTES", 0)
+    monkeypatch.setattr(tree, "FEWEST_TREES", 2)
     np.testing.assert_array_equal(decide(search(CONNECT4, 24), env).value, together.value)
     monkeypatch.setattr(Kernel, "__call__", Kernel.interpret)
     np.testing.assert_allclose(decide(search(CONNECT4, 24), env).value, together.value, atol=1e-5)
@@ -140,8 +140,8 @@ def test_compiled_interpreted_and_batched_searches_agree(search, monkeypatch):
 
 @TREE_SEARCHES
 def test_a_full_tree_stays_in_bounds(search, monkeypatch):
-    monkeypatch.setattr(trees, "MANY_ACTIONS", 0)
-    monkeypatch.setattr(trees, "USUAL_BRANCHING", 1)
+    monkeypatch.setattr(tree, "MANY_ACTIONS", 0)
+    monkeypatch.setattr(tree, "USUAL_BRANCHING", 1)
     monkeypatch.setattr(Kernel, "__call__", Kernel.interpret)  # which checks every index
     decision = decide(search(CONNECT4, 30), position(CONNECT4, [3]))
     assert decision.extras["simulations"][0] == 30

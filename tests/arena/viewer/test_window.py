@@ -9,7 +9,7 @@ import pytest
 import arena
 from arena import Box, Palette
 from arena.viewer.canvas import SurfaceCanvas, pygame
-from arena.viewer.reels import Cast, Programme, film
+from arena.viewer.playlists import Contestants, Playlist, film
 from arena.viewer.studio import Person, Studio
 from arena.viewer.theatre import Theatre
 from arena.viewer.views import view_of
@@ -24,7 +24,7 @@ def perform(monkeypatch, script, cast, game=CONNECT4, **more):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     studio, view, ended = Studio(), view_of(game), []
     players = cast(studio)
-    programme = Programme(name=game.spec.name, game=game, cast=lambda _: Cast(players, {}))
+    programme = Playlist(name=game.spec.name, game=game, cast=lambda _: Contestants(players, {}))
     theatre = Theatre(
         programme,
         view,

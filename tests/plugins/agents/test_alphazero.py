@@ -6,7 +6,7 @@ import torch
 
 import arena
 import arena_league
-from arena.play.training import Training
+from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.buffer import ILLEGAL, ReplayBuffer
 from arena_agents.alphazero.loss import loss_slopes
@@ -27,7 +27,7 @@ def test_the_tictactoe_league_never_loses_any_line():
 def test_learns_every_seats_value_in_a_game_of_three():
     game, agent = toys.pile(stones=9), AlphaZero(exploration=0.3, **SMALL)
     learner = agent.learner(game, 0)
-    learner.train(Training(game, "a", learner, {}, {("a",) * 3: 1}, steps=20_000, seed=0))
+    learner.train(LiveContext(game, "a", learner, {}, {("a",) * 3: 1}, steps=20_000, seed=0))
     bare = agent.player(learner.weights())(game, simulations=0)
     found = arena.analyze(game, bare, [[], [0], [0, 0], [0, 0, 2]])
     assert [each.action for each in found] == [1] * 4

@@ -4,7 +4,7 @@ import torch
 
 import arena
 from arena.formats.packing import pack, unpack
-from arena.play.training import Training
+from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.ppo.agent import PPO
 from arena_agents.ppo.loss import choice_slopes, gaussian_slopes
@@ -17,7 +17,7 @@ SMALL = {"slots": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
 def train(game, learner, steps, seed=0, unfinished=None):
     rival = {"rival": arena.load_player(game, "random")}
     lineups = {("me", "rival"): 1, ("rival", "me"): 1}
-    spell = Training(
+    spell = LiveContext(
         game, "me", learner, rival, lineups, steps=steps, seed=seed, unfinished=unfinished
     )
     learner.train(spell)
@@ -143,7 +143,7 @@ def test_the_minimax_reward_reaches_the_move_before_it_across_rollouts():
 
     game = arena.load_game("connect4")
     learner = PPO(slots=1).learner(game, 0)
-    spell = Training(game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0)
+    spell = LiveContext(game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0)
     charged = []
     for _ in range(3):  # each rollout ends with the opponent's reply
         rollout = spell.collect(2)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import rule
-from arena.engine.chance import derive
 from arena.engine.kernel import Kernel
 from arena.engine.layout import Record
+from arena.engine.rng import derive
 
 OPENER = 0  # the policy that plays random openings
 NOWHERE = -1  # the place of a row whose answer is dropped

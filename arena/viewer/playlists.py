@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
 from arena.contracts.view import Scene, View
 from arena.engine.environment import make_env
-from arena.formats.replay import Replay, Thought
+from arena.formats.replay import MoveAnnotation, Replay
 from arena.play.lineups import rotations
-from arena.play.replays import Chronicle, follow
+from arena.play.replays import ReplayRecorder, step_through
 from arena.play.scheduler import Scheduler
 from arena.plugins.loading import HUMAN
 from arena.viewer.views import scene_of
@@ -30,12 +30,12 @@ class Frame(NamedTuple):
 
 
 @dataclass
-class Reel:
+class GameFrames:
     """One game. Another thread may still be adding to its lists."""
 
     players: Lineup
     ratings: Mapping[str, float]
-    thoughts: Sequence[Thought]
+    thoughts: Sequence[MoveAnnotation]
     frames: list[Frame] = field(default_factory=list)
     replay: Replay | None = None  # once it is over
 
@@ -51,7 +51,7 @@ class Reel:
         self.frames.append(Frame(scene, tuple(returns.tolist()), scores))
 
 
-class Cast(NamedTuple):
+class Contestants(NamedTuple):
     """Who plays next."""
 
     policies: Mapping[str, Policy]  # one a team, or two who take the teams alternately
@@ -60,27 +60,27 @@ class Cast(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Programme:
+class Playlist:
     """What there is to watch."""
 
     name: str  # of the game, with its options
     game: AnyGame
-    cast: Callable[[int], Cast]  # for each wave of games
+    cast: Callable[[int], Contestants]  # for each wave of games
     table: Callable[[], tuple[str, list[tuple[str, str]]]] | None = None  # a heading and rows
 
 
 def film(
-    programme: Programme, view: View, wave: int, size: int, seed: int, opening: int | None = None
-) -> Iterator[list[Reel]]:
+    programme: Playlist, view: View, wave: int, size: int, seed: int, opening: int | None = None
+) -> Iterator[list[GameFrames]]:
     """Play a wave of games. The same reels come before each step and after the last."""
     game, cast = programme.game, programme.cast(wave)
     lineups = cast.lineups or rotations(game.spec, list(cast.policies))
     env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
     numbers: Array = wave * size + np.arange(size)
     scheduler = Scheduler(env, cast.policies, lineups, opening=opening)
-    chronicle = Chronicle(scheduler, seed, numbers, numbers % len(lineups))
+    chronicle = ReplayRecorder(scheduler, seed, numbers, numbers % len(lineups))
     reels = [
-        Reel(lineup, cast.ratings, each)
+        GameFrames(lineup, cast.ratings, each)
         for lineup, each in zip(chronicle.lineups, chronicle.thoughts, strict=True)
     ]
     while True:
@@ -98,7 +98,7 @@ def film(
         chronicle.step()
 
 
-def reel_of(game: AnyGame, view: View, replay: Replay) -> Reel:
+def reel_of(game: AnyGame, view: View, replay: Replay) -> GameFrames:
     """A whole replay, checked against its checksum."""
     thoughts = [
         each._replace(
@@ -106,8 +106,8 @@ def reel_of(game: AnyGame, view: View, replay: Replay) -> Reel:
         )
         for each in replay.thoughts
     ]
-    reel = Reel(tuple(replay.players), replay.ratings, thoughts, replay=replay)
-    for step, env in enumerate(follow(game, replay, drawn=True)):
+    reel = GameFrames(tuple(replay.players), replay.ratings, thoughts, replay=replay)
+    for step, env in enumerate(step_through(game, replay, drawn=True)):
         reel.shoot(env, 0, view, replay.actions[step - 1], None)
     return reel
 

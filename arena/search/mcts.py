@@ -5,17 +5,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.arrays.device import Array, Device
+from arena.arrays import Array, Device
 from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
-from arena.engine.chance import below, derive, next_bits
 from arena.engine.environment import require_fair_search
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record
+from arena.engine.rng import below, derive, next_bits
 from arena.engine.sampling import pick_legal
-from arena.search.growing import growth_of, is_finished, is_lost
 from arena.search.positions import moves_of, slots_of
-from arena.search.trees import NONE, PROVEN, ROOT, Forest, Tree
+from arena.search.tree import NONE, PROVEN, ROOT, Forest, Tree, growth_of, is_finished, is_lost
 
 
 class RolloutSearch(Policy):

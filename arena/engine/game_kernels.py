@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.arrays.device import Array
+from arena.arrays import Array
 from arena.contracts.game import Game, Rng, State, rule
-from arena.engine.chance import derive
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype, state_words
+from arena.engine.rng import derive
 
 # What went wrong in a slot; 0 if nothing did.
 ILLEGAL_ACTION, NO_LEGAL_ACTION, NOBODY_ACTS = 1, 2, 3

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from arena.arrays.device import Array, Device
+from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import Kernel
-from arena.play.bookkeeping import NOWHERE, file_game, key_of_turn, note_play
+from arena.play.kernels import NOWHERE, file_game, key_of_turn, note_play
 from arena.play.scheduler import Rows, Scheduler
 
 ANY_SEAT = -1  # where seats take turns, one row serves a whole slot
 UNFINISHED = -1  # the lineup of a game that goes on
 
 
-class ResidentScheduler(Scheduler):
+class GpuScheduler(Scheduler):
     """It plays the very games that the CPU's would, in slots that are never idle."""
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.arrays.device import Array, Device
+from arena.arrays import Array, Device
 from arena.contracts.game import Rng, rule
 from arena.engine.kernel import Kernel
 

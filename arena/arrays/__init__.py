@@ -1,1 +1,0 @@
-"""Arrays on the CPU or on a GPU, behind one small interface."""

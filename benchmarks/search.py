@@ -67,7 +67,7 @@ def guided(peak, simulations):
         evaluated.append(len(seats))
         return network(observations, seats)
 
-    work = searching(arena.GuidedSearch(GAME, counting, simulations), agent.slots, opening=6)
+    work = searching(arena.GuidedSearch(GAME, counting, simulations), agent.num_envs, opening=6)
     share = work() / sum(evaluated)  # simulations for each evaluation
     rate, ceiling = rate_of(work, SECONDS), peak / forward_flops(agent)
     print(
@@ -77,7 +77,7 @@ def guided(peak, simulations):
 
 
 def ppo(peak):
-    agent = PPO(slots=4096)
+    agent = PPO(num_envs=4096)
     learner = agent.learner(GAME, 0)
 
     def work():

@@ -4,7 +4,7 @@ import numpy as np
 
 from arena import ArenaError, Array, Device, Spec
 from arena_agents.networks import Network, RecurrentNetwork
-from arena_agents.settings import NetworkAgent, value_scale
+from arena_agents.settings import NetworkAgent, return_scale
 
 
 class Evaluator:
@@ -49,7 +49,7 @@ class Evaluator:
             raise ArenaError("its network gave NaN or infinity. Lower its `learning_rate`.")
         if self._bounded:
             return logits, self._middle + self._reach * Device.of(values).xp.tanh(values), memory
-        return logits, values * value_scale(self.spec), memory
+        return logits, values * return_scale(self.spec), memory
 
     def as_targets(self, scores: Array, seats: Array) -> Array:
         """Scores [rows, seats] as what the tanh of each value should be."""

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from arena import ArenaError, Continuous, Spec
 from arena_agents.networks import build_network
-from arena_agents.settings import NetworkAgent, policy_outputs, value_scale
+from arena_agents.settings import NetworkAgent, policy_outputs, return_scale
 
 
 class Standalone(nn.Module):
@@ -34,7 +34,7 @@ class Standalone(nn.Module):
         if self.settings.predicts_scores:
             value = (worst + best) / 2 + (best - worst) / 2 * value.tanh()
         else:
-            value = value * value_scale(spec)
+            value = value * return_scale(spec)
         policy = outputs[:, : spec.actions.count]
         if isinstance(spec.actions, Continuous):
             return policy * mask, value, *memory

@@ -9,7 +9,7 @@ from arena import ArenaError, Continuous, Demonstrations, Spec
 from arena_agents.evaluator import Evaluator
 from arena_agents.networks import Network
 from arena_agents.optimisers import Adam
-from arena_agents.settings import NetworkAgent, policy_outputs, value_scale
+from arena_agents.settings import NetworkAgent, policy_outputs, return_scale
 
 MINIBATCH, LEARNING_RATE, EPOCHS = 256, 3e-3, 20
 FEWEST_UPDATES, MOST_UPDATES = 200, 5000
@@ -25,7 +25,7 @@ def imitate(
         raise ArenaError("A recurrent network cannot start from replays.")
     features, count = spec.flatten(shown.observation), len(shown.seat)
     masks, actions = torch.from_numpy(shown.mask), torch.from_numpy(shown.action.reshape(count, -1))
-    own = shown.scores[np.arange(count), shown.seat, None] / value_scale(spec)
+    own = shown.scores[np.arange(count), shown.seat, None] / return_scale(spec)
     bounded = Evaluator(spec, settings, network).as_targets(shown.scores, shown.seat)
     targets = torch.from_numpy(bounded if settings.predicts_scores else own).float()
 

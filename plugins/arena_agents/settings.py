@@ -22,7 +22,7 @@ def scheduled(schedule: Schedule, progress: float) -> float:
     return start + (end - start) * progress
 
 
-def value_scale(spec: Spec) -> float:
+def return_scale(spec: Spec) -> float:
     """A network's values are returns in this unit, which keeps them near -1 to 1."""
     return float(max(map(abs, spec.score_range)))
 

@@ -9,8 +9,8 @@ from arena.plugins.loading import build
 from tests import toys
 
 CPU = Device.of(np.zeros(0))
-TINY = {"width": 8, "depth": 1, "slots": 6, "rollout": 24, "minibatch": 16}
-SEARCH = {"simulations": 3, "buffer": 64, "reuse": 1, "optimiser": "adam"}
+TINY = {"width": 8, "depth": 1, "num_envs": 6, "rollout": 24, "minibatch": 16}
+SEARCH = {"simulations": 3, "buffer": 64, "replay_ratio": 1, "optimiser": "adam"}
 
 # name: (game, agent, settings, opponent)
 LEARNERS = {

@@ -161,7 +161,7 @@ def test_a_run_moves_between_devices_and_survives_a_lack_of_memory(gpu, cli, mon
     assert cli.json("league", "resume", "run", "--rounds=2", "--device=cpu")["device"] == "cpu"
 
     def short_of_memory(shape, dtype, zeros=gpu.zeros):
-        if shape == cases.TINY["slots"] and np.dtype(dtype).names:
+        if shape == cases.TINY["num_envs"] and np.dtype(dtype).names:
             raise gpu.xp.OutOfMemoryError("CUDA out of memory")
         return zeros(shape, dtype)
 

@@ -19,7 +19,7 @@ class AlphaZero(NetworkAgent):
     """
 
     predicts_scores: ClassVar[bool] = True
-    resizable_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch", "buffer")
+    resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch", "buffer")
 
     depth: Annotated[int, Field(ge=1, le=64)] = 3
     optimiser: Literal["adam", "soap"] = "soap"
@@ -28,16 +28,16 @@ class AlphaZero(NetworkAgent):
     play_simulations: Simulations = 200
 
     simulations: Annotated[int, Field(ge=2, le=1 << 16)] = 16  # for each move in training
-    sharpness: Amount = 0.2  # how far the search's values outweigh the network's policy
+    value_scale: Amount = 0.2  # how far the search's values outweigh the network's policy
     league_simulations: Simulations = 0  # when its snapshots spar or are rated
-    slots: Count = 1024  # games played at once
+    num_envs: Count = 1024  # games played at once
     rollout: Count = 16_384  # steps between spells of updates, summed over the slots
     buffer: Count = 524_288  # the most positions kept for training
     minibatch: Count = 1024
-    reuse: Annotated[float, Field(gt=0, le=1000)] = 5.0  # how often a position is trained on
+    replay_ratio: Annotated[float, Field(gt=0, le=1000)] = 5.0  # how often a position is trained on
     exploration: Share = 0.06  # the chance of a random move
     opening: Annotated[int, Field(ge=0)] = 4  # steps over which that chance falls from 1
-    trace_decay: Share = 0.9  # how far value targets follow the game, rather than one search
+    td_lambda: Share = 0.9  # how far value targets follow the game, rather than one search
     value_weight: Amount = 2.0
 
     @classmethod
@@ -45,7 +45,7 @@ class AlphaZero(NetworkAgent):
         # A rollout's masks and policies have a column for every action, and a buffer's do not.
         rollout = min(cls.rollout, ROLLOUT_CELLS // game.spec.actions.count)
         buffer = min(cls.buffer, BUFFER_BYTES // game.spec.observation.itemsize)
-        sizes = {"slots": max(1, rollout // 16), "rollout": rollout, "buffer": buffer}
+        sizes = {"num_envs": max(1, rollout // 16), "rollout": rollout, "buffer": buffer}
         return super().defaults_for(game) | sizes
 
     @property

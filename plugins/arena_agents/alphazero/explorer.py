@@ -23,7 +23,7 @@ class Explorer(Policy):
     def __init__(self, settings: AlphaZero, game: AnyGame, evaluator: Evaluator) -> None:
         self._settings, self._actions = settings, game.spec.actions
         self._search = GuidedSearch(
-            game, evaluator, settings.simulations, sharpness=settings.sharpness, tensors=True
+            game, evaluator, settings.simulations, value_scale=settings.value_scale, tensors=True
         )
 
     def act(self, request: Request) -> Decision:

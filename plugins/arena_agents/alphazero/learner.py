@@ -23,21 +23,21 @@ class AlphaZeroLearner(NetworkLearner):
         self._settings = settings
         self._evaluator = Evaluator(game.spec, settings, self._network)
         self._buffer = ReplayBuffer(game.spec, settings.buffer, settings.value_count(game.spec))
-        self.slots, self.rollout = settings.slots, settings.rollout
+        self.slots, self.rollout = settings.num_envs, settings.rollout
         self.policy = Explorer(settings, game, self._evaluator)
 
     def train(self, context: Context) -> Mapping[str, float]:
         settings, generator, figures = self._settings, np.random.default_rng(context.seed), []
         while context.has_budget():
             added = self._remember(context.collect(settings.rollout))
-            updates = int(added * settings.reuse / settings.minibatch + generator.random())
+            updates = int(added * settings.replay_ratio / settings.minibatch + generator.random())
             figures += [self._update(context.progress, generator) for _ in range(updates)]
         return mean_figures(FIGURES, figures)
 
     def _remember(self, rollout: Rollout) -> int:
         new = rollout.row[1:][rollout.row[1:] >= 0]  # the others came in the last rollout
         if len(new):
-            scores = score_targets(rollout, self._settings.trace_decay)[new]
+            scores = score_targets(rollout, self._settings.td_lambda)[new]
             self._buffer.add(
                 self._spec.flatten(rollout.observation[new]),
                 rollout.mask[new],

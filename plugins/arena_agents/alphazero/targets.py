@@ -1,6 +1,6 @@
 """Value targets: each search's verdict, corrected by how the game went on.
 
-    target(t) = scores(t) + trace_decay * (target(t + 1) - action_scores(t))
+    target(t) = scores(t) + td_lambda * (target(t + 1) - action_scores(t))
 
 The correction leaves out what the search already knew of the move, and stops at a random move, so
 exploring does not count against the positions before it.
@@ -11,12 +11,12 @@ import numpy as np
 from arena import Array, Device, Kernel, Rollout
 
 
-def score_targets(rollout: Rollout, trace_decay: float) -> Array:
+def score_targets(rollout: Rollout, td_lambda: float) -> Array:
     """[rows, seats]. At the end of the rollout, the search's verdict stands alone."""
     extras, slots, device = rollout.extras, rollout.row.shape[1], Device.of(rollout.row)
     targets = device.copy(extras["scores"])
     ahead = device.full(rollout.outcomes.shape[1:], np.nan, np.float32)
-    searched = extras["action_scores"], device.packed(extras["followed"], np.float32) * trace_decay
+    searched = extras["action_scores"], device.packed(extras["followed"], np.float32) * td_lambda
     sweep_back(slots, rollout.row, rollout.outcomes, *searched, ahead, targets)
     return targets
 

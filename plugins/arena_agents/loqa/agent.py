@@ -18,12 +18,12 @@ class LOQA(PPO):
     reciprocity in social dilemmas. It needs two seats that act at once; elsewhere it is plain PPO.
     """
 
-    slots: Count = 256
+    num_envs: Count = 256
     rollout: Count = 12_800  # best a whole number of games, since steering stops at its end
     minibatch: Count = 4096
     learning_rate: Schedule = (2e-3, 0.0)
     discount: Share = 0.96
-    trace_decay: Share = 0.5
+    gae_lambda: Share = 0.5
     entropy: Schedule = 0.0
     barrier: Schedule = (0.02, 0.004)  # retaliation is forgotten unless someone still defects
 

@@ -46,7 +46,7 @@ class LOQALearner(PPOLearner):
             rollout, values=guesses[:, 0][rollout.row], rewards=rollout.rewards[..., swap]
         )
         _, theirs, their_returns = estimate_advantages(
-            mirrored, settings.discount, settings.trace_decay
+            mirrored, settings.discount, settings.gae_lambda
         )
 
         for each in (advantages, theirs):

@@ -20,9 +20,9 @@ class PPO(NetworkAgent):
     share steadies learning without blurring the result.
     """
 
-    resizable_settings: ClassVar[tuple[str, ...]] = ("slots", "rollout", "minibatch")
+    resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch")
 
-    slots: Count = 2048  # games played at once
+    num_envs: Count = 2048  # games played at once
     rollout: Count = 32_768  # steps between updates, summed over the slots
     minibatch: Count = 2048
     epochs: Count = 1
@@ -33,7 +33,7 @@ class PPO(NetworkAgent):
     barrier: Schedule = 0.0  # the weight of a log barrier, which keeps every action in play
     clip: Amount = 0.2
     discount: Share = 1.0
-    trace_decay: Share = 0.8  # GAE's lambda
+    gae_lambda: Share = 0.8  # GAE's lambda
     value_weight: Amount = 1.0
     normalise_advantages: bool = True
     minimax: Amount = 0.0  # the weight of the Minimax Exploiter's reward
@@ -52,7 +52,12 @@ class PPO(NetworkAgent):
         # Steps are dear here, so each is learnt from several times.
         step_bytes = game.spec.observation.itemsize * len(game.spec.seats)
         rollout = max(64, min(1024, ROLLOUT_BYTES // step_bytes))
-        sizes = {"slots": min(32, rollout // 16), "rollout": rollout, "minibatch": 256, "epochs": 4}
+        sizes = {
+            "num_envs": min(32, rollout // 16),
+            "rollout": rollout,
+            "minibatch": 256,
+            "epochs": 4,
+        }
         rates = {"learning_rate": (1e-3, 1e-4), "entropy": (0.02, 0.005), "discount": 0.98}
         return super().defaults_for(game) | sizes | rates
 

@@ -8,7 +8,7 @@ from arena_agents.evaluator import Evaluator
 from arena_agents.networks import build_mlp
 from arena_agents.optimisers import OPTIMISERS
 from arena_agents.policies import NetworkPolicy
-from arena_agents.settings import NetworkAgent, scheduled, value_scale
+from arena_agents.settings import NetworkAgent, scheduled, return_scale
 
 
 class Critic:
@@ -17,7 +17,7 @@ class Critic:
     def __init__(
         self, spec: Spec, settings: NetworkAgent, features: int, outputs: int, seed: int
     ) -> None:
-        self._scale, self._rate = value_scale(spec), settings.learning_rate
+        self._scale, self._rate = return_scale(spec), settings.learning_rate
         self._network = build_mlp(features, settings, outputs, seed + 1)
         self._optimiser = OPTIMISERS[settings.optimiser](
             self._network, settings.max_gradient_norm, settings.weight_decay

@@ -26,7 +26,7 @@ from arena_agents.ppo.batches import joint_actions, line_batches, row_batches
 from arena_agents.ppo.critic import CentrallyValued, Critic
 from arena_agents.ppo.loss import FIGURES, MAX_LOG_RATIO, choice_slopes, gaussian_slopes
 from arena_agents.ppo.minimax import add_minimax_reward
-from arena_agents.settings import scheduled, value_scale
+from arena_agents.settings import scheduled, return_scale
 
 
 class PPOLearner(NetworkLearner):
@@ -38,7 +38,7 @@ class PPOLearner(NetworkLearner):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
         super().__init__(settings, game, seed)
         self._settings, self._rollouts = settings, 0
-        self.slots, self.rollout = settings.slots, settings.rollout
+        self.slots, self.rollout = settings.num_envs, settings.rollout
         self._magnet = build_network(spec, settings, seed) if settings.magnet else None
         evaluator, self._critic = Evaluator(spec, settings, self._network), None
         self.policy = NetworkPolicy(evaluator)
@@ -61,12 +61,12 @@ class PPOLearner(NetworkLearner):
         settings = self._settings
         if settings.minimax:
             add_minimax_reward(rollout, self._spec, settings.minimax * settings.discount)
-        return estimate_advantages(rollout, settings.discount, settings.trace_decay)
+        return estimate_advantages(rollout, settings.discount, settings.gae_lambda)
 
     def _update(
         self, rollout: Rollout, progress: float, shuffler: np.random.Generator
     ) -> list[Array]:
-        settings, scale = self._settings, value_scale(self._spec)
+        settings, scale = self._settings, return_scale(self._spec)
         rows, advantages, returns = self._estimate(rollout, progress, shuffler)
         if not len(rows):
             return []

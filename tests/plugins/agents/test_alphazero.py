@@ -15,7 +15,7 @@ from benchmarks.strength import lost_lines
 from tests import toys
 from tests.support import position
 
-SMALL = {"width": 32, "slots": 128, "rollout": 1024, "minibatch": 256}
+SMALL = {"width": 32, "num_envs": 128, "rollout": 1024, "minibatch": 256}
 
 
 def test_the_tictactoe_league_never_loses_any_line():

@@ -11,7 +11,7 @@ from arena_agents.ppo.loss import choice_slopes, gaussian_slopes
 from arena_agents.ppo.minimax import add_minimax_reward
 from tests.support import ask, position
 
-SMALL = {"slots": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
+SMALL = {"num_envs": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
 
 
 def train(game, learner, steps, seed=0, unfinished=None):
@@ -142,7 +142,7 @@ def test_the_minimax_reward_reaches_the_move_before_it_across_rollouts():
             return arena.Decision(action=discs.astype(int) % 7, value=(discs / 10).astype("f4"))
 
     game = arena.load_game("connect4")
-    learner = PPO(slots=1).learner(game, 0)
+    learner = PPO(num_envs=1).learner(game, 0)
     spell = LiveContext(game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0)
     charged = []
     for _ in range(3):  # each rollout ends with the opponent's reply

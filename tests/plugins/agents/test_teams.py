@@ -31,7 +31,13 @@ def test_a_central_critic_learns_what_no_seat_can_see(joint):
     """Paid only at the end, for ones that no observation shows."""
     game = toys.counting(paid=True)
     settings = PPO(
-        slots=128, rollout=768, minibatch=256, width=32, critic="central", joint=joint, entropy=0.3
+        num_envs=128,
+        rollout=768,
+        minibatch=256,
+        width=32,
+        critic="central",
+        joint=joint,
+        entropy=0.3,
     )
     learner = settings.learner(game, 0)
     context = cases.spell(game, learner, "random", cases.CPU, steps=40_000, term_weights={})

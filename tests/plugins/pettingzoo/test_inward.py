@@ -73,7 +73,7 @@ def test_agents_leave_join_and_are_cut_short():
 
 def test_truncation_bootstraps_and_the_dead_are_not_recorded():
     game = load_game(f"{ZOO}:Comings")
-    learner = PPO(slots=1).learner(game, 0)
+    learner = PPO(num_envs=1).learner(game, 0)
     rollout = LiveContext(game, "me", learner, {}, {("me",) * 3: 1}, steps=5, seed=0).collect(5)
     assert (rollout.row[1:, 0] >= 0).sum(axis=0).tolist() == [5, 2, 2]
     assert (rollout.final_values[:, 0] != 0).sum(axis=0).tolist() == [1, 0, 1]

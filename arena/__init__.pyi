@@ -22,7 +22,7 @@ from .search.alphabeta import AlphaBeta
 from .search.gumbel import GuidedSearch
 from .search.mcts import RolloutSearch
 from .solving.cfr import CounterfactualRegret
-from .viewer.renderer import Renderer
+from .viewer.views import Renderer
 
 __all__ = [
     "API_VERSION",

@@ -27,7 +27,7 @@ from arena.play.sprt import Sprt
 from arena.plugins.loading import PlayerLike, build, load_game, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena.viewer.transcripts import transcript_at
+from arena.viewer.text import transcript_at
 
 
 def match(

@@ -6,9 +6,9 @@ import numpy as np
 
 import arena
 from arena.viewer.canvas import pygame
-from arena.viewer.playlists import Contestants, Playlist, film
-from arena.viewer.studio import Studio
-from arena.viewer.theatre import Theatre
+from arena.viewer.game_thread import GameThread
+from arena.viewer.loop import ViewerLoop
+from arena.viewer.playlists import Contestants, Playlist, play_batch
 from arena.viewer.views import view_of
 
 SECONDS = 5
@@ -19,7 +19,7 @@ if __name__ == "__main__":
 
     def searchers(simulations):
         players = {name: arena.load_player(game, "mcts", simulations=simulations) for name in "ab"}
-        return Playlist(name="connect4", game=game, cast=lambda _: Contestants(players, {}))
+        return Playlist(name="connect4", game=game, contestants=lambda _: Contestants(players, {}))
 
     def counted_flip():
         flip()
@@ -27,8 +27,10 @@ if __name__ == "__main__":
         over = flips[-1] - flips[0] > SECONDS
         pygame.event.post(pygame.event.Event(pygame.QUIT if over else pygame.USEREVENT))
 
-    list(film(searchers(10), view, 0, 1, 0))  # compiles
-    pygame.display.flip, programme = counted_flip, searchers(300_000)
-    Theatre(programme, view, Studio(), lambda wave: film(programme, view, wave, 1, 0)).run()
+    list(play_batch(searchers(10), view, 0, 1, 0))  # compiles
+    pygame.display.flip, playlist = counted_flip, searchers(300_000)
+    ViewerLoop(
+        playlist, view, GameThread(), lambda batch: play_batch(playlist, view, batch, 1, 0)
+    ).run()
     gaps = np.diff(flips)
     print(f"{1 / gaps.mean():.1f} frames/s; 99% within {np.quantile(gaps, 0.99) * 1e3:.0f} ms")

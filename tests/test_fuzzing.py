@@ -16,7 +16,7 @@ import arena_league
 from arena import ArenaError
 from arena.formats.packing import pack, unpack
 from arena.formats.replay import Replay
-from arena.viewer.playlists import reel_of
+from arena.viewer.playlists import frames_of_replay
 from arena.viewer.views import view_of
 from arena_league.scenario.changing import changed
 from arena_league.scenario.reading import find_scenario, read_table, to_toml, validate
@@ -94,7 +94,7 @@ def test_replays(data):
     body = spoilt(data, body_of("replay", "game.replay"), nested(ATOMS | ARRAYS | st.none()))
     Path("spoilt").write_bytes(pack("replay", body))
     with suppress(ArenaError):
-        assert reel_of(GAME, view_of(GAME), Replay.read(Path("spoilt"))).frames
+        assert frames_of_replay(GAME, view_of(GAME), Replay.read(Path("spoilt"))).frames
 
 
 @fuzz

@@ -71,7 +71,7 @@ def _gpu(problems: list[str]) -> Any:
 
 
 def _display(problems: list[str]) -> Any:
-    from arena.viewer.window import display_driver
+    from arena.viewer.canvas import display_driver
 
     return display_driver()
 

@@ -19,7 +19,7 @@ from arena.engine.rng import child_keys
 from arena.engine.sampling import random_actions, sample_uniform
 from arena.errors import ArenaError
 from arena.solving.enumeration import view_keys
-from arena.viewer.renderer import Renderer
+from arena.viewer.views import Renderer
 
 GAMES, STEPS = 256, 200_000  # compiled
 FEW_GAMES, FEW_STEPS = 16, 2000  # interpreted

@@ -11,8 +11,7 @@ from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.sampling import random_actions
-from arena.viewer.renderer import Renderer
-from arena.viewer.views import action_name
+from arena.viewer.views import Renderer, action_name
 
 PLAYTHROUGH_STEPS, MOST_WORDS, MOST_LETTERS = 24, 32, 8000
 

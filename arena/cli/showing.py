@@ -13,11 +13,11 @@ from arena.cli.output import say
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import ReplayWriter
+from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import GameFrames, Playlist
-from arena.viewer.studio import Studio
-from arena.viewer.transcripts import Transcript, transcript_at
+from arena.viewer.text import Transcript, transcript_at
 
-Waves = Callable[[int], Iterator[list[GameFrames]] | None]
+Batches = Callable[[int], Iterator[list[GameFrames]] | None]
 
 text_option = click.option("--text", is_flag=True, help="Use the terminal instead of a window.")
 record_option = click.option(
@@ -53,50 +53,50 @@ class Showing:
 
             check_recordable(self.record)
         if self.windowed:
-            from arena.viewer.window import NO_DISPLAY, display_driver
+            from arena.viewer.canvas import NO_DISPLAY, display_driver
 
             self.windowed = bool(display_driver())
             if not self.windowed and (self.playing or not self.save):
                 raise ArenaError(NO_DISPLAY)
-        self.studio = Studio() if self.windowed else None
+        self.game_thread = GameThread() if self.windowed else None
 
-    def show(self, programme: Playlist, view: View, waves: Waves) -> None:
-        """In a window, `waves` may go on for ever."""
+    def show(self, playlist: Playlist, view: View, batches: Batches) -> None:
+        """In a window, `batches` may go on for ever."""
         finished: list[list[GameFrames]] = []
         if self.save:
-            self._archive = transcript_at(Path(self.save), programme.game) or self._archive
+            self._archive = transcript_at(Path(self.save), playlist.game) or self._archive
 
-        def keep(reels: list[GameFrames]) -> None:
+        def keep(games: list[GameFrames]) -> None:
             if self.record:
-                finished.append(reels)
-            for reel in reels:
-                if self._archive and reel.replay:
-                    say(f"Saved {self._archive.keep(reel.replay)}", stderr=True)
+                finished.append(games)
+            for shown in games:
+                if self._archive and shown.replay:
+                    say(f"Saved {self._archive.keep(shown.replay)}", stderr=True)
 
-        if self.studio:
-            from arena.viewer.theatre import Theatre
+        if self.game_thread:
+            from arena.viewer.loop import ViewerLoop
 
-            Theatre(
-                programme,
+            ViewerLoop(
+                playlist,
                 view,
-                self.studio,
-                waves,
+                self.game_thread,
+                batches,
                 playing=self.playing,
                 on_end=lambda r: keep([r]),
             ).run()
         else:
             try:
                 for number in count():
-                    if not (wave := waves(number)):
+                    if not (batch := batches(number)):
                         break
                     if self.text:
-                        keep(terminal.narrate(programme.game, view, wave))
+                        keep(terminal.narrate(playlist.game, view, batch))
                     else:
-                        keep(deque(wave, 1)[0])
+                        keep(deque(batch, 1)[0])
             except terminal.QuitError:
                 say("")
         if self.record and finished:
             from arena.viewer.recording import record
 
-            record(self.record, programme, view, finished)
+            record(self.record, playlist, view, finished)
             say(f"Recorded {self.record}", stderr=True)

@@ -8,8 +8,8 @@ import click
 from arena.cli.output import printable, say
 from arena.contracts.game import AnyGame
 from arena.contracts.view import View
-from arena.viewer import captions
 from arena.viewer.playlists import GameFrames
+from arena.viewer.text import last_move, status_line
 from arena.viewer.views import action_name
 
 
@@ -17,20 +17,20 @@ class QuitError(BaseException):
     """The person has had enough. Like an interrupt, it is no player's fault."""
 
 
-def narrate(game: AnyGame, view: View, wave: Iterator[list[GameFrames]]) -> list[GameFrames]:
+def narrate(game: AnyGame, view: View, batch: Iterator[list[GameFrames]]) -> list[GameFrames]:
     """Print each step of the first game as it is played."""
     told = 0
-    for reels in wave:
-        reel = reels[0]
+    for games in batch:
+        shown = games[0]
         if not told:
-            say(", ".join(f"seat {seat}: {name}" for seat, name in enumerate(reel.players)))
-        for frame in reel.frames[told:]:
-            move = captions.last_move(game, reel, frame)
+            say(", ".join(f"seat {seat}: {name}" for seat, name in enumerate(shown.players)))
+        for frame in shown.frames[told:]:
+            move = last_move(game, shown, frame)
             say("\n" + f"{move}\n" * bool(move) + view.text(frame.scene))
             if frame.scores is not None:
-                say(captions.verdict(game, reel, frame) + "\n")
-        told = len(reel.frames)
-    return reels
+                say(status_line(game, shown, frame) + "\n")
+        told = len(shown.frames)
+    return games
 
 
 def ask(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> int:

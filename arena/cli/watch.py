@@ -19,8 +19,8 @@ from arena.play.match import check_teams
 from arena.plugins.loading import HUMAN, load_game, load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena.viewer.playlists import Contestants, Playlist, film, reel_of
-from arena.viewer.studio import Person
+from arena.viewer.game_thread import HumanPolicy
+from arena.viewer.playlists import Contestants, Playlist, frames_of_replay, play_batch
 from arena.viewer.views import view_of
 
 MOST_IN_GRID = 100
@@ -55,12 +55,12 @@ def watch(
         raise ArenaError("--grid is for a window or a recording, with no person playing.")
     showing = Showing(text=text, record=record, save=save, playing=playing)
     followed = None if players else registry().hook._playlist_of(name=game)
-    programme, view = (
+    playlist, view = (
         (followed, view_of(followed.game))
         if followed
         else _meeting(game, load_game(game), players, showing)
     )
-    _present(programme, view, showing, grid, games, seed)
+    _present(playlist, view, showing, grid, games, seed)
 
 
 @click.command()
@@ -91,8 +91,8 @@ def play(
         raise ArenaError(f"--seat must be 0 to {teams - 1} in this game, not {seat}.")
     others = list(players) * (teams - 1 if len(players) == 1 else 1)
     showing = Showing(text=text, record=record, save=save, playing=True)
-    programme, view = _meeting(game, loaded, [*others[:seat], HUMAN, *others[seat:]], showing)
-    _present(programme, view, showing, 1, games, secrets.randbits(62) if seed is None else seed)
+    playlist, view = _meeting(game, loaded, [*others[:seat], HUMAN, *others[seat:]], showing)
+    _present(playlist, view, showing, 1, games, secrets.randbits(62) if seed is None else seed)
 
 
 @click.command()
@@ -109,11 +109,11 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
             f"{file} was played on '{stored.game}'. If you trust that code, name it with --game."
         )
     loaded = load_game(game or stored.game)
-    reel = reel_of(loaded, view := view_of(loaded), stored)
+    shown = frames_of_replay(loaded, view := view_of(loaded), stored)
     say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
-    programme = Playlist(name=stored.game, game=loaded, cast=lambda _: Contestants({}, {}))
+    playlist = Playlist(name=stored.game, game=loaded, contestants=lambda _: Contestants({}, {}))
     Showing(text=text, record=record, save=save).show(
-        programme, view, lambda n: None if n else iter([[reel]])
+        playlist, view, lambda n: None if n else iter([[shown]])
     )
 
 
@@ -122,26 +122,30 @@ def _meeting(
 ) -> tuple[Playlist, View]:
     check_teams(game, players)
     view = view_of(game)
-    ask = showing.studio.ask if showing.studio else partial(terminal.ask, game, view)
+    ask = showing.game_thread.ask if showing.game_thread else partial(terminal.ask, game, view)
     helped = len(game.spec.seats) > game.spec.teams and isinstance(game, Game) and game.scripted
 
     def person() -> Policy:
-        return Person(game, ask, view.steers, load_player(game, "scripted") if helped else None)
+        return HumanPolicy(
+            game, ask, view.steers, load_player(game, "scripted") if helped else None
+        )
 
     policies, ratings = load_players(game, players, person), dict[str, float]()
     for label, player in zip(policies, players, strict=True):
         elo = registry().hook._rating_of(name=split_options(player)[0])
         if elo is not None:
             ratings[label] = elo
-    return Playlist(name=name, game=game, cast=lambda _: Contestants(policies, ratings)), view
+    return Playlist(
+        name=name, game=game, contestants=lambda _: Contestants(policies, ratings)
+    ), view
 
 
 def _present(
-    programme: Playlist, view: View, showing: Showing, grid: int, games: int | None, seed: int
+    playlist: Playlist, view: View, showing: Showing, grid: int, games: int | None, seed: int
 ) -> None:
     total = games or (1 << 60 if showing.windowed else grid)
     showing.show(
-        programme,
+        playlist,
         view,
-        lambda n: film(programme, view, n, grid, seed) if n * grid < total else None,
+        lambda n: play_batch(playlist, view, n, grid, seed) if n * grid < total else None,
     )

@@ -2,11 +2,14 @@
 
 import math
 import os
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, Self
+
+from arena.errors import ArenaError
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -119,3 +122,31 @@ def _font(height: int) -> pygame.font.Font:
         / "mpl-data/fonts/ttf/DejaVuSans.ttf"
     )
     return pygame.font.Font(path if path.is_file() else None, height)
+
+
+NO_DISPLAY = (
+    "There is no display to open a window on. Use --text to play in the terminal, "
+    "or --record FILE.gif to make a recording."
+)
+
+
+def display_driver() -> str | None:
+    """SDL's video driver, or None if it would show nothing. A driver that is asked for counts."""
+    asked = os.environ.get("SDL_VIDEODRIVER")
+    desktop = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if sys.platform == "linux" and not (asked or desktop):
+        return None
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return None
+    driver = pygame.display.get_driver()
+    return driver if asked or driver not in ("offscreen", "dummy") else None
+
+
+def open_window(title: str, size: tuple[int, int]) -> pygame.Surface:
+    """A window that can be resized."""
+    if not display_driver():
+        raise ArenaError(NO_DISPLAY)
+    pygame.display.set_caption(f"Arena: {title}")
+    return pygame.display.set_mode(size, pygame.RESIZABLE)

@@ -39,7 +39,7 @@ class GameFrames:
     frames: list[Frame] = field(default_factory=list)
     replay: Replay | None = None  # once it is over
 
-    def shoot(
+    def add_frame(
         self, env: Environment, slot: int, view: View, actions: Any, viewer: int | None
     ) -> None:
         """Add the slot's game as it stands, after these actions ([seats, ...])."""
@@ -65,40 +65,40 @@ class Playlist:
 
     name: str  # of the game, with its options
     game: AnyGame
-    cast: Callable[[int], Contestants]  # for each wave of games
+    contestants: Callable[[int], Contestants]  # for each batch of games
     table: Callable[[], tuple[str, list[tuple[str, str]]]] | None = None  # a heading and rows
 
 
-def film(
-    programme: Playlist, view: View, wave: int, size: int, seed: int, opening: int | None = None
+def play_batch(
+    playlist: Playlist, view: View, batch: int, size: int, seed: int, opening: int | None = None
 ) -> Iterator[list[GameFrames]]:
-    """Play a wave of games. The same reels come before each step and after the last."""
-    game, cast = programme.game, programme.cast(wave)
-    lineups = cast.lineups or rotations(game.spec, list(cast.policies))
+    """Play a batch of games. The same games come before each step and after the last."""
+    game, contestants = playlist.game, playlist.contestants(batch)
+    lineups = contestants.lineups or rotations(game.spec, list(contestants.policies))
     env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
-    numbers: Array = wave * size + np.arange(size)
-    scheduler = Scheduler(env, cast.policies, lineups, opening=opening)
-    chronicle = ReplayRecorder(scheduler, seed, numbers, numbers % len(lineups))
-    reels = [
-        GameFrames(lineup, cast.ratings, each)
-        for lineup, each in zip(chronicle.lineups, chronicle.thoughts, strict=True)
+    numbers: Array = batch * size + np.arange(size)
+    scheduler = Scheduler(env, contestants.policies, lineups, opening=opening)
+    recorder = ReplayRecorder(scheduler, seed, numbers, numbers % len(lineups))
+    games = [
+        GameFrames(lineup, contestants.ratings, each)
+        for lineup, each in zip(recorder.lineups, recorder.thoughts, strict=True)
     ]
     while True:
-        for slot, reel in enumerate(reels):
-            if not reel.replay:
-                viewer = _viewer(reel.players, env.acting[slot])
-                reel.shoot(
-                    env, slot, view, chronicle.actions and chronicle.actions[-1][slot], viewer
+        for slot, shown in enumerate(games):
+            if not shown.replay:
+                viewer = _viewer(shown.players, env.acting[slot])
+                shown.add_frame(
+                    env, slot, view, recorder.actions and recorder.actions[-1][slot], viewer
                 )
                 if env.over[slot]:
-                    reel.replay = chronicle.replay(slot, programme.name, game, cast.ratings)
-        yield reels
+                    shown.replay = recorder.replay(slot, playlist.name, game, contestants.ratings)
+        yield games
         if not env.acting.any():
             return
-        chronicle.step()
+        recorder.step()
 
 
-def reel_of(game: AnyGame, view: View, replay: Replay) -> GameFrames:
+def frames_of_replay(game: AnyGame, view: View, replay: Replay) -> GameFrames:
     """A whole replay, checked against its checksum."""
     thoughts = [
         each._replace(
@@ -106,10 +106,10 @@ def reel_of(game: AnyGame, view: View, replay: Replay) -> GameFrames:
         )
         for each in replay.thoughts
     ]
-    reel = GameFrames(tuple(replay.players), replay.ratings, thoughts, replay=replay)
+    shown = GameFrames(tuple(replay.players), replay.ratings, thoughts, replay=replay)
     for step, env in enumerate(step_through(game, replay, drawn=True)):
-        reel.shoot(env, 0, view, replay.actions[step - 1], None)
-    return reel
+        shown.add_frame(env, 0, view, replay.actions[step - 1], None)
+    return shown
 
 
 def is_human(name: str) -> bool:

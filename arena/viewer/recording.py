@@ -13,11 +13,11 @@ from PIL import Image
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.files import PARTIAL
-from arena.viewer import captions
 from arena.viewer.canvas import pixels_of, pygame
+from arena.viewer.loop import ending_of, pace_of
 from arena.viewer.playlists import GameFrames, Playlist
-from arena.viewer.stage import Moment, Stage
-from arena.viewer.theatre import ending_of, pace_of
+from arena.viewer.screen import Screen, ScreenState
+from arena.viewer.text import points_earned
 
 SIZE = 884, 578
 MOST_GIF_FRAMES = 1500  # they are all held in memory
@@ -35,12 +35,12 @@ def check_recordable(path: Path) -> None:
         raise ArenaError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def record(path: Path, programme: Playlist, view: View, waves: Iterable[list[GameFrames]]) -> None:
+def record(path: Path, playlist: Playlist, view: View, batches: Iterable[list[GameFrames]]) -> None:
     """Write finished games to a file, which appears only once it is whole."""
     draft = path.with_name(path.name + PARTIAL)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
     try:
-        write(draft, _pictures(programme, view, waves), pace_of(programme, view))
+        write(draft, _pictures(playlist, view, batches), pace_of(playlist, view))
         draft.replace(path)
     except OSError as error:
         raise ArenaError(f"Cannot write {path}: {error.strerror or error}.") from error
@@ -48,19 +48,21 @@ def record(path: Path, programme: Playlist, view: View, waves: Iterable[list[Gam
         draft.unlink(missing_ok=True)
 
 
-def _pictures(programme: Playlist, view: View, waves: Iterable[list[GameFrames]]) -> Pictures:
-    stage, surface, points = Stage(programme.game, view), pygame.Surface(SIZE), Counter[str]()
-    ending = ending_of(pace_of(programme, view))
-    for reels in waves:
-        table = programme.table() if programme.table else None
-        length = max(len(r.frames) for r in reels)
+def _pictures(playlist: Playlist, view: View, batches: Iterable[list[GameFrames]]) -> Pictures:
+    screen, surface, points = Screen(playlist.game, view), pygame.Surface(SIZE), Counter[str]()
+    ending = ending_of(pace_of(playlist, view))
+    for games in batches:
+        table = playlist.table() if playlist.table else None
+        length = max(len(r.frames) for r in games)
         for step in range(length):
             points.update(
-                captions.tally(programme.game, [r for r in reels if len(r.frames) == step + 1])
+                points_earned(playlist.game, [r for r in games if len(r.frames) == step + 1])
             )
-            stage.draw(
+            screen.draw(
                 surface,
-                Moment(reels=reels, step=step, points=points, table=table, notice=f"step {step}"),
+                ScreenState(
+                    games=games, step=step, points=points, table=table, notice=f"step {step}"
+                ),
             )
             yield Image.fromarray(pixels_of(surface)), ending if step == length - 1 else 1
 

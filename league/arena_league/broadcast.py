@@ -19,7 +19,10 @@ def programme_of(folder: RunFolder) -> Playlist:
     name = folder.standings().game
     game = load_game(name)
     return Playlist(
-        name=name, game=game, cast=partial(_cast, folder, game), table=partial(_table, folder)
+        name=name,
+        game=game,
+        contestants=partial(_cast, folder, game),
+        table=partial(_table, folder),
     )
 
 

@@ -1,5 +1,4 @@
-from .outward.aec import aec_env
-from .outward.parallel import parallel_env
-from .outward.player import load_player
+from .exporting.environments import aec_env, parallel_env
+from .exporting.player import load_player
 
 __all__ = ["aec_env", "load_player", "parallel_env"]

@@ -11,7 +11,7 @@ def resolve_name(kind: str, name: str) -> Any:
     """`pettingzoo:ID`, `pettingzoo:MODULE_OR_FILE:FACTORY` and `openspiel:NAME` are games."""
     if kind != "environment" or not name.lower().startswith(("pettingzoo:", "openspiel:")):
         return None
-    from arena_pettingzoo.inward.loading import foreign_game
+    from arena_pettingzoo.importing.game import foreign_game
 
     factory = partial(foreign_game, name)
     factory.__doc__ = foreign_game.__doc__

@@ -9,9 +9,9 @@ import pytest
 import arena
 from arena import Box, Palette
 from arena.viewer.canvas import SurfaceCanvas, pygame
-from arena.viewer.playlists import Contestants, Playlist, film
-from arena.viewer.studio import Person, Studio
-from arena.viewer.theatre import Theatre
+from arena.viewer.game_thread import GameThread, HumanPolicy
+from arena.viewer.loop import ViewerLoop
+from arena.viewer.playlists import Contestants, Playlist, play_batch
 from arena.viewer.views import view_of
 from tests import toys
 from tests.support import position
@@ -19,21 +19,23 @@ from tests.support import position
 CONNECT4 = arena.load_game("connect4")
 
 
-def perform(monkeypatch, script, cast, game=CONNECT4, **more):
+def perform(monkeypatch, script, contestants, game=CONNECT4, **more):
     """Run a window. Between frames, the script yields a key, a click, or what to wait for."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    studio, view, ended = Studio(), view_of(game), []
-    players = cast(studio)
-    programme = Playlist(name=game.spec.name, game=game, cast=lambda _: Contestants(players, {}))
-    theatre = Theatre(
-        programme,
+    game_thread, view, ended = GameThread(), view_of(game), []
+    players = contestants(game_thread)
+    playlist = Playlist(
+        name=game.spec.name, game=game, contestants=lambda _: Contestants(players, {})
+    )
+    loop = ViewerLoop(
+        playlist,
         view,
-        studio,
-        lambda n: film(programme, view, n, 1, 0, 0),
+        game_thread,
+        lambda n: play_batch(playlist, view, n, 1, 0, 0),
         on_end=ended.append,
         **more,
     )
-    steps, waiting, deadline = script(theatre), [], time.monotonic() + 120
+    steps, waiting, deadline = script(loop), [], time.monotonic() + 120
 
     def events():
         assert threading.current_thread() is threading.main_thread()
@@ -55,34 +57,34 @@ def perform(monkeypatch, script, cast, game=CONNECT4, **more):
                 return []
 
     monkeypatch.setattr(pygame.event, "get", events)
-    theatre.run()
+    loop.run()
     return ended
 
 
 def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch):
-    def script(theatre):
+    def script(loop):
         def asked():
-            return theatre._question() and theatre._stage.action_at((350, 300)) == 3
+            return loop._question() and loop._screen.action_at((350, 300)) == 3
 
         for move in ["0", "0", "0"]:
             yield asked
             yield move
         yield asked
         yield from ["0", (80, 300), (900, 300)]  # a full column by key and by mouse, and the panel
-        assert theatre._step == 6
+        assert loop._step == 6
         yield (350, 300)
         yield asked
         yield from ["left", "left", "right", "right", "return"]
         for move in ["3", "3"]:
             yield asked
             yield move
-        yield lambda: theatre._points
+        yield lambda: loop._points
 
-    def cast(studio):
-        return {"human": Person(CONNECT4, studio.ask), "first": toys.FirstLegal()}
+    def contestants(game_thread):
+        return {"human": HumanPolicy(CONNECT4, game_thread.ask), "first": toys.FirstLegal()}
 
-    (reel,) = perform(monkeypatch, script, cast, playing=True)
-    assert reel.replay.actions[::2, 0].tolist() == [0, 0, 0, 3, 3, 3, 3]
+    (shown,) = perform(monkeypatch, script, contestants, playing=True)
+    assert shown.replay.actions[::2, 0].tolist() == [0, 0, 0, 3, 3, 3, 3]
 
 
 def test_keys_pause_step_seek_and_restart_while_play_runs_on_another_thread(monkeypatch):
@@ -93,19 +95,19 @@ def test_keys_pause_step_seek_and_restart_while_play_runs_on_another_thread(monk
             threads.add(threading.current_thread())
             return super().act(request)
 
-    def script(theatre):
+    def script(loop):
         yield "space"
-        yield lambda: theatre._last_step() == 19
+        yield lambda: loop._last_step() == 19
         for key, step in [("right", 1), ("right", 2), ("left", 1), ("end", 19), ("home", 0)]:
             yield key
-            assert (theatre._step, theatre._paused) == (step, True)
+            assert (loop._step, loop._paused) == (step, True)
         yield (350, 635)  # the middle of the timeline
-        assert theatre._step in (9, 10)
+        assert loop._step in (9, 10)
         yield from ["up"] * 4 + ["r"]
-        yield lambda: theatre._wave == 1
+        yield lambda: loop._batch == 1
 
     ended = perform(monkeypatch, script, lambda _: {"a": Noting(), "b": Noting()})
-    assert [reel.players for reel in ended] == [("a", "b")]
+    assert [shown.players for shown in ended] == [("a", "b")]
     assert threading.main_thread() not in threads
 
 
@@ -152,21 +154,21 @@ print("pygame" in sys.modules)
 def test_in_real_time_held_keys_steer_one_player_and_the_game_does_not_wait(monkeypatch):
     game = arena.load_game("football,seconds=1")
 
-    def script(theatre):
-        yield theatre._question
+    def script(loop):
+        yield loop._question
         yield from [lambda: True] * 20
-        assert theatre._step == 0  # until a key is pressed
+        assert loop._step == 0  # until a key is pressed
         yield "up"
-        yield lambda: theatre._step >= 3
+        yield lambda: loop._step >= 3
         yield "^up"
-        yield lambda: theatre._points
+        yield lambda: loop._points
 
-    def cast(studio):
-        person = Person(game, studio.ask, view_of(game).steers, toys.FirstLegal())
+    def contestants(game_thread):
+        person = HumanPolicy(game, game_thread.ask, view_of(game).steers, toys.FirstLegal())
         return {"human": person, "first": toys.FirstLegal()}
 
-    (reel,) = perform(monkeypatch, script, cast, game, playing=True)
-    moved = [[game.action_names[a] for a in step[:3] if a] for step in reel.replay.actions]
+    (shown,) = perform(monkeypatch, script, contestants, game, playing=True)
+    moved = [[game.action_names[a] for a in step[:3] if a] for step in shown.replay.actions]
     assert moved[:3] == [["left"]] * 3
     assert moved[5:] == [[]] * 5
 
@@ -175,15 +177,15 @@ def test_a_chess_move_takes_a_click_for_each_square_and_one_for_the_promotion(mo
     game = arena.load_game("chess,fen=7k/P7/8/8/8/8/8/K7 w - - 0 1")
     a7, a8, a1, knight = (130, 172), (130, 109), (130, 550), (465, 330)
 
-    def script(theatre):
-        yield lambda: theatre._question() and theatre._stage.picked_after(a7)
+    def script(loop):
+        yield lambda: loop._question() and loop._screen.picked_after(a7)
         for square, count in ((a1, 1), (a8, 0), (a1, 1), (a7, 1), (a8, 2), (knight, 0)):
             yield square
-            assert len(theatre._picked) == count
-        yield lambda: theatre._points
+            assert len(loop._picked) == count
+        yield lambda: loop._points
 
-    def cast(studio):
-        return {"human": Person(game, studio.ask), "first": toys.FirstLegal()}
+    def contestants(game_thread):
+        return {"human": HumanPolicy(game, game_thread.ask), "first": toys.FirstLegal()}
 
-    (reel,) = perform(monkeypatch, script, cast, game, playing=True)
-    assert game.action_names[0][reel.replay.actions[0, 0]] == "a7a8n"
+    (shown,) = perform(monkeypatch, script, contestants, game, playing=True)
+    assert game.action_names[0][shown.replay.actions[0, 0]] == "a7a8n"

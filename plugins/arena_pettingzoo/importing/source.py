@@ -13,8 +13,7 @@ from typing import Any
 import pettingzoo
 
 from arena import ArenaError, explain, import_file, suggest
-from arena_pettingzoo.inward.openspiel import OpenSpielSession
-from arena_pettingzoo.inward.sessions import Session, session_of
+from arena_pettingzoo.importing.sessions import OpenSpielSession, Session, session_of
 
 
 @dataclass

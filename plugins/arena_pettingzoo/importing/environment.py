@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from arena import ArenaError, Array, Continuous, Environment, IllegalActionError, Spec
-from arena_pettingzoo.inward.crew import Crew
-from arena_pettingzoo.inward.roster import Roster
-from arena_pettingzoo.inward.shard import Sessions, Shard
-from arena_pettingzoo.inward.source import Source
-from arena_pettingzoo.inward.tables import Arrays
+from arena_pettingzoo.importing.buffers import Arrays
+from arena_pettingzoo.importing.shard import Sessions, Shard
+from arena_pettingzoo.importing.source import Source
+from arena_pettingzoo.importing.spaces import Roster
+from arena_pettingzoo.importing.workers import WorkerPool
 
 MAX_SLOTS, MAX_BYTES = 1 << 14, 4 << 30
 FEWEST_SHARED = 8  # a smaller batch is not worth the messages
@@ -26,7 +26,7 @@ class Host:
         self.source, self.roster, self.spec = source, roster, spec
         self.sessions, self.auto_workers = Sessions(source), 0
         self._workers = workers
-        self._crew: Crew | None = None
+        self._pool: WorkerPool | None = None
 
     def make_env(self, slots: int, drawn: bool) -> Environment:
         """A new batch."""
@@ -34,10 +34,10 @@ class Host:
         workers = 0 if drawn else auto if self._workers is None else self._workers
         if not 0 < workers <= slots:
             return ForeignEnvironment(self, slots, None, drawn)
-        if not self._crew or self._crew.broken:
-            self._crew = Crew(self.source, workers)
+        if not self._pool or self._pool.broken:
+            self._pool = WorkerPool(self.source, workers)
         try:
-            return ForeignEnvironment(self, slots, self._crew, drawn)
+            return ForeignEnvironment(self, slots, self._pool, drawn)
         except ArenaError:
             if self._workers:
                 raise
@@ -52,7 +52,7 @@ class Host:
 class ForeignEnvironment(Environment):
     """A game's score is its return. The games are the same with any number of workers."""
 
-    def __init__(self, host: Host, slots: int, crew: Crew | None, drawn: bool) -> None:
+    def __init__(self, host: Host, slots: int, pool: WorkerPool | None, drawn: bool) -> None:
         self.spec, self.slots, self._agents = host.spec, slots, host.roster.agents
         most = min(MAX_SLOTS, MAX_BYTES // Arrays(host.roster, 1).size)
         if not 1 <= slots <= most:
@@ -60,10 +60,10 @@ class ForeignEnvironment(Environment):
                 f"A batch of '{self.spec.name}' holds 1 to {most:,} games, not {slots:,}."
             )
         size, self._shard = Arrays(host.roster, slots).size, None
-        if crew:
-            batch, memory = crew.open(slots, size)
-            self._arrays, self._run = Arrays(host.roster, slots, memory), partial(crew.run, batch)
-            weakref.finalize(self, crew.closed.append, batch)
+        if pool:
+            batch, memory = pool.open(slots, size)
+            self._arrays, self._run = Arrays(host.roster, slots, memory), partial(pool.run, batch)
+            weakref.finalize(self, pool.closed.append, batch)
         else:
             self._arrays = Arrays(host.roster, slots, np.zeros(size, np.uint8))
             drawing = {slot: host.source.open(drawn=True) for slot in range(slots * drawn)}

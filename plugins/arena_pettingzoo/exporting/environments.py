@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from pettingzoo import AECEnv, ParallelEnv
 
 import arena
 from arena import ArenaError, Array, Game
@@ -126,3 +127,64 @@ def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
         observation=spaces.Dict(parts) if spec.observation.names else parts["observation"],
         action_mask=spaces.Box(0, 1, (spec.actions.count,), np.int8),
     )
+
+
+class TurnBased(Exported, AECEnv):  # type: ignore[misc]
+    """Seats that act at once are asked in turn, and see nothing of each other's choice."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        """Start a game."""
+        self._start(seed)
+        self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
+        self.terminations, self.truncations = (dict.fromkeys(self.agents, False) for _ in range(2))
+        self.infos: dict[str, Any] = {agent: {} for agent in self.agents}
+        self._chosen: dict[str, Any] = {}
+        self._select()
+
+    def step(self, action: Any) -> None:
+        """Play for `agent_selection`. An agent whose game has ended plays None, and leaves."""
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+        else:
+            self._chosen[agent], self._cumulative_rewards[agent] = action, 0.0
+            self._clear_rewards()
+            if len(self._chosen) == len(self._movers()):
+                chosen, self._chosen = self._chosen, {}
+                self.rewards, self.terminations, self.truncations, self.infos = self._play(chosen)
+                self._accumulate_rewards()
+        self._select()
+
+    def _select(self) -> None:
+        ended = [a for a in self.agents if self.terminations[a] or self.truncations[a]]
+        waiting = [agent for agent in self._movers() if agent not in self._chosen]
+        if self.agents:
+            self.agent_selection = (ended or waiting)[0]
+
+
+def aec_env(game: str | Game, render_mode: str | None = None, **options: Any) -> TurnBased:
+    """A PettingZoo AEC environment for a compiled game, with the game's options."""
+    return TurnBased(game, render_mode, options)
+
+
+class Parallel(Exported, ParallelEnv):  # type: ignore[misc]
+    """An agent that is waiting for its turn has an empty mask, and its action is ignored."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
+        """Start a game. Returns observations and infos."""
+        self._start(seed)
+        return {a: self.observe(a) for a in self.agents}, {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Returns observations, rewards, terminations, truncations and infos."""
+        if not self.agents:
+            return {}, {}, {}, {}, {}
+        rewards, terminated, truncated, infos = self._play(actions)
+        observations = {agent: self.observe(agent) for agent in self.agents}
+        self.agents = [a for a in self.agents if not (terminated[a] or truncated[a])]
+        return observations, rewards, terminated, truncated, infos
+
+
+def parallel_env(game: str | Game, render_mode: str | None = None, **options: Any) -> Parallel:
+    """A PettingZoo parallel environment for a compiled game, with the game's options."""
+    return Parallel(game, render_mode, options)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from arena import ArenaError, Array, child_keys, explain
-from arena_pettingzoo.inward.roster import Roster
-from arena_pettingzoo.inward.sessions import Session
-from arena_pettingzoo.inward.source import Source
-from arena_pettingzoo.inward.tables import Arrays, Table
+from arena_pettingzoo.importing.buffers import Arrays, Table
+from arena_pettingzoo.importing.sessions import Session
+from arena_pettingzoo.importing.source import Source
+from arena_pettingzoo.importing.spaces import Roster
 
 
 class Shard:

@@ -7,10 +7,10 @@ import numpy as np
 
 import arena
 from arena import ArenaError, Array, ForeignGame, Request, child_keys
-from arena_pettingzoo.inward.loading import spec_of
-from arena_pettingzoo.inward.observations import MASK
-from arena_pettingzoo.inward.sessions import session_of
-from arena_pettingzoo.outward.base import Exported
+from arena_pettingzoo.exporting.environments import Exported
+from arena_pettingzoo.importing.game import spec_of
+from arena_pettingzoo.importing.sessions import session_of
+from arena_pettingzoo.importing.spaces import MASK
 
 
 class Player:

@@ -16,7 +16,7 @@ from arena.viewer.playlists import GameFrames
 LEAD = 200  # steps that it may run ahead of the picture
 
 
-class Person(Policy):
+class HumanPolicy(Policy):
     """Asks somebody, through a function from their seat and choices to their action.
 
     The `helper` plays those of their seats that the view does not have them steer.
@@ -46,14 +46,14 @@ class Person(Policy):
 
 
 class _DroppedError(BaseException):
-    """Nobody is waiting for this wave any more. Like an interrupt, it is no player's fault."""
+    """Nobody is waiting for this batch any more. Like an interrupt, it is no player's fault."""
 
 
-class Studio:
-    """The window's thread reads `reels`, `question` and `failure`, and calls the methods."""
+class GameThread:
+    """The window's thread reads `games`, `question` and `failure`, and calls the methods."""
 
     def __init__(self) -> None:
-        self.reels: list[GameFrames] = []
+        self.games: list[GameFrames] = []
         self.question: tuple[int, tuple[int, ...]] | None = None  # a seat and its choices
         self.failure: BaseException | None = None
         self.shown = 0  # the step that is on the screen
@@ -63,11 +63,11 @@ class Studio:
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def order(self, wave: Iterator[list[GameFrames]] | None) -> None:
-        """Drop the present wave, and film this one; or with None, finish."""
+    def order(self, batch: Iterator[list[GameFrames]] | None) -> None:
+        """Drop the present batch, and play_batch this one; or with None, finish."""
         with self._lock:
-            self._orders.put(wave)
-            self.reels, self.shown = [], 0
+            self._orders.put(batch)
+            self.games, self.shown = [], 0
             self.answer(None)
 
     def close(self) -> None:
@@ -82,7 +82,7 @@ class Studio:
             self._answers.put(action)
 
     def ask(self, seat: int, choices: tuple[int, ...]) -> int:
-        """For a `Person`, on the studio's thread."""
+        """For a `HumanPolicy`, on the game_thread's thread."""
         self._publish(question=(seat, choices))
         if (action := self._answers.get()) is None:
             raise _DroppedError
@@ -96,10 +96,10 @@ class Studio:
 
     def _work(self) -> None:
         pause = threading.Event()
-        while wave := self._orders.get():
+        while batch := self._orders.get():
             try:
-                for step, reels in enumerate(wave):
-                    self._publish(reels=reels)
+                for step, games in enumerate(batch):
+                    self._publish(games=games)
                     while step > self.shown + LEAD and self._orders.empty():
                         pause.wait(0.02)
             except _DroppedError:

@@ -11,20 +11,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import count
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from arena import ArenaError
-from arena_pettingzoo.inward.source import Source
+from arena import ArenaError, explain
+
+if TYPE_CHECKING:  # a worker may import PettingZoo only once it has its parent's `sys.path`
+    from arena_pettingzoo.importing.source import Source
 
 
-class Crew:
+class WorkerPool:
     """The workers of one game. They serve all of its batches, and end with this process."""
 
-    def __init__(self, source: Source, size: int) -> None:
+    def __init__(self, source: "Source", size: int) -> None:
         self.size, self._name, self._numbers = size, source.name, count()
         self.closed: list[int] = []  # batches that the workers have not heard the end of
         self.broken = False
-        command = [sys.executable, "-P", "-m", "arena_pettingzoo.inward.worker"]
+        command = [sys.executable, "-P", "-m", "arena_pettingzoo.importing.workers"]
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         self._workers = [
             # In a session of its own, a Ctrl-C reaches only this process, which then ends them.
@@ -89,3 +92,46 @@ def _dismiss(workers: list[subprocess.Popen[str]]) -> None:
         worker.kill()
         with suppress(BrokenPipeError), worker:
             pass
+
+
+def serve() -> None:
+    """Each order is a batch's number, a command and its arguments, and the batches to close."""
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # what an environment prints must not be taken for an answer
+    start = json.loads(sys.stdin.readline())
+    sys.path[:] = start["path"]
+    from arena_pettingzoo.importing.buffers import Arrays
+    from arena_pettingzoo.importing.shard import Sessions, Shard
+    from arena_pettingzoo.importing.source import Source
+
+    source = Source(**start["source"])
+    sessions, shards = Sessions(source), dict[int, Shard]()
+
+    def obey(batch: int, command: str, arguments: list[Any], closed: list[int]) -> None:
+        for number in shards.keys() & closed:
+            sessions.give_back(shards.pop(number))
+        if command != "open":
+            shards[batch].run(command, *arguments)
+            return
+        memory, slots, first, stride = arguments
+        own = sessions.take(range(first, slots, stride))
+        roster = own[first].roster()
+        with Path(memory).open("r+b") as file:
+            shards[batch] = Shard(
+                source, roster, Arrays(roster, slots, mmap.mmap(file.fileno(), 0)), own
+            )
+
+    for line in sys.stdin:
+        try:
+            obey(*json.loads(line))
+            failure = None
+        except Exception as error:
+            failure = explain(error)
+        try:
+            print(json.dumps(failure), file=answers)
+        except OSError:  # the parent has gone
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    serve()

@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import Field
 
 from arena import ForeignGame, Spec, child_keys, sample_uniform
-from arena_pettingzoo.inward.environment import Host
-from arena_pettingzoo.inward.roster import Roster
-from arena_pettingzoo.inward.sessions import Session
-from arena_pettingzoo.inward.source import Source
+from arena_pettingzoo.importing.environment import Host
+from arena_pettingzoo.importing.sessions import Session
+from arena_pettingzoo.importing.source import Source
+from arena_pettingzoo.importing.spaces import Roster
 
 PROBE_GAMES, PROBE_STEPS = 4, 50
 SLOW_STEP, MOST_WORKERS = 50e-6, 16  # seconds; a quicker step gains nothing from workers

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena import Array
-from arena_pettingzoo.inward.roster import Roster
+from arena_pettingzoo.importing.spaces import Roster
 
 ALIGNMENT = 64
 

@@ -1,0 +1,96 @@
+"""What is said of a game, in a window or in a terminal."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from arena.contracts.game import AnyGame
+from arena.contracts.view import Scene
+from arena.errors import ArenaError
+from arena.formats.files import write_atomically
+from arena.formats.replay import Replay
+from arena.play.replays import step_through
+from arena.play.results import Result, points
+from arena.viewer.playlists import Frame, GameFrames
+from arena.viewer.views import action_name, scene_of, view_of
+
+
+def last_move(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
+    """A player is not told the others' actions where these may be secret."""
+    viewer, spec = frame.scene.viewer, game.spec
+    secret = viewer is not None and spec.hidden_information and frame.scores is None
+    told = {
+        seat: action for seat, action in frame.scene.last.items() if seat == viewer or not secret
+    }
+    return ", ".join(
+        f"{shown.players[s]} played {action_name(game, s, a)}" for s, a in told.items()
+    )
+
+
+def status_line(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
+    """Who won, or whose turn it is."""
+    if frame.scores is None:
+        return f"{', '.join(dict.fromkeys(shown.players[s] for s in frame.scene.acting))} to move"
+    teams = _teams(game, shown, frame.scores)
+    best = max(score for _, score in teams)
+    winners = [name for name, score in teams if score == best]
+    if len(teams) == 1:
+        return f"Score {best:.4g}"
+    margin = f" ({best:+.4g})" * (game.spec.score_range not in ((-1, 1), (0, 1)))
+    return "Draw" if len(winners) > 1 else f"{winners[0]} wins{margin}"
+
+
+def points_earned(game: AnyGame, games: Iterable[GameFrames]) -> Counter[str]:
+    """Each player's points in these finished games."""
+    earned: dict[str, float] = defaultdict(float)
+    for shown in games:
+        teams = _teams(game, shown, shown.frames[-1].scores or ())
+        for place, (name, own) in enumerate(teams):
+            others = [score for other, (_, score) in enumerate(teams) if other != place]
+            earned[name] += min((points(own, other) for other in others), default=0)
+    return Counter(earned)
+
+
+def _teams(game: AnyGame, shown: GameFrames, scores: tuple[float, ...]) -> list[tuple[str, float]]:
+    return Result(lineup=shown.players, scores=scores, returns=scores, games=1).by_team(game.spec)
+
+
+class Transcript:
+    """One file for all the games that it is given. It is whole after each."""
+
+    def __init__(self, path: Path, game: AnyGame) -> None:
+        if not os.path.isdir(path.parent):
+            raise ArenaError(f"Cannot write {path}: there is no folder {path.parent}.")
+        self._path, self._game, self._view, self._games = path, game, view_of(game), 0
+
+    def keep(self, replay: Replay) -> Path:
+        """Add a game. The first replaces what the file held."""
+        scenes: list[Scene] = []
+        for step, env in enumerate(step_through(self._game, replay)):
+            moved = scenes[-1].acting if scenes else ()
+            scene = scene_of(
+                env, 0, self._view, last={s: replay.actions[step - 1, s] for s in moved}
+            )
+            legal = np.flatnonzero(env.masks[0, scene.acting[0]]).tolist() if scene.acting else []
+            scenes.append(replace(scene, choices=tuple(legal)))
+        text = (self._view.transcribe(scenes, replay.players) + "\n").encode(errors="replace")
+        if self._games:
+            try:
+                with self._path.open("ab") as file:
+                    file.write(text)
+            except OSError as error:
+                raise ArenaError(f"Cannot write {self._path}: {error.strerror}.") from error
+        else:
+            write_atomically(self._path, text)
+        self._games += 1
+        return self._path
+
+
+def transcript_at(path: Path, game: AnyGame) -> Transcript | None:
+    """A transcript, if the file's suffix is that of the game's notation."""
+    wanted = path.suffix and path.suffix.lower() == view_of(game).notation
+    return Transcript(path, game) if wanted else None

@@ -16,7 +16,7 @@ from benchmarks.common import arena_json
 BATCHES = 1 << 12, 1 << 16, 1 << 18, 1 << 20
 GAMES = "connect4", "leduc", "othello", "hex", "go", "chess", "fighter", "football"
 LEAGUE = {
-    "agent.slots": 1 << 17,
+    "agent.num_envs": 1 << 17,
     "agent.rollout": 1 << 21,
     "agent.minibatch": 1 << 17,
     "members.main.steps": 1 << 26,

@@ -18,7 +18,7 @@ SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rp
 # Settings that shrink any shipped PPO scenario with a main and an exploiter to a moment a round.
 SMALL = {
     "threads": 1,
-    "agent.slots": 64,
+    "agent.num_envs": 64,
     "agent.rollout": 512,
     "agent.minibatch": 256,
     "agent.width": 16,

@@ -18,9 +18,9 @@ from arena.formats.packing import pack, unpack
 from arena.formats.replay import Replay
 from arena.viewer.playlists import frames_of_replay
 from arena.viewer.views import view_of
-from arena_league.scenario.changing import changed
-from arena_league.scenario.reading import find_scenario, read_table, to_toml, validate
-from arena_league.scenario.resolving import resolve
+from arena_league.scenario.files import find_scenario, read_table, to_toml, validate
+from arena_league.scenario.overrides import apply_settings
+from arena_league.scenario.resolution import resolve
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "stored" / "format1"
@@ -112,7 +112,7 @@ def test_scenarios(data):
     Path("spoilt.toml").write_text(tomli_w.dumps(spoilt(data, read_table(sound), nested(ATOMS))))
     with suppress(ArenaError):
         assert to_toml(
-            resolve(validate(changed(find_scenario("spoilt.toml"), {}, "it"), "it"), "it")
+            resolve(validate(apply_settings(find_scenario("spoilt.toml"), {}, "it"), "it"), "it")
         )
 
 

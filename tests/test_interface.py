@@ -19,7 +19,7 @@ from arena.plugins.options import parameters
 from arena.plugins.registry import registry
 from arena_agents.ppo.agent import PPO
 from arena_league.scenario import model
-from arena_league.scenario.changing import METHODS
+from arena_league.scenario.overrides import METHODS
 from arena_pettingzoo.importing.game import foreign_game
 from tests.league.runs import run
 from tests.support import GAMES, ROOT

@@ -1,10 +1,10 @@
 from .api import resume, run, standings
-from .assessing.comparing import compare
-from .assessing.exploiting import exploit
-from .assessing.tournament import tournament
-from .imported.rating import rate
-from .reporting.page import report
-from .table import Standings
+from .assessment.comparison import compare
+from .assessment.exploitability import exploit
+from .assessment.tournament import tournament
+from .html_report.page import report
+from .leaderboard import Standings
+from .result_files import rate
 
 __all__ = [
     "Standings",

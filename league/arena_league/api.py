@@ -13,15 +13,14 @@ from arena.formats.files import write_atomically
 from arena.plugins.loading import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena_league.executors.venue import Venue, choose_venue
-from arena_league.scenario.amending import amended
-from arena_league.scenario.changing import changed
+from arena_league.executors.config import ExecutorConfig, configure_executor
+from arena_league.leaderboard import Standings
+from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.reading import find_scenario, to_toml, validate
-from arena_league.scenario.resolving import resolve
+from arena_league.scenario.overrides import apply_resume_settings, apply_settings
+from arena_league.scenario.resolution import resolve
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
-from arena_league.table import Standings
 
 Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
@@ -50,13 +49,16 @@ def run(
     """
     began, source = time.perf_counter(), os.fspath(scenario)
     changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    table = changed(find_scenario(source), changes, source)
+    table = apply_settings(find_scenario(source), changes, source)
     given = _with_budget(validate(table, source), minutes, rounds)
     _check_programs(given, source, allowed=allow_programs)
     resolved = resolve(given, source)
     folder = RunFolder(_new_folder(source) if out is None else Path(out))
     spent = time.perf_counter() - began
-    with choose_venue(resolved, device, workers, ray) as venue, folder.create(to_toml(resolved)):
+    with (
+        configure_executor(resolved, device, workers, ray) as venue,
+        folder.create(to_toml(resolved)),
+    ):
         return _play(folder, LeagueState(), venue, spent, on_round)
 
 
@@ -80,16 +82,16 @@ def resume(
     with opened.reopen():
         _require_plugins(opened)
         stored = opened.scenario()
-        scenario, touched = amended(stored, settings or {})
+        scenario, touched = apply_resume_settings(stored, settings or {})
         scenario = _with_budget(scenario, minutes, rounds)
         state = opened.state(scenario)
-        for learner, key in touched if state.trainees else ():
-            state.trainees[learner].settings.pop(key, None)  # the user overrules evolution
+        for learner, key in touched if state.learners else ():
+            state.learners[learner].settings.pop(key, None)  # the user overrules evolution
         if minutes is not None:
             scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
         _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)
         spent = time.perf_counter() - began
-        with choose_venue(scenario, device, workers, ray) as venue:
+        with configure_executor(scenario, device, workers, ray) as venue:
             if scenario != stored:
                 write_atomically(opened.scenario_file, to_toml(scenario).encode())
             return _play(opened, state, venue, spent, on_round)
@@ -101,7 +103,11 @@ def standings(folder: Location) -> Standings:
 
 
 def _play(
-    folder: RunFolder, state: LeagueState, venue: Venue, spent: float, on_round: Observer | None
+    folder: RunFolder,
+    state: LeagueState,
+    venue: ExecutorConfig,
+    spent: float,
+    on_round: Observer | None,
 ) -> Standings:
     """`spent` is the seconds that this start has taken so far, aside from starting Ray or a GPU."""
     began = time.perf_counter() - spent

@@ -9,21 +9,21 @@ from typing import Any, TypeAlias
 from arena import Lineup
 from arena.engine.rng import child_seed
 from arena.play.results import Result
-from arena_league.state import Player
+from arena_league.state import PolicyRef
 
 Blob: TypeAlias = tuple[str, str]  # "snapshot" or "checkpoint", and a hash
 Fetch: TypeAlias = Callable[[str, str], bytes]  # from those two to the file's contents
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spell:
+class RolloutJob:
     """A learner, and the games that it is to play. With no steps it plays none."""
 
     name: str
     agent: dict[str, Any]
     first_seed: int  # of its first weights
     checkpoint: str | None = None
-    opponents: Mapping[str, Player] = field(default_factory=dict)
+    opponents: Mapping[str, PolicyRef] = field(default_factory=dict)
     lineups: Mapping[Lineup, float] = field(default_factory=dict)
     steps: int = 0
     seed: int = 0
@@ -38,7 +38,7 @@ class Spell:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainJob(Spell):
+class TrainJob(RolloutJob):
     """Train a learner: on games of its own or, if it has collectors, on their `rollouts`."""
 
     imitate: tuple[str, str] | None = None  # a folder of replays to start from, and whose moves
@@ -65,7 +65,7 @@ class TrainJob(Spell):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollectJob(Spell):
+class CollectJob(RolloutJob):
     """Only play, with the weights of a checkpoint that was saved for that."""
 
     games: str | None = None  # the hash of the file with this collector's unfinished ones
@@ -78,7 +78,7 @@ class CollectJob(Spell):
 class PlayJob:
     """Play a series for each pairing, whose games take its lineups in turn."""
 
-    players: Mapping[str, Player]
+    players: Mapping[str, PolicyRef]
     pairings: list[list[Lineup]]
     games: int
     seed: int
@@ -89,7 +89,7 @@ class PlayJob:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Played:
+class RolloutStats:
     """What came of a spell's games."""
 
     steps: int = 0
@@ -98,10 +98,10 @@ class Played:
     playing: frozenset[str] = frozenset()  # who sits in the games that are unfinished
 
     @staticmethod
-    def together(parts: Sequence["Played"]) -> "Played":
+    def together(parts: Sequence["RolloutStats"]) -> "RolloutStats":
         """A figure is the mean over the parts that have it."""
         keys = dict.fromkeys(key for part in parts for key in part.figures)
-        return Played(
+        return RolloutStats(
             steps=sum(part.steps for part in parts),
             results=[result for part in parts for result in part.results],
             figures={k: fmean(p.figures[k] for p in parts if k in p.figures) for k in keys},
@@ -110,29 +110,29 @@ class Played:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trained:
+class TrainOutput:
     """The output of a `TrainJob`."""
 
     checkpoint: bytes
     snapshot: bytes
     actor: bytes | None  # the checkpoint for collectors, if it has any
     options: dict[str, Any]  # that the league plays the snapshot with
-    played: Played
+    played: RolloutStats
 
 
 @dataclass(frozen=True, kw_only=True)
-class Collected:
+class CollectOutput:
     """The output of a `CollectJob`."""
 
     rollouts: tuple[bytes, ...]
     games: bytes
-    played: Played
+    played: RolloutStats
 
 
 Job: TypeAlias = TrainJob | CollectJob | PlayJob
 
 
-def _snapshots(players: Iterable[Player]) -> set[Blob]:
+def _snapshots(players: Iterable[PolicyRef]) -> set[Blob]:
     return {("snapshot", player.snapshot) for player in players if player.snapshot}
 
 

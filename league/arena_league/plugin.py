@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 @hookimpl
 def register_commands(register: Register) -> None:
     for name, module, summary in (
-        ("compare", "compare", "Compare two sets of runs over their seeds."),
-        ("exploit", "exploit", "Measure how much a best response gains against a player."),
+        ("compare", "assessment", "Compare two sets of runs over their seeds."),
+        ("exploit", "assessment", "Measure how much a best response gains against a player."),
         ("league", "league", "Train a league, resume it, or show its table."),
-        ("rate", "rate", "Rate the players of a PGN file or a table of results."),
-        ("tournament", "rate", "Play a round robin or a gauntlet, and rate it."),
+        ("rate", "assessment", "Rate the players of a PGN file or a table of results."),
+        ("tournament", "assessment", "Play a round robin or a gauntlet, and rate it."),
     ):
         register(name, f"arena_league.cli.{module}:{name}", summary)
 
@@ -33,7 +33,7 @@ def resolve_name(kind: str, name: str) -> Any:
 def _playlist_of(name: str) -> Any:
     if not (run := _run_and_member(name)[0]):
         return None
-    from arena_league.broadcast import programme_of
+    from arena_league.playlist import programme_of
 
     return programme_of(run)
 

@@ -7,12 +7,11 @@ from typing import Any
 
 from arena import Member, Spec
 from arena.contracts.league import Kind
-from arena_league.rating.comparisons import label
-from arena_league.rating.ledger import Ledger
+from arena_league.rating.results import EvaluationResults, label
 
 
 @dataclass(frozen=True, kw_only=True)
-class Player:
+class PolicyRef:
     """How to build a policy, wherever a job runs."""
 
     snapshot: str | None = None  # the hash of its file
@@ -27,7 +26,7 @@ class Player:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class MemberState:
     """A member as it stands. A learner's entry is replaced in every round."""
 
     name: str
@@ -35,7 +34,7 @@ class Entry:
     parent: str | None = None
     roles: tuple[str, ...] = ()  # empty for all
     round: int  # in which it got these weights
-    player: Player
+    player: PolicyRef
     rated: bool = True  # not so a learner that is untrained, or that its newest snapshot stands for
     retired: bool = False  # its weights are gone; its games and its rating stay
 
@@ -50,7 +49,7 @@ class Entry:
 
 
 @dataclass(kw_only=True)
-class Trainee:
+class LearnerState:
     """What a learner carries from round to round."""
 
     checkpoint: str  # the hash of its file
@@ -59,7 +58,7 @@ class Trainee:
     games: list[str] = field(default_factory=list)  # each collector's unfinished ones
     origin: str | None = None  # the checkpoint that imitation left, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
-    carried: dict[str, Player] = field(default_factory=dict)  # opponents in unfinished games
+    carried: dict[str, PolicyRef] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
     settings: dict[str, Any] = field(default_factory=dict)  # that evolution gave its agent
     stage: int = 0  # how many of its curriculum's it has passed
@@ -89,16 +88,16 @@ class LeagueState:
     steps: int = 0
     seconds: float = 0.0
     minutes_spent: float | None = None  # the last time budget that it has played to the end
-    members: dict[str, Entry] = field(default_factory=dict)  # oldest first
-    trainees: dict[str, Trainee] = field(default_factory=dict)
-    ledger: Ledger = field(default_factory=Ledger)
+    members: dict[str, MemberState] = field(default_factory=dict)  # oldest first
+    learners: dict[str, LearnerState] = field(default_factory=dict)
+    ledger: EvaluationResults = field(default_factory=EvaluationResults)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # what evolution has done
 
-    def active(self) -> list[Entry]:
+    def active(self) -> list[MemberState]:
         """The members that can still play."""
         return [entry for entry in self.members.values() if not entry.retired]
 
-    def newest(self, name: str) -> Entry:
+    def newest(self, name: str) -> MemberState:
         """A member's newest rated version. After a reset, that is the learner's last snapshot."""
         versions = [e for e in self.active() if e.rated and name in (e.name, e.parent)]
         return max(versions, key=lambda entry: entry.round, default=self.members[name])
@@ -106,9 +105,9 @@ class LeagueState:
     def snapshots(self) -> set[str]:
         """The hashes of the snapshot files that are still needed."""
         players = [entry.player for entry in self.active()]
-        players += [player for each in self.trainees.values() for player in each.carried.values()]
+        players += [player for each in self.learners.values() for player in each.carried.values()]
         return {player.snapshot for player in players if player.snapshot}
 
     def checkpoints(self) -> set[str]:
         """The hashes of the checkpoint files that are still needed."""
-        return set().union(*(trainee.checkpoints() for trainee in self.trainees.values()))
+        return set().union(*(trainee.checkpoints() for trainee in self.learners.values()))

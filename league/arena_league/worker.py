@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from arena import Agent, AnyGame, ArenaError, Array, Learner, Policy, explain, load_game
+from arena.aliases import stored_name
 from arena.arrays import CPU, Device
 from arena.engine.cpu import using_threads
 from arena.engine.devices import naming_memory
@@ -27,22 +28,22 @@ from arena.plugins.registry import registry
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
 from arena.solving.exploitability import exploitability_in
 from arena_league.jobs import (
-    Collected,
     CollectJob,
+    CollectOutput,
     Fetch,
     Job,
-    Played,
     PlayJob,
-    Spell,
-    Trained,
+    RolloutJob,
+    RolloutStats,
     TrainJob,
+    TrainOutput,
 )
 from arena_league.scenario.model import split_table
-from arena_league.scenario.tuning import tuned
-from arena_league.state import Player
+from arena_league.scenario.overrides import with_tunables
+from arena_league.state import PolicyRef
 
 
-def policy_of(game: AnyGame, name: str, player: Player, fetch: Fetch) -> Policy:
+def load_policy(game: AnyGame, name: str, player: PolicyRef, fetch: Fetch) -> Policy:
     """A member as its league plays it."""
     if player.snapshot:
         source = Snapshot.from_bytes(
@@ -70,14 +71,14 @@ class Worker:
             return self.play(job)
         return self.train(job) if isinstance(job, TrainJob) else self.collect(job)
 
-    def train(self, job: TrainJob) -> Trained:
+    def train(self, job: TrainJob) -> TrainOutput:
         """Weights that are not all finite are refused, so they never reach the league."""
         with self._learning(job) as (agent, learner, unfinished):
             if job.collectors and not learner.rollout:
                 raise ArenaError(
                     "its agent cannot have `collectors`: its learner has no `rollout`."
                 )
-            played, figures = Played(), dict[str, float]()
+            played, figures = RolloutStats(), dict[str, float]()
             if job.imitate and not job.checkpoint:
                 shown = read_demonstrations(self.game, Path(job.imitate[0]), job.imitate[1])
                 learner.imitate(shown, job.first_seed)
@@ -96,7 +97,7 @@ class Worker:
             kept = {"learner": learner.save(), "unfinished": unfinished if played.steps else None}
             actor = {"learner": learner.save_for_play()} if job.collectors else None
             sound = {key: float(value) for key, value in figures.items() if math.isfinite(value)}
-            return Trained(
+            return TrainOutput(
                 checkpoint=pack("checkpoint", kept),
                 snapshot=Snapshot(
                     game=identify(spec), interface=outline(spec), parts=parts
@@ -106,7 +107,7 @@ class Worker:
                 played=replace(played, figures=sound | dict(played.figures)),
             )
 
-    def collect(self, job: CollectJob) -> Collected:
+    def collect(self, job: CollectJob) -> CollectOutput:
         """Play as the learner would while it trains."""
         with self._learning(job) as (_, learner, _):
             spell, rollouts = self._spell(job, learner, self._read(job.games).get("unfinished")), []
@@ -114,7 +115,7 @@ class Worker:
                 rollouts.append(pack_rollout(spell.collect(learner.rollout)))
             played, unfinished = _played(spell)
             games = pack("checkpoint", {"unfinished": unfinished})
-            return Collected(rollouts=tuple(rollouts), games=games, played=played)
+            return CollectOutput(rollouts=tuple(rollouts), games=games, played=played)
 
     def play(self, job: PlayJob, films: list[ReplayRecorder] | None = None) -> list[Result]:
         """If given, `films` gets the record of each wave of games."""
@@ -129,7 +130,7 @@ class Worker:
         self.play(job, films)
         return [films[-1].replay(k, self._written, self.game, ratings) for k in range(job.games)]
 
-    def exploitability(self, players: Sequence[Player], shares: Array) -> float | None:
+    def exploitability(self, players: Sequence[PolicyRef], shares: Array) -> float | None:
         """Of a mixture (shares [seats, players]), or None if the game is too large to be exact."""
         if self._form is None:
             return None
@@ -147,14 +148,14 @@ class Worker:
             return None
 
     @contextmanager
-    def _learning(self, job: Spell) -> Iterator[tuple[Agent, Learner, Any]]:
+    def _learning(self, job: RolloutJob) -> Iterator[tuple[Agent, Learner, Any]]:
         """The job's learner, and its unfinished games. Whatever goes wrong is put down to it."""
         try:
             agent = build("agent", *split_table(job.agent), Agent)
             learner, saved = agent.learner(self.game, job.first_seed), self._read(job.checkpoint)
             if saved:
                 learner.restore(saved["learner"])
-            with using_threads(self._threads), naming_memory(_less_memory(job, agent)):
+            with using_threads(self._threads), naming_memory(_memory_advice(job, agent)):
                 yield agent, learner, saved.get("unfinished")
         except Exception as error:
             raise ArenaError(f"Training '{job.name}': {explain(error)}") from error
@@ -164,9 +165,9 @@ class Worker:
             return {}
         return dict(unpack("checkpoint", self._fetch("checkpoint", digest), f"Checkpoint {digest}"))
 
-    def _spell(self, job: Spell, learner: Learner, unfinished: Any) -> LiveContext:
+    def _spell(self, job: RolloutJob, learner: Learner, unfinished: Any) -> LiveContext:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
-        game = tuned(self.game, self._written, job.options)
+        game = with_tunables(self.game, self._written, job.options)
         return LiveContext(
             *(game, job.name, learner, opponents, job.lineups),
             steps=job.steps,
@@ -178,10 +179,10 @@ class Worker:
             term_weights=job.rewards,
         )
 
-    def _policy(self, name: str, player: Player) -> Policy:
+    def _policy(self, name: str, player: PolicyRef) -> Policy:
         key = repr(player)
         if key not in self._policies:
-            self._policies[key] = policy_of(self.game, name, player, self._fetch)
+            self._policies[key] = load_policy(self.game, name, player, self._fetch)
         self._policies.move_to_end(key)
         policy = self._policies[key]
         while len(self._policies) > self._capacity:
@@ -189,9 +190,9 @@ class Worker:
         return policy
 
 
-def _played(spell: LiveContext) -> tuple[Played, dict[str, Any]]:
+def _played(spell: LiveContext) -> tuple[RolloutStats, dict[str, Any]]:
     unfinished = spell.unfinished()
-    played = Played(
+    played = RolloutStats(
         steps=spell.steps_taken,
         results=merged_by_ranking(spell.results()),
         figures={f"reward {term}": mean for term, mean in spell.term_means().items()},
@@ -200,10 +201,13 @@ def _played(spell: LiveContext) -> tuple[Played, dict[str, Any]]:
     return played, unfinished
 
 
-def _less_memory(job: Spell, agent: Agent) -> str:
-    now = {key: job.agent[key] for key in agent.resizable_settings if key in job.agent}
-    for key, value in now.items():
-        change = shlex.quote(f"members.{job.name}.agent.{key}={max(1, value // 2)}")
-        listed = ", ".join(f"`{key}` ({value:,})" for key, value in now.items())
-        return f"Lower one of {listed}, as in: arena league resume DIR --set {change}"
-    return "Resume it with --device cpu."
+def _memory_advice(job: RolloutJob, agent: Agent) -> str:
+    """Return what to tell a user whose job has run out of memory."""
+    stored = {key: stored_name(job.agent["name"], key) for key in agent.resizable_settings}
+    sizes = {key: job.agent[old] for key, old in stored.items() if old in job.agent}
+    if not sizes:
+        return "Resume it with --device cpu."
+    first, size = next(iter(sizes.items()))
+    change = shlex.quote(f"members.{job.name}.agent.{first}={max(1, size // 2)}")
+    listed = ", ".join(f"`{key}` ({value:,})" for key, value in sizes.items())
+    return f"Lower one of {listed}, as in: arena league resume DIR --set {change}"

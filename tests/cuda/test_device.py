@@ -168,7 +168,7 @@ def test_a_run_moves_between_devices_and_survives_a_lack_of_memory(gpu, cli, mon
     monkeypatch.setattr(gpu, "zeros", short_of_memory)
     advice = cli.error("league", "resume", "run", "--rounds=3", "--device=cuda")
     assert "ran out of memory" in advice
-    assert "--set members.main.agent.slots=3" in advice
+    assert "--set members.main.agent.num_envs=3" in advice
     assert arena_league.standings("run").rounds == 2
     assert (
         cli.json("league", "resume", "run", "--device=cuda", "--set=agent.slots=3")["rounds"] == 3

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import arena_league
-from arena_league.assessing.statistics import adastop, bootstrap, improvement, interquartile_mean
+from arena_league.assessment.statistics import adastop, bootstrap, improvement, interquartile_mean
 from tests import toys
 from tests.support import SMALL, TOYS, flags
 

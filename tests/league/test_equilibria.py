@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from open_spiel.python.egt import alpharank
 
-from arena_league.rating.equilibria import alpha_rank, nash
+from arena_league.rating.metagame import alpha_rank, nash
 
 RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / 2
 

@@ -81,7 +81,7 @@ def test_each_damaged_file_is_named_and_the_run_goes_on(cli, damage):
     run("sound", 3, collecting)
     state = RunFolder(Path("sound")).database.load()
     whole = run("whole", 4, collecting)
-    live = {state.members[name].player.snapshot for name in state.trainees}
+    live = {state.members[name].player.snapshot for name in state.learners}
     files = sorted(Path("sound").glob("*/*.msgpack"))
     assert len(files) > 12
     for number, file in enumerate(files[:: 1 if damage is flip else 5]):
@@ -204,7 +204,7 @@ def register_opponents(register):
 def register_matchmakers(register):
     register("chooser", Chooser)
 """
-SPOILT = {"members.exploiter.agent": "spoilt,slots=64,rollout=512,width=16"}
+SPOILT = {"members.exploiter.agent": "spoilt,num_envs=64,rollout=512,width=16"}
 BOT = {"members.bad.kind": "anchor", "members.bad.player": "bot"}
 
 
@@ -260,7 +260,7 @@ def test_a_new_learning_rate_overrules_a_populations_own():
     (step,) = run("run", 3, population).lineage
     arena_league.resume("run", rounds=4, settings={"agent.learning_rate": 0})
     folder = RunFolder(Path("run"))
-    trainee = folder.database.load().trainees[step["learner"]]
+    trainee = folder.database.load().learners[step["learner"]]
     now, before = (
         unpack("checkpoint", folder.blobs.get("checkpoint", each), "")["learner"]["weights"]
         for each in (trainee.checkpoint, trainee.previous)
@@ -269,7 +269,7 @@ def test_a_new_learning_rate_overrules_a_populations_own():
 
 
 def test_snapshots_come_less_often_once_the_pool_is_full(monkeypatch):
-    monkeypatch.setattr("arena_league.rounds.retention.UNHURRIED", 1)
+    monkeypatch.setattr("arena_league.rounds.training.UNSPACED_SNAPSHOTS", 1)
     table = run("run", 16, {"members.main.snapshot.max_rounds": 1, "retention.snapshots": 12})
     frozen = sorted(member.round for member in table.members if member.parent == "main")
     assert frozen == [0, 1, 2, 3, 4, 6, 8, 11, 15]  # at least a quarter of the run so far apart

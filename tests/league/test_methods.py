@@ -11,16 +11,16 @@ import tomli_w
 import arena
 import arena_league
 from arena.plugins.registry import registry
-from arena_league.scenario.changing import changed
-from arena_league.scenario.reading import find_scenario
+from arena_league.scenario.files import find_scenario
+from arena_league.scenario.overrides import apply_settings
 from tests.league.runs import RUN
 from tests.support import TOYS, essence
 
-AGENT = {"slots": 128, "rollout": 1024, "minibatch": 256, "width": 16}
+AGENT = {"num_envs": 128, "rollout": 1024, "minibatch": 256, "width": 16}
 
 
 def run(method, rounds, out="run", game="kuhn", **more):
-    learners = changed(find_scenario(game), {"method": method}, "")["members"]
+    learners = apply_settings(find_scenario(game), {"method": method}, "")["members"]
     settings = {
         f"members.{name}.steps": 4096 for name, plan in learners.items() if plan["kind"] != "anchor"
     }

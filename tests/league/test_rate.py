@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arena_league.imported import pgn
+from arena_league import result_files
 
 GAMES = [("Zoë", "Ng, Al", "1-0")] * 3 + [("Ng, Al", "Zoë", "1/2-1/2"), ("Bo", "Zoë", "0-1")]
 GAMES += [("Ng, Al", "Bo", "0-1"), ("Bo", "Ng, Al", "1/2-1/2")]
@@ -53,7 +53,7 @@ def rated(cli, text, *options, **how):
     ids=range(10),
 )
 def test_files_read_the_same_however_they_were_saved(cli, monkeypatch, text, how):
-    monkeypatch.setattr(pgn, "CHUNK", 37)
+    monkeypatch.setattr(result_files, "CHUNK", 37)
     clean = rated(cli, table())
     assert [(m["name"], m["games"]) for m in clean["members"]] == [
         ("Zoë", 5),

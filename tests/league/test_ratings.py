@@ -9,15 +9,18 @@ import pytest
 
 from arena import load_game
 from arena.play.results import Result
-from arena_league.rating.comparisons import Rankings, Record, compare
-from arena_league.rating.fitting import fit, fit_games
-from arena_league.rating.ledger import Ledger
-from arena_league.rating.pairing import choose_rematches, place_newcomer, rematch_candidates
-from arena_league.rating.ratings import ELO_PER_LOGIT
-from arena_league.rating.sheet import Sheet
+from arena_league.rating.pairing import choose_opponents, choose_rematches, rematch_candidates
+from arena_league.rating.ratings import ELO_PER_LOGIT, fit, fit_games
+from arena_league.rating.results import (
+    Comparisons,
+    EvaluationResults,
+    Rankings,
+    ResultTable,
+    compare,
+)
 from tests import toys
 
-Comparison = namedtuple("Comparison", Record._fields, defaults=(0, 1))
+Comparison = namedtuple("Comparison", Comparisons._fields, defaults=(0, 1))
 
 
 def series(first, second, wins, draws, losses):
@@ -30,7 +33,7 @@ def series(first, second, wins, draws, losses):
 
 def rate(names, games, **more):
     rows = [(names.index(game.first), names.index(game.second), *game[2:]) for game in games]
-    record = Record(*map(np.array, zip(*rows, strict=True)))
+    record = Comparisons(*map(np.array, zip(*rows, strict=True)))
     return fit(list(names), record, **{"anchors": names[:1]} | more)
 
 
@@ -118,7 +121,7 @@ def result(lineup, scores, games=1, distinct=None):
 
 
 def compared(results, spec, by):
-    record = compare(Sheet.of(results, "ab"), spec, by)
+    record = compare(ResultTable.of(results, "ab"), spec, by)
     return [
         ("ab"[first], "ab"[second], *rest) for first, second, *rest in zip(*record, strict=True)
     ]
@@ -133,13 +136,13 @@ def test_comparisons_by_result_by_margin_and_among_three():
 
 
 def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
-    ledger = Ledger()
+    ledger = EvaluationResults()
     for scores in ((1, -1), (0, 0), (0, 0)):
         ledger.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
     held = [(r.lineup[1], r.samples) for r in ledger.sheet.results()]
     assert held == [("b", 5), ("b", 10), ("c", 3)]
-    assert ledger.spent_pairs(load_game("kuhn").spec, "abc") == {("a", "c")}
-    assert ledger.spent_pairs(load_game("kuhn").spec, "ab") == set()
+    assert ledger.exhausted_pairs(load_game("kuhn").spec, "abc") == {("a", "c")}
+    assert ledger.exhausted_pairs(load_game("kuhn").spec, "ab") == set()
     ledger.changed.clear()
     ledger.forget("b")
     assert [r.lineup for r in ledger.sheet.results()] == [("a", "c")]
@@ -147,7 +150,7 @@ def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
 
 
 def test_a_mean_return_is_that_of_one_seat():
-    ledger = Ledger(
+    ledger = EvaluationResults(
         [result(("a", "b", "a"), (2, 8, 4), games=2), result(("b", "b", "b"), (3, 3, 6))]
     )
     assert ledger.mean_returns() == {"a": (1.5, 7, 2), "b": pytest.approx((4, 26 / 3, 3))}
@@ -181,7 +184,7 @@ def test_evaluation_goes_where_it_tells_most():
     assert pair[0] in "ab"  # across the weak link
     assert pair[1] in "cd"
     assert pair not in choose_rematches("abcd", ratings, 2, 64, spent=[pair])
-    pairs = place_newcomer("new", 5.0, "abcd", ratings, 2, np.random.default_rng(0))
+    pairs = choose_opponents("new", 5.0, "abcd", ratings, 2, np.random.default_rng(0))
     assert pairs[0] == ("new", "d")
     assert len(set(pairs)) == 2
 
@@ -195,7 +198,7 @@ def races(generator, logits, count):
         scores = (logits[table] + generator.gumbel(size=3)).argsort().argsort()
         orders.append(table[np.argsort(-scores)].tolist())
         results.append(result(tuple(map(str, table)), tuple(scores)))
-    return orders, fit_games(names, Sheet.of(results), toys.highest().spec, "result", "0")
+    return orders, fit_games(names, ResultTable.of(results), toys.highest().spec, "result", "0")
 
 
 def test_three_sides_match_choix():

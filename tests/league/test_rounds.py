@@ -14,9 +14,9 @@ import arena
 import arena_league
 from arena.plugins.registry import registry
 from arena_league.jobs import PlayJob
-from arena_league.rating.comparisons import Bout
-from arena_league.rounds.matchmaking import note_games, thin
-from arena_league.state import Player, Trainee
+from arena_league.rating.results import PairResult
+from arena_league.rounds.matchmaking import sample_lineups, update_scores
+from arena_league.state import LearnerState, PolicyRef
 from arena_league.store.folder import RunFolder
 from arena_league.worker import Worker
 from tests.support import TOYS
@@ -57,7 +57,7 @@ def test_a_main_exploiter_finds_a_planted_weakness():
             "snapshot": {"min_rounds": 2, "max_rounds": 50, "score": 0.9},
         },
     }
-    agent = {"slots": 256, "rollout": 2560, "minibatch": 512, "width": 32, "learning_rate": 5e-3}
+    agent = {"num_envs": 256, "rollout": 2560, "minibatch": 512, "width": 32, "learning_rate": 5e-3}
     table = league(members, rounds=5, game="rps", agent=agent)
     found = next(member for member in table.members if not member.live)
     assert found.kind == "main_exploiter"  # frozen by its score, long before its time ran out
@@ -81,9 +81,9 @@ def test_snapshots_are_taken_before_resets_and_keep_their_kind():
 
 def test_a_reset_clears_scores_and_unfinished_games():
     league({"main": learner("main"), "ex": learner("main_exploiter", 2)}, rounds=1)
-    before = RunFolder(Path("run")).database.load().trainees["ex"]
+    before = RunFolder(Path("run")).database.load().learners["ex"]
     arena_league.resume("run", rounds=2)
-    after = RunFolder(Path("run")).database.load().trainees["ex"]
+    after = RunFolder(Path("run")).database.load().learners["ex"]
     assert (list(before.payoffs), list(before.carried)) == (["main"], ["main@0"])
     assert (after.payoffs, after.carried) == ({}, {})
     assert RunFolder(Path("run")).snapshot("ex").parts[0].weights["spells"] == 2
@@ -130,17 +130,21 @@ def test_three_teams():
 
 
 def test_schedules_follow_the_scenario_and_observers_hear_of_each_round():
-    events = []
+    events, ended = [], {}
 
     class Observer:
         @arena.hookimpl
         def on_league_event(self, event):
             events.append((event.round, event.kind, event.data.get("name")))
+            if event.kind == "round_ended":
+                ended[event.round] = event.data
 
     registry().add("observer", Observer)
     league({"main": learner("main", 2)}, rounds=4, schedule_rounds=2)
     progress = [json.loads(data)["progress"] for (data,) in query("SELECT data FROM figures")]
     assert progress == [0.5, 1, 1, 1]  # as each round ends
+    assert ended[1]["metrics"] == ended[1]["figures"]
+    assert ended[1]["metrics"]["main"]["progress"] == 0.5
     assert [event for event in events if event[0] in (1, 2)] == [
         (1, "round_ended", None),
         (2, "member_added", "main-2"),
@@ -167,9 +171,9 @@ def test_a_faulty_matchmaker_is_named(lineups):
 
 def test_a_small_policy_cache_changes_no_result():
     players = {
-        f"bot{action}": Player(bot="always", options={"action": action}) for action in range(3)
+        f"bot{action}": PolicyRef(bot="always", options={"action": action}) for action in range(3)
     }
-    players["random"] = Player(bot="random")
+    players["random"] = PolicyRef(bot="random")
     jobs = [
         PlayJob(players=players, pairings=[[(name, "random")]], games=8, seed=1) for name in players
     ]
@@ -181,15 +185,15 @@ def test_a_small_policy_cache_changes_no_result():
 def test_thinning_keeps_few_opponents_and_their_expected_weights():
     weights = np.arange(1, 21) / 210
     lineups = {("me", str(rival)): weight for rival, weight in enumerate(weights)}
-    draws = [thin(lineups, 4, seed) for seed in range(2000)]
+    draws = [sample_lineups(lineups, 4, seed) for seed in range(2000)]
     assert {len(drawn) for drawn in draws} == {4}
     means = [np.mean([drawn.get(lineup, 0) for drawn in draws]) for lineup in lineups]
     assert means == pytest.approx(weights, abs=0.01)
 
 
 def test_scores_decay_by_the_round_not_by_the_game():
-    trainee = Trainee(checkpoint="", frozen_round=0)
-    note_games(trainee, [Bout("a", 1, 3000), Bout("a", 0, 1000)])
+    trainee = LearnerState(checkpoint="", frozen_round=0)
+    update_scores(trainee, [PairResult("a", 1, 3000), PairResult("a", 0, 1000)])
     assert trainee.scores() == {"a": 0.75}
-    note_games(trainee, [Bout("a", 0, 1000)])
+    update_scores(trainee, [PairResult("a", 0, 1000)])
     assert trainee.scores() == {"a": 0.375}

@@ -17,7 +17,8 @@ import pytest
 
 import arena
 import arena_league
-from arena_league.store import blobs, database
+from arena_league.store import database
+from arena_league.store.folder import BlobStore
 from tests.league.runs import RUN, SETTINGS, contents, run, start, wait_for_round
 from tests.support import ARENA, ROOT, SMALL, TOYS, essence, flags
 
@@ -85,7 +86,7 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
 
         return write
 
-    monkeypatch.setattr(blobs, "write_atomically", counted(blobs.write_atomically))
+    monkeypatch.setattr(BlobStore, "put", counted(BlobStore.put))
     monkeypatch.setattr(database, "_columns", counted(database._columns))  # inside a transaction
     run("whole", 4)
     for fatal in [1, 4, *random.Random(0).sample(range(5, writes["done"]), 8)]:

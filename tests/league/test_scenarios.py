@@ -5,23 +5,23 @@ import pytest
 
 import arena_league
 from arena.plugins.registry import registry
-from arena_league.scenario.changing import changed
-from arena_league.scenario.reading import find_scenario, to_toml, validate
-from arena_league.scenario.resolving import resolve
+from arena_league.scenario.files import find_scenario, to_toml, validate
+from arena_league.scenario.overrides import apply_settings
+from arena_league.scenario.resolution import resolve
 from tests.support import essence
 
 SHIPPED = sorted(registry().entries["scenario"])
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
 # Compiling a search for each large game would take minutes, so chess stands for them all.
 LIGHTER = {name: {"game": "tictactoe"} for name in ("go", "hex", "othello")} | {
-    "chess": {"agent.slots": 8, "agent.rollout": 64, "members.minimax.player": "random"},
+    "chess": {"agent.num_envs": 8, "agent.rollout": 64, "members.minimax.player": "random"},
     "football": {"game": "football,seconds=2"},
 }
 TINY = """# A café league
 game = "tictactoe"
 threads = 1
 evaluation.exploitability = false
-agent = { slots = 16, rollout = 64, width = 16 }
+agent = { num_envs = 16, rollout = 64, width = 16 }
 [members.main]
 kind = "main"
 steps = 64
@@ -30,7 +30,7 @@ matchmaker = "pfsp,weighting=linear"
 
 
 def resolved(table):
-    return resolve(validate(changed(table, {}, "test"), "test"), "test")
+    return resolve(validate(apply_settings(table, {}, "test"), "test"), "test")
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -17,7 +17,7 @@ from tests.support import essence
 SCENARIO = """
 game = "football,seconds=1"
 threads = 1
-agent = { slots = 8, rollout = 80, width = 16 }
+agent = { num_envs = 8, rollout = 80, width = 16 }
 evaluation = { games = 2, replays = 0, exploitability = false }
 rewards = { Closing = [1, 0], advance = 0.5 }
 members.main = { kind = "main", steps = 80, matchmaker = "self" }

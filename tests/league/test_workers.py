@@ -9,11 +9,10 @@ import pytest
 
 import arena
 import arena_league
-from arena_league.executors import pool
-from arena_league.executors.pool import Pool, Remote, WorkerLostError
-from arena_league.executors.service import Order, Reply, Service, Setup
+from arena_league.executors.executor import Pool, RemoteWorker, WorkerLostError
+from arena_league.executors.server import JobReply, JobRequest, JobServer, WorkerSetup
 from arena_league.jobs import PlayJob, TrainJob
-from arena_league.state import Player
+from arena_league.state import PolicyRef
 from tests.league.runs import (
     RUN,
     children_of,
@@ -73,27 +72,27 @@ def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
 
 
 def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
-    setup = Setup(
+    setup = WorkerSetup(
         game="pile",
         threads=1,
         device="cpu",
         plugins={Path("/nowhere/toys.py"): TOYS.read_bytes()},
         interpret=False,
     )
-    play = PlayJob(players={"a": Player(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)
-    reply = Service().answer(Order(job=play, setup=setup, blobs={}, spent=[]))
+    play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)
+    reply = JobServer().answer(JobRequest(job=play, setup=setup, blobs={}, spent=[]))
     assert sum(result.games for result in reply.output) == 4
 
 
 def test_collectors_teach_as_the_learners_own_games_do():
-    agent = {"name": "alphazero", "width": 32, "slots": 64, "rollout": 512, "minibatch": 128}
+    agent = {"name": "alphazero", "width": 32, "num_envs": 64, "rollout": 512, "minibatch": 128}
     changes = {"members.main.agent": agent, "members.main.steps": 4096, "schedule_rounds": 5}
     table = run("run", 5, COLLECTING | changes | {"best": "latest"})
     assert table.steps == 5 * (4096 + 512 + 512)
     assert arena.match("tictactoe", ["run,simulations=0", "random"]).players[0].score > 0.8
 
 
-class Scripted(Remote):
+class Scripted(RemoteWorker):
     """Notes its orders, and is lost at those whose seeds it is told."""
 
     def __init__(self, orders, fatal=()):
@@ -104,19 +103,21 @@ class Scripted(Remote):
         self.orders.append(order)
         if order.job.seed in self.fatal:
             raise WorkerLostError("gone")
-        return Reply(output=order.job.seed, fault="its own fault" if order.job.seed < 0 else None)
+        return JobReply(
+            output=order.job.seed, fault="its own fault" if order.job.seed < 0 else None
+        )
 
     def stop(self):
         pass
 
 
 def job(seed, *snapshots):
-    players = {digest: Player(snapshot=digest) for digest in snapshots}
+    players = {digest: PolicyRef(snapshot=digest) for digest in snapshots}
     return TrainJob(name="a", agent={}, first_seed=0, seed=seed, opponents=players, checkpoint="c")
 
 
 def test_snapshots_travel_once_and_are_forgotten_when_space_runs_out(monkeypatch):
-    monkeypatch.setattr(pool, "KEPT_BYTES", 20)
+    monkeypatch.setattr("arena_league.executors.executor.KEPT_BYTES", 20)
     orders = []
     executor = Pool(lambda: Scripted(orders), 1, "setup", lambda kind, digest: bytes(10))
     assert executor.run([job(0, "x", "y"), job(1, "y", "x"), job(2, "x", "z"), job(3, "y")]) == [

@@ -1,8 +1,14 @@
-"""The standings in a terminal: live while a league runs, and in full at its end."""
+"""The ways out for a leaderboard: the terminal, JSON and CSV."""
 
+import csv
+import io
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import astuple, fields
+from pathlib import Path
 
+import click
 from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -10,12 +16,58 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from arena.cli.output import console, printable, say, table
-from arena_league.table import Leaderboard, Standing, Standings
-from arena_league.wording import best_of, elo_of
+from arena.cli.output import console, print_json, printable, say, table
+from arena.formats.files import write_atomically
+from arena_league.leaderboard import Leaderboard, Standing, Standings, format_best, format_elo
+
+FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")
 
 LIVE_ROWS = 8
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
+
+
+def _writable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """Said before the work, not after it."""
+    if path and not os.path.isdir(path.parent):
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    return path
+
+
+csv_option = click.option(
+    "--csv",
+    "csv_file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_writable,
+    help="Also write the table to this file, for a spreadsheet.",
+)
+
+
+def present(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
+    """Print a table and, if asked, save it."""
+    if csv_file:
+        _write_csv(board, csv_file)
+    if as_json:
+        print_json(board.to_json())
+    elif isinstance(board, Standings):
+        print_standings(board)
+    else:
+        print_leaderboard(board)
+
+
+def _write_csv(board: Leaderboard, path: Path) -> None:
+    """UTF-8 with a BOM, without which Excel garbles accents."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # so that a ";" cannot start a cell
+    writer.writerow(field.name for field in fields(Standing))
+    writer.writerows(map(_inert, astuple(member)) for member in board.members)
+    write_atomically(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
+
+
+def _inert(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from reading text as a formula."""
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS)
+    return f"'{value}" if risky else value
 
 
 def print_standings(standings: Standings) -> None:
@@ -24,7 +76,7 @@ def print_standings(standings: Standings) -> None:
     rounds = "1 round" if standings.rounds == 1 else f"{standings.rounds} rounds"
     say(
         f"{rounds}, {standings.steps:,} steps, {_clock(standings.seconds)}. "
-        f"Best: {best_of(standings)}{_exploitability(standings)}."
+        f"Best: {format_best(standings)}{_exploitability(standings)}."
     )
 
 
@@ -72,7 +124,7 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     }
     numbers = {
         "group": [str(member.group) * several_groups for member in members],
-        "Elo": ["" if by_return else elo_of(member) for member in members],
+        "Elo": ["" if by_return else format_elo(member) for member in members],
         "mean return": [f"{m.mean_return or 0:.2f}" * by_return for m in members],
         "welfare": [f"{m.welfare or 0:.2f}" * by_return for m in members],
         "95% interval": [
@@ -93,7 +145,9 @@ def _share(weight: float | None) -> str:
 
 def _leader(standings: Standings) -> str:
     top = standings.members[0]
-    worth = f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{elo_of(top)} Elo"
+    worth = (
+        f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{format_elo(top)} Elo"
+    )
     return f"top: {top.name} at {worth}"
 
 

@@ -15,10 +15,9 @@ import click
 import arena_league
 from arena.cli.output import device_option, json_option, say
 from arena_league import api
-from arena_league.cli.boards import csv_option, present
-from arena_league.cli.display import showing_progress
-from arena_league.scenario.changing import parse_setting
-from arena_league.table import Standings
+from arena_league.cli.display import csv_option, present, showing_progress
+from arena_league.leaderboard import Standings
+from arena_league.scenario.overrides import parse_setting
 
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 

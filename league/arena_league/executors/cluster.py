@@ -14,8 +14,8 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError
 
 from arena import ArenaError
-from arena_league.executors.pool import Remote, WorkerLostError
-from arena_league.executors.service import Order, Reply, Service
+from arena_league.executors.executor import RemoteWorker, WorkerLostError
+from arena_league.executors.server import JobReply, JobRequest, JobServer
 
 REACH_SECONDS = 5
 START_SECONDS = 120
@@ -86,22 +86,22 @@ def _fitting(resources: Mapping[str, float], cpus: int, gpus: float) -> int:
     return int(min(resources.get("CPU", 0) / cpus, by_gpus) + 1e-6)
 
 
-class Actor(Remote):
+class Actor(RemoteWorker):
     """It dies with the driver, which owns it."""
 
     def __init__(self, cpus: int, gpus: float) -> None:
         super().__init__()
-        self._actor = ray.remote(Service).options(num_cpus=cpus, num_gpus=gpus).remote()
+        self._actor = ray.remote(JobServer).options(num_cpus=cpus, num_gpus=gpus).remote()
         self._started = self._actor.ready.remote()
 
     def starts_within(self, seconds: float) -> bool:
         """Whether the cluster finds it a place in that time."""
         return bool(ray.wait([self._started], timeout=seconds)[0])
 
-    def ask(self, order: Order) -> Reply:
+    def ask(self, order: JobRequest) -> JobReply:
         try:
             ray.get(self._started, timeout=START_SECONDS)
-            reply: Reply = ray.get(self._actor.answer.remote(order))
+            reply: JobReply = ray.get(self._actor.answer.remote(order))
         except GetTimeoutError as error:
             raise WorkerLostError(f"it did not start within {START_SECONDS} s") from error
         except RayError as error:

@@ -13,11 +13,11 @@ import threading
 from contextlib import suppress
 from typing import IO
 
-from arena_league.executors.pool import Remote, WorkerLostError
-from arena_league.executors.service import Order, Reply, Service
+from arena_league.executors.executor import RemoteWorker, WorkerLostError
+from arena_league.executors.server import JobReply, JobRequest, JobServer
 
 
-class Process(Remote):
+class Process(RemoteWorker):
     """A new interpreter, not a fork: thread runtimes do not survive one."""
 
     def __init__(self, threads: int, *, crowded: bool) -> None:
@@ -33,14 +33,14 @@ class Process(Remote):
             env=os.environ | variables,
         )
 
-    def ask(self, order: Order) -> Reply:
+    def ask(self, order: JobRequest) -> JobReply:
         process = self._process
         assert process.stdin
         assert process.stdout
         try:
             pickle.dump(order, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
-            reply: Reply = pickle.load(process.stdout)
+            reply: JobReply = pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
             self.stop()
             raise WorkerLostError(f"process {process.pid}, status {process.returncode}") from error
@@ -60,9 +60,9 @@ def serve() -> None:
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a plugin's print cannot get among the replies
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+    orders: queue.SimpleQueue[JobRequest] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
-    service = Service()
+    service = JobServer()
     with suppress(BrokenPipeError):
         while True:
             pickle.dump(service.answer(orders.get()), replies, pickle.HIGHEST_PROTOCOL)
@@ -70,7 +70,7 @@ def serve() -> None:
     os._exit(0)
 
 
-def _listen(incoming: IO[bytes], orders: "queue.SimpleQueue[Order]") -> None:
+def _listen(incoming: IO[bytes], orders: "queue.SimpleQueue[JobRequest]") -> None:
     """However the driver ends, the pipe closes; and then this ends, even in mid-job."""
     try:
         while True:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from arena import Spec
-from arena_league.rating.comparisons import name_and_role
+from arena_league.leaderboard import Leaderboard, Standing
 from arena_league.rating.metagame import find_cycle, solve
 from arena_league.rating.ratings import Ratings
-from arena_league.table import Leaderboard, Standing
+from arena_league.rating.results import name_and_role
 
 NAMED = 5  # in one warning
 

@@ -8,21 +8,24 @@ The binomial formula would overstate it wherever there are draws.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import cg
 from scipy.special import expit
 
 from arena import Array
-from arena_league.rating.elimination import Elimination
 
 SPARSE = 0.03  # the share of a matrix that is filled, below which sparse methods are faster
 BLOCK = 64  # columns of the covariance at a time
 
+MOST_LINKS = 40  # of a row that is eliminated; it links all those to each other
+LEAST_SHARE = 0.04  # of the rows that a pass must eliminate
 
-class Evidence(Protocol):
+
+class Likelihood(Protocol):
     """Games of one kind."""
 
     design: Any
@@ -35,7 +38,7 @@ class Evidence(Protocol):
 
 
 @dataclass
-class Duels:
+class BradleyTerry:
     """expected points = logistic(design @ ratings), a row each."""
 
     design: Any
@@ -52,7 +55,7 @@ class Duels:
 
 
 @dataclass
-class Races:
+class PlackettLuce:
     """A finishing order is a chain of stages: a softmax picks the best of those who are left."""
 
     design: Any  # a row for each runner in each stage
@@ -111,7 +114,7 @@ class Covariance:
         return variances
 
 
-def maximise(evidence: Sequence[Evidence], free: Array) -> tuple[Array, Covariance]:
+def maximise(evidence: Sequence[Likelihood], free: Array) -> tuple[Array, Covariance]:
     """The ratings by Newton's method, and their covariance. Those not `free` stay at 0."""
     size = evidence[0].design.shape[1]
     ratings, step = np.zeros(size), np.zeros(size)
@@ -150,3 +153,48 @@ def _outer(rows: Any, weights: Array) -> Any:
 def _sums(groups: Array, weights: Array) -> Any:
     """A matrix that adds up the weighted rows of each group."""
     return sparse.csr_array((weights, (groups, np.arange(len(groups)))))
+
+
+class Pass(NamedTuple):
+    """x[gone] = scale * b[gone] - pull.T @ x[kept], once b[kept] has lost pull @ b[gone]."""
+
+    gone: Array
+    kept: Array
+    scale: Array  # [gone, 1]
+    pull: Any  # sparse, [kept, gone]
+
+
+class Elimination:
+    """Of a symmetric, positive definite matrix in CSR form."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._passes: list[Pass] = []
+        while (chosen := _strangers(matrix)).sum() > max(1, LEAST_SHARE * len(chosen)):
+            gone, kept = np.flatnonzero(chosen), np.flatnonzero(~chosen)
+            scale, rows = 1 / matrix.diagonal()[gone], matrix[kept]
+            pull = rows[:, gone] @ sparse.diags_array(scale)
+            self._passes.append(Pass(gone, kept, scale[:, None], pull))
+            matrix = (rows[:, kept] - pull @ rows[:, gone].T).tocsr()
+        self._core = cho_factor(matrix.toarray(order="F"), overwrite_a=True, check_finite=False)
+
+    def solve(self, vectors: Array) -> Array:
+        """The matrix's inverse times [size, any]."""
+        earlier = []
+        for gone, kept, _, pull in self._passes:
+            earlier.append(own := vectors[gone])
+            vectors = vectors[kept] - pull @ own
+        solved: Array = cho_solve(self._core, vectors, check_finite=False)
+        for (gone, kept, scale, pull), own in zip(self._passes[::-1], earlier[::-1], strict=True):
+            whole = np.empty((len(gone) + len(kept), vectors.shape[1]))
+            whole[kept], whole[gone] = solved, scale * own - pull.T @ solved
+            solved = whole
+        return solved
+
+
+def _strangers(matrix: Any) -> Array:
+    """[size] bool: the rows that have fewer links than all that they are linked to."""
+    links = np.diff(matrix.indptr)
+    ranks = links + np.random.default_rng(0).random(len(links))  # a draw breaks ties
+    lowest = np.minimum.reduceat(ranks[matrix.indices], matrix.indptr[:-1])
+    chosen: Array = (ranks == lowest) & (links <= MOST_LINKS)
+    return chosen

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import expit
 
 from arena_league.rating.ratings import Ratings
+from arena_league.rating.results import Pair
 
-Pair = tuple[str, str]
 CANDIDATES = 128  # for rematches
 
 
-def place_newcomer(
+def choose_opponents(
     name: str,
     guess: float,
     pool: Sequence[str],

@@ -1,31 +1,31 @@
 """The round loop: plan, train, freeze, evaluate, commit."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
 from arena import LeagueEvent
+from arena.aliases import with_both_names
 from arena.engine.rng import child_seed
 from arena.errors import naming
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena_league.broadcast import ratings_of, showcase
-from arena_league.executors.base import Executor
-from arena_league.jobs import Collected, CollectJob, Played, PlayJob, TrainJob
-from arena_league.rounds.budget import Budget
-from arena_league.rounds.coach import Coach
-from arena_league.rounds.evolution import evolve
-from arena_league.rounds.recovery import recover
-from arena_league.rounds.referee import Referee
-from arena_league.rounds.retention import retire
-from arena_league.rounds.tabulating import tabulate
+from arena_league.executors.executor import Executor
+from arena_league.jobs import CollectJob, CollectOutput, PlayJob, RolloutStats, TrainJob
+from arena_league.leaderboard import Standings
+from arena_league.playlist import elo_by_name, showcase_lineups
+from arena_league.rounds.evaluation import EvaluationRunner
+from arena_league.rounds.maintenance import recover, retire
+from arena_league.rounds.population import evolve
+from arena_league.rounds.standings import tabulate
+from arena_league.rounds.training import TrainingPlanner
 from arena_league.scenario.model import Scenario
-from arena_league.state import Entry, LeagueState, Player
+from arena_league.state import LeagueState, MemberState, PolicyRef
 from arena_league.store.folder import RunFolder
-from arena_league.table import Standings
 from arena_league.worker import Worker
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
@@ -51,8 +51,8 @@ class League:
         self._worker, self._executor = worker, executor
         self._state = state
         self._budget = Budget(scenario, state.seconds + startup_seconds, executor.clock)
-        self._coach = Coach(scenario, state, worker, folder.blobs)
-        self._referee = Referee(scenario, state, worker.game.spec, executor)
+        self._coach = TrainingPlanner(scenario, state, worker, folder.blobs)
+        self._referee = EvaluationRunner(scenario, state, worker.game.spec, executor)
         self._in_use = state.snapshots() | state.checkpoints()
 
     def rounds(self) -> Iterator[Standings]:
@@ -70,7 +70,7 @@ class League:
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
                 player, roles = self._anchor(plan.player), tuple(plan.roles)
-                entry = Entry(name=name, kind="anchor", roles=roles, round=0, player=player)
+                entry = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
                 self._state.members[name] = entry
                 continue
             self._coach.start(name)
@@ -79,15 +79,15 @@ class League:
         self._referee.evaluate()
         return self._commit({})
 
-    def _anchor(self, text: str) -> Player:
+    def _anchor(self, text: str) -> PolicyRef:
         """A trained anchor is copied in, so that the run does not depend on another folder."""
         name, options = split_options(text)
         source = registry().find("opponent", name)
         if isinstance(source, Snapshot):
-            return Player(
+            return PolicyRef(
                 snapshot=self._folder.blobs.put("snapshot", source.to_bytes()), options=options
             )
-        return Player(bot=name, options=options)
+        return PolicyRef(bot=name, options=options)
 
     def _play_round(self) -> Standings:
         state, budget = self._state, self._budget
@@ -113,7 +113,7 @@ class League:
         budget.reserve = CLOSING_COST * (budget.seconds_used() - training_ended)
         return standings
 
-    def _train(self, jobs: list[TrainJob]) -> dict[str, Played]:
+    def _train(self, jobs: list[TrainJob]) -> dict[str, RolloutStats]:
         """Learners that have collectors learn once those, and the other learners, have played."""
         helpers = {job.name: self._coach.collectors(job) for job in jobs}
         first: list[TrainJob | CollectJob] = [job for job in jobs if not job.collectors]
@@ -143,7 +143,7 @@ class League:
         ]
         return self._executor.run(timed)
 
-    def _commit(self, played: dict[str, Played]) -> Standings:
+    def _commit(self, played: dict[str, RolloutStats]) -> Standings:
         state, folder = self._state, self._folder
         standings = tabulate(
             folder.path, self._scenario, state, self._referee.ratings, self._worker, self._device
@@ -164,7 +164,7 @@ class League:
         self._announce(standings, played)
         return standings
 
-    def _announce(self, standings: Standings, played: dict[str, Played]) -> None:
+    def _announce(self, standings: Standings, played: dict[str, RolloutStats]) -> None:
         event = partial(LeagueEvent, folder=standings.folder, round=standings.rounds)
         hook = registry().hook
         figures = {name: each.figures for name, each in played.items()}
@@ -172,19 +172,57 @@ class League:
             for member in {member.name: member for member in standings.members}.values():
                 if member.round == standings.rounds and not member.live:
                     hook.on_league_event(event=event(kind="member_added", data=member.to_json()))
-            data = standings.to_json() | {"figures": figures}
+            data = standings.to_json() | with_both_names("round_ended", {"metrics": figures})
             hook.on_league_event(event=event(kind="round_ended", data=data))
 
     def _keep_replays(self, standings: Standings) -> None:
         state, scenario = self._state, self._scenario
         if count := scenario.evaluation.replays:
-            lineups = showcase(standings, self._worker.game.spec, state.round)
+            lineups = showcase_lineups(standings, self._worker.game.spec, state.round)
             players = {name: state.members[name].player for name in lineups[0]}
             seed = child_seed(scenario.seed, "replays", state.round)
             job = PlayJob(players=players, pairings=[lineups], games=count, seed=seed)
-            self._folder.keep_replays(state.round, self._worker.film(job, ratings_of(standings)))
+            self._folder.keep_replays(state.round, self._worker.film(job, elo_by_name(standings)))
 
 
-def _interleaved(collected: Sequence[Collected]) -> tuple[bytes, ...]:
+def _interleaved(collected: Sequence[CollectOutput]) -> tuple[bytes, ...]:
     """One from each collector in turn."""
     return tuple(filter(None, chain(*zip_longest(*(each.rollouts for each in collected)))))
+
+
+class Budget:
+    """A run's minutes and rounds. The clock stands still while kernels compile."""
+
+    def __init__(self, scenario: Scenario, seconds_used: float, clock: Callable[[], float]) -> None:
+        self._scenario, self._clock = scenario, clock
+        self._seconds = 60 * (scenario.minutes or math.inf)
+        self._origin = clock() - seconds_used
+        self.reserve = 0.0  # seconds kept back for the closing evaluation
+        self.pace = 0.0  # seconds that the last round trained for
+
+    def seconds_used(self) -> float:
+        """Since the run began, breaks aside."""
+        return self._clock() - self._origin
+
+    def seconds_to_train(self) -> float:
+        """What is left for training."""
+        return self._seconds - self.reserve - self.seconds_used()
+
+    def allows_round(self, state: LeagueState) -> bool:
+        """Whether to play another. Time runs out only by a closing round, however short."""
+        minutes, rounds = self._scenario.minutes, self._scenario.rounds
+        closed = minutes is not None and state.minutes_spent == minutes
+        return not closed and state.round < (rounds or math.inf)
+
+    def progress(self, rounds_done: int) -> tuple[float, float]:
+        """From 0 to 1, as the next round starts and as it is expected to end.
+
+        Where rounds are limited, it follows neither the clock nor the limit itself, so that a run
+        is reproducible and a short one is the beginning of a longer one.
+        """
+        if self._scenario.rounds:
+            done, more, whole = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
+        else:
+            done, more, whole = self.seconds_used(), self.pace, self._seconds - self.reserve
+        whole = max(whole, 1e-9)
+        return min(1.0, done / whole), min(1.0, (done + more) / whole)

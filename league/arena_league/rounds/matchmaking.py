@@ -8,10 +8,10 @@ from typing import NoReturn
 import numpy as np
 
 from arena import ArenaError, LeagueView, Lineup, Member, Spec
-from arena_league.rating.comparisons import Bout
 from arena_league.rating.ratings import Ratings
-from arena_league.rounds.best import equilibrium
-from arena_league.state import LeagueState, Trainee
+from arena_league.rating.results import PairResult
+from arena_league.rounds.standings import equilibrium
+from arena_league.state import LeagueState, LearnerState
 
 # What is left of a pair's old games when a round adds new ones. Decay by the game would remember
 # only the last, and so the longest, games of a batch.
@@ -40,7 +40,7 @@ def view_of(
         learner=learner,
         members=members,
         targets=tuple(e.member for e in pool if not (only_role and e.roles == learner.roles)),
-        scores=state.trainees[name].scores(),
+        scores=state.learners[name].scores(),
         equilibrium=partial(equilibrium, pool, spec, ratings) if ratings else _no_equilibrium,
     )
 
@@ -52,7 +52,7 @@ def _no_equilibrium(solver: str) -> NoReturn:
     )
 
 
-def thin(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, float]:
+def sample_lineups(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, float]:
     """Keep at most `most` sets of opponents, so that each one's batches stay large.
 
     Systematic sampling leaves every lineup its expected weight.
@@ -75,7 +75,7 @@ def thin(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, 
     }
 
 
-def note_games(trainee: Trainee, bouts: Iterable[Bout]) -> None:
+def update_scores(trainee: LearnerState, bouts: Iterable[PairResult]) -> None:
     """Add a round's training games to the learner's scores."""
     met: set[str] = set()
     for opponent, points, games in bouts:

@@ -1,4 +1,4 @@
-"""The keys of a scenario, their types and their defaults."""
+"""The schema of a scenario: its keys, their types and their defaults."""
 
 import re
 from typing import Annotated, Any, Literal, TypeAlias
@@ -11,6 +11,7 @@ from arena.plugins.options import normal_key, split_options
 
 FORMAT = 1
 MAX_MEMBERS = MAX_STAGES = 256
+DEFAULT_AGENT = "ppo"
 RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
 ANCHOR_KEYS = {"kind", "player", "roles"}
@@ -21,12 +22,12 @@ KIND_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-def _word(value: Any) -> Any:
+def _normal_word(value: Any) -> Any:
     return normal_key(value) if isinstance(value, str) else value
 
 
-def _plugged(value: Any) -> Any:
-    """`"pfsp,weighting=linear"` is short for `{ name = "pfsp", weighting = "linear" }`."""
+def _plugin_table(value: Any) -> Any:
+    """Expand `"pfsp,weighting=linear"` to `{ name = "pfsp", weighting = "linear" }`."""
     if isinstance(value, str):
         name, options = split_options(value)
         return _normal_keys({"name": name, **options})
@@ -34,7 +35,7 @@ def _plugged(value: Any) -> Any:
 
 
 def _schedule(value: Any) -> Any:
-    """A number is short for [start, end] with no change between."""
+    """Expand a number to a constant [start, end] schedule."""
     return value if isinstance(value, list | tuple) else (value, value)
 
 
@@ -42,14 +43,14 @@ def _normal_keys(table: dict[str, Any]) -> dict[str, Any]:
     normal: dict[str, Any] = {}
     for key, value in table.items():
         if normal_key(key) in normal:
-            raise mistake(key, "this key is given twice.")
+            raise key_error(key, "this key is given twice.")
         normal[normal_key(key)] = value
     return normal
 
 
 def _member_name(name: str) -> str:
     if not (0 < len(name) <= 64 and name.isprintable()) or re.search(r"[@,]|-\d+$|^\s|\s$", name):
-        raise mistake(
+        raise key_error(
             "",
             "a name has 1 to 64 printable characters, with no '@' or ',' and no space at its "
             "ends. It cannot end like a snapshot's, in '-' and digits.",
@@ -58,21 +59,29 @@ def _member_name(name: str) -> str:
 
 
 def split_table(table: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """A table such as `[agent]` as its name and its options."""
+    """Split a table such as `[agent]` into the plugin's name and its options."""
     return str(table["name"]), {key: value for key, value in table.items() if key != "name"}
 
 
-def mistake(key: str, problem: str) -> PydanticCustomError:
-    """A complaint about one key of the table being read."""
-    return PydanticCustomError("mistake", "{problem}", {"key": key, "problem": problem})
+def find_key(table: dict[str, Any], key: str) -> str:
+    """Return a key as the table writes it, in whatever letter case, or unchanged if absent."""
+    alike = (own for own in table if normal_key(own) == normal_key(key))
+    return key if key in table else next(alike, key)
+
+
+def key_error(key: str, problem: str) -> PydanticCustomError:
+    """Return a validation error about one key of the table that is being read."""
+    return PydanticCustomError("key_error", "{problem}", {"key": key, "problem": problem})
 
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Rounds: TypeAlias = Annotated[int, Field(ge=1, le=1 << 31)]
-Plugged: TypeAlias = Annotated[dict[str, Any], BeforeValidator(_plugged)]  # a name and its options
-Word = BeforeValidator(_word)
+PluginTable: TypeAlias = Annotated[
+    dict[str, Any], BeforeValidator(_plugin_table)
+]  # a name and its options
+AnyCase = BeforeValidator(_normal_word)
 Weight: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_schedule)]
-Weights: TypeAlias = Annotated[dict[str, Weight], BeforeValidator(_plugged)]  # by reward term
+Weights: TypeAlias = Annotated[dict[str, Weight], BeforeValidator(_plugin_table)]  # by reward term
 
 
 class Table(BaseModel):
@@ -88,7 +97,7 @@ class Table(BaseModel):
         table = _normal_keys(given)
         for key in table:
             if key not in cls.model_fields:
-                raise mistake(key, f"unknown key. {suggest(key, cls.model_fields)}")
+                raise key_error(key, f"unknown key. {suggest(key, cls.model_fields)}")
         return cls.complete(table)
 
     @classmethod
@@ -98,7 +107,10 @@ class Table(BaseModel):
 
 
 class SnapshotRule(Table):
-    """Freeze after `min_rounds` if it beats every target by `score`, or else after `max_rounds`."""
+    """When a learner is frozen into a snapshot.
+
+    That is after `min_rounds` if it beats every target by `score`, or else after `max_rounds`.
+    """
 
     min_rounds: Rounds = 2
     max_rounds: Rounds = 4
@@ -106,13 +118,13 @@ class SnapshotRule(Table):
 
 
 class ResetRule(Table):
-    """After a snapshot, start again with this `chance`."""
+    """The `chance` that a learner goes back to its first weights after a snapshot."""
 
     chance: Share
 
 
 class Imitation(Table):
-    """Start from behaviour cloning on a folder of replays."""
+    """The replays that a learner's first weights are fitted to, by behaviour cloning."""
 
     replays: str
     player: str = ""  # whose moves to copy; by default everyone's
@@ -121,7 +133,7 @@ class Imitation(Table):
 class Stage(Table):
     """One step of a curriculum. The learner moves on once a round meets any condition given."""
 
-    options: Annotated[dict[str, Any], BeforeValidator(_plugged)] = {}  # tunable ones of the game
+    options: Annotated[dict[str, Any], BeforeValidator(_plugin_table)] = {}  # tunables of the game
     opponents: list[str] = []  # met equally often; by default the matchmaker chooses
     score: Share | None = None
     mean_return: float | None = None
@@ -138,15 +150,15 @@ Curriculum: TypeAlias = Annotated[list[Stage], Field(max_length=MAX_STAGES)]
 class MemberPlan(Table):
     """One entry under `[members]`. An anchor has a `player`; the other kinds learn."""
 
-    kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], Word]
+    kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], AnyCase]
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
-    steps: Annotated[int, Field(ge=0, le=1 << 40)] = 0  # a round; 0: to suit the game
+    steps: Annotated[int, Field(ge=0, le=1 << 40)] = 0  # in each round; 0: to suit the game
     collectors: Annotated[int, Field(ge=0, le=1024)] = 0  # jobs that play its games for it
     roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
-    agent: Plugged = {}
-    matchmaker: Plugged = {}
+    agent: PluginTable = {}
+    matchmaker: PluginTable = {}
     snapshot: SnapshotRule = SnapshotRule()
     reset: ResetRule = ResetRule(chance=0)
     imitate: Imitation | None = None
@@ -155,15 +167,17 @@ class MemberPlan(Table):
 
     @classmethod
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
-        kind = str(_word(table.get("kind")))
+        kind = str(_normal_word(table.get("kind")))
         if kind == "anchor":
             for key in sorted(table.keys() - ANCHOR_KEYS):
-                raise mistake(key, "an anchor does not learn; it takes only `player` and `roles`.")
+                raise key_error(
+                    key, "an anchor does not learn; it takes only `player` and `roles`."
+                )
             if not table.get("player"):
-                raise mistake("player", 'an anchor needs one, such as "greedy".')
+                raise key_error("player", 'an anchor needs one, such as "greedy".')
         elif kind in KIND_DEFAULTS:
             if "player" in table:
-                raise mistake("player", "only an anchor has one. A learner has an `agent`.")
+                raise key_error("player", "only an anchor has one. A learner has an `agent`.")
             defaults = KIND_DEFAULTS[kind]
             if isinstance(reset := table.get("reset"), dict):
                 table["reset"] = defaults["reset"] | _normal_keys(reset)
@@ -184,20 +198,20 @@ class Evaluation(Table):
 
 
 class Retention(Table):
-    """What bounds a run's size on disk."""
+    """The limits that bound a run's size on disk."""
 
-    snapshots: Annotated[int, Field(ge=1)] = 1000  # whose weights are kept
-    rounds: Rounds = 200  # whose replays and training games are kept
+    snapshots: Annotated[int, Field(ge=1)] = 1000  # how many keep their weights
+    rounds: Rounds = 200  # how many keep their replays and training games
 
 
 class Population(Table):
     """Population-based training among the mains that play the same roles."""
 
-    every: Rounds = 4
-    share: Annotated[float, Field(gt=0, le=0.5)] = 0.3  # the strongest, and the weakest
+    every: Rounds = 4  # rounds between selections
+    share: Annotated[float, Field(gt=0, le=0.5)] = 0.3  # counted as strongest, and as weakest
     gap: Annotated[float, Field(ge=0)] = 10.0  # Elo by which a donor must lead
-    mutate: list[Annotated[str, Word]] = ["learning_rate"]  # settings of their agent
-    chance: Share = 0.5  # for each of those
+    mutate: list[Annotated[str, AnyCase]] = ["learning_rate"]  # settings of their agent
+    chance: Share = 0.5  # that each of those settings mutates
 
 
 class Scenario(Table):
@@ -211,11 +225,11 @@ class Scenario(Table):
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     gpus: Annotated[float, Field(ge=0, le=1)] = 0.0  # for each job on Ray
-    points: Annotated[Literal["result", "margin"], Word] = "result"
-    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], Word] | None = None
+    points: Annotated[Literal["result", "margin"], AnyCase] = "result"
+    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], AnyCase] | None = None
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
-    agent: Plugged = {}  # what the members' own `agent` tables build on
-    rewards: Weights = {}  # likewise
+    agent: PluginTable = {}  # what the members' own `agent` tables build on
+    rewards: Weights = {}  # what the members' own `rewards` build on
     curriculum: Curriculum = []  # of the mains that have none of their own
     evaluation: Evaluation = Evaluation()
     retention: Retention = Retention()
@@ -233,11 +247,11 @@ class Scenario(Table):
 
     @property
     def learners(self) -> dict[str, MemberPlan]:
-        """The members that train."""
+        """Return the members that train, by name."""
         return {name: plan for name, plan in self.members.items() if plan.kind != "anchor"}
 
     def is_resolved(self) -> bool:
-        """Whether all that resolving fills in is there, as it is in a run's own file."""
+        """Return whether every default is filled in, as it is in a run's own file."""
         learners = self.learners.values()
         parts = self.threads, self.best, self.evaluation.games, RANDOM in self.members, learners
         return all(parts) and all(
@@ -245,7 +259,7 @@ class Scenario(Table):
         )
 
     def as_table(self) -> dict[str, Any]:
-        """Data that reads back as this scenario."""
+        """Return plain data that reads back as this scenario."""
         table = self.model_dump(exclude_none=True)
         for name, plan in self.members.items():
             unused = (

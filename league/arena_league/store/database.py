@@ -1,17 +1,21 @@
 """The SQLite file of a run. A round is one transaction: it is there whole or not at all."""
 
 import json
-from collections.abc import Mapping
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from arena import ArenaError
+from arena.formats.packing import check_version
 from arena.play.results import Result
-from arena_league.jobs import Played
-from arena_league.rating.ledger import Ledger
-from arena_league.state import Entry, LeagueState, Player, Trainee
-from arena_league.store.transactions import transaction
-from arena_league.table import Standings
+from arena_league.jobs import RolloutStats
+from arena_league.leaderboard import Standings
+from arena_league.rating.results import EvaluationResults
+from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
 
 VERSION = 1
 
@@ -58,7 +62,7 @@ class Database:
             facts = dict(tables.rows("facts")) if tables.version else {}
             return json.loads(facts[key]) if key in facts else None
 
-    def members(self) -> dict[str, Entry]:
+    def members(self) -> dict[str, MemberState]:
         """By name, oldest first."""
         with transaction(self._path, VERSION) as tables:
             return _members(tables.rows("members", "ORDER BY place"))
@@ -73,11 +77,13 @@ class Database:
             state.members = _members(tables.rows("members", "ORDER BY place"))
             for name, text in tables.rows("learners", "ORDER BY name"):
                 data = json.loads(text)
-                carried = {label: Player(**player) for label, player in data["carried"].items()}
-                state.trainees[name] = Trainee(**data | {"carried": carried})
+                carried = {label: PolicyRef(**player) for label, player in data["carried"].items()}
+                state.learners[name] = LearnerState(**data | {"carried": carried})
             steps = tables.rows("lineage", "ORDER BY rowid")
             state.lineage = [json.loads(text) for _, text in steps]
-            state.ledger = Ledger([_result(*row) for row in tables.rows("evaluation_games")])
+            state.ledger = EvaluationResults(
+                [_result(*row) for row in tables.rows("evaluation_games")]
+            )
         return state
 
     def history(self) -> tuple[list[Any], list[Any], list[tuple[int, str, Result]]]:
@@ -92,7 +98,11 @@ class Database:
             )
 
     def commit(
-        self, state: LeagueState, standings: Standings, played: Mapping[str, Played], stale: int
+        self,
+        state: LeagueState,
+        standings: Standings,
+        played: Mapping[str, RolloutStats],
+        stale: int,
     ) -> None:
         """Store a finished round. Training games of the rounds up to `stale` are dropped."""
         summary = {key: value for key, value in standings.to_json().items() if key != "folder"}
@@ -113,7 +123,7 @@ class Database:
                 if entry.round == now or (entry.retired and place not in retired)
             )
             tables.put("members", changed)
-            tables.put("learners", [(n, json.dumps(asdict(t))) for n, t in state.trainees.items()])
+            tables.put("learners", [(n, json.dumps(asdict(t))) for n, t in state.learners.items()])
             for name, output in played.items():
                 tables.put("figures", [(now, name, output.steps, json.dumps(output.figures))])
                 tables.put("training_games", [(now, name, *_columns(r)) for r in output.results])
@@ -124,20 +134,20 @@ class Database:
         ledger.changed.clear()
 
 
-def _member(e: Entry) -> tuple[Any, ...]:
+def _member(e: MemberState) -> tuple[Any, ...]:
     player, roles = json.dumps(asdict(e.player)), json.dumps(e.roles)
     return e.name, e.kind, e.parent, e.round, player, e.rated, roles, e.retired
 
 
-def _members(rows: list[Any]) -> dict[str, Entry]:
+def _members(rows: list[Any]) -> dict[str, MemberState]:
     return {
-        name: Entry(
+        name: MemberState(
             name=name,
             kind=kind,
             parent=parent,
             roles=tuple(json.loads(roles)),
             round=round_,
-            player=Player(**json.loads(player)),
+            player=PolicyRef(**json.loads(player)),
             rated=bool(rated),
             retired=bool(retired),
         )
@@ -159,3 +169,56 @@ def _result(
         games=games,
         distinct=distinct,
     )
+
+
+class Tables:
+    """Within one transaction. Each table's last column is its `crc`, which callers never see."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.version: int = self.execute("PRAGMA user_version").fetchone()[0]  # 0: no tables yet
+
+    def execute(self, statement: str, *values: Any) -> sqlite3.Cursor:
+        """Anything but reading or writing whole rows."""
+        return self._connection.execute(statement, values)
+
+    def put(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
+        """A row replaces any that has its key."""
+        if sealed := [(*row, _checksum(row)) for row in rows]:
+            marks = ", ".join("?" * len(sealed[0]))
+            self._connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", sealed)
+
+    def rows(self, table: str, clause: str = "") -> list[Any]:
+        """Each is checked."""
+        found = self.execute(f"SELECT * FROM {table} {clause}").fetchall()
+        if any(_checksum(row[:-1]) != row[-1] for row in found):
+            raise ValueError("wrong checksum")
+        return [row[:-1] for row in found]
+
+    def check(self) -> None:
+        """The structure of the whole file."""
+        if self.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise ValueError("broken structure")
+
+
+@contextmanager
+def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Tables]:
+    """On a file whose format is at most the `newest`. Whatever goes wrong names the file."""
+    # Readers ask to write too: after a crash, whoever comes first rolls the journal back.
+    address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    try:
+        connection = sqlite3.connect(address, timeout=60, uri=True, isolation_level=None)
+        with closing(connection), connection:
+            connection.execute("BEGIN")
+            check_version((tables := Tables(connection)).version, newest, str(path))
+            yield tables
+    except sqlite3.Error as error:
+        raise ArenaError(f"Cannot use {path}: {error}.") from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise ArenaError(f"{path} is damaged. Restore it from a copy.") from error
+
+
+def _checksum(row: Sequence[Any]) -> int:
+    """SQLite may give a number back as another type, and drops the sign of a zero."""
+    values = [value + 0.0 if isinstance(value, int | float) else value for value in row]
+    return zlib.crc32(json.dumps(values).encode())

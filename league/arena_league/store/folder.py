@@ -1,9 +1,10 @@
 """A run's folder. It holds no path, so it can be moved; one process at a time may write to it."""
 
+import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,17 +13,19 @@ from filelock import FileLock, Timeout
 
 from arena import ArenaError
 from arena.errors import suggest
-from arena.formats.files import PARTIAL, write_atomically
+from arena.formats.files import PARTIAL, read_bytes, write_atomically
 from arena.formats.replay import SUFFIX, Replay
 from arena.formats.snapshot import Snapshot
+from arena_league.leaderboard import Standing, Standings
+from arena_league.scenario.files import read_table, validate
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.reading import read_table, validate
 from arena_league.state import LeagueState
-from arena_league.store.blobs import Blobs
 from arena_league.store.database import Database
-from arena_league.table import Standing, Standings
 
 SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
+
+BLOB_KINDS = ("snapshot", "checkpoint")
+MAX_BLOB_BYTES = 1 << 32
 
 
 class RunFolder:
@@ -30,7 +33,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.scenario_file = path, path / SCENARIO
-        self.database, self.blobs = Database(path / DATABASE), Blobs(path)
+        self.database, self.blobs = Database(path / DATABASE), BlobStore(path)
 
     @contextmanager
     def create(self, scenario: str) -> Iterator[None]:
@@ -55,7 +58,7 @@ class RunFolder:
             yield
 
     def scenario(self) -> Scenario:
-        """What the run was set up to do, with every default spelt out."""
+        """What the run was set up to do, with every default find_key out."""
         self._require_run()
         scenario = validate(read_table(self.scenario_file), str(self.scenario_file))
         if not scenario.is_resolved():
@@ -189,3 +192,50 @@ class RunFolder:
             shutil.rmtree(self.path / name, ignore_errors=True)
         for name in (DATABASE, SCENARIO):
             (self.path / name).unlink(missing_ok=True)
+
+
+class BlobStore:
+    """A file never changes once it has its name, so a crash cannot spoil one."""
+
+    def __init__(self, run: Path) -> None:
+        self._run = run
+
+    def put(self, kind: str, data: bytes) -> str:
+        """Store a file durably, and return its hash."""
+        digest = hashlib.sha256(data).hexdigest()
+        write_atomically(self.path(kind, digest), data)
+        return digest
+
+    def get(self, kind: str, digest: str) -> bytes:
+        """A file's contents, checked against its name."""
+        path = self.path(kind, digest)
+        data = read_bytes(path, MAX_BLOB_BYTES)
+        if hashlib.sha256(data).hexdigest() != digest:
+            raise ArenaError(f"{path} is damaged: it does not match its hash.")
+        return data
+
+    def faults(self, kind: str, digests: Collection[str]) -> dict[str, str]:
+        """What is wrong with each of these files that is damaged or missing."""
+        found = {}
+        for digest in digests:
+            try:
+                self.get(kind, digest)
+            except ArenaError as error:
+                if isinstance(error.__cause__, OSError) and self.path(kind, digest).exists():
+                    raise  # it may be whole, and only unreadable for now
+                found[digest] = str(error)
+        return found
+
+    def keep_only(self, digests: Collection[str]) -> None:
+        """Delete our other files, those that a crash left half written included."""
+        for kind in BLOB_KINDS:
+            for path in (self._run / f"{kind}s").glob("*.msgpack*"):
+                ours = re.fullmatch(r"([0-9a-f]{64})\.msgpack(\.partial)?", path.name)
+                if ours and (ours[2] or ours[1] not in digests):
+                    path.unlink(missing_ok=True)
+
+    def path(self, kind: str, digest: str) -> Path:
+        """Where a file is, or would be."""
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise ArenaError(f"The run in {self._run} is damaged: {digest!r} is not a hash.")
+        return self._run / f"{kind}s" / f"{digest}.msgpack"

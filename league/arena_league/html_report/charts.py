@@ -1,0 +1,173 @@
+"""The report's charts, as PNG bytes. Each stays readable however many members there are."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from arena import Array, Palette
+from arena_league.leaderboard import Standing
+
+Series = Mapping[str, Sequence[tuple[float, float]]]
+Arguments = ParamSpec("Arguments")
+
+
+def _hex(colour: tuple[int, int, int]) -> str:
+    return "#" + bytes(colour).hex()
+
+
+COLOURS = [_hex(colour) for colour in Palette.SEATS]
+PANEL, LINE, DIM, TEXT = map(_hex, (Palette.PANEL, Palette.BOARD, Palette.DIM, Palette.TEXT))
+KINDS = {
+    "main": COLOURS[0],
+    "main_exploiter": COLOURS[1],
+    "league_exploiter": COLOURS[2],
+    "anchor": DIM,
+}
+MOST_LINES, MOST_LETTERS = 12, 22
+STYLE: Any = {
+    **dict.fromkeys(("figure.facecolor", "axes.facecolor"), PANEL),
+    **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), DIM),
+    **dict.fromkeys(("axes.edgecolor", "grid.color"), LINE),
+    **dict.fromkeys(
+        ("axes.spines.top", "axes.spines.right", "legend.frameon", "text.parse_math"), False
+    ),
+    **dict.fromkeys(("axes.grid", "axes.axisbelow"), True),
+    "text.color": TEXT,
+    "font.size": 9,
+}
+
+
+def chart(draw: Callable[Concatenate[Any, Arguments], None]) -> Callable[Arguments, bytes]:
+    """Turns a function that draws on axes into one that gives a picture."""
+
+    @wraps(draw)
+    def picture(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> bytes:
+        # A name may have letters that the font lacks. The page's own text shows it in full.
+        with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+            figure, file = Figure((5.6, 3.4), layout="constrained"), io.BytesIO()
+            draw(figure.subplots(), *arguments, **keywords)
+            figure.savefig(file, format="png", dpi=170)
+        return file.getvalue()
+
+    return picture
+
+
+@chart
+def lines(
+    axes: Any,
+    series: Series,
+    unit: str,
+    *,
+    order: Sequence[str] = ("",),
+    level: float | None = None,
+    log: bool = False,
+) -> None:
+    """A line over the rounds for each name. Its place in `order` gives its colour."""
+    drawn = []
+    for name, points in list(series.items())[:MOST_LINES]:
+        place = order.index(name)
+        style = {
+            "color": COLOURS[place % len(COLOURS)],
+            "ls": "-" if place < len(COLOURS) else "--",
+        }
+        drawn += axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), **style)
+    if level is not None:
+        axes.axhline(level, color=DIM, lw=0.8)
+    if log:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
+    elif axes.get_ylim()[1] > 9999:
+        axes.yaxis.set_major_formatter(EngFormatter())
+    _rounds_across(axes, unit)
+    if any(series):
+        axes.legend(drawn, map(_short, series), ncols=1 + len(drawn) // 5)
+
+
+@chart
+def ratings(axes: Any, members: Sequence[Standing]) -> None:
+    """Every member where it was frozen, with its interval. Anchors are level lines."""
+    by_elo = any(member.elo is not None for member in members)
+    for kind, colour in KINDS.items():
+        rows: list[Any] = [
+            (m.name, m.round, *((m.elo, m.low, m.high) if by_elo else [m.mean_return] * 3))
+            for m in members
+            if m.kind == kind and (m.elo if by_elo else m.mean_return) is not None
+        ]
+        if rows and kind != "anchor":
+            _, rounds, values, lows, highs = zip(*rows, strict=True)
+            axes.vlines(rounds, lows, highs, color=colour, alpha=0.35, lw=1)
+            axes.plot(
+                rounds,
+                values,
+                "osD"[list(KINDS).index(kind)],
+                color=colour,
+                ms=4 if len(members) < 100 else 2,
+                label=kind,
+            )
+        for name, _, value, *_ in rows[:MOST_LINES] if kind == "anchor" else ():
+            axes.axhline(value, color=DIM, lw=0.8, ls="--")
+            axes.annotate(
+                _short(name),
+                (1, value),
+                xycoords=("axes fraction", "data"),
+                ha="right",
+                va="bottom",
+                color=DIM,
+            )
+    _rounds_across(axes, "Elo" if by_elo else "mean return")
+    axes.figure.legend(loc="outside upper center", ncols=3)
+
+
+@chart
+def heat_map(axes: Any, rows: Sequence[str], columns: Sequence[str], table: Array) -> None:
+    """The row's expected points against the column."""
+    axes.figure.set_size_inches(5.6, 4.9)
+    shades = LinearSegmentedColormap.from_list("", [COLOURS[1], LINE, COLOURS[0]])
+    reach = max(float(np.abs(table - 0.5).max()), 1e-3)
+    image = axes.imshow(table, cmap=shades, vmin=0.5 - reach, vmax=0.5 + reach)
+    axes.set_yticks(range(len(rows)), map(_short, rows), fontsize=7)
+    axes.set_xticks(range(len(columns)), map(_short, columns), fontsize=7, rotation=90)
+    axes.grid(visible=False)
+    axes.figure.colorbar(image, shrink=0.7).outline.set_visible(False)
+
+
+@chart
+def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str, Any]]) -> None:
+    """A lane for each learner, a dot for each snapshot, and an arrow where one copied another."""
+    lanes: dict[str, list[Standing]] = {}
+    for member in sorted(members, key=lambda each: each.round or 0):
+        if member.kind != "anchor":
+            lanes.setdefault(member.parent or member.name, []).append(member)
+    names = sorted(lanes)[:40]
+    for lane, name in enumerate(names):
+        rounds, colour = [member.round for member in lanes[name]], KINDS[lanes[name][0].kind]
+        axes.plot([0, rounds[-1]], [lane] * 2, color=colour, lw=1, alpha=0.5)
+        axes.plot(
+            rounds, [lane] * len(rounds), "o", color=colour, ms=5 if len(rounds) < 40 else 1.5
+        )
+    for step in copies[-200:]:
+        if step["donor"] in names and step["learner"] in names:
+            start = (step["round"] - 1, names.index(step["donor"]))
+            end = (step["round"], names.index(step["learner"]))
+            axes.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": TEXT, "lw": 0.8})
+    axes.set_yticks(range(len(names)), map(_short, names))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    _rounds_across(axes, "")
+
+
+def _rounds_across(axes: Any, unit: str) -> None:
+    axes.set(xlabel="round", ylabel=unit)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= MOST_LETTERS else f"{name[:12]}\N{HORIZONTAL ELLIPSIS}{name[-9:]}"

@@ -1,0 +1,291 @@
+"""Building HTML in which text stays text."""
+
+import base64
+import io
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from arena import ArenaError, Renderer, Spec, load_game
+from arena.formats.files import read_text, write_atomically
+from arena.formats.replay import Replay
+from arena.play.replays import step_through
+from arena.play.results import Result
+from arena_league.html_report import charts
+from arena_league.leaderboard import Standing, Standings, format_best, format_elo
+from arena_league.rating.metagame import strongest
+from arena_league.rating.ratings import fit_games
+from arena_league.rating.results import mean_points, name_and_role, pair_results
+from arena_league.scenario.files import MAX_BYTES
+from arena_league.scenario.model import RANDOM, Scenario
+from arena_league.store.folder import RunFolder
+
+IN_STRIP = 6
+# Even if a name slipped through unescaped, the page could neither run nor fetch anything.
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+IN_HEAT_MAP = 24
+
+MOST_CURVES = 9
+
+Points = dict[str, list[tuple[float, float]]]  # by learner: rounds and values
+
+
+class Html(str):
+    """Markup that is already safe. Any other string is escaped."""
+
+    __slots__ = ()
+
+
+def tag(name: str, /, *children: str | Iterable[str], **attributes: str) -> Html:
+    """An element. Write `class_` for `class`."""
+    flat = (part for child in children for part in ([child] if isinstance(child, str) else child))
+    inner = "".join(part if isinstance(part, Html) else escape(part) for part in flat)
+    pairs = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
+    return Html(f"<{name}{pairs}>" + ("" if name in ("img", "meta") else f"{inner}</{name}>"))
+
+
+def image(png: bytes, description: str) -> Html:
+    """A picture that is part of the page."""
+    return tag(
+        "img", src=f"data:image/png;base64,{base64.b64encode(png).decode()}", alt=description
+    )
+
+
+def section(title: str, note: str, *children: str | Iterable[str], wide: bool = False) -> Html:
+    """A card."""
+    return tag("section", tag("h2", title), tag("p", note), *children, class_="wide" * wide)
+
+
+def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+    """Write a run's page, by default to `report.html` in its folder, and return where."""
+    run = RunFolder(Path(folder))
+    standings, path = run.standings(), Path(out) if out else run.path / "report.html"
+    scenario = run.scenario()
+    spec = run.snapshot(next(iter(scenario.learners))).spec()
+    title = f"{standings.game}: {run.path.resolve().name}"
+    sections = [
+        *ranking(standings),
+        *payoffs(run, scenario, spec, standings),
+        *training(run, scenario, spec, standings),
+        *_sample_game(run),
+        section(
+            "Scenario",
+            "With every default find_key out.",
+            tag("div", tag("pre", read_text(run.scenario_file, MAX_BYTES)), class_="scroll"),
+            wide=True,
+        ),
+    ]
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width"),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY}),
+        tag("title", title),
+        tag("style", Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))),
+    )
+    body = tag("body", tag("h1", title), _summary(standings), tag("main", sections))
+    page = "<!doctype html>" + tag("html", head, body, lang="en")
+    write_atomically(path, page.encode("utf-8", "replace"))
+    return path
+
+
+def _summary(standings: Standings) -> Html:
+    exploitability = standings.exploitability
+    facts = {
+        "best": format_best(standings),
+        "exploitability": "" if exploitability is None else f"{exploitability:.4f}",
+        "members": f"{len({member.name for member in standings.members}):,}",
+        "rounds": f"{standings.rounds:,}",
+        "steps": f"{standings.steps:,}",
+        "minutes": f"{standings.seconds / 60:.1f}",
+    }
+    return tag(
+        "dl", (tag("div", tag("dt", key), tag("dd", text)) for key, text in facts.items() if text)
+    )
+
+
+def _sample_game(run: RunFolder) -> Iterator[Html]:
+    for path in run.replays()[-1:]:
+        try:
+            replay = Replay.read(path)
+            note = f"RolloutStats by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
+            strip = list(_strip(replay))
+        except ArenaError as error:
+            note, strip = f"It cannot be drawn here. {error}", []
+        yield section("A sample game", note, tag("div", strip, class_="strip"), wide=True)
+
+
+def _strip(replay: Replay) -> Iterator[Html]:
+    if replay.names_code:
+        raise ArenaError("A report does not run a game that is a module or a file.")
+    game = load_game(replay.game)
+    renderer, last = Renderer(game), dict[int, int]()
+    shown = np.linspace(0, len(replay.actions), IN_STRIP + 1)[1:].round()
+    for step, env in enumerate(step_through(game, replay, drawn=True)):
+        if step in shown:
+            Image.fromarray(renderer.picture(env, last)).save(file := io.BytesIO(), "PNG")
+            yield tag(
+                "figure", image(file.getvalue(), f"step {step}"), tag("figcaption", f"step {step}")
+            )
+        last = {seat: replay.actions[step, seat] for seat in np.flatnonzero(env.acting[0]).tolist()}
+
+
+def ranking(standings: Standings) -> Iterator[Html]:
+    """The table, and the ratings over time."""
+    members = standings.members
+    lowest = min((m.low for m in members if m.low is not None), default=0)
+    span = max((m.high for m in members if m.high is not None), default=0) - lowest or 1
+
+    def row(member: Standing) -> Html:
+        name = member.name + f" as {member.role}" * bool(member.role) + " (live)" * member.live
+        cells, place = [f"{member.mean_return or 0:.2f}", ""], "display: none"
+        if member.low is not None and member.high is not None:
+            width = member.high - member.low
+            cells = [format_elo(member), f"\N{PLUS-MINUS SIGN}{width / 2:.0f}"]
+            place = f"left: {(member.low - lowest) / span:.1%}; width: {width / span:.1%}"
+        return tag(
+            "tr",
+            tag("td", name, class_=member.kind, title=f"{name}: {member.kind}"),
+            (tag("td", cell) for cell in cells),
+            _bar(member, place),
+            tag("td", f"{member.games:,}"),
+        )
+
+    by_elo = any(member.elo is not None for member in members)
+    figures = ("Elo", "", "95% interval") if by_elo else ("return", "", "")
+    table = tag("table", _headings("member", *figures, "games"), map(row, members))
+    yield section(
+        "Leaderboard",
+        "One fit to all evaluation games, with random play at 0." if by_elo else "By mean return.",
+        tag("div", table, class_="scroll", id="leaderboard"),
+        (tag("p", warning["message"], class_="warning") for warning in standings.warnings),
+    )
+    note = "Each member at the round in which it got its weights."
+    yield section("Rating over time", note, image(charts.ratings(members), note))
+
+
+def payoffs(run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings) -> Iterator[Html]:
+    """A league that goes by returns has none."""
+    if scenario.best != "return":
+        yield _heat_map(run, scenario, spec)
+        yield _nash_weights(standings)
+
+
+def _heat_map(run: RunFolder, scenario: Scenario, spec: Spec) -> Html:
+    state = run.state(scenario)
+    labels = [each for e in state.members.values() if e.rated for each in e.labels(spec)]
+    ratings = fit_games(labels, state.ledger.sheet, spec, scenario.points, RANDOM)
+    sides, teams = list[list[str]](), list[int]()
+    for role in spec.roles[:2]:
+        able = [each for each in labels if name_and_role(each)[1] in (None, role)]
+        sides.append(strongest(ratings, able)[:IN_HEAT_MAP])
+        teams += [spec.role_of_team.index(role)] * len(sides[-1])
+    shown = [each for side in sides for each in side]
+    table = ratings.payoffs(shown, teams if len(sides) > 1 else None)
+    rows, columns = ([name_and_role(each)[0] for each in side] for side in (sides[0], sides[-1]))
+    note = (
+        f"The row's points against the column, for up to {IN_HEAT_MAP} of the strongest. "
+        "The ratings fill in for pairs that have not met."
+    )
+    picture = charts.heat_map(rows, columns, table[: len(rows), -len(columns) :])
+    return section("Payoffs", note, image(picture, note))
+
+
+def _nash_weights(standings: Standings) -> Html:
+    def row(member: Standing) -> Html:
+        alpha_rank = "" if member.alpha_rank is None else f"{member.alpha_rank:.1%}"
+        figures = f"{member.nash:.1%}", f"{member.nash_score:.3f}", alpha_rank
+        return tag(
+            "tr",
+            tag("td", member.name, class_=member.kind),
+            _bar(member, f"width: {member.nash:.1%}; left: 0"),
+            (tag("td", each) for each in figures),
+        )
+
+    solved = [member for member in standings.members if member.nash is not None]
+    solved.sort(key=lambda member: (-(member.nash or 0), -(member.nash_score or 0)))
+    head = _headings("member", "", "weight", "score", "alpha-rank")
+    return section(
+        "Nash weights",
+        "The mixture that no member beats, and each member's points against it.",
+        tag("div", tag("table", head, map(row, solved)), class_="scroll"),
+    )
+
+
+def _headings(*words: str) -> Html:
+    return tag("tr", (tag("th", word) for word in words))
+
+
+def _bar(member: Standing, style: str) -> Html:
+    return tag("td", tag("span", style=style), class_=f"track {member.kind}")
+
+
+def training(
+    run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
+) -> Iterator[Html]:
+    """Those that this run has the figures for."""
+    rounds, figures, games = run.database.history()
+    order = list(scenario.learners)
+    if success := _against_mains(games, scenario, spec, standings):
+        note = "Each exploiter's points in training against the mains and their snapshots."
+        picture = charts.lines(success, "points", order=order, level=0.5)
+        yield section("Exploiters", note, image(picture, note))
+    if known := [(number, value) for number, _, _, value in rounds if value is not None]:
+        note = "What an exact best response gains against the best."
+        picture = charts.lines({"": known}, "exploitability", log=min(v for _, v in known) > 0)
+        yield section("Exploitability", note, image(picture, note))
+    note = "Each learner's snapshots. An arrow shows one copying another."
+    picture = charts.lineage(standings.members, standings.lineage)
+    yield section("Lineage", note, image(picture, note))
+    steps, seconds = (np.diff([row[column] for row in rounds]) for column in (1, 2))
+    if len(steps):
+        note = "Training steps over each round's whole time."
+        rates = steps / np.maximum(seconds, 1e-9)
+        picture = charts.lines({"": list(enumerate(rates, start=1))}, "steps a second", level=0)
+        yield section("Throughput", note, image(picture, note))
+    yield from _curves(figures, order)
+
+
+def _against_mains(
+    games: Sequence[tuple[int, str, Result]], scenario: Scenario, spec: Spec, standings: Standings
+) -> Points:
+    learners = {name for name, plan in scenario.learners.items() if plan.kind == "main"}
+    mains = learners | {member.name for member in standings.members if member.parent in learners}
+    played: dict[tuple[str, int], list[Result]] = defaultdict(list)
+    for number, learner, result in games:
+        if learner not in learners:
+            played[learner, number].append(result)
+    success: Points = defaultdict(list)
+    for (learner, number), results in sorted(played.items()):
+        bouts = pair_results(learner, results, spec, scenario.points)
+        score = mean_points(b for b in bouts if b.opponent.partition("@")[0] in mains)
+        if score is not None:
+            success[learner].append((number, score))
+    return success
+
+
+def _curves(figures: Sequence[Any], order: Sequence[str]) -> Iterator[Html]:
+    curves: dict[str, Points] = defaultdict(lambda: defaultdict(list))
+    for number, learner, values in figures:
+        for name, value in values.items():
+            if math.isfinite(value):
+                curves[name][learner].append((number, value))
+    terms = {name: curves.pop(name) for name in list(curves) if name.startswith("reward ")}
+    for title, note, shown in (
+        ("Reward terms", "Unweighted, for one of a learner's seats in 1,000 steps.", terms),
+        ("Learning curves", "As each learner reports them.", curves),
+    ):
+        pictures = [
+            image(charts.lines(each, name.replace("_", " "), order=order), name)
+            for name, each in list(shown.items())[:MOST_CURVES]
+        ]
+        if pictures:
+            yield section(title, note, tag("div", pictures, class_="curves"), wide=True)

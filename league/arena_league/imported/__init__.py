@@ -1,1 +1,0 @@
-"""Results of games that were played elsewhere."""

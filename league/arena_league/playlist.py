@@ -1,0 +1,68 @@
+"""A run as something to watch: its newest best, against its rivals in turn."""
+
+from dataclasses import replace
+from functools import partial
+
+from arena import AnyGame, ArenaError, Lineup, Spec, load_game
+from arena.play.lineups import rotations
+from arena.plugins.loading import starts_program
+from arena.viewer.playlists import Contestants, Playlist
+from arena_league.leaderboard import Standings
+from arena_league.store.folder import RunFolder
+from arena_league.worker import load_policy
+
+RIVALS, TABLE_ROWS = 5, 8
+
+
+def programme_of(folder: RunFolder) -> Playlist:
+    """It reads the run anew for each game, so it follows one that is training."""
+    name = folder.standings().game
+    game = load_game(name)
+    return Playlist(
+        name=name,
+        game=game,
+        contestants=partial(_cast, folder, game),
+        table=partial(_table, folder),
+    )
+
+
+def showcase_lineups(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:
+    """The lineups in which the best meets one of the strongest others."""
+    best = {role: [b["name"] for b in standings.best if b["role"] == role] for role in spec.roles}
+    leaders = [(best[role] or ["random"])[0] for role in spec.role_of_team]
+    if len(spec.roles) > 1 or spec.teams == 1:
+        return [tuple(leaders[team] for team in spec.team_of_seat)]
+    rivals = [m.name for m in standings.members if m.name != leaders[0] and not m.retired][:RIVALS]
+    return rotations(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
+
+
+def elo_by_name(standings: Standings) -> dict[str, float]:
+    """Elo by name."""
+    return {member.name: member.elo for member in standings.members if member.elo is not None}
+
+
+def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Contestants:
+    standings, members = folder.standings(), folder.database.members()
+    safe = [m for m in standings.members if not starts_program(members[m.name].player.bot or "")]
+    lineups = showcase_lineups(replace(standings, members=safe), game.spec, wave // 2)
+    try:
+        policies = {
+            n: load_policy(game, n, members[n].player, folder.blobs.get) for n in set(lineups[0])
+        }
+    except ArenaError:
+        if not tries:
+            raise
+        return _cast(folder, game, wave, tries - 1)  # training may have replaced a file meanwhile
+    return Contestants(policies, elo_by_name(standings), lineups)
+
+
+def _table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:
+    standings = folder.standings()
+    rows = [
+        (
+            member.name,
+            f"{member.mean_return or 0:.2f}" if member.elo is None else f"{member.elo:.0f}",
+        )
+        for member in standings.members[:TABLE_ROWS]
+    ]
+    return f"Round {standings.rounds}, {standings.steps:,} steps", rows

@@ -1,0 +1,72 @@
+"""Population-based training: weak mains copy strong ones, and all but the strongest mutate."""
+
+import math
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from arena import Agent, ArenaError, Spec
+from arena.engine.rng import child_seed
+from arena.plugins.loading import build
+from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
+from arena_league.scenario.model import Scenario, split_table
+from arena_league.state import LeagueState
+
+FACTORS = 1.1, 1.5  # a mutation multiplies or divides by a number between these
+
+
+def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings) -> None:
+    """Change the learners as a round starts, if it is time to."""
+    rule = scenario.population
+    if not rule or state.round == 1 or (state.round - 1) % rule.every:
+        return
+    generator = np.random.default_rng(child_seed(scenario.seed, "evolution", state.round))
+    populations: dict[frozenset[str], list[str]] = {}
+    for name, plan in scenario.learners.items():
+        if plan.kind == "main":
+            populations.setdefault(frozenset(plan.roles), []).append(name)
+
+    for names in populations.values():
+        worth = {name: _worth(name, scenario, state, spec, ratings) for name in names}
+        ranked = sorted(names, key=lambda name: -worth[name])
+        ends = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
+        for place, name in enumerate(ranked[ends:], start=ends):
+            trainee, donor = state.learners[name], ranked[generator.integers(ends)]
+            copies = place >= len(names) - ends and worth[donor] - worth[name] > rule.gap
+            source = donor if copies else name
+            agent = scenario.members[source].agent | state.learners[source].settings
+            settings = {key: deepcopy(agent[key]) for key in rule.mutate}
+            for key in rule.mutate:
+                if generator.random() < rule.chance:
+                    settings[key] = _mutated(agent | settings, key, generator)
+            if copies:
+                model = state.learners[donor]
+                trainee.checkpoint, trainee.actor = model.checkpoint, model.actor
+                trainee.stage, trainee.stage_rounds, trainee.payoffs = model.stage, 0, {}
+                trainee.drop_games()
+            trainee.settings = settings
+            step = {"learner": name, "donor": donor if copies else None, "settings": settings}
+            state.lineage.append({"round": state.round, **step})
+
+
+def _worth(
+    name: str, scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings
+) -> float:
+    """The Elo of a learner's newest version, or its return if the league goes by that."""
+    newest = state.newest(name)
+    if scenario.best == "return":
+        return state.ledger.mean_returns()[newest.name].own
+    labels = newest.labels(spec)
+    return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
+
+
+def _mutated(agent: dict[str, Any], key: str, generator: np.random.Generator) -> Any:
+    """A number or a schedule, scaled; or as it was, if the agent would refuse that."""
+    factor = generator.uniform(*FACTORS) ** generator.choice((-1, 1))
+    scaled = np.multiply(agent[key], factor).tolist()
+    try:
+        build("agent", *split_table(agent | {key: scaled}), Agent)
+    except ArenaError:
+        return agent[key]
+    return scaled

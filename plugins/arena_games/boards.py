@@ -1,4 +1,4 @@
-"""What games on square boards share."""
+"""Symmetries and cell names for games on square boards."""
 
 import numpy as np
 
@@ -7,14 +7,21 @@ from arena import Array, Symmetry
 FILES = "abcdefghijklmnopqrstuvwxyz"
 
 
-def turns(size: int) -> list[Array]:
-    """The cells of a board under its eight symmetries: four quarter turns, then their mirrors."""
+def dihedral_cells(size: int) -> list[Array]:
+    """Return the order of the cells under each of the square's eight symmetries.
+
+    The four quarter turns come first, then their mirror images.
+    """
     cells = np.arange(size * size).reshape(size, size)
     return [np.rot90(side, quarters).ravel() for side in (cells, cells.T) for quarters in range(4)]
 
 
 def symmetry(cells: Array, flags: int, other_actions: int) -> Symmetry:
-    """For two planes followed by some flags, and an action for each cell followed by others."""
+    """Return the `Symmetry` that puts a board's cells in this order.
+
+    The observation must be two planes followed by `flags` other features. The actions must be one
+    for each cell followed by `other_actions` more.
+    """
     count = len(cells)
     return Symmetry(
         features=np.r_[cells, count + cells, 2 * count + np.arange(flags)],
@@ -23,5 +30,5 @@ def symmetry(cells: Array, flags: int, other_actions: int) -> Symmetry:
 
 
 def cell_names(size: int, files: str = FILES) -> list[str]:
-    """Row by row: a1, b1 and so on."""
+    """Return the names of the cells, row by row: a1, b1 and so on."""
     return [f"{files[column]}{row + 1}" for row in range(size) for column in range(size)]

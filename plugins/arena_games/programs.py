@@ -1,4 +1,4 @@
-"""Talking to a game-playing program, a line at a time."""
+"""A line-based connection to an external game engine, for the UCI and GTP players."""
 
 import os
 import queue
@@ -19,7 +19,7 @@ GAMES_FOLDER = "/usr/games"  # where Debian puts them, which is not on every PAT
 
 
 class Program:
-    """It is started without a shell, and ended once nobody holds it."""
+    """A running engine. It starts without a shell, and is killed when this object is collected."""
 
     def __init__(self, command: str, arguments: Sequence[str], timeout: float) -> None:
         try:
@@ -53,8 +53,8 @@ class Program:
         answer, asked = deque[str](maxlen=MAX_LINES), f"'{lines[-1]:.60}'"
         # Killing it also ends a write that it does not read, and an answer that never stops.
         watchdog = threading.Timer(self._timeout, self._lines.put, [""])
-        late = threading.Timer(self._timeout + 1, self._process.kill)
-        for timer in (watchdog, late):
+        killer = threading.Timer(self._timeout + 1, self._process.kill)
+        for timer in (watchdog, killer):
             timer.daemon = True
             timer.start()
         try:
@@ -67,7 +67,7 @@ class Program:
                     return list(answer)
         finally:
             watchdog.cancel()
-            late.cancel()
+            killer.cancel()
         if line is None:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
@@ -77,7 +77,7 @@ class Program:
         raise self.fault(f"did not answer {asked} within {self._timeout:g} s. Raise `timeout`")
 
     def fault(self, what: str) -> ArenaError:
-        """An error that names the program."""
+        """Return an error that names the program and says what it did."""
         return ArenaError(f"The program '{self._name}' {what}.")
 
 

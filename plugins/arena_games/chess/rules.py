@@ -1,17 +1,16 @@
-"""Chess. The state is turned round after each move, so that the rules know only one colour."""
+"""The rules of chess. The board is flipped after each move, so that they know only one colour."""
 
 from typing import Any
 
 import numpy as np
 
 from arena import Array, Discrete, Game, Rng, Spec, State, child_keys, rivals, rule
-from arena_games.chess.fen import START, read_fen
 from arena_games.chess.geometry import (
     BISHOP,
     FLIP,
     KING,
     KNIGHT,
-    OFF,
+    NO_SQUARE,
     PAWN,
     PLANES,
     PROMOTIONS,
@@ -20,7 +19,8 @@ from arena_games.chess.geometry import (
     TARGETS,
     action_names,
 )
-from arena_games.chess.moves import MOST_MOVES, can_take_en_passant, is_attacked, list_moves
+from arena_games.chess.moves import MAX_MOVES, can_take_en_passant, is_attacked, list_moves
+from arena_games.chess.notation import START, read_fen
 
 FIFTY_MOVES = 100
 LONGEST_GAME = 12_700  # each of 96 pawn moves and 30 captures can come after fifty quiet moves
@@ -28,10 +28,10 @@ STATE = np.dtype(
     [
         ("ply", np.int64),  # even when white is to move
         ("clock", np.int64),  # plies since a capture or a pawn's move
-        ("passant", np.int64),  # where a pawn may take en passant, or OFF
+        ("passant", np.int64),  # where a pawn may take en passant, or NO_SQUARE
         ("check", np.int64),
         ("mated", np.int64),
-        ("repeats", np.int64),  # earlier times that this position has stood
+        ("repeats", np.int64),  # earlier times that this position has occurred
         ("quiet", np.int64),  # plies since a move that cannot be undone
         ("kings", np.int64, (2,)),  # the mover's, then the opponent's, like `castling`
         ("castling", np.int8, (2, 2)),  # short, long
@@ -40,22 +40,24 @@ STATE = np.dtype(
         ("trail", np.int16, (FIFTY_MOVES + 1,)),  # and the actions between them
     ]
 )
-KEYS = child_keys(0, np.arange(13 * 64)).view(np.int64).reshape(13, 64)  # [KING + piece, square]
-WORTH = 0, 1, 3, 3, 5, 9, 0
+ZOBRIST_KEYS = (
+    child_keys(0, np.arange(13 * 64)).view(np.int64).reshape(13, 64)
+)  # [KING + piece, square]
+PIECE_VALUES = 0, 1, 3, 3, 5, 9, 0
 
 # Where the parts of an observation's flags start. Castling rights come first.
 PASSANT_FILE, REPEATS, IS_BLACK, CLOCK, FLAGS = 4, 12, 14, 15, 24
 
 
 @rule
-def arrive(state: State) -> None:
-    """Work out what follows from a new position."""
-    state.check = is_attacked(state, state.kings[0], OFF, OFF, OFF)
-    if state.passant != OFF and not can_take_en_passant(state, state.passant):
-        state.passant = OFF
+def update_position(state: State) -> None:
+    """Work out check, en passant, the hash and the repetition count of a new position."""
+    state.check = is_attacked(state, state.kings[0], NO_SQUARE, NO_SQUARE, NO_SQUARE)
+    if state.passant != NO_SQUARE and not can_take_en_passant(state, state.passant):
+        state.passant = NO_SQUARE
     key = state.passant
     for square in range(64):
-        key ^= KEYS[KING + state.board[square], square]
+        key ^= ZOBRIST_KEYS[KING + state.board[square], square]
     state.past[state.quiet], state.repeats = key, 0
     for earlier in range(state.quiet % 2, state.quiet, 2):
         state.repeats += state.past[earlier] == key
@@ -63,7 +65,10 @@ def arrive(state: State) -> None:
 
 @rule
 def can_mate(state: State) -> bool:
-    """Bare kings cannot, nor can a lone knight, nor bishops that all keep to one colour."""
+    """Return whether enough material is left to mate.
+
+    Bare kings cannot, nor can a lone knight, nor bishops that all keep to one colour.
+    """
     knights = colours = 0
     for square in range(64):
         piece = abs(state.board[square])
@@ -75,7 +80,8 @@ def can_mate(state: State) -> bool:
 
 
 @rule
-def turn_round(state: State) -> None:
+def flip_sides(state: State) -> None:
+    """Mirror the board and swap the colours, so that the other seat is the mover."""
     for square in range(32):
         near, far = state.board[square], state.board[square ^ FLIP]
         state.board[square], state.board[square ^ FLIP] = -far, -near
@@ -88,8 +94,8 @@ def turn_round(state: State) -> None:
 
 @rule
 def reset(state: State, rng: Rng) -> None:
-    """The tunables have set the position up."""
-    arrive(state)
+    """Finish the position that the tunables have set up."""
+    update_position(state)
 
 
 @rule
@@ -99,7 +105,7 @@ def acts(state: State, seat: int) -> bool:
 
 @rule
 def legal(state: State, seat: int, mask: Array) -> None:
-    for index in range(list_moves(state, MOST_MOVES - 4)):
+    for index in range(list_moves(state, MAX_MOVES - 4)):
         mask[state.listed[index]] = True
 
 
@@ -109,7 +115,7 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
     origin, plane = action // PLANES, action % PLANES
     target, piece, board = int(TARGETS[origin, plane]), state.board[origin], state.board
     state.clock = 0 if piece == PAWN or board[target] else state.clock + 1
-    undoable = state.clock > 0 and state.passant == OFF
+    reversible = state.clock > 0 and state.passant == NO_SQUARE
 
     board[origin], board[target] = 0, piece
     if piece == PAWN and target >= 56:
@@ -120,16 +126,16 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
         state.kings[0] = target
         if abs(target - origin) == 2:
             board[7 if target > origin else 0], board[(origin + target) // 2] = 0, ROOK
-    state.passant = (origin + 8) ^ FLIP if piece == PAWN and target - origin == 16 else OFF
+    state.passant = (origin + 8) ^ FLIP if piece == PAWN and target - origin == 16 else NO_SQUARE
     for side, corner in enumerate((7, 0)):
         for whose, lost in enumerate((piece == KING or origin == corner, target == corner ^ FLIP)):
             if lost and state.castling[whose, side]:
-                state.castling[whose, side], undoable = 0, False
+                state.castling[whose, side], reversible = 0, False
 
     state.trail[state.quiet] = action
-    state.quiet = state.quiet + 1 if undoable else 0
-    turn_round(state)
-    arrive(state)
+    state.quiet = state.quiet + 1 if reversible else 0
+    flip_sides(state)
+    update_position(state)
     stuck = list_moves(state, 1) == 0
     state.mated = stuck and state.check != 0
     outcome(state, rewards)
@@ -144,7 +150,7 @@ def observe(state: State, seat: int, out: Any) -> None:
         out.pieces[piece - 1 if piece > 0 else 5 - piece, square // 8, square % 8] = piece != 0
     for right in range(4):
         out.flags[right] = state.castling[right // 2 ^ waiting, right % 2]
-    if state.passant != OFF:
+    if state.passant != NO_SQUARE:
         out.flags[PASSANT_FILE + state.passant % 8] = 1
     out.flags[REPEATS], out.flags[REPEATS + 1] = state.repeats >= 1, state.repeats >= 2
     out.flags[IS_BLACK] = seat
@@ -160,11 +166,11 @@ def outcome(state: State, scores: Array) -> None:
 
 @rule
 def heuristic(state: State, seat: int) -> float:
-    """The lead in material."""
+    """Return the seat's lead in material, scaled."""
     lead = 0
     for square in range(64):
         piece = state.board[square]
-        lead += WORTH[piece] if piece > 0 else -WORTH[-piece]
+        lead += PIECE_VALUES[piece] if piece > 0 else -PIECE_VALUES[-piece]
     return (lead if acts(state, seat) else -lead) / 40
 
 
@@ -183,7 +189,7 @@ def chess(*, fen: str = START) -> Game:
             step_limit=LONGEST_GAME,
         ),
         state=STATE,
-        scratch=np.dtype([("listed", np.int16, (MOST_MOVES,))]),
+        scratch=np.dtype([("listed", np.int16, (MAX_MOVES,))]),
         tunables=read_fen(fen),
         reset=reset,
         step=step,

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from arena import AnyGame, ArenaError, Decision, Policy, Request, State
-from arena_games.chess.fen import write_fen
 from arena_games.chess.geometry import action_names, move_of
-from arena_games.chess.rules import turn_round
+from arena_games.chess.notation import write_fen
+from arena_games.chess.rules import flip_sides
 from arena_games.programs import Program
 
 
@@ -20,7 +20,7 @@ class Uci(Policy):
     come within `timeout` seconds.
     """
 
-    searches = True  # for the state, which knows the moves that a repetition would repeat
+    searches = True  # to get the state, whose past moves the engine needs to see repetitions
     starts_program: ClassVar[bool] = True
 
     def __init__(
@@ -66,12 +66,15 @@ class Uci(Policy):
         return Decision(action=actions)
 
     def _position(self, state: State) -> str:
-        """The last position that cannot come back, found by undoing the moves since."""
+        """Return the UCI `position` command, with the moves that could lead to a repetition.
+
+        It starts from the position after the last irreversible move, found by undoing the rest.
+        """
         arrays = {name: np.array(state[name]) for name in ("board", "kings", "castling")}
         quiet, moves = int(state.quiet), list[str]()
         past = SimpleNamespace(**arrays, ply=0, passant=state.passant, clock=state.clock - quiet)
         for back, action in enumerate(state.trail[:quiet].tolist()[::-1], start=1):
-            turn_round(past)
+            flip_sides(past)
             origin, target, _ = move_of(action)
             past.board[origin], past.board[target] = past.board[target], 0
             moves.insert(0, self._names[(state.ply - back) % 2][action])

@@ -1,13 +1,12 @@
-"""Chess on a screen."""
+"""The view of chess."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from arena import Box, Canvas, Palette, Scene, View
-from arena_games.chess.fen import white_board
 from arena_games.chess.geometry import BISHOP, FLIP, KNIGHT, LETTERS, PAWN, QUEEN, ROOK, move_of
-from arena_games.chess.pgn import write_pgn
-from arena_games.stones import BLACK, WHITE
+from arena_games.chess.notation import white_board, write_pgn
+from arena_games.drawing import BLACK, WHITE
 
 SQUARES = (148, 116, 86), (226, 208, 178)  # dark, light
 LAST_MOVE = (176, 158, 72), (222, 210, 120)
@@ -17,7 +16,7 @@ PROMOTED = {piece: Box(2.4 + k, 3.5, 1, 1) for k, piece in enumerate((QUEEN, ROO
 
 
 class Board(View):
-    """A person sits at the bottom, and clicks a piece, its target and then any promotion."""
+    """Draws the board from a person's side. They click a piece, its target, then any promotion."""
 
     size = (8.5, 8.45)
     notation: ClassVar = ".pgn"
@@ -57,10 +56,10 @@ class Board(View):
     def targets(self, scene: Scene) -> Mapping[int, tuple[Box, ...]]:
         paths, flip = dict[int, tuple[Box, ...]](), FLIP * (int(scene.state.ply) % 2)
         for action in scene.choices:
-            origin, target, lesser = move_of(action)
+            origin, target, underpromotion = move_of(action)
             paths[action] = _box(origin ^ flip, scene), _box(target ^ flip, scene)
             if scene.state.board[origin] == PAWN and target >= 56:
-                paths[action] += (PROMOTED[lesser or QUEEN],)
+                paths[action] += (PROMOTED[underpromotion or QUEEN],)
         return paths
 
     def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:

@@ -1,34 +1,38 @@
-"""A scripted collector of coins."""
+"""The scripted bot of the coin game."""
 
 import math
 from typing import Literal, get_args
 
 from arena import AnyGame, Array, Kernel, Policy
 from arena_games.coin_game.rules import MOVES
-from arena_games.scripts import Script, chance
+from arena_games.scripted import ScriptedBot, noise_at
 
 Strategy = Literal["greedy", "tit_for_tat", "fair"]
 GREEDY, TIT_FOR_TAT = 0, 1
 
 
 def scripted(game: AnyGame, *, strategy: Strategy = "greedy") -> Policy:
-    """Takes every coin; or the other's only after losing its own; or only its own."""
-    return Script(collect, get_args(Strategy).index(strategy))
+    """Walks to coins by one of three strategies.
+
+    `greedy` takes every coin, and `fair` only its own. `tit_for_tat` takes the other's only after
+    losing its own.
+    """
+    return ScriptedBot(collect, get_args(Strategy).index(strategy))
 
 
 @Kernel
 def collect(
-    row: int, observations: Array, masks: Array, luck: Array, strategy: int, actions: Array
+    row: int, observations: Array, masks: Array, noise: Array, strategy: int, actions: Array
 ) -> None:
-    seen, cells, place = observations[row], observations.shape[1] // 3, 0
+    observation, cells, coin = observations[row], observations.shape[1] // 3, 0
     size = int(math.sqrt(cells) + 0.5)
     for feature in range(cells, 3 * cells):
-        place = feature if seen[feature] else place
-    wronged = strategy == TIT_FOR_TAT and seen[3 * cells + 1] == 1
-    wanted, best = place < 2 * cells or strategy == GREEDY or wronged, -math.inf
+        coin = feature if observation[feature] else coin
+    wronged = strategy == TIT_FOR_TAT and observation[3 * cells + 1] == 1
+    wanted, best = coin < 2 * cells or strategy == GREEDY or wronged, -math.inf
     for move, (down, right) in enumerate(MOVES):
-        rows, columns = (place % cells // size - down) % size, (place - right) % size
+        rows, columns = (coin % cells // size - down) % size, (coin - right) % size
         distance = min(rows, size - rows) + min(columns, size - columns)
-        worth = (-distance if wanted else min(distance, 1)) + chance(luck[row], move)
-        if worth > best:
-            actions[row], best = move, worth
+        score = (-distance if wanted else min(distance, 1)) + noise_at(noise[row], move)
+        if score > best:
+            actions[row], best = move, score

@@ -60,7 +60,7 @@ def coin_game(
 
     @rule
     def drop_coin(state: State, rng: Rng) -> None:
-        """On any free cell."""
+        """Put the coin on a random free cell."""
         low, high = min(state.cells[0], state.cells[1]), max(state.cells[0], state.cells[1])
         state.coin = draw(rng, cells - 1 - int(low != high))
         state.coin += state.coin >= low
@@ -91,6 +91,7 @@ def coin_game(
 
     @rule
     def seen_from(cell: int, origin: int) -> int:
+        """Return a cell's number on a grid that is shifted so that `origin` is the first cell."""
         return (cell // size - origin // size) % size * size + (cell - origin) % size
 
     @rule

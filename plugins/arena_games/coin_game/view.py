@@ -1,4 +1,4 @@
-"""The coin game on a screen."""
+"""The view of the coin game."""
 
 import math
 from typing import ClassVar
@@ -10,7 +10,7 @@ from arena_games.coin_game.rules import outcome
 
 
 class Grid(View):
-    """The seats are squares, and the coin bears its owner's colour and letter."""
+    """Draws the seats as squares, and the coin with its owner's colour and letter."""
 
     size = (9, 10.6)
     keys: ClassVar = {key: k % 4 for k, key in enumerate(("up", "down", "left", "right", *"wsad"))}

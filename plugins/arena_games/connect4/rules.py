@@ -83,7 +83,7 @@ def outcome(state: State, scores: Array) -> None:
 
 @rule
 def heuristic(state: State, seat: int) -> float:
-    """Counts the lines of four that a seat has begun and its opponent has not blocked."""
+    """Return how many more lines of four are open to the seat than to its opponent, scaled."""
     lead = 0
     for line in LINES:
         lead += int(state.discs[1 - seat] & line == 0) - int(state.discs[seat] & line == 0)

@@ -1,4 +1,4 @@
-"""Connect Four on a screen."""
+"""The view of Connect Four."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -8,7 +8,7 @@ from arena_games.connect4.rules import COLUMNS, LINES, ROWS, STRIDE
 
 
 class Board(View):
-    """The second seat's discs bear a ring, so that colour is not all that tells them apart."""
+    """Draws the board. Seat 1's discs have a ring, so that more than colour tells them apart."""
 
     size = (COLUMNS + 0.4, ROWS + 0.9)
     keys: ClassVar = {str(column): column for column in range(COLUMNS)}

@@ -11,7 +11,7 @@ ANY_BLOCK, HIGH_BLOCK, LOW_BLOCK, NO_BLOCK = range(4)
 
 # The columns of a move. A stun of 0 knocks down.
 STARTUP, ACTIVE, RECOVERY, DAMAGE, REACH, STOPPED_BY, HIT_STUN, BLOCK_STUN, PUSH = range(9)
-# Each strike, when blocked, leaves its maker open for longer than a light attack takes to start.
+# Each strike, when blocked, leaves the attacker open for longer than a light attack takes to start.
 _MOVES = {
     "brawler": {
         LIGHT: (3, 2, 13, 7, 100, ANY_BLOCK, 16, 6, 24),
@@ -33,5 +33,5 @@ _MOVES = {
 CHARACTERS = tuple(_MOVES)
 # [character, pose, column]
 MOVES = np.array([[own.get(pose, (0,) * 9) for pose in range(POSES)] for own in _MOVES.values()])
-WALK = 5, 4  # a frame, by character; one less backwards
+WALK = 5, 4  # speed by character; it is one less backwards
 FIREBALL_SPEED, FIREBALL_FRAMES = (6, 9), (45, 120)

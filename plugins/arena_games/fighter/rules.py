@@ -16,24 +16,24 @@ from arena_games.fighter.characters import (
     STANDING,
     STARTUP,
 )
-from arena_games.fighter.frames import ACTION_NAMES, FIGHTER, STAGE, play_frame
+from arena_games.fighter.physics import ACTION_NAMES, FIGHTER, STAGE, play_frame
 
 FRAME_RATE, HEALTH, START_GAP = 60, 100, 260
 Character = Literal["brawler", "ranger"]
 
-# What is seen of one fighter, after its pose, one-hot. Lengths are in metres, from the observer
-# and forwards; times are in tens of frames.
-X, Y, DRIFT, RISE, WARNING, BUSY, BALL, BALL_X, LIFE, WINS, IS_RANGER, SEEN = range(
+# The features of one fighter, which follow its one-hot pose. Lengths are in metres, forwards from
+# the observer. DANGER (until its attack stops being active) and BUSY are in tens of frames.
+X, Y, DRIFT, RISE, DANGER, BUSY, BALL, BALL_X, LIFE, WINS, IS_RANGER, PER_FIGHTER = range(
     POSES, POSES + 12
 )
 # An observation is the seat's own fighter, then the other, then these.
-CLOCK, RANGES = 2 * SEEN, 2 * SEEN + 1
+CLOCK, RANGES = 2 * PER_FIGHTER, 2 * PER_FIGHTER + 1
 RANGE_MARKS = 82, 100, 115, 125, 150, 160, 220, 320  # whether the other is within each
 
 
 @rule
 def start_round(state: State, rng: Rng) -> None:
-    """A little chance in the gap keeps even fixed players from repeating one fight."""
+    """Put the fighters at their starts. A random gap keeps fixed players from repeating a fight."""
     gap, state.frames = START_GAP + 2 * draw(rng, 32), 0
     for seat in range(2):
         me = state.fighters[seat]
@@ -67,14 +67,15 @@ def terms(state: State, seat: int, totals: Array) -> None:
 
 
 @rule
-def describe(shown: Any, character: int, viewer: Any, out: Array) -> None:
+def observe_fighter(shown: Any, character: int, viewer: Any, out: Array) -> None:
+    """Write the features of the fighter `shown`, relative to the fighter `viewer`."""
     move, forward = MOVES[character, shown.pose], viewer.facing / 100
     out[shown.pose], out[IS_RANGER] = 1, character
     out[X], out[Y] = (shown.x - viewer.x) * forward, shown.y / 100
     out[DRIFT], out[RISE] = shown.drift * forward * 20, shown.rise / 20
     if shown.pose >= LIGHT:
         danger = move[STARTUP] + move[ACTIVE] - shown.age
-        out[WARNING], out[BUSY] = max(danger, 0) / 10, (danger + move[RECOVERY]) / 10
+        out[DANGER], out[BUSY] = max(danger, 0) / 10, (danger + move[RECOVERY]) / 10
     else:
         out[BUSY] = shown.stun / 10
     if shown.ball_frames:
@@ -99,8 +100,8 @@ def fighter(
     lag, round_frames = -(-reaction_delay // frame_skip), seconds * FRAME_RATE
 
     @rule
-    def remember(state: State) -> None:
-        """The newest of `lag + 1` pictures replaces the oldest."""
+    def record_history(state: State) -> None:
+        """Copy the fighters over the oldest of the `lag + 1` entries that a delayed view reads."""
         if lag:
             state.newest = (state.newest + 1) % (lag + 1)
             for seat in range(2):
@@ -110,12 +111,12 @@ def fighter(
     def begin(state: State, rng: Rng) -> None:
         start_round(state, rng)
         for _ in range(lag + 1):
-            remember(state)
+            record_history(state)
 
     @rule
     def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
         first, second = state.fighters[0], state.fighters[1]
-        if state.decided:  # the last picture of a round stays for one step
+        if state.decided:  # the last frame of a round stays for one step
             state.decided = 0
             begin(state, rng)
             return False
@@ -128,7 +129,7 @@ def fighter(
                 lead = int(first.health > second.health) - int(first.health < second.health)
                 rewards[0], rewards[1], state.decided = lead / rounds, -lead / rounds, 1
                 return bool(max(first.wins, second.wins) == rounds)
-        remember(state)
+        record_history(state)
         return False
 
     @rule
@@ -136,9 +137,9 @@ def fighter(
         me, other = state.fighters[seat], state.fighters[1 - seat]
         if lag:
             other = state.pictures[(state.newest + 1) % (lag + 1), 1 - seat]
-        describe(me, state.characters[seat], me, out)
-        describe(other, state.characters[1 - seat], me, out[SEEN:])
-        out[X] = (me.x - STAGE / 2) * me.facing / 200  # of its own, the place on the stage
+        observe_fighter(me, state.characters[seat], me, out)
+        observe_fighter(other, state.characters[1 - seat], me, out[PER_FIGHTER:])
+        out[X] = (me.x - STAGE / 2) * me.facing / 200  # its own X is its position on the stage
         out[CLOCK] = state.frames / round_frames
         for mark, reach in enumerate(RANGE_MARKS):
             out[RANGES + mark] = abs(other.x - me.x) <= reach
@@ -176,6 +177,6 @@ def fighter(
         outcome=outcome,
         terms=terms,
         action_names=ACTION_NAMES,
-        view="arena_games.fighter.view:Ring",
+        view="arena_games.fighter.view:FighterView",
         scripted="arena_games.fighter.bot:scripted",
     )

@@ -1,12 +1,12 @@
-"""A fight on a screen."""
+"""The view of a fight: the stage, and fighters drawn as jointed skeletons."""
 
 from collections.abc import Set
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from arena import Box, Canvas, Game, Palette, Scene, View
-from arena_games.fighter.characters import CHARACTERS
-from arena_games.fighter.figures import draw_fighter
-from arena_games.fighter.frames import ACTION_NAMES, STAGE
+from arena_games.fighter import characters as moves
+from arena_games.fighter.characters import ACTIVE, CHARACTERS, MOVES, REACH, RECOVERY, STARTUP
+from arena_games.fighter.physics import ACTION_NAMES, STAGE
 from arena_games.fighter.rules import FRAME_RATE, HEALTH
 
 FLOOR, BAR = 470, 310
@@ -19,8 +19,8 @@ BUTTONS = {"j": "light", "k": "heavy", "u": "throw", "i": "fireball"}
 HILLS = ((0, 330), (120, 250), (230, 320), (390, 215), (520, 310), (650, 240), (800, 335))
 
 
-class Ring(View):
-    """The whole stage is always in sight."""
+class FighterView(View):
+    """Draws the whole stage, the fighters and their health, and maps held keys to actions."""
 
     size = (STAGE, 540)
     controls: ClassVar = (
@@ -93,3 +93,106 @@ class Ring(View):
         canvas.text(name, (left + BAR * seat, 76), 20, Palette.DIM, "right" if seat else "left")
         for win in range(me.wins):
             canvas.circle((STAGE / 2 + outwards * (78 + 24 * win), 76), 8, Palette.seat(seat))
+
+
+Point = tuple[float, float]  # forwards and upwards from between the feet
+
+
+class Skeleton(NamedTuple):
+    """The positions of a fighter's head, hip, hands and feet. Elbows and knees follow from them."""
+
+    head: Point = (6, 150)
+    hip: Point = (-4, 76)
+    front_hand: Point = (36, 122)
+    back_hand: Point = (18, 112)
+    front_foot: Point = (26, 0)
+    back_foot: Point = (-28, 0)
+
+
+READY = Skeleton()
+CROUCHED = Skeleton((14, 102), (-12, 36), (38, 76), (22, 66))
+TUCKED = Skeleton((8, 140), (-4, 72), (30, 118), (-22, 112), (18, 30), (-18, 24))
+POSES = {
+    moves.STANDING: READY,
+    moves.CROUCHING: CROUCHED,
+    moves.BLOCKING_HIGH: Skeleton((-4, 146), (-6, 74), (22, 156), (24, 134)),
+    moves.BLOCKING_LOW: CROUCHED._replace(front_hand=(34, 40), back_hand=(32, 78)),
+    moves.JUMPING: TUCKED,
+    moves.HURT: Skeleton((-34, 142), (-2, 76), (14, 96), (-40, 84), (30, 6)),
+    moves.DOWN: Skeleton((-72, 16), (-2, 12), (-34, 34), (-60, 4), (64, 6), (54, 20)),
+}
+
+
+def _attacks(reach: float) -> dict[int, tuple[Skeleton, Skeleton]]:
+    """Return each attack's skeletons while it winds up, and while it strikes at this distance."""
+    return {
+        moves.LIGHT: (READY, Skeleton((16, 148), (2, 76), (reach, 130))),
+        moves.HEAVY: (
+            Skeleton((-14, 150), (-8, 78), (10, 124), (-38, 184)),
+            Skeleton((0.42 * reach, 130), (16, 68), (20, 88), (reach, 124), (56, 0)),
+        ),
+        moves.SWEEP: (
+            CROUCHED,
+            Skeleton((-14, 92), (12, 28), (18, 62), (-30, 6), (reach, 8), (-8, 0)),
+        ),
+        moves.THROW: (READY, Skeleton((26, 140), (6, 72), (reach + 14, 128), (reach + 14, 96))),
+        moves.FIREBALL: (
+            Skeleton((-8, 146), (-6, 72), (-20, 92), (-30, 80)),
+            Skeleton((20, 134), (0, 66), (62, 92), (62, 74), (40, 0), (-38, 0)),
+        ),
+        moves.JUMP_KICK: (TUCKED, TUCKED._replace(head=(-20, 136), front_foot=(reach, 16))),
+    }
+
+
+def skeleton_of(fighter: Any, character: int) -> Skeleton:
+    """Return a fighter's skeleton. An attack winds up, holds while active, and then sinks back."""
+    pose = fighter.guard if fighter.pose == moves.GUARDING else fighter.pose
+    if pose == moves.STANDING and fighter.drift:
+        stride = abs(fighter.x % 80 - 40) - 8
+        return READY._replace(front_foot=(stride, 0), back_foot=(-stride, 0))
+    if pose in POSES:
+        return POSES[pose]
+    move = MOVES[character, pose]
+    wound, struck = _attacks(move[REACH] - 20)[pose]
+    if fighter.age < move[STARTUP]:
+        return wound
+    back = max(0, fighter.age - move[STARTUP] - move[ACTIVE] - 3) / move[RECOVERY]
+    rest = TUCKED if fighter.y else READY
+    return Skeleton(*(_between(a, b, back) for a, b in zip(struck, rest, strict=True)))
+
+
+def draw_fighter(canvas: Canvas, fighter: Any, character: int, seat: int, floor: float) -> None:
+    """Draw a fighter. The brawler is broad, and the ranger is slight and wears a headband."""
+
+    def at(point: Point) -> Point:
+        return fighter.x + fighter.facing * point[0], floor - fighter.y - point[1] - 6
+
+    def limb(root: Point, end: Point, bend: Point, strength: float) -> None:
+        slack = max(0.0, 1 - (abs(end[0] - root[0]) + abs(end[1] - root[1])) / 130)
+        middle = _between(root, end, 0.5)
+        joint = middle[0] + slack * bend[0], middle[1] + slack * bend[1]
+        for start, stop in ((root, joint), (joint, end)):
+            canvas.line(at(start), at(stop), Palette.seat(seat, strength), width)
+        canvas.circle(at(end), 0.62 * width, Palette.TEXT if strength == 1 else Palette.DIM)
+
+    skeleton, width = skeleton_of(fighter, character), (16, 12)[character]
+    colour = (
+        Palette.TEXT if fighter.pose == moves.HURT and fighter.stun > 12 else Palette.seat(seat)
+    )
+    shoulder = _between(skeleton.head, skeleton.hip, 0.36)
+    limb(skeleton.hip, skeleton.back_foot, (34, 6), 0.65)
+    limb(shoulder, skeleton.back_hand, (-8, -26), 0.65)
+    canvas.line(at(shoulder), at(skeleton.hip), colour, 1.9 * width)
+    canvas.circle(at(skeleton.head), 16, colour)
+    x, y = skeleton.head
+    canvas.circle(at((x + 8, y + 1)), 2.6, Palette.GROUND)
+    if character:
+        canvas.line(at((x + 14, y + 8)), at((x - 30, y + 6)), Palette.TEXT, 4)
+    limb(skeleton.hip, skeleton.front_foot, (40, 10), 1)
+    limb(shoulder, skeleton.front_hand, (2, -26), 1)
+    if fighter.pose == moves.GUARDING:
+        canvas.circle(at((40, skeleton.front_hand[1])), 24, Palette.TEXT, width=3)
+
+
+def _between(start: Point, end: Point, share: float) -> Point:
+    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share

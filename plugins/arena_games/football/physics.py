@@ -1,6 +1,7 @@
-"""Players and the ball, in metres from the centre spot and steps of a tenth of a second.
+"""The physics of the players and the ball.
 
-Team 0 attacks towards positive x. The first player of each team is its keeper.
+Lengths are in metres from the centre spot, and a step is a tenth of a second. Team 0 attacks
+towards positive x. The first player of each team is its keeper.
 """
 
 import math
@@ -14,8 +15,8 @@ NOBODY = -1
 SPEED, DRIBBLING, AGILITY = 0.6, 0.85, 0.45  # the last is the share of a turn made in one step
 BODY, CONTROL, KEEPER_REACH = 0.9, 0.9, 1.5  # distances between centres
 FRICTION, BOUNCE, SHOT, TOO_FAST = 0.95, 0.6, 2.4, 1.7
-TACKLE_REACH, TACKLE_ODDS = 1.7, 0.55
-KICK_PAUSE, STUMBLE, KEEPER_PEACE = 4, 6, 15  # steps
+TACKLE_REACH, TACKLE_CHANCE = 1.7, 0.55
+KICK_PAUSE, STUMBLE, KEEPER_IMMUNITY = 4, 6, 15  # steps
 
 PLAYER = np.dtype(
     [
@@ -35,22 +36,22 @@ BALL = np.dtype(
 
 
 @rule
-def length_of(x: float, y: float) -> float:
-    """Never zero, so that it can be divided by."""
+def norm(x: float, y: float) -> float:
+    """Return the length of a vector. It is never zero, so that it can be divided by."""
     return math.sqrt(x * x + y * y + 1e-12)
 
 
 @rule
-def way_of(state: State, seat: int) -> float:
-    """1 if the seat attacks towards positive x, else -1."""
+def attack_direction(state: State, seat: int) -> float:
+    """Return 1 if the seat attacks towards positive x, and otherwise -1."""
     return 1.0 if 2 * seat < len(state.players) else -1.0
 
 
 @rule
 def keeps_goal(state: State, seat: int) -> bool:
-    """Whether the seat is a keeper within its own area."""
+    """Return whether the seat is a keeper within its own area."""
     me = state.players[seat]
-    from_goal = length_of(me.x + way_of(state, seat) * state.half_length, me.y)
+    from_goal = norm(me.x + attack_direction(state, seat) * state.half_length, me.y)
     return 2 * seat % len(state.players) == 0 and bool(from_goal < state.area)
 
 
@@ -70,48 +71,49 @@ def run(state: State, seat: int, x: float, y: float) -> None:
 
 @rule
 def jostle(state: State) -> None:
+    """Push apart players who overlap."""
     for seat in range(1, len(state.players)):
         for other in range(seat):
             me, you = state.players[seat], state.players[other]
             x, y = me.x - you.x, me.y - you.y
             if x * x + y * y < BODY * BODY:
-                shove = (BODY / max(length_of(x, y), 0.1) - 1) / 2
+                shove = (BODY / max(norm(x, y), 0.1) - 1) / 2
                 me.x, me.y = me.x + shove * x, me.y + shove * y
                 you.x, you.y = you.x - shove * x, you.y - shove * y
 
 
 @rule
 def kick(state: State, x: float, y: float, speed: float, spray: float, rng: Rng) -> None:
-    """Towards a point, and off by up to `spray` radians or so."""
+    """Kick the ball towards a point, with a random error of up to about `spray` radians."""
     ball, miss = state.ball, spray * (2 * uniform(rng) - 1)
     x, y = x - ball.x, y - ball.y
     x, y = x - miss * y, y + miss * x
-    ball.vx, ball.vy = speed * x / length_of(x, y), speed * y / length_of(x, y)
+    ball.vx, ball.vy = speed * x / norm(x, y), speed * y / norm(x, y)
     state.players[ball.owner].pause, ball.owner, ball.peace = KICK_PAUSE, NOBODY, 0
 
 
 @rule
 def first_to_ball(state: State) -> Any:
-    """Of those who can reach the loose ball's path in this step, the one nearest its start."""
+    """Return the nearest player who can reach the loose ball's path in this step, or NOBODY."""
     ball, first, soonest = state.ball, NOBODY, math.inf
-    speed = length_of(ball.vx, ball.vy)
+    speed = norm(ball.vx, ball.vy)
     for seat in range(len(state.players)):
         me = state.players[seat]
         x, y = me.x - ball.x, me.y - ball.y
         along = min(max((x * ball.vx + y * ball.vy) / (speed * speed), 0.0), 1.0)
-        miss = length_of(x - along * ball.vx, y - along * ball.vy)
-        if miss < KEEPER_REACH and not me.pause and length_of(x, y) < soonest:
+        miss = norm(x - along * ball.vx, y - along * ball.vy)
+        if miss < KEEPER_REACH and not me.pause and norm(x, y) < soonest:
             reach = CONTROL / 2 if speed > TOO_FAST else CONTROL
             if keeps_goal(state, seat):
                 reach += (KEEPER_REACH - reach) * state.keeping
             if miss < reach:
-                first, soonest = seat, length_of(x, y)
+                first, soonest = seat, norm(x, y)
     return first
 
 
 @rule
 def move_ball(state: State) -> int:
-    """It is carried, or it rolls and bounces off the boards. Returns who scores, or NOBODY."""
+    """Carry or roll the ball, bouncing off the boards. Return the team that scores, or NOBODY."""
     ball = state.ball
     if ball.owner != NOBODY:
         me = state.players[ball.owner]

@@ -7,38 +7,38 @@ import numpy as np
 from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Seat, Spec, State, rule, uniform
-from arena_games.football.physics import (
-    BALL,
-    KEEPER_PEACE,
-    NOBODY,
-    PLAYER,
-    SHOT,
-    STUMBLE,
-    TACKLE_ODDS,
-    TACKLE_REACH,
-    first_to_ball,
-    jostle,
-    keeps_goal,
-    kick,
-    length_of,
-    move_ball,
-    run,
-    way_of,
-)
-from arena_games.football.seeing import (
-    EACH_OTHER,
+from arena_games.football.observations import (
     OTHERS,
+    PER_PLAYER,
     global_features,
     global_state,
     observe,
     receiver_of,
 )
+from arena_games.football.physics import (
+    BALL,
+    KEEPER_IMMUNITY,
+    NOBODY,
+    PLAYER,
+    SHOT,
+    STUMBLE,
+    TACKLE_CHANCE,
+    TACKLE_REACH,
+    attack_direction,
+    first_to_ball,
+    jostle,
+    keeps_goal,
+    kick,
+    move_ball,
+    norm,
+    run,
+)
 
 STOP, PASS, SHOOT, TACKLE = 0, 9, 10, 11
 RUNS = "ahead", "ahead_right", "right", "back_right", "back", "back_left", "left", "ahead_left"
 # [actions, 2]: the direction of each.
-WAYS = np.zeros((TACKLE + 1, 2))
-WAYS[1:PASS] = np.round(
+RUN_DIRECTIONS = np.zeros((TACKLE + 1, 2))
+RUN_DIRECTIONS[1:PASS] = np.round(
     [(math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in range(8)], 12
 )
 STEPS_A_SECOND = 10
@@ -51,15 +51,22 @@ ADVANCE, CLOSING, POSSESSION, PASSES, SHOTS, TACKLES = range(len(TERMS))
 
 @rule
 def kick_off(state: State, team: int, rng: Rng) -> None:
-    """The team's last player gets the ball, unless this is one of the scattered starts."""
+    """Line both teams up, and give the ball to this team's last player.
+
+    In a scattered start, all but the keepers stand anywhere, and the ball is not on the spot.
+    """
     ball, size, scattered = state.ball, len(state.players) // 2, uniform(rng) < state.scatter
     for seat in range(2 * size):
-        me, way, home = state.players[seat], way_of(state, seat), state.homes[seat % size]
+        me, direction, home = (
+            state.players[seat],
+            attack_direction(state, seat),
+            state.homes[seat % size],
+        )
         x, y = home[0] + 0.04 * uniform(rng), home[1] + 0.1 * (uniform(rng) - 0.5)
         if scattered and (seat % size or size == 1):
             x, y = 1.8 * uniform(rng) - 0.9, 1.8 * uniform(rng) - 0.9
-        me.x, me.y = way * x * state.half_length, way * y * state.half_width
-        me.vx, me.vy, me.face_x, me.face_y, me.pause, me.stumble = 0, 0, way, 0, 0, 0
+        me.x, me.y = direction * x * state.half_length, direction * y * state.half_width
+        me.vx, me.vy, me.face_x, me.face_y, me.pause, me.stumble = 0, 0, direction, 0, 0, 0
     ball.owner, ball.passer, ball.peace = (team + 1) * size - 1, NOBODY, 0
     taker = state.players[ball.owner]
     if not scattered:
@@ -82,7 +89,7 @@ def can_tackle(state: State, seat: int) -> bool:
     me, ball, size = state.players[seat], state.ball, len(state.players) // 2
     if ball.owner == NOBODY or ball.owner // size == seat // size or ball.peace or me.pause:
         return False
-    return length_of(ball.x - me.x, ball.y - me.y) < TACKLE_REACH
+    return norm(ball.x - me.x, ball.y - me.y) < TACKLE_REACH
 
 
 @rule
@@ -95,32 +102,35 @@ def legal(state: State, seat: int, mask: Array) -> None:
 
 @rule
 def use_ball(state: State, action: int, rng: Rng) -> None:
-    """A pass leads its receiver. A shot goes for the corner that the keeper has left more open."""
+    """Pass or shoot.
+
+    A pass leads its receiver. A shot goes for the corner that the keeper has left more open.
+    """
     ball, size = state.ball, len(state.players) // 2
     seat, team = ball.owner, ball.owner // size
-    x, y, speed, spray = way_of(state, seat) * state.half_length, 0.0, SHOT, 0.08
+    x, y, speed, spray = attack_direction(state, seat) * state.half_length, 0.0, SHOT, 0.08
     if action == PASS:
         mate = state.players[receiver_of(state, seat)]
-        far = length_of(mate.x - ball.x, mate.y - ball.y)
-        speed, spray, ball.passer = min(0.7 + 0.07 * far, 2.1), 0.04, seat
-        x, y = mate.x + 0.6 * far / speed * mate.vx, mate.y + 0.6 * far / speed * mate.vy
+        distance = norm(mate.x - ball.x, mate.y - ball.y)
+        speed, spray, ball.passer = min(0.7 + 0.07 * distance, 2.1), 0.04, seat
+        x, y = mate.x + 0.6 * distance / speed * mate.vx, mate.y + 0.6 * distance / speed * mate.vy
     else:
         keeper = state.players[(1 - team) * size]
         side = (keeper.y - ball.y) * abs(x - ball.x) + ball.y * abs(keeper.x - ball.x)
         y = math.copysign(0.75 * state.half_goal, -side)
-        state.totals[team, SHOTS] += length_of(x - ball.x, ball.y) < 2 * state.area
+        state.totals[team, SHOTS] += norm(x - ball.x, ball.y) < 2 * state.area
     kick(state, x, y, speed, spray, rng)
 
 
 @rule
 def contest_ball(state: State, actions: Array, rng: Rng) -> None:
-    """Whoever loses a tackle stumbles. A kick is away before any tackle."""
+    """Resolve any kick, and then the tackles. Whoever loses a tackle stumbles."""
     ball, size, carrier = state.ball, len(state.players) // 2, state.ball.owner
     if carrier != NOBODY and PASS <= actions[carrier] <= SHOOT:
         use_ball(state, actions[carrier], rng)
     for seat in range(2 * size):
         if actions[seat] == TACKLE and ball.owner == carrier:
-            won = uniform(rng) < TACKLE_ODDS
+            won = uniform(rng) < TACKLE_CHANCE
             loser = state.players[carrier if won else seat]
             loser.pause = loser.stumble = STUMBLE
             ball.owner = seat if won else carrier
@@ -129,6 +139,7 @@ def contest_ball(state: State, actions: Array, rng: Rng) -> None:
 
 @rule
 def gap_to_ball(state: State, team: int, x: float, y: float) -> float:
+    """Return the distance from a point to the team's nearest player."""
     gap, size = math.inf, len(state.players) // 2
     for seat in range(team * size, (team + 1) * size):
         gap = min(gap, (state.players[seat].x - x) ** 2 + (state.players[seat].y - y) ** 2)
@@ -142,15 +153,20 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
     gaps = gap_to_ball(state, 0, x, y), gap_to_ball(state, 1, x, y)
     contest_ball(state, actions, rng)
     for seat in range(2 * size):
-        way = way_of(state, seat)
-        run(state, seat, way * WAYS[actions[seat], 0], way * WAYS[actions[seat], 1])
+        direction = attack_direction(state, seat)
+        run(
+            state,
+            seat,
+            direction * RUN_DIRECTIONS[actions[seat], 0],
+            direction * RUN_DIRECTIONS[actions[seat], 1],
+        )
     jostle(state)
     first = first_to_ball(state) if ball.owner == NOBODY else NOBODY
     if first != NOBODY:
         completed = ball.passer not in (NOBODY, first) and ball.passer // size == first // size
         state.totals[first // size, PASSES] += completed
         ball.owner, ball.passer = first, NOBODY
-        ball.peace = KEEPER_PEACE if keeps_goal(state, first) else 0
+        ball.peace = KEEPER_IMMUNITY if keeps_goal(state, first) else 0
     scorer = move_ball(state)
 
     # Paying for a shot's flight too would teach them only to hoof the ball upfield.
@@ -175,7 +191,7 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
 def outcome(state: State, scores: Array) -> None:
     lead = state.goals[0] - state.goals[1]
     for seat in range(len(scores)):
-        scores[seat] = way_of(state, seat) * (int(lead > 0) - int(lead < 0))
+        scores[seat] = attack_direction(state, seat) * (int(lead > 0) - int(lead < 0))
 
 
 @rule
@@ -185,7 +201,7 @@ def terms(state: State, seat: int, totals: Array) -> None:
 
 
 def formation(size: int) -> list[tuple[float, float]]:
-    """Each player's home, as shares of the half pitch: the keeper, then lines from the back."""
+    """Return each player's home, in shares of the half pitch: the keeper, then from the back."""
     outfield = size - 1
     count = 1 if outfield < 3 else 2 if outfield < 7 else 3
     homes = [(-0.92, 0.0)]
@@ -218,8 +234,8 @@ def football(
         spec=Spec(
             name="football",
             seats=tuple(Seat(team) for team in range(2) for _ in range(players)),
-            observation=np.dtype((np.float32, (OTHERS + EACH_OTHER * (2 * players - 1),))),
-            actions=Discrete(len(WAYS)),
+            observation=np.dtype((np.float32, (OTHERS + PER_PLAYER * (2 * players - 1),))),
+            actions=Discrete(len(RUN_DIRECTIONS)),
             step_limit=seconds * STEPS_A_SECOND,
             simultaneous=True,
             chance=True,

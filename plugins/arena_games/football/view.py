@@ -1,4 +1,4 @@
-"""Football on a screen."""
+"""The view of football."""
 
 import math
 from collections.abc import Set
@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from arena import Box, Canvas, Game, Palette, Scene, View
 from arena_games.football.bot import towards
+from arena_games.football.observations import IS_NEAREST
 from arena_games.football.physics import NOBODY
 from arena_games.football.rules import PASS, SHOOT, STEPS_A_SECOND, TACKLE
-from arena_games.football.seeing import IS_NEAREST
 
 GRASS, CHALK, SHADE = ((40, 104, 70), (45, 113, 77)), (188, 214, 196), (28, 76, 52)
 STRIPES = 10
@@ -19,7 +19,7 @@ ARROWS |= dict(zip("adws", list(ARROWS.values()), strict=True))
 
 
 class Pitch(View):
-    """A person steers their player nearest the ball, who is ringed. Keepers are hollow."""
+    """Draws the pitch, with hollow keepers. A person steers the ringed player nearest the ball."""
 
     pace = STEPS_A_SECOND
     controls: ClassVar = "Arrows run    J pass    K shoot    L tackle"
@@ -80,8 +80,10 @@ class Pitch(View):
         for key, action in BUTTONS.items():
             if key in keys and action in scene.choices:
                 return action
-        way = 1 - 2 * self.game.spec.team_of_seat[scene.viewer or 0]
-        x, y = (way * sum(ARROWS[key][axis] for key in keys & ARROWS.keys()) for axis in range(2))
+        direction = 1 - 2 * self.game.spec.team_of_seat[scene.viewer or 0]
+        x, y = (
+            direction * sum(ARROWS[key][axis] for key in keys & ARROWS.keys()) for axis in range(2)
+        )
         return towards(x, y)
 
     def steers(self, observation: Any) -> bool:
@@ -99,17 +101,18 @@ class Pitch(View):
             canvas.box(whole._replace(x=whole.x + stripe * width, width=width), GRASS[stripe % 2])
         canvas.line(self._at(0, -wide), self._at(0, wide), CHALK, chalk)
         canvas.circle(self._at(0, 0), 0.2 * long, CHALK, width=chalk)
-        for way in (-1, 1):
+        for direction in (-1, 1):
             angles = [math.pi * step / 24 for step in range(25)]
             arc = [
-                (way * (long - state.area * math.sin(a)), state.area * math.cos(a)) for a in angles
+                (direction * (long - state.area * math.sin(a)), state.area * math.cos(a))
+                for a in angles
             ]
             for start, end in pairwise(arc):
                 canvas.line(self._at(*start), self._at(*end), CHALK, chalk)
-            corner = self._at(way * long - 1.7 * unit * (way < 0), -state.half_goal)
+            corner = self._at(direction * long - 1.7 * unit * (direction < 0), -state.half_goal)
             net = Box(*corner, 1.7 * unit, 2 * state.half_goal)
             canvas.box(net, Palette.TEXT, radius=0.2 * unit)
-            canvas.box(net.shrunk(0.18 * unit), Palette.seat(way > 0, 0.35))
+            canvas.box(net.shrunk(0.18 * unit), Palette.seat(direction > 0, 0.35))
 
 
 def _steered(scene: Scene) -> int | None:

@@ -1,8 +1,9 @@
-"""Groups of stones, on a board with a rim, so that every point has four neighbours.
+"""Groups of stones and their liberties, on a board with a rim, so every point has four neighbours.
 
-A group is a ring of stones, named by its head. It counts a liberty once for each of its stones
-that touches it, which can be kept up to date move by move. With that count it keeps the sum of the
-liberties' points, and of their squares: they are all one point just when they have no variance.
+A group is a circular list of stones, named by its head. It counts pseudo-liberties: a liberty
+counts once for each stone that touches it, which is easy to keep up to date. It also keeps the sum
+of those points' numbers, and of their squares. The group is in atari exactly when they are all one
+point, which is when their variance is zero.
 """
 
 from typing import Any
@@ -16,13 +17,14 @@ SUM_AT, SQUARES_AT = 12, 32  # the three sums share one integer
 
 
 def group_fields(points: int) -> list[tuple[str, Any, tuple[int]]]:
-    """The part of a state that these rules use. Point 0 heads all that is no stone."""
+    """Return the state's fields for groups. Point 0 is the head of every point with no stone."""
     links = [(name, np.uint16, (points,)) for name in ("heads", "nexts", "sizes")]
     return [("liberties", np.int64, (points,)), *links, ("board", np.int8, (points,))]
 
 
 @rule
 def as_liberty(point: int) -> int:
+    """Return what one liberty adds to a group's packed count, sum and sum of squares."""
     return 1 + (int(point) << SUM_AT) + (int(point) * int(point) << SQUARES_AT)
 
 
@@ -33,8 +35,8 @@ def in_atari(liberties: int) -> bool:
 
 
 @rule
-def place(state: State, point: int, stone: int, width: int) -> None:
-    """Add a stone, and join it to its friends. Nothing is captured yet."""
+def place_stone(state: State, point: int, stone: int, width: int) -> None:
+    """Add a stone, and join it to its colour's groups beside it. Nothing is captured yet."""
     state.board[point], state.heads[point], state.nexts[point] = stone, point, point
     state.sizes[point], state.liberties[point] = 1, 0
     for offset in (-width, -1, 1, width):
@@ -57,7 +59,7 @@ def place(state: State, point: int, stone: int, width: int) -> None:
 
 
 @rule
-def remove(state: State, head: int, width: int) -> None:
+def remove_group(state: State, head: int, width: int) -> None:
     """Take a group off the board."""
     member = head
     for _ in range(state.sizes[head]):

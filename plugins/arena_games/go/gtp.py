@@ -21,7 +21,7 @@ class Gtp(Policy):
     An engine that resigns passes instead. Each answer must come within `timeout` seconds.
     """
 
-    searches = True  # for the state, which knows the moves so far
+    searches = True  # to get the state, which holds the moves so far
     starts_program: ClassVar[bool] = True
 
     def __init__(
@@ -57,7 +57,7 @@ class Gtp(Policy):
         return Decision(action=actions)
 
     def _ask(self, commands: list[str]) -> str:
-        """The answer to the last. Commands are numbered, so that all can be sent at once."""
+        """Send commands, and return the last one's answer. Numbering lets all be sent at once."""
         numbered = [f"{number} {command}" for number, command in enumerate(commands, start=1)]
         last = f"={len(commands)}"
         answer = self._program.ask(numbered, lambda a: a[:1] == "?" or a.split()[:1] == [last])[-1]

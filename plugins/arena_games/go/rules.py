@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Spec, State, child_keys, rivals, rule
-from arena_games.boards import cell_names, symmetry, turns
-from arena_games.go.groups import EMPTY, RIM, group_fields, in_atari, place, remove
+from arena_games.boards import cell_names, dihedral_cells, symmetry
+from arena_games.go.groups import EMPTY, RIM, group_fields, in_atari, place_stone, remove_group
 
 FILES = "abcdefghjklmnopqrst"  # there is no i
 MAX_SIZE = 19
-BREATH, CAPTURE = 1, 2  # what a point offers a new stone beside it
+LIBERTY, CAPTURE = 1, 2  # flags in `offers`: what a point gives a new stone beside it
 # [stone, point]: a position's hash is the exclusive or of its stones' keys.
-KEYS = child_keys(0, np.arange(3 * (MAX_SIZE + 2) ** 2)).view(np.int64).reshape(3, -1)
+ZOBRIST_KEYS = child_keys(0, np.arange(3 * (MAX_SIZE + 2) ** 2)).view(np.int64).reshape(3, -1)
 
 
 @rule
@@ -23,15 +23,16 @@ def acts(state: State, seat: int) -> bool:
 
 @rule
 def key_of_group(state: State, head: int) -> Any:
+    """Return the Zobrist hash of a group's stones."""
     key, member = np.int64(0), head
     for _ in range(state.sizes[head]):
-        key, member = key ^ KEYS[state.board[head], member], state.nexts[member]
+        key, member = key ^ ZOBRIST_KEYS[state.board[head], member], state.nexts[member]
     return key
 
 
 @rule
 def has_occurred(state: State, key: int) -> bool:
-    """A bit for each hash that has been seen saves nearly every search of the past."""
+    """Return whether an earlier board had this hash. A bit filter saves nearly every search."""
     if not state.seen[key >> 6 & len(state.seen) - 1] >> (key & 63) & 1:
         return False
     found = False
@@ -66,11 +67,13 @@ def go(
 
     @rule
     def offered(state: State, point: int) -> Any:
+        """Return the flags LIBERTY and CAPTURE that a stone here would get from its neighbours."""
         offers = state.offers
         return offers[point - width] | offers[point - 1] | offers[point + 1] | offers[point + width]
 
     @rule
     def key_of_captures(state: State, point: int) -> Any:
+        """Return the hash of the groups that a stone here would capture, each counted once."""
         key = np.int64(0)
         for side, offset in enumerate((-width, -1, 1, width)):
             head = state.heads[point + offset]
@@ -84,15 +87,15 @@ def go(
     def legal(state: State, seat: int, mask: Array) -> None:
         # The first two passes have no branches, which would be mispredicted.
         for point in range(points):
-            stone, weak = state.board[point], in_atari(state.liberties[state.heads[point]])
-            breath = (stone == EMPTY) | (stone == 1 + seat) & (not weak)
-            state.offers[point] = BREATH * breath + CAPTURE * ((stone == 2 - seat) & weak)
+            stone, atari = state.board[point], in_atari(state.liberties[state.heads[point]])
+            liberty = (stone == EMPTY) | (stone == 1 + seat) & (not atari)
+            state.offers[point] = LIBERTY * liberty + CAPTURE * ((stone == 2 - seat) & atari)
         open_points = 0
         for point in range(width + 1, points - width - 1):
             state.queue[open_points] = point
             open_points += (state.board[point] == EMPTY) & (offered(state, point) != 0)
         for point in state.queue[:open_points]:
-            key = state.key ^ KEYS[1 + seat, point]
+            key = state.key ^ ZOBRIST_KEYS[1 + seat, point]
             if offered(state, point) >= CAPTURE:
                 key ^= key_of_captures(state, point)
             mask[point - point // width - width] = not has_occurred(state, key)
@@ -104,13 +107,13 @@ def go(
         state.passes = (state.passes + 1) * (actions[seat] == cells)
         if not state.passes:
             point = point_of(actions[seat])
-            place(state, point, 1 + seat, width)
-            state.key ^= KEYS[1 + seat, point]
+            place_stone(state, point, 1 + seat, width)
+            state.key ^= ZOBRIST_KEYS[1 + seat, point]
             for offset in (-width, -1, 1, width):
                 head = state.heads[point + offset]
                 if (state.board[point + offset] == 2 - seat) & (state.liberties[head] == 0):
                     state.key ^= key_of_group(state, head)
-                    remove(state, head, width)
+                    remove_group(state, head, width)
         state.seen[state.key >> 6 & len(state.seen) - 1] |= np.int64(1) << (state.key & 63)
         state.past[state.moves], state.played[state.moves] = state.key, actions[seat]
         state.moves += 1
@@ -122,7 +125,7 @@ def go(
 
     @rule
     def area_lead(state: State) -> int:
-        """Black's area less white's. Each colour floods the empty points that it can reach."""
+        """Return black's area less white's, by a flood fill from each colour's stones."""
         lead = 0
         for stone in range(1, RIM):
             filled = 0
@@ -161,7 +164,7 @@ def go(
             observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
             actions=Discrete(cells + 1),
             step_limit=limit,
-            symmetries=tuple(symmetry(image, 3, 1) for image in turns(size)[1:]),
+            symmetries=tuple(symmetry(image, 3, 1) for image in dihedral_cells(size)[1:]),
         ),
         state=np.dtype(
             [

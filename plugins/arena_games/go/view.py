@@ -1,17 +1,17 @@
-"""Go on a screen."""
+"""The view of Go."""
 
 from collections.abc import Mapping
 from itertools import product
 
 from arena import Box, Canvas, Game, Palette, Scene, View
+from arena_games.drawing import LETTERS, draw_count, draw_stone
 from arena_games.go.rules import FILES
-from arena_games.stones import LETTERS, draw_count, draw_stone
 
 WOOD, INK = (206, 168, 104), (84, 62, 30)
 
 
 class Board(View):
-    """A pass gets a button."""
+    """Draws the board and the stones. The viewer adds a button for the pass."""
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Spec, State, rivals, rule
-from arena_games.bits import count_bits, spread_bits
-from arena_games.cards import deal
+from arena_games.bits import count_bits, deal, spread_bits
 
 # Cards are bits. `turned` holds the prizes that have been shown, the present one included.
 STATE = np.dtype(
@@ -26,8 +25,8 @@ def acts(state: State, seat: int) -> bool:
 
 
 @rule
-def settle(state: State, first: int, second: int) -> None:
-    """The higher bid takes the prize. After a tie, nobody does."""
+def resolve_bids(state: State, first: int, second: int) -> None:
+    """Spend both cards, and give the prize to the higher bid. After a tie, nobody gets it."""
     state.spent[0] |= 1 << first
     state.spent[1] |= 1 << second
     state.points[0] += (first > second) * (state.prize + 1)
@@ -58,11 +57,11 @@ def goofspiel(*, cards: Annotated[int, Field(ge=2, le=52)] = 13) -> Game:
 
     @rule
     def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
-        settle(state, actions[0], actions[1])
+        resolve_bids(state, actions[0], actions[1])
         turn_prize(state, rng)
         if count_bits(state.turned) < cards:
             return False
-        settle(state, deal(rng, cards, state.spent[0]), deal(rng, cards, state.spent[1]))
+        resolve_bids(state, deal(rng, cards, state.spent[0]), deal(rng, cards, state.spent[1]))
         outcome(state, rewards)
         return True
 

@@ -1,4 +1,4 @@
-"""Goofspiel on a screen."""
+"""The view of Goofspiel."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ WIDTH, GOLD = 13.0, (240, 228, 66)
 
 
 class Table(View):
-    """Each seat's hand faces the row of prizes. The last bids lie beside the points."""
+    """Draws each seat's hand facing the row of prizes, with its last bid beside its points."""
 
     size = (WIDTH + 1, 9.6)
 
@@ -53,7 +53,7 @@ class Table(View):
 
 
 def _card(canvas: Canvas, box: Box, card: int, colour: tuple[int, int, int] | None) -> None:
-    """Without a colour, only the place where it lay."""
+    """Draw a card or, without a colour, the empty space where it lay."""
     canvas.box(box.shrunk(0.05 * box.width), colour or Palette.PANEL, radius=0.12 * box.width)
     canvas.text(
         str(card + 1), box.centre, 0.5 * box.width, Palette.GROUND if colour else Palette.BOARD

@@ -19,8 +19,8 @@ from arena_games.hearts.cards import (
     QUEEN_OF_SPADES,
     SEATS,
     TWO_OF_CLUBS,
+    resample,
 )
-from arena_games.hearts.dealing import resample
 
 STATE = np.dtype(
     [
@@ -55,7 +55,7 @@ def points_in(cards: int) -> int:
 
 @rule
 def winner_so_far(state: State, count: int) -> tuple[Any, int]:
-    """Who has the highest card of the suit led, of a trick's first `count`; and those cards."""
+    """Return the seat that is winning after a trick's first `count` cards, and those cards."""
     winner, cards = state.leader, 0
     for turn in range(count):
         seat = (state.leader + turn) % SEATS
@@ -66,8 +66,8 @@ def winner_so_far(state: State, count: int) -> tuple[Any, int]:
 
 
 @rule
-def duties(state: State) -> tuple[int, int]:
-    """The cards that the mover must choose from if it holds any, and those that it must if not."""
+def required_cards(state: State) -> tuple[int, int]:
+    """Return two sets of cards. The mover must play from the first of them that it holds any of."""
     if state.moves == 0:
         return TWO_OF_CLUBS, EVERY_CARD
     if state.moves % SEATS:
@@ -89,9 +89,9 @@ def reset(state: State, rng: Rng) -> None:
     for seat in range(SEATS):
         state.needed[seat] = HAND
     for card in range(DECK):
-        place, seat = draw(rng, DECK - card), 0
-        while place >= state.needed[seat]:
-            place, seat = place - state.needed[seat], seat + 1
+        index, seat = draw(rng, DECK - card), 0
+        while index >= state.needed[seat]:
+            index, seat = index - state.needed[seat], seat + 1
         state.hands[seat] |= 1 << card
         state.needed[seat] -= 1
     if not state.direction:
@@ -114,14 +114,14 @@ def legal(state: State, seat: int, mask: Array) -> None:
     if is_passing(state):
         hand &= ~state.passed[seat]
     else:
-        first, second = duties(state)
+        first, second = required_cards(state)
         hand = hand & first or hand & second or hand
     spread_bits(hand, mask, 0, DECK)
 
 
 @rule
 def score_of(state: State, seat: int) -> Any:
-    """The table's mean points less the seat's. All 26 cost each of the others 26 instead."""
+    """Return the table's mean points less the seat's. Taking all 26 costs each other seat 26."""
     total = most = 0
     for each in range(SEATS):
         total, most = total + state.points[each], max(most, state.points[each])
@@ -143,10 +143,10 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
             find_leader(state)
         return False
 
-    for duty in duties(state):
-        if card & duty:
+    for required in required_cards(state):
+        if card & required:
             break
-        state.ruled_out[seat] |= duty
+        state.ruled_out[seat] |= required
     state.hands[seat] ^= card
     state.played[seat] |= card
     state.trick[seat] = actions[seat]

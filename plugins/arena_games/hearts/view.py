@@ -1,4 +1,4 @@
-"""Hearts on a screen."""
+"""The view of Hearts."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ SIDES = (0, 1), (-1, 0), (0, -1), (1, 0)
 
 
 class Table(View):
-    """A player sits at the bottom, and sees only the backs of the others' cards."""
+    """Draws the table with the viewer at the bottom, who sees only the backs of other hands."""
 
     size = (14, 11.4)
 
@@ -54,21 +54,21 @@ class Table(View):
 
 
 def _hand(scene: Scene, seat: int) -> list[int]:
-    """Sorted by suit, with the colours apart."""
+    """Return a seat's cards sorted by suit, with the colours alternating."""
     held = scene.state.hands[seat] & ~scene.state.passed[seat]
     return sorted((c for c in range(DECK) if held >> c & 1), key=lambda c: (0, 1, 3, 2)[c % 4])
 
 
 def _on_table(scene: Scene) -> list[int]:
-    """The seats whose cards show. A whole trick stays until the next is led."""
+    """Return the seats whose cards are on the table. A whole trick stays until the next is led."""
     moves, leader = scene.state.moves, scene.state.leader
     return [(leader + turn) % SEATS for turn in range(moves % SEATS or min(moves, SEATS))]
 
 
 def _fan(cards: list[int], turn: int) -> dict[int, Box]:
     boxes = {}
-    for place, card in enumerate(cards):
-        along = place - (len(cards) - 1) / 2
+    for index, card in enumerate(cards):
+        along = index - (len(cards) - 1) / 2
         boxes[card] = (
             Box(6.4 + 0.92 * along, 9.2, 1.2, 1.7),
             Box(0.5, 4.2 + 0.54 * along, 1.2, 1.1),

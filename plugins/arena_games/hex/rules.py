@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Spec, State, Symmetry, rivals, rule
-from arena_games.boards import cell_names, symmetry, turns
+from arena_games.boards import cell_names, dihedral_cells, symmetry
 
 NEIGHBOURS = (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0)
 FIRST_EDGE, LAST_EDGE, BOTH_EDGES = 1, 2, 3
@@ -17,7 +17,7 @@ FIRST_EDGE, LAST_EDGE, BOTH_EDGES = 1, 2, 3
 
 @rule
 def group_of(state: State, cell: int) -> Any:
-    """Groups are trees of stones, each named by its root."""
+    """Return the root of a stone's group, in a union-find forest."""
     while state.parents[cell] != cell:
         cell = state.parents[cell]
     return cell
@@ -39,8 +39,8 @@ def outcome(state: State, scores: Array) -> None:
 
 
 def symmetries(size: int, swap: bool) -> tuple[Symmetry, ...]:
-    """The half turn; and the mirrors in both diagonals, which exchange the seats' goals."""
-    turned, *mirrored = (symmetry(cells, 3, swap) for cells in turns(size)[2::2])
+    """Return the half turn, and the two diagonal mirrors, which exchange the seats' goals."""
+    turned, *mirrored = (symmetry(cells, 3, swap) for cells in dihedral_cells(size)[2::2])
     for each in mirrored:
         each.features[[-3, -2]] = each.features[[-2, -3]]
     return turned, *mirrored

@@ -1,11 +1,11 @@
-"""Hex on a screen."""
+"""The view of Hex."""
 
 import math
 from collections.abc import Mapping
 
 from arena import Box, Canvas, Game, Palette, Scene, View
 from arena_games.boards import FILES
-from arena_games.stones import LETTERS
+from arena_games.drawing import LETTERS
 
 RISE, MARGIN = math.sqrt(3) / 2, 1.4
 # From the top, clockwise, for cells whose centres are 1 apart.
@@ -16,7 +16,7 @@ CORNERS = [
 
 
 class Board(View):
-    """Each edge has the colour of the seat that must reach it. Seat 1's stones bear a ring."""
+    """Draws the board, each edge in the colour of its seat. Seat 1's stones have a ring."""
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)

@@ -1,4 +1,4 @@
-"""The classic strategies. Each answers the last round alone."""
+"""The classic strategies of the prisoner's dilemma. Each depends only on the last round."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,8 @@ import numpy as np
 from arena import AnyGame, ArenaError, Decision, Device, Policy, Request
 
 
-class Answers(Policy):
-    """A move for each observation: after CC, CD, DC and DD, own move first; then at the start."""
+class MemoryOneStrategy(Policy):
+    """Plays a fixed move after each of CC, CD, DC and DD (own move first), and at the start."""
 
     deterministic = tensors = True
 
@@ -24,7 +24,7 @@ def _strategy(moves: str, description: str) -> Callable[[AnyGame], Policy]:
     def factory(game: AnyGame) -> Policy:
         if game.spec.name != "ipd":
             raise ArenaError(f"This bot plays ipd, not '{game.spec.name}'.")
-        return Answers(moves)
+        return MemoryOneStrategy(moves)
 
     factory.__doc__ = description
     return factory

@@ -84,6 +84,6 @@ def ipd(*, rounds: Annotated[int, Field(ge=1, le=100_000)] = 50) -> Game:
         observe=observe,
         outcome=outcome,
         action_names=("cooperate", "defect"),
-        view="arena_games.ipd.view:Ledger",
+        view="arena_games.ipd.view:PayoffTable",
         scripted="arena_games.ipd.bots:grim",
     )

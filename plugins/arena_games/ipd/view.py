@@ -1,4 +1,4 @@
-"""The prisoner's dilemma on a screen."""
+"""The view of the prisoner's dilemma."""
 
 from typing import ClassVar
 
@@ -8,8 +8,8 @@ from arena_games.ipd.rules import COOPERATE, DEFECT, PAYOFFS, RECALL
 COLOURS = Palette.SEATS[2], Palette.SEATS[5]  # by move
 
 
-class Ledger(View):
-    """The table of payoffs, with the last round lit, over a strip of the latest moves."""
+class PayoffTable(View):
+    """Draws the payoffs, with the last round highlighted, over a strip of the latest moves."""
 
     size = (12, 9)
     keys: ClassVar = {"c": COOPERATE, "d": DEFECT}
@@ -35,8 +35,8 @@ class Ledger(View):
         for seat, own_moves in enumerate(moves):
             y = 6.3 + 1.3 * seat
             canvas.text(str(state.points[seat]), (1.8, y), 0.6, Palette.seat(seat), "right", 1.6)
-            for place, move in enumerate(own_moves):
-                box = Box(2.2 + 0.46 * place, y - 0.45, 0.42, 0.9)
+            for index, move in enumerate(own_moves):
+                box = Box(2.2 + 0.46 * index, y - 0.45, 0.42, 0.9)
                 canvas.box(box, COLOURS[move], radius=0.08)
                 canvas.text("CD"[move], box.centre, 0.34, Palette.GROUND)
 
@@ -48,6 +48,6 @@ class Ledger(View):
 
 
 def _moves(scene: Scene) -> list[list[int]]:
-    """Each seat's latest, oldest first."""
+    """Return each seat's latest moves, oldest first."""
     ages = range(min(scene.state.played, RECALL) - 1, -1, -1)
     return [[int(bits >> age & 1) for age in ages] for bits in scene.state.moves]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena import Array, Discrete, Game, Rng, Spec, State, rivals, rule
-from arena_games.cards import deal
+from arena_games.bits import deal
 
 DECK, MAX_MOVES = 3, 3
 PASS, BET = 0, 1

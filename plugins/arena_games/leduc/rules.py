@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from arena import Array, Discrete, Game, Rng, Spec, State, rivals, rule
-from arena_games.cards import deal
+from arena_games.bits import deal
 
 DECK, RANKS = 6, 3  # card // 2 is its rank
 FOLD, CALL, RAISE = 0, 1, 2
@@ -86,14 +86,14 @@ def observe(state: State, seat: int, out: Array) -> None:
     out[PUBLIC_RANK + state.public // 2] = state.round
     for betting_round in range(2):
         for move in range(MAX_MOVES):
-            place = BETTING + 2 * (betting_round * MAX_MOVES + move)
+            feature = BETTING + 2 * (betting_round * MAX_MOVES + move)
             action = state.history[betting_round, move]
-            out[place], out[place + 1] = action == CALL, action == RAISE
+            out[feature], out[feature + 1] = action == CALL, action == RAISE
 
 
 @rule
 def strength(state: State, seat: int) -> Any:
-    """A fold loses to anything, and a pair beats any high card."""
+    """Return the strength of a seat's hand. A fold loses to anything, and a pair beats any rank."""
     rank = state.cards[seat] // 2
     if state.folded[seat]:
         return -1
@@ -109,7 +109,7 @@ def outcome(state: State, scores: Array) -> None:
 
 def leduc() -> Game:
     """A pair or the higher rank wins. A seat sees its number, both ranks and the betting."""
-    most = ANTE + MAX_RAISES * sum(RAISE_SIZES)
+    max_stake = ANTE + MAX_RAISES * sum(RAISE_SIZES)
     return Game(
         spec=Spec(
             name="leduc",
@@ -117,7 +117,7 @@ def leduc() -> Game:
             observation=np.dtype((np.uint8, (BETTING + 4 * MAX_MOVES,))),
             actions=Discrete(3),
             step_limit=2 * MAX_MOVES,
-            score_range=(-most, most),
+            score_range=(-max_stake, max_stake),
             hidden_information=True,
             perfect_recall=True,
             chance=True,

@@ -1,14 +1,14 @@
-"""Leduc poker on a screen."""
+"""The view of Leduc poker."""
 
 from typing import ClassVar
 
 from arena import Scene
+from arena_games.drawing import Hand, PokerTable
 from arena_games.leduc.rules import CALL, FOLD, RAISE
-from arena_games.poker import Hand, Table
 
 
-class Leduc(Table):
-    """F folds, C calls and R raises."""
+class Leduc(PokerTable):
+    """The poker table. The key F folds, C calls and R raises."""
 
     keys: ClassVar = {"f": FOLD, "c": CALL, "r": RAISE}
 
@@ -21,7 +21,7 @@ class Leduc(Table):
         return Hand(
             ranks=(state.cards[0] // 2, state.cards[1] // 2),
             stakes=(state.stakes[0], state.stakes[1]),
-            said=(first, second),
+            actions=(first, second),
             showdown=not scene.acting and not any(state.folded),
             board=(state.public // 2 if state.round else None,),
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena import Array, Discrete, Game, Rng, Spec, State, rivals, rule
 from arena_games.bits import BITS_OF_BYTE, ONE, count_bits, spread_bits
-from arena_games.boards import cell_names, symmetry, turns
+from arena_games.boards import cell_names, dihedral_cells, symmetry
 
 PASS = 64
 # Discs are bits, as actions are numbered. `choices` are the mover's legal cells.
@@ -25,7 +25,7 @@ CORNERS = ONE | ONE << 7 | ONE << 56 | ONE << 63
 
 @rule
 def runs(start: Any, flippable: Any, stride: int) -> tuple[Any, Any]:
-    """The unbroken runs of flippable discs that follow the start cells, and that precede them."""
+    """Return the unbroken runs of flippable discs after the start cells, and those before them."""
     after, before = start << stride & flippable, start >> stride & flippable
     for _ in range(5):
         after |= after << stride & flippable
@@ -34,7 +34,8 @@ def runs(start: Any, flippable: Any, stride: int) -> tuple[Any, Any]:
 
 
 @rule
-def choices_of(own: Any, other: Any) -> Any:
+def legal_cells(own: Any, other: Any) -> Any:
+    """Return the cells where the owner of the discs `own` may play."""
     found = 0
     for stride, inner in LINES:
         after, before = runs(own, other & inner, stride)
@@ -45,7 +46,7 @@ def choices_of(own: Any, other: Any) -> Any:
 @rule
 def reset(state: State, rng: Rng) -> None:
     state.discs[0], state.discs[1] = START
-    state.choices = choices_of(state.discs[0], state.discs[1])
+    state.choices = legal_cells(state.discs[0], state.discs[1])
 
 
 @rule
@@ -71,9 +72,9 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
             flipped |= before if before >> stride & own else 0
         own, other = own | placed | flipped, other & ~flipped
     state.discs[seat], state.discs[1 - seat] = own, other
-    state.choices = choices_of(other, own)
+    state.choices = legal_cells(other, own)
     state.moves += 1
-    if state.choices or choices_of(own, other):
+    if state.choices or legal_cells(own, other):
         return False
     outcome(state, rewards)
     return True
@@ -97,11 +98,11 @@ def outcome(state: State, scores: Array) -> None:
 
 @rule
 def heuristic(state: State, seat: int) -> float:
-    """Corners count most, and then having moves to choose from."""
+    """Return a weighted sum of the seat's lead in corners and in legal moves."""
     own, other = state.discs[seat], state.discs[1 - seat]
     corners = count_bits(own & CORNERS) - count_bits(other & CORNERS)
-    freedom = count_bits(choices_of(own, other)) - count_bits(choices_of(other, own))
-    return corners / 6 + freedom / 60
+    mobility = count_bits(legal_cells(own, other)) - count_bits(legal_cells(other, own))
+    return corners / 6 + mobility / 60
 
 
 def othello() -> Game:
@@ -114,7 +115,7 @@ def othello() -> Game:
             actions=Discrete(PASS + 1),
             step_limit=120,
             # The half turn and the two diagonals: the others do not keep the starting position.
-            symmetries=tuple(symmetry(cells, 0, 1) for cells in turns(8)[2::2]),
+            symmetries=tuple(symmetry(cells, 0, 1) for cells in dihedral_cells(8)[2::2]),
         ),
         state=STATE,
         reset=reset,

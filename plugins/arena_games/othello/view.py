@@ -1,17 +1,17 @@
-"""Othello on a screen."""
+"""The view of Othello."""
 
 from collections.abc import Mapping
 
 from arena import Box, Canvas, Palette, Scene, View
 from arena_games.boards import FILES
-from arena_games.stones import LETTERS, draw_count, draw_stone
+from arena_games.drawing import LETTERS, draw_count, draw_stone
 
 FELT, RULING = (38, 104, 76), (26, 74, 56)
 CELLS = {cell: Box(0.5 + cell % 8, 0.5 + cell // 8, 1, 1) for cell in range(64)}
 
 
 class Board(View):
-    """Dots mark a person's legal cells. A pass gets a button."""
+    """Draws the board, with dots on a person's legal cells. The viewer adds a button to pass."""
 
     size = (8.6, 9.4)
 

@@ -1,4 +1,4 @@
-"""Rock, paper, scissors on a screen."""
+"""The view of rock, paper, scissors."""
 
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ PAPER = ((-0.65, -0.85), (0.3, -0.85), (0.65, -0.5), (0.65, 0.85), (-0.65, 0.85)
 
 
 class Throws(View):
-    """The last throw is large, with the few before it underneath."""
+    """Draws the last throws large, with the few before them underneath."""
 
     size = (10, 7)
     keys: ClassVar = {name[0]: throw for throw, name in enumerate(NAMES)}

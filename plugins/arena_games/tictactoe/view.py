@@ -1,4 +1,4 @@
-"""Tic-tac-toe on a screen."""
+"""The view of tic-tac-toe."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -10,7 +10,7 @@ CELLS = {cell: Box(cell % 3, cell // 3, 1, 1) for cell in range(9)}
 
 
 class Board(View):
-    """An empty cell shows the key that takes it."""
+    """Draws the board. An empty cell shows the key that takes it."""
 
     size = (3, 3)
     keys: ClassVar = {str(cell): cell for cell in CELLS}

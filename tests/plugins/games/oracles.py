@@ -130,7 +130,7 @@ def uci_names(game, seat, mask):
 
 
 def chess_(games, fen=chess.STARTING_FEN):
-    from arena_games.chess.fen import write_fen
+    from arena_games.chess.notation import write_fen
 
     game = load_game("chess")
 

@@ -9,13 +9,13 @@ import arena
 from arena import Scene, load_game, make_env
 from arena_games.fighter import rules
 from arena_games.fighter.characters import BLOCKING_HIGH, MOVES, STANDING, STARTUP, SWEEP
-from arena_games.fighter.frames import ACTION_NAMES
-from arena_games.fighter.view import Ring
+from arena_games.fighter.physics import ACTION_NAMES
+from arena_games.fighter.view import FighterView
 from tests.support import random_actions
 
 
 def fight(first, second, *, gap=70, steps=None, **options):
-    """Each seat plays its list of actions, a step each, and then stands. Returns the last env."""
+    """Return an env in which each seat has played its list of actions, and then stood still."""
     env = make_env(load_game("fighter", **options), 1)
     env.reset(0, numbers=np.zeros(1, int))
     env.records["game"]["state"]["fighters"]["x"] = 400, 400 + gap
@@ -75,7 +75,7 @@ def test_a_move_lands_on_its_first_active_frame_whatever_the_frame_skip():
 def test_a_reaction_delay_shows_the_opponent_late_and_oneself_at_once():
     for steps, pose in ((2, STANDING), (3, BLOCKING_HIGH)):
         seen = fight(*[["block_high"] * steps] * 2, reaction_delay=7).observations[0, 0]
-        assert seen[BLOCKING_HIGH] == seen[rules.SEEN + pose] == 1
+        assert seen[BLOCKING_HIGH] == seen[rules.PER_FIGHTER + pose] == 1
 
 
 def test_the_clock_gives_a_round_to_the_healthier():
@@ -137,4 +137,7 @@ def test_each_level_beats_the_one_below():
 )
 def test_keys(seat, keys, action):
     env = fight([], [], steps=1)
-    assert ACTION_NAMES[Ring(env.game).held(keys, Scene(state=env.state(0), viewer=seat))] == action
+    assert (
+        ACTION_NAMES[FighterView(env.game).held(keys, Scene(state=env.state(0), viewer=seat))]
+        == action
+    )

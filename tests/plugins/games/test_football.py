@@ -5,7 +5,7 @@ import pytest
 
 import arena
 from arena import load_game, make_env
-from arena_games.football import seeing
+from arena_games.football import observations
 from arena_games.football.rules import PASS, SHOOT, STOP, TACKLE, TERMS
 from tests.support import random_actions
 
@@ -13,12 +13,12 @@ COPIES = 400
 FAR = {0: (-19, 0), 1: (-15, 9), 2: (-15, -9), 3: (19, 10), 4: (-10, 11), 5: (-10, -11)}
 
 
-def set_piece(places, owner, first, steps, **options):
-    """Players stand in their places. After the `first` actions, by seat, nobody moves."""
+def set_piece(positions, owner, first, steps, **options):
+    """Put the players at `positions`, play the `first` actions, and let nobody move after that."""
     env = make_env(load_game("football", **options), COPIES)
     env.reset(0, numbers=np.arange(COPIES))
     state = env.records["game"]["state"]
-    for seat, (x, y) in (FAR | places).items():
+    for seat, (x, y) in (FAR | positions).items():
         state["players"]["x"][:, seat], state["players"]["y"][:, seat] = x, y
     state["ball"]["owner"] = owner
     terms = np.zeros((6, len(TERMS)))
@@ -70,7 +70,7 @@ def test_both_teams_see_a_mirrored_game_alike():
     np.testing.assert_allclose(seen[:3], seen[3:], atol=1e-6)
     whole = env.global_state(np.zeros(6, int), np.arange(6))
     np.testing.assert_allclose(whole[:3], whole[3:], atol=1e-6)
-    assert seen[:, seeing.IS_NEAREST].sum() == 2
+    assert seen[:, observations.IS_NEAREST].sum() == 2
 
 
 @pytest.mark.parametrize("game", ["football", "football,players=1", "football,players=11"])

@@ -1,31 +1,54 @@
-"""A table for two, which the poker games' views share."""
+"""Drawing code that several games share: black and white stones, and a poker table for two."""
 
 from abc import abstractmethod
 from typing import NamedTuple
 
 from arena import Box, Canvas, Palette, Scene, View
 
+BLACK, WHITE = (24, 26, 32), (238, 238, 232)
+LETTERS = {None: ".", 0: "X", 1: "O"}
+
+
+def draw_stone(
+    canvas: Canvas, centre: tuple[float, float], radius: float, seat: int, *, last: bool = False
+) -> None:
+    """Draw a stone. The one that was played `last` gets a dot of its seat's colour."""
+    canvas.circle(centre, radius, (70, 72, 80))
+    canvas.circle(centre, 0.94 * radius, (BLACK, WHITE)[seat])
+    if last:
+        canvas.circle(centre, 0.3 * radius, Palette.seat(seat))
+
+
+def draw_count(
+    canvas: Canvas, at: tuple[float, float], height: float, seat: int, text: str
+) -> None:
+    """Draw a seat's stone, ringed with its colour, with `text` beside it."""
+    canvas.circle(at, 0.75 * height, Palette.seat(seat))
+    draw_stone(canvas, at, 0.6 * height, seat)
+    canvas.text(text, (at[0] + 1.2 * height, at[1]), height, align="left")
+
+
 RANKS = "JQK"
 
 
 class Hand(NamedTuple):
-    """All that is on the table, face up or not."""
+    """Everything on a poker table, whether it is face up or not."""
 
     ranks: tuple[int, int]
     stakes: tuple[int, int]
-    said: tuple[list[str], list[str]]  # each seat's actions
+    actions: tuple[list[str], list[str]]  # each seat's actions
     showdown: bool
     board: tuple[int | None, ...] = ()  # public cards; None until dealt
 
 
-class Table(View):
-    """A player sees the other's card only at a showdown."""
+class PokerTable(View):
+    """The view of a two-seat poker game. A seat sees the other's card only at a showdown."""
 
     size = (10, 7.4)
 
     @abstractmethod
     def hand(self, scene: Scene) -> Hand:
-        """Read the game's state."""
+        """Return what is on the table in this scene."""
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         hand = self.hand(scene)
@@ -33,10 +56,10 @@ class Table(View):
         for seat, rank in enumerate(_known_ranks(hand, scene)):
             y = 5.9 if seat == (scene.viewer or 0) else 1.5
             _card(canvas, (5, y), rank, Palette.seat(seat))
-            for line, word in enumerate(said := hand.said[seat][-4:]):
-                colour = Palette.TEXT if line == len(said) - 1 else Palette.DIM
+            for line, word in enumerate(actions := hand.actions[seat][-4:]):
+                colour = Palette.TEXT if line == len(actions) - 1 else Palette.DIM
                 canvas.text(
-                    word, (3.8, y + 0.45 * (line - (len(said) - 1) / 2)), 0.34, colour, "right"
+                    word, (3.8, y + 0.45 * (line - (len(actions) - 1) / 2)), 0.34, colour, "right"
                 )
             for chip in range(hand.stakes[seat]):
                 centre = (
@@ -54,7 +77,8 @@ class Table(View):
     def text(self, scene: Scene) -> str:
         hand = self.hand(scene)
         lines = [
-            f"seat {seat}: [{_letter(rank)}] stake {hand.stakes[seat]}  {' '.join(hand.said[seat])}"
+            f"seat {seat}: [{_letter(rank)}] stake {hand.stakes[seat]}  "
+            + " ".join(hand.actions[seat])
             for seat, rank in enumerate(_known_ranks(hand, scene))
         ]
         return "\n".join(

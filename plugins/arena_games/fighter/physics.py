@@ -1,4 +1,4 @@
-"""One frame of a fight. All of it is integers, so every device plays it alike."""
+"""The physics of one frame of a fight. It uses only integers, so every device agrees exactly."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ from arena_games.fighter.characters import (
     WALK,
 )
 
-# Each action: its name, the pose that it starts, and which way it moves.
+# Each action: its name, the pose that it starts, and the direction in which it moves.
 _ACTIONS = (
     *(("stand", STANDING, 0), ("forward", STANDING, 1), ("back", STANDING, -1)),
     *(("jump", JUMPING, 0), ("jump_forward", JUMPING, 1), ("jump_back", JUMPING, -1)),
@@ -46,9 +46,9 @@ _ACTIONS = (
     *(("light", LIGHT, 0), ("heavy", HEAVY, 0), ("sweep", SWEEP, 0)),
     *(("throw", THROW, 0), ("fireball", FIREBALL, 0)),
 )
-ACTION_NAMES, POSE_OF, WAY_OF = zip(*_ACTIONS, strict=True)
+ACTION_NAMES, POSE_OF, DIRECTION_OF = zip(*_ACTIONS, strict=True)
 
-STAGE, BODY, TALL = 800, 60, 130  # fighters keep a body's width apart, unless one is overhead
+STAGE, BODY, HEIGHT = 800, 60, 130  # fighters keep a body's width apart, unless one is overhead
 JUMP, JUMP_DRIFT = 19, 5  # speeds; gravity takes 1 from a fighter's rise in each frame
 DOWN_FRAMES, FIREBALL_TOP = 36, 80
 
@@ -70,7 +70,7 @@ FIGHTER = np.dtype(
 
 @rule
 def act(me: Any, character: int, action: int) -> None:
-    """Go on with what cannot be stopped, or else do as the action says."""
+    """Advance one fighter by a frame. It starts the action only if it is not busy."""
     if me.pose >= LIGHT:
         me.age += 1
         move = MOVES[character, me.pose]
@@ -81,12 +81,16 @@ def act(me: Any, character: int, action: int) -> None:
         if not (me.stun or me.y):
             me.pose = STANDING
 
-    wanted, way = POSE_OF[action], WAY_OF[action]
+    wanted, direction = POSE_OF[action], DIRECTION_OF[action]
     if me.pose < JUMPING:
         me.pose = STANDING if wanted == FIREBALL and me.ball_frames else wanted
-        me.age, me.landed, me.drift = 1, 0, me.facing * way * (WALK[character] - (way < 0))
+        me.age, me.landed, me.drift = (
+            1,
+            0,
+            me.facing * direction * (WALK[character] - (direction < 0)),
+        )
         if wanted == JUMPING:
-            me.rise, me.drift = JUMP, me.facing * way * JUMP_DRIFT
+            me.rise, me.drift = JUMP, me.facing * direction * JUMP_DRIFT
     elif me.pose == JUMPING and LIGHT <= wanted <= SWEEP and not me.landed:
         me.pose, me.age = JUMP_KICK, 1
     elif me.pose == GUARDING and BLOCKING_HIGH <= wanted <= BLOCKING_LOW:
@@ -109,12 +113,12 @@ def act(me: Any, character: int, action: int) -> None:
 
 @rule
 def keep_apart(first: Any, second: Any) -> None:
-    """Between the walls, and out of each other. A free fighter turns to face the other."""
+    """Keep the fighters inside the walls and apart, and turn a free one to face the other."""
     first.x, second.x = within_walls(first.x), within_walls(second.x)
     side = 1 if second.x > first.x else -1
     if first.x == second.x:  # the lower keeps its side
         side = first.facing if first.y <= second.y else -second.facing
-    if abs(second.x - first.x) < BODY and abs(second.y - first.y) < TALL // 2:
+    if abs(second.x - first.x) < BODY and abs(second.y - first.y) < HEIGHT // 2:
         middle = STAGE // 2 + int((first.x + second.x - STAGE) / 2)  # rounded towards the centre
         middle = min(max(middle, BODY), STAGE - BODY)
         first.x, second.x = middle - side * BODY // 2, middle + side * BODY // 2
@@ -128,8 +132,8 @@ def within_walls(x: int) -> int:
 
 
 @rule
-def landing(me: Any, character: int, other: Any) -> Any:
-    """The attack that meets the other fighter in this frame, or else STANDING."""
+def attack_that_hits(me: Any, character: int, other: Any) -> Any:
+    """Return the attack that reaches the other fighter in this frame, or STANDING if none does."""
     if other.pose == DOWN or (other.pose == HURT and other.y):
         return STANDING
     if me.ball_frames and abs(me.ball_x - other.x) < BODY // 2 and other.y < FIREBALL_TOP:
@@ -137,7 +141,7 @@ def landing(me: Any, character: int, other: Any) -> Any:
     move = MOVES[character, me.pose]
     if me.landed or not move[STARTUP] <= me.age < move[STARTUP] + move[ACTIVE]:
         return STANDING
-    if not 0 <= (other.x - me.x) * me.facing <= move[REACH] or abs(other.y - me.y) > TALL:
+    if not 0 <= (other.x - me.x) * me.facing <= move[REACH] or abs(other.y - me.y) > HEIGHT:
         return STANDING
     if me.pose == THROW:  # it catches only one who is free, and so loses to any attack
         return THROW if other.pose < JUMPING else STANDING
@@ -146,7 +150,8 @@ def landing(me: Any, character: int, other: Any) -> Any:
 
 
 @rule
-def suffer(victim: Any, attacker: Any, move: Array, attack: int) -> None:
+def apply_hit(victim: Any, attacker: Any, move: Array, attack: int) -> None:
+    """Apply the block or the damage, the stun and the push of an attack that has hit."""
     guard = victim.guard if victim.pose == GUARDING else victim.pose
     stops_high = guard == BLOCKING_HIGH and move[STOPPED_BY] in (ANY_BLOCK, HIGH_BLOCK)
     stops_low = guard == BLOCKING_LOW and move[STOPPED_BY] in (ANY_BLOCK, LOW_BLOCK)
@@ -156,14 +161,14 @@ def suffer(victim: Any, attacker: Any, move: Array, attack: int) -> None:
     else:
         attacker.dealt += min(move[DAMAGE], victim.health)
         victim.health = max(victim.health - move[DAMAGE], 0)
-        felled = move[HIT_STUN] == 0 or victim.health == 0
-        victim.pose, victim.stun = (DOWN, DOWN_FRAMES) if felled else (HURT, move[HIT_STUN])
+        knocked_down = move[HIT_STUN] == 0 or victim.health == 0
+        victim.pose, victim.stun = (DOWN, DOWN_FRAMES) if knocked_down else (HURT, move[HIT_STUN])
     victim.drift, victim.rise = 0, min(victim.rise, 0)
     if attack == FIREBALL:
         attacker.ball_frames = 0
         victim.x = within_walls(victim.x + (push if attacker.ball_speed > 0 else -push))
     else:
-        # What a wall keeps the victim from giving, the attacker gives.
+        # If a wall stops the victim, the rest of the push moves the attacker back.
         pushed = victim.x + push * attacker.facing
         attacker.landed, victim.x = 1, within_walls(pushed)
         attacker.x -= pushed - victim.x
@@ -171,6 +176,7 @@ def suffer(victim: Any, attacker: Any, move: Array, attack: int) -> None:
 
 @rule
 def play_frame(state: State, actions: Array) -> None:
+    """Move both fighters by one frame, and resolve their attacks."""
     first, second = state.fighters[0], state.fighters[1]
     for seat in range(2):
         act(state.fighters[seat], state.characters[seat], actions[seat])
@@ -179,10 +185,10 @@ def play_frame(state: State, actions: Array) -> None:
         first.ball_frames = second.ball_frames = 0
     # Both are judged before either is hurt, so neither seat comes first.
     attacks = (
-        landing(first, state.characters[0], second),
-        landing(second, state.characters[1], first),
+        attack_that_hits(first, state.characters[0], second),
+        attack_that_hits(second, state.characters[1], first),
     )
     for seat in range(2):
         if attacks[seat] != STANDING:
             move = MOVES[state.characters[seat], attacks[seat]]
-            suffer(state.fighters[1 - seat], state.fighters[seat], move, attacks[seat])
+            apply_hit(state.fighters[1 - seat], state.fighters[seat], move, attacks[seat])

@@ -1,4 +1,11 @@
-"""Self-play, fictitious self-play, its prioritised form (PFSP), and PSRO."""
+"""Matchmakers, which choose a learner's opponents for a round as an exact distribution.
+
+SelfPlay, Uniform       self-play and fictitious self-play (Heinrich et al., 2015)
+Prioritised             prioritised fictitious self-play, or PFSP (Vinyals et al., 2019)
+Equilibrium             policy-space response oracles, or PSRO (Lanctot et al., 2017)
+Main, *Exploiter        the AlphaStar league (Vinyals et al., 2019)
+ChallengeAndGeneralise  TiZero's self-play (Lin et al., 2023)
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -7,22 +14,22 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from arena import LeagueView, Lineup, Matchmaker, Member
+from arena import ArenaError, LeagueView, Lineup, Matchmaker, Member
 
 Weighting: TypeAlias = Literal["squared", "variance", "linear", "capped"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 # From the learner's score against an opponent to that opponent's weight.
 WEIGHTINGS: dict[Weighting, Callable[[float], float]] = {
-    "squared": lambda score: (1 - score) ** 2,  # the hardest
-    "variance": lambda score: score * (1 - score),  # its equals
+    "squared": lambda score: (1 - score) ** 2,  # favours the hardest opponents
+    "variance": lambda score: score * (1 - score),  # favours equal opponents
     "linear": lambda score: 1 - score,
     "capped": lambda score: min(0.5, 1 - score),
 }
 
 
 def pfsp(view: LeagueView, pool: Sequence[Member], weighting: Weighting) -> dict[Member, float]:
-    """A distribution over the pool, or the learner itself if the pool is empty."""
+    """Return shares of the pool in proportion to `weighting(score)`, or the learner if empty."""
     weights = {member: WEIGHTINGS[weighting](view.score(member)) for member in pool}
     total = sum(weights.values())
     if total < 1e-10:
@@ -31,12 +38,12 @@ def pfsp(view: LeagueView, pool: Sequence[Member], weighting: Weighting) -> dict
 
 
 def evenly(view: LeagueView, pool: Sequence[Member]) -> dict[Member, float]:
-    """Equal shares for the pool, or the learner itself if the pool is empty."""
+    """Return equal shares of the pool, or the learner itself if the pool is empty."""
     return {member: 1 / len(pool) for member in pool} or {view.learner: 1.0}
 
 
 def mix(*parts: tuple[float, Mapping[Member, float]]) -> dict[Member, float]:
-    """A weighted sum of distributions."""
+    """Return the sum of some distributions, each given with its weight."""
     mixed: dict[Member, float] = {}
     for share, distribution in parts:
         for member, weight in distribution.items():
@@ -67,7 +74,7 @@ class Uniform(Matchmaker):
 
 @dataclass(frozen=True, kw_only=True)
 class Prioritised(Uniform):
-    """The learner plays its targets by its score x against them, and itself for `self_play`.
+    """The learner plays itself for `self_play`, else a target weighted by its score x there.
 
     Weightings: squared (1-x)^2, variance x(1-x), linear 1-x, and capped min(0.5, 1-x).
     """
@@ -94,3 +101,96 @@ class Equilibrium(Matchmaker):
         for role, mixture in mixtures.items():
             lineups.update(view.against(mix((1 - self.exploration, mixture)), role))
         return dict(lineups) if mixtures else view.against(evenly(view, view.targets))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Main(Matchmaker):
+    """AlphaStar's main agent, which plays a live main for `self_play`, and otherwise mostly PFSP.
+
+    A share of `verification` goes to main exploiters that beat it, or else to snapshots that it has
+    forgotten how to beat, or else to more self-play.
+    """
+
+    self_play: Share = 0.35
+    verification: Share = 0.15
+
+    def __post_init__(self) -> None:
+        if self.self_play + self.verification > 1:
+            raise ArenaError("`self_play` and `verification` may add up to 1 at most.")
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        mains = evenly(view, [m for m in view.members if m.live and m.kind == "main"])
+        parts = [(1 - self.self_play - self.verification, pfsp(view, view.targets, "squared"))]
+        for main, share in mains.items():
+            usual = _itself_or_easier(view, main, floor=0.3)
+            parts.append((share * self.self_play, usual))
+            parts.append((share * self.verification, _verification_opponents(view, main) or usual))
+        return view.against(mix(*parts))
+
+
+class MainExploiter(Matchmaker):
+    """AlphaStar's main exploiter, which plays its targets, the live mains.
+
+    While it scores 0.1 or less against one, it plays that one's snapshots instead.
+    """
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        targets = evenly(view, view.targets).items()
+        parts = [(share, _itself_or_easier(view, target, floor=0.1)) for target, share in targets]
+        return view.against(mix(*parts))
+
+
+class LeagueExploiter(Matchmaker):
+    """AlphaStar's league exploiter, which plays its targets, all the snapshots, by capped PFSP."""
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        return view.against(pfsp(view, view.targets, "capped"))
+
+
+def _itself_or_easier(view: LeagueView, opponent: Member, floor: float) -> dict[Member, float]:
+    """Return the opponent or, if it is too strong, its snapshots nearest the learner's level."""
+    snapshots = view.snapshots_of(opponent)
+    if view.score(opponent) > floor or not snapshots:
+        return {opponent: 1.0}
+    return pfsp(view, snapshots, "variance")
+
+
+def _verification_opponents(view: LeagueView, main: Member) -> dict[Member, float] | None:
+    """Return the exploiters if one beats the learner, else any snapshots that it has forgotten."""
+    exploiters = [m for m in view.members if m.parent and m.kind == "main_exploiter"]
+    if any(view.score(exploiter) < 0.3 for exploiter in exploiters):
+        return pfsp(view, exploiters, "squared")
+
+    # Scores should fall as snapshots get newer. All up to the last rise may have been forgotten.
+    snapshots = view.snapshots_of(main)
+    scores = [view.score(snapshot) for snapshot in snapshots]
+    rises = [index for index in range(1, len(scores)) if scores[index - 1] < scores[index]]
+    if rises and min(scores[: rises[-1] + 1]) < 0.7:
+        return pfsp(view, snapshots[: rises[-1] + 1], "squared")
+    return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChallengeAndGeneralise(Matchmaker):
+    """Challenges its newest target until it scores `score` against it, then generalises.
+
+    A challenge gives a share of `newest` to that target, and the rest evenly to the older ones.
+    To generalise, it meets all of them by squared PFSP, until a new snapshot starts a challenge.
+    A share of `self_play` goes to its own current weights throughout.
+    """
+
+    newest: Share = 0.8
+    score: Share = 0.6
+    self_play: Share = 0.0
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        pool = view.targets
+        if len(pool) > 1 and view.score(pool[-1]) < self.score:
+            opponents = mix(
+                (self.newest, {pool[-1]: 1.0}), (1 - self.newest, evenly(view, pool[:-1]))
+            )
+        else:
+            opponents = pfsp(view, pool, "squared")
+        return view.against(
+            mix((self.self_play, {view.learner: 1.0}), (1 - self.self_play, opponents))
+        )

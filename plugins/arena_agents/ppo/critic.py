@@ -8,7 +8,7 @@ from arena_agents.evaluator import Evaluator
 from arena_agents.networks import build_mlp
 from arena_agents.optimisers import OPTIMISERS
 from arena_agents.policies import NetworkPolicy
-from arena_agents.settings import NetworkAgent, scheduled, return_scale
+from arena_agents.settings import NetworkAgent, return_scale, scheduled
 
 
 class Critic:

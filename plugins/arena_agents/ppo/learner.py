@@ -26,7 +26,7 @@ from arena_agents.ppo.batches import joint_actions, line_batches, row_batches
 from arena_agents.ppo.critic import CentrallyValued, Critic
 from arena_agents.ppo.loss import FIGURES, MAX_LOG_RATIO, choice_slopes, gaussian_slopes
 from arena_agents.ppo.minimax import add_minimax_reward
-from arena_agents.settings import scheduled, return_scale
+from arena_agents.settings import return_scale, scheduled
 
 
 class PPOLearner(NetworkLearner):

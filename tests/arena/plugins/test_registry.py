@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 OFFER = "import arena\n@arena.hookimpl\ndef {hook}({argument}):\n    {body}\n"
-LAZY = "register('{}', 'arena_opponents.random:Random')"
+LAZY = "register('{}', 'arena_opponents.bots:Random')"
 PLUGINS = {
     "good": LAZY.format("fine"),
     "unimportable": "pass\nimport missing_dependency",

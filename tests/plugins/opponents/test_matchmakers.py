@@ -1,23 +1,30 @@
 import pytest
 
 from arena import LeagueView, Member, load_game
-from arena_opponents.alphastar import LeagueExploiter, Main, MainExploiter
-from arena_opponents.matchmakers import Equilibrium, Prioritised, SelfPlay, Uniform
-from arena_opponents.tizero import ChallengeAndGeneralise
+from arena_opponents.matchmakers import (
+    ChallengeAndGeneralise,
+    Equilibrium,
+    LeagueExploiter,
+    Main,
+    MainExploiter,
+    Prioritised,
+    SelfPlay,
+    Uniform,
+)
 from tests import toys
 
 MAIN, EXPLOITER = Member(name="main", kind="main"), Member(name="ex", kind="main_exploiter")
 OLD = [Member(name=f"main-{age}", kind="main", parent="main") for age in range(3)]
-THORN = Member(name="ex-1", kind="main_exploiter", parent="ex")
+EX_1 = Member(name="ex-1", kind="main_exploiter", parent="ex")
 
 
-def view(scores, learner=MAIN, targets=(*OLD, THORN), spec=None, **more):
+def view(scores, learner=MAIN, targets=(*OLD, EX_1), spec=None, **more):
     return LeagueView(
         spec=spec or load_game("tictactoe").spec,
         learner=learner,
-        members=(MAIN, EXPLOITER, *OLD, THORN),
+        members=(MAIN, EXPLOITER, *OLD, EX_1),
         targets=targets,
-        scores=dict(zip([member.name for member in (*OLD, THORN, MAIN)], scores, strict=False)),
+        scores=dict(zip([member.name for member in (*OLD, EX_1, MAIN)], scores, strict=False)),
         equilibrium=more.get("equilibrium"),
     )
 
@@ -29,7 +36,7 @@ def shares(matchmaker, league):
     assert all(lineups[lineup[::-1]] == weight for lineup, weight in lineups.items())
     return [
         sum(weight for lineup, weight in lineups.items() if set(lineup) == {own, member.name})
-        for member in (*OLD, THORN, MAIN)
+        for member in (*OLD, EX_1, MAIN)
     ]
 
 
@@ -81,12 +88,12 @@ def test_a_main_exploiter_falls_back_on_snapshots_while_it_is_outclassed():
 
 
 def test_a_member_takes_a_whole_team():
-    lineups = view([], spec=toys.relay().spec).against({THORN: 1})
+    lineups = view([], spec=toys.relay().spec).against({EX_1: 1})
     assert lineups == {("main", "main", "ex-1", "ex-1"): 0.5, ("ex-1", "ex-1", "main", "main"): 0.5}
 
 
 def test_psro_plays_the_equilibrium_and_explores_a_little():
-    solved = view([], equilibrium=lambda solver: {"player": {OLD[1]: 0.75, THORN: 0.25}})
+    solved = view([], equilibrium=lambda solver: {"player": {OLD[1]: 0.75, EX_1: 0.25}})
     assert shares(Equilibrium(exploration=0.2), solved) == pytest.approx(
         [0.05, 0.65, 0.05, 0.25, 0]
     )

@@ -59,14 +59,14 @@ def match(
     policies = load_players(game, players)
     if save and (test or games > MAX_FILES):
         raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
-    archive = None
+    writer = None
     if save:
-        archive = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
+        writer = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
 
-    def keep(chronicle: ReplayRecorder) -> None:
-        assert archive
-        for slot in range(len(chronicle.lineups)):
-            archive.keep(chronicle.replay(slot, name, game, {}))
+    def keep(recorder: ReplayRecorder) -> None:
+        assert writer
+        for slot in range(len(recorder.lineups)):
+            writer.keep(recorder.replay(slot, name, game, {}))
 
     if test:
         results = play_until_decided(game, policies, test, games, seed, opening)
@@ -79,7 +79,7 @@ def match(
             games,
             seed,
             opening=opening,
-            on_recorded=keep if archive else None,
+            on_recorded=keep if writer else None,
         )
     return replace(summarise(spec, list(policies), results), sprt=test)
 
@@ -91,7 +91,7 @@ def analyze(
     *,
     seed: int = 0,
 ) -> list[Analysis]:
-    """A player's view of each position: lists of actions from the start, or a file of them."""
+    """Ask a player about positions: lists of actions from the start, or a file of them."""
     game = load_game(game)
     lines: Lines
     if isinstance(positions, str | PathLike):

@@ -99,7 +99,7 @@ class Records:
         self.shape = tuple(contents.shape[:-1])
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return int(self.shape[0])
 
     def __getitem__(self, index: Any) -> Any:
         if not isinstance(index, str):

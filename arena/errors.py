@@ -13,7 +13,12 @@ class ArenaError(Exception):
 
 
 class IllegalActionError(ArenaError):
-    """A seat played an action that its mask forbids. Its game is left as it was."""
+    """A seat played an action that its mask forbids. Its game is left as it was.
+
+    Attributes:
+        slot: The index of that game in its batch.
+        seat: The seat that played it.
+    """
 
     def __init__(self, message: str, slot: int, seat: int) -> None:
         super().__init__(message)
@@ -21,7 +26,7 @@ class IllegalActionError(ArenaError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known word, or else lists the first few."""
+    """Return a sentence that offers the closest known word, or else lists the first few."""
     choices = sorted(known)
     if close := get_close_matches(word[:100].lower(), choices, n=1):
         return f"Did you mean '{close[0]}'?"
@@ -31,7 +36,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def explain(error: BaseException) -> str:
-    """An exception from somebody's plugin, with the last line of theirs that it came through."""
+    """Describe an exception from a plugin, with the plugin's last line that it came through."""
     if isinstance(error, ArenaError):
         return str(error)
     import numpy  # slow to import, and `arena --help` needs none of it
@@ -47,7 +52,7 @@ def explain(error: BaseException) -> str:
 
 @contextmanager
 def naming(culprit: str) -> Iterator[None]:
-    """Put any exception but an `ArenaError` down to somebody's plugin."""
+    """Turn any other exception into an `ArenaError` that names the plugin at fault."""
     try:
         yield
     except ArenaError:
@@ -57,7 +62,7 @@ def naming(culprit: str) -> Iterator[None]:
 
 
 def _is_within(file: Path, folders: Iterable[Path]) -> bool:
-    """Packages that are installed below the standard library do not belong to it."""
+    """Return whether a file is in one of the folders, other than in its `site-packages`."""
     return any(
         file.is_relative_to(folder) and "site-packages" not in file.relative_to(folder).parts
         for folder in folders

@@ -8,27 +8,44 @@ from arena.contracts.spec import Spec
 
 
 class Environment(ABC):
-    """Many games, one a slot, stepped together. The arrays are overwritten by each step."""
+    """Steps a batch of games together. Each game has a slot, which is its index in the batch.
+
+    Each step overwrites the arrays. Where a game is `over`, the arrays from `acting` to `steps`
+    already show the slot's next game, and those from `rewards` on describe the step that ended it.
+
+    Attributes:
+        spec: The game's `Spec`.
+        slots: The number of games in the batch.
+        device: The `Device` that holds the arrays, and those given to `step` and `fork`.
+        acting: [slots, seats] bool: the seats that must act now.
+        observations: [slots, seats, ...], valid for acting seats.
+        masks: [slots, seats, actions] bool, True where legal, valid for acting seats.
+        keys: [slots] uint64: each game's random key, from the seed and the game's number.
+        steps: [slots] int64: the steps played in each game.
+        rewards: [slots, seats] float32: the rewards of the last step.
+        terminated: [slots, seats] bool: the seat's game ended, or the seat was eliminated.
+        truncated: [slots, seats] bool: the step limit cut the seat's game short.
+        final_observations: [slots, seats, ...]: the last observation, valid where truncated.
+        over: [slots] bool: the last step finished the game.
+        outcomes: [slots, seats] float32: the final scores, valid where over.
+        terms: [slots, seats, reward terms] float32: what the last step added to each reward term.
+    """
 
     spec: Spec
     slots: int
-    device: Device = CPU  # that holds the arrays, and takes those given to `step` and `fork`
-
-    # The games as they stand.
-    acting: Array  # [slots, seats] bool
-    observations: Array  # [slots, seats, ...], for acting seats
-    masks: Array  # [slots, seats, actions] bool, True where legal, for acting seats
-    keys: Array  # [slots] uint64: the game's random key, from the seed and the game's number
-    steps: Array  # [slots] int64: steps played in this game
-
-    # What the last step did. Where `over`, the arrays above already show the slot's next game.
-    rewards: Array  # [slots, seats] float32
-    terminated: Array  # [slots, seats] bool: the seat's game ended, or the seat was eliminated
-    truncated: Array  # [slots, seats] bool: the step limit cut the seat's game short
-    final_observations: Array  # [slots, seats, ...], where truncated
-    over: Array  # [slots] bool
-    outcomes: Array  # [slots, seats] float32, where over
-    terms: Array  # [slots, seats, reward terms] float32, if there are any: what each has gained
+    device: Device = CPU
+    acting: Array
+    observations: Array
+    masks: Array
+    keys: Array
+    steps: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    final_observations: Array
+    over: Array
+    outcomes: Array
+    terms: Array
 
     @abstractmethod
     def reset(self, seed: int, numbers: Array | None = None) -> None:
@@ -45,7 +62,7 @@ class Environment(ABC):
 
     @abstractmethod
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "Environment":
-        """Independent copies of the games in `slots`, which stand idle once they end.
+        """Return independent copies of the games in `slots`, which stand idle once they end.
 
         Their future chance comes from `keys` ([copies] uint64). Given `seats` ([copies] int),
         all that the seat cannot see is dealt anew.
@@ -53,10 +70,10 @@ class Environment(ABC):
 
     @abstractmethod
     def observe_all(self) -> Array:
-        """[slots, seats, ...]: what every seat sees now, acting or not, even in a finished game."""
+        """Return every seat's observation [slots, seats, ...], acting or not, over or not."""
 
     def global_state(self, slots: Array, seats: Array) -> Array:
-        """[rows, features]: the whole game, from each seat's side.
+        """Return the whole game [rows, features] from the side of each of `seats` [rows].
 
         Unless the game has a rule for it, that is all the observations, from the seat's own on.
         """
@@ -65,19 +82,19 @@ class Environment(ABC):
         return self.spec.flatten(self.observe_all()[slots[:, None], order]).reshape(len(slots), -1)
 
     def state(self, slot: int) -> Any:
-        """A copy of a compiled game's state, read as its rules read it. None in a foreign game."""
+        """Return a copy of a slot's state as its rules read it, or None in a foreign game."""
         return None
 
     def check(self) -> None:  # noqa: B027
         """On a GPU, wait for the steps so far, and raise any fault that they met."""
 
     def frame(self, slot: int) -> Array | str | None:
-        """A foreign game's own picture ([height, width, 3] uint8) or text, if it has one."""
+        """Return a foreign game's own picture ([height, width, 3] uint8) or text, if any."""
         return None
 
     @abstractmethod
     def save(self) -> dict[str, Any]:
-        """The unfinished games, as plain data and arrays."""
+        """Return the unfinished games, as plain data and arrays."""
 
     @abstractmethod
     def restore(self, saved: dict[str, Any]) -> None:

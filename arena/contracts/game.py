@@ -35,54 +35,61 @@ def rule(function: Function) -> Function:
 
 
 def is_rule(value: object) -> bool:
-    """Whether `rule` has marked this."""
+    """Return whether `rule` has marked this."""
     return getattr(value, "__arena_rule__", False) is True
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game:
-    """A game whose rules Arena can compile.
+    """Defines a game by rules that Arena can compile. Each rule is marked with `rule`.
 
     The engine zeroes a state before `reset`, and each output array before a rule fills it.
+
+    Attributes:
+        spec: The game's `Spec`.
+        state: A NumPy dtype with named fields, which holds one game.
+        reset: `(state, rng)` sets up a new game.
+        step: `(state, actions[seats], rewards[seats], rng)` plays the acting seats' actions, writes
+            the rewards, and returns whether the game is over.
+        acts: `(state, seat)` returns whether the seat must act now.
+        legal: `(state, seat, mask[actions])` sets each allowed action to True.
+        observe: `(state, seat, out)` writes what the seat may know, from its own side.
+        outcome: `(state, scores[seats])` writes the final scores, of which higher is better. It is
+            also called at the step limit.
+        alive: `(state, seat)` returns False once the seat is eliminated, as against waiting.
+        resample: `(state, seat, rng)` deals anew all that the seat cannot see, so that a search can
+            look ahead without cheating.
+        heuristic: `(state, seat)` estimates the seat's score, for a search that stops early.
+        global_state: `(state, seat, out[global_features])` writes everything, for critics.
+        terms: `(state, seat, totals[reward_terms])` writes each reward term's total so far.
+        scratch: More fields of the state, as work space within one call of a rule. They are never
+            copied or hashed.
+        tunables: Fields of the state to set before each `reset`, to numbers or lists. Changing them
+            compiles nothing.
+        action_names: A name for each action or, if seats count actions from their own sides, such a
+            tuple for each seat.
+        view: A `View` class, or `module:Class` to import it only when the game is shown.
+        scripted: The factory behind the player `scripted`, or its `module:attribute`.
     """
 
     spec: Spec
     state: np.dtype[Any]
-
     reset: Callable[[State, Rng], None]
-    """(state, rng): set up a new game."""
     step: Callable[[State, Array, Array, Rng], bool]
-    """(state, actions[seats], rewards[seats], rng): play the acting seats; return whether over."""
     acts: Callable[[State, int], bool]
-    """(state, seat): whether the seat must act now."""
     legal: Callable[[State, int, Array], None]
-    """(state, seat, mask[actions]): set each allowed action to True."""
     observe: Callable[[State, int, Any], None]
-    """(state, seat, out): write what the seat may know, from its own side."""
     outcome: Callable[[State, Array], None]
-    """(state, scores[seats]): higher is better. Also called at the step limit."""
-
     alive: Callable[[State, int], bool] | None = None
-    """(state, seat): False once the seat is eliminated, as against waiting."""
     resample: Callable[[State, int, Rng], None] | None = None
-    """(state, seat, rng): deal anew all that the seat cannot see. Allows fair look-ahead."""
     heuristic: Callable[[State, int], float] | None = None
-    """(state, seat): a guess at the seat's score, for a search that stops short of the end."""
     global_state: Callable[[State, int, Array], None] | None = None
-    """(state, seat, out[global_features]): everything, from the seat's side, for critics."""
     terms: Callable[[State, int, Array], None] | None = None
-    """(state, seat, totals[reward_terms]): how much of each the seat has had in this game."""
-
     scratch: np.dtype[Any] = field(default_factory=lambda: np.dtype([]))
-    """More fields of the state, as work space within one rule call. Never copied or hashed."""
     tunables: Mapping[str, Any] = field(default_factory=dict)
-    """State fields to set before each `reset`, to numbers or lists. Changes compile nothing."""
     action_names: tuple[str, ...] | tuple[tuple[str, ...], ...] = ()
-    """One for each action or, if seats count actions from their own sides, such a tuple a seat."""
     view: type[View] | str | None = None
-    """A `View` class, or `module:Class` to import it only when the game is shown."""
     scripted: Callable[..., Policy] | str | None = None
-    """The factory behind the player `scripted`, or its `module:attribute`."""
 
     def __post_init__(self) -> None:
         name = self.spec.name
@@ -111,11 +118,16 @@ class Game:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ForeignGame:
-    """A game in ordinary Python, with a batched environment of its own. It cannot be searched."""
+    """Defines a game that brings its own batched environment. It cannot be searched.
+
+    Attributes:
+        spec: The game's `Spec`.
+        make_env: `(slots, drawn)` returns an `Environment`. If `drawn`, its `frame` gives pictures.
+        action_names: A name for each action, or none.
+    """
 
     spec: Spec
     make_env: Callable[[int, bool], Environment]
-    """(slots, drawn): a batch. If `drawn`, its `frame` gives pictures."""
     action_names: tuple[str, ...] = ()
 
 
@@ -123,14 +135,14 @@ AnyGame: TypeAlias = Game | ForeignGame
 
 
 def action_names(game: AnyGame, seat: int) -> tuple[str, ...]:
-    """What a seat's actions are called. Without names, they are their numbers."""
+    """Return the names of a seat's actions. Without names, they are their numbers."""
     names: Any = game.action_names or tuple(map(str, range(game.spec.actions.count)))
     own: tuple[str, ...] = names if isinstance(names[0], str) else names[seat % len(names)]
     return own
 
 
 def compiled(game: AnyGame, purpose: str) -> Game:
-    """The game, if it has the rules that `purpose` needs."""
+    """Return the game if it is a compiled one, or else raise an error that names `purpose`."""
     if isinstance(game, ForeignGame):
         raise ArenaError(f"{purpose} needs a compiled game, and '{game.spec.name}' is not one.")
     return game

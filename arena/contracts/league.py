@@ -17,15 +17,22 @@ EVEN = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
-    """A live learner, a frozen snapshot of one, or an anchor."""
+    """One entrant of a league: a live learner, a frozen snapshot of one, or an anchor.
+
+    Attributes:
+        name: Its name in the league.
+        kind: "main", "main_exploiter", "league_exploiter" or "anchor". A snapshot has its parent's.
+        parent: The name of the learner that a snapshot was taken from, or else None.
+        roles: The roles that it may play. If empty, it may play all.
+    """
 
     name: str
     kind: Kind
-    parent: str | None = None  # the learner that a snapshot was taken from
-    roles: tuple[str, ...] = ()  # that it may play; empty for all
+    parent: str | None = None
+    roles: tuple[str, ...] = ()
 
     def plays(self, role: str) -> bool:
-        """Whether it may take a team of this role."""
+        """Return whether it may take a team of this role."""
         return not self.roles or role in self.roles
 
     @property
@@ -36,28 +43,37 @@ class Member:
 
 @dataclass(frozen=True, kw_only=True)
 class LeagueView:
-    """The league as one learner sees it at the start of a round."""
+    """Shows a matchmaker the league, from one learner's side, at the start of a round.
+
+    Attributes:
+        spec: The game's `Spec`.
+        learner: The member that is about to train.
+        members: All members, oldest first.
+        targets: The members that the scenario sets this learner against.
+        scores: The learner's recent score, from 0 to 1, against each member that it has met.
+        equilibrium: Called with "nash" or "alpha_rank", it returns for each role the mixture of the
+            targets that solves their table of evaluation games.
+    """
 
     spec: Spec
     learner: Member
-    members: tuple[Member, ...]  # oldest first
-    targets: tuple[Member, ...]  # those that the scenario sets this learner against
-    scores: Mapping[str, float]  # the learner's recent score against those it has met
+    members: tuple[Member, ...]
+    targets: tuple[Member, ...]
+    scores: Mapping[str, float]
     equilibrium: Callable[[Solver], Mapping[str, Mapping[Member, float]]]
-    """For each role, a mixture of the targets that solves their table of evaluation games."""
 
     def score(self, opponent: Member) -> float:
-        """The learner's recent score against a member, from 0 to 1; even if they never met."""
+        """Return the learner's recent score against a member, or 0.5 if they never met."""
         return self.scores.get(opponent.name, EVEN)
 
     def snapshots_of(self, parent: Member) -> list[Member]:
-        """A learner's snapshots, oldest first."""
+        """Return a learner's snapshots, oldest first."""
         return [member for member in self.members if member.parent == parent.name]
 
     def against(
         self, opponents: Mapping[Member, float], role: str | None = None
     ) -> dict[Lineup, float]:
-        """Lineups in which the learner takes each side in turn, and one opponent the rest.
+        """Return lineups in which the learner takes each side in turn, and an opponent the rest.
 
         A side is a team or, where roles differ, all the teams of one role. Nobody is seated in a
         role that it does not play. Given a `role`, the opponents are met only in that one.
@@ -78,7 +94,7 @@ class LeagueView:
         return lineups
 
     def _fill(self, role: str, wanted: Member) -> Member:
-        """The wanted member if it plays the role, or else a learner that does, or an anchor."""
+        """Return `wanted` if it plays the role, or else a learner that does, or an anchor."""
         if wanted.plays(role):
             return wanted
         return max((each for each in self.members if each.plays(role)), key=lambda m: m.live)
@@ -89,14 +105,22 @@ class Matchmaker(ABC):
 
     @abstractmethod
     def lineups(self, view: LeagueView) -> Mapping[Lineup, float]:
-        """A weight for each lineup. The learner must have a seat in every one."""
+        """Return a weight for each lineup. The learner must have a seat in every one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LeagueEvent:
-    """Something that a run has just committed."""
+    """Tells observers of something that a run has just committed.
+
+    Attributes:
+        kind: "member_added" or "round_ended".
+        folder: The run's folder.
+        round: The round's number.
+        data: The new member's row of the standings. After a round it is all the standings, with
+            each learner's `metrics`.
+    """
 
     kind: Literal["member_added", "round_ended"]
     folder: Path
     round: int
-    data: Mapping[str, Any]  # the member's row of the standings, or all the standings
+    data: Mapping[str, Any]

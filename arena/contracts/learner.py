@@ -18,27 +18,42 @@ NO_ROW = -1
 
 @dataclass(frozen=True, kw_only=True)
 class Rollout:
-    """A stretch of play in every slot, aligned in time across all seats.
+    """Holds the experience of some steps of every slot, aligned in time across all seats.
 
-    Time 0 is not a step. It holds each seat's last decision of the rollout before, if its game
-    went on, with the rewards since. So every decision meets its sequel in exactly one rollout.
+    The arrays from `observation` to `extras` have a row for each of the learner's decisions. The
+    others cover every seat, the opponents' too, and `row` links the two. On a GPU there are also
+    rows that `row` never names.
+
+    Time 0 is not a step. It holds each seat's last decision of the previous rollout, if its game
+    went on, with the rewards since. So every decision meets its next state in exactly one rollout.
     A learner may shape `rewards` in place; what is carried over is then shaped too.
+
+    Attributes:
+        observation: [rows, ...].
+        mask: [rows, actions] bool, True where legal.
+        action: [rows] of `spec.actions.dtype`.
+        extras: Arrays [rows, ...] by name, as the learner's policy gave them in its `Decision`.
+        row: [time, slots, seats] int32: the row of the learner's decision there, or -1.
+        played: [time, slots, seats, ...]: the action played, or -1 if there was none.
+        values: [time, slots, seats] float32: the acting policy's value, or NaN if there is none.
+        rewards: [time, slots, seats] float32.
+        ended: [time, slots, seats] bool: the seat's game terminated or was truncated.
+        final_values: [time, slots, seats] float32: the value to bootstrap from where the learner's
+            game was truncated, and otherwise 0.
+        outcomes: [time, slots, seats] float32: the scores where a game ended, and otherwise NaN.
     """
 
-    # The learner's decisions, a row each. On a GPU there are also rows that `row` never names.
-    observation: Array  # [rows, ...]
-    mask: Array  # [rows, actions] bool
-    action: Array  # [rows] of `spec.actions.dtype`
-    extras: Mapping[str, Array]  # [rows, ...], as its policy gave them
-
-    # Every seat, the opponents' too.
-    row: Array  # [time, slots, seats] int32: the learner's decision there, or NO_ROW
-    played: Array  # [time, slots, seats, ...]: the action, or -1 if there was none
-    values: Array  # [time, slots, seats] float32: the actor's estimate; NaN if there is none
-    rewards: Array  # [time, slots, seats] float32
-    ended: Array  # [time, slots, seats] bool: the seat's game terminated or was truncated
-    final_values: Array  # [time, slots, seats] float32: what truncation cost the learner
-    outcomes: Array  # [time, slots, seats] float32: the scores where a game ended, else NaN
+    observation: Array
+    mask: Array
+    action: Array
+    extras: Mapping[str, Array]
+    row: Array
+    played: Array
+    values: Array
+    rewards: Array
+    ended: Array
+    final_values: Array
+    outcomes: Array
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", aliased_extras(self.extras))
@@ -46,20 +61,34 @@ class Rollout:
 
 @dataclass(frozen=True, kw_only=True)
 class Demonstrations:
-    """Decisions from recorded games, a row each."""
+    """Holds decisions from recorded games, a row each, for a learner to imitate.
 
-    observation: Array  # [rows, ...]
-    mask: Array  # [rows, actions] bool
-    action: Array  # [rows] of `spec.actions.dtype`
-    seat: Array  # [rows] int
-    scores: Array  # [rows, seats]: how that game ended
+    Attributes:
+        observation: [rows, ...].
+        mask: [rows, actions] bool, True where legal.
+        action: [rows] of `spec.actions.dtype`.
+        seat: [rows] int: the seat that decided.
+        scores: [rows, seats]: the final scores of the decision's game.
+    """
+
+    observation: Array
+    mask: Array
+    action: Array
+    seat: Array
+    scores: Array
 
 
 class Context(ABC):
-    """What a learner may use during one spell of training."""
+    """Gives a learner its games and its budget during one training job.
+
+    Attributes:
+        seed: The job's seed, from which all the learner's randomness should come.
+        device: The `Device` that holds the rollouts. It is a GPU only if the agent takes `tensors`.
+        opponents: The policies of the members that it meets, by name.
+    """
 
     seed: int
-    device: Device  # that holds the rollouts; a GPU only if the agent takes `tensors`
+    device: Device
     opponents: Mapping[str, Policy]
 
     @property
@@ -69,7 +98,7 @@ class Context(ABC):
 
     @abstractmethod
     def has_budget(self) -> bool:
-        """Whether to go on training."""
+        """Return whether to go on training."""
 
     @abstractmethod
     def collect(self, steps: int) -> Rollout:
@@ -77,55 +106,65 @@ class Context(ABC):
 
     @abstractmethod
     def make_env(self, slots: int) -> Environment:
-        """An environment of the learner's own. Its steps are not counted."""
+        """Return an environment of the learner's own. Its steps are not counted."""
 
 
 class Learner(ABC):
-    """A policy in training. What it saves is plain data: dicts, lists, numbers, text, arrays."""
+    """Trains a policy. An `Agent` makes one for each member of a league that learns.
+
+    What it saves is plain data: dicts, lists, numbers, text and arrays.
+
+    Attributes:
+        slots: How many games it plays at once.
+        rollout: Optional. The steps that it asks `collect` for, so that collectors can play them in
+            other processes.
+        policy: How it plays while it trains, always with its current weights.
+    """
 
     slots: int
-    """How many games it plays at once."""
     rollout: int = 0
-    """Optional: the steps that it asks `collect` for. Collectors can then play for it elsewhere."""
     policy: Policy
-    """How it plays while it trains, always with its current weights."""
 
     @abstractmethod
     def train(self, context: Context) -> Mapping[str, float]:
-        """Learn while the context has budget, and return figures worth logging."""
+        """Learn while the context has budget, and return metrics to log."""
 
     @abstractmethod
     def weights(self) -> dict[str, Any]:
-        """What `Agent.player` needs to play as the learner now stands."""
+        """Return what `Agent.player` needs to play as the learner now stands."""
 
     @abstractmethod
     def save(self) -> dict[str, Any]:
-        """Everything that `restore` needs to carry on as if there had been no break."""
+        """Return all that `restore` needs to carry on as if there had been no break."""
 
     @abstractmethod
     def restore(self, saved: dict[str, Any]) -> None:
         """Carry on from `save`."""
 
     def save_for_play(self) -> dict[str, Any]:
-        """Optional: a smaller `save` for collectors, who restore it only to use the `policy`."""
+        """Return a smaller `save` for collectors, who use only the `policy`. Optional."""
         return self.save()
 
     def imitate(self, shown: Demonstrations, seed: int) -> None:
-        """Optional: before any training, learn to play like these decisions."""
+        """Learn to play like these decisions, before any other training. Optional."""
         raise ArenaError("this agent cannot start from replays.")
 
 
 class Agent(ABC):
-    """A training method. The keyword arguments of its constructor are its settings."""
+    """Defines a training method. The keyword arguments of its constructor are its settings.
+
+    Attributes:
+        tensors: Whether its learners can train on a GPU, where rollouts are torch tensors.
+        resizable_settings: The names of the settings that decide how much memory it takes. They may
+            change in the middle of a run.
+    """
 
     tensors: ClassVar[bool] = False
-    """Whether its learners can train on a GPU, where rollouts are torch tensors."""
     resizable_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that decide how much memory it takes. They may change in the middle of a run."""
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
-        """Settings that suit this game better than the usual defaults do."""
+        """Return the settings that suit this game better than the usual defaults do."""
         return {}
 
     @property
@@ -135,12 +174,12 @@ class Agent(ABC):
 
     @abstractmethod
     def learner(self, game: AnyGame, seed: int) -> Learner:
-        """A new learner, whose first weights depend on the seed alone."""
+        """Return a new learner, whose first weights depend on the seed alone."""
 
     @abstractmethod
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
-        """A factory `(game, *, options...)` of policies with frozen weights, like an opponent's."""
+        """Return a factory `(game, *, options...)` of policies with these weights."""
 
     def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
-        """Optional: the policy as an ONNX model."""
+        """Return the policy as an ONNX model. Optional."""
         raise ArenaError("This player's agent cannot be exported to ONNX.")

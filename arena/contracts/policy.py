@@ -14,60 +14,86 @@ from arena.contracts.environment import Environment
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The seats that one policy must act for, a row each. Borrowed until the next step."""
+    """Asks one policy to act for a batch of seats, a row each.
 
-    observation: Array  # [rows, ...]
-    mask: Array  # [rows, actions] bool, True where legal
-    seat: Array  # [rows] int
-    start: Array  # [rows] bool: the seat's first decision of this game
-    key: Array  # [rows] uint64: the only source of randomness, so that play is reproducible
-    memory: Array  # [rows, memory_size] float32, zero at the start
-    training: bool = False  # in training games, varied play is worth more than the best play
-    simulator: Environment | None = None  # a copy of each row's game, if the policy `searches`
-    global_state: Array | None = None  # [rows, features], in training, if the policy uses it
+    Its arrays are valid only until the next step.
+
+    Attributes:
+        observation: [rows, ...].
+        mask: [rows, actions] bool, True where legal.
+        seat: [rows] int.
+        start: [rows] bool: whether this is the seat's first decision of its game.
+        key: [rows] uint64: the policy's only source of randomness, so that play is reproducible.
+        memory: [rows, memory_size] float32: what the policy kept last time, or zero at the start.
+        training: Whether these are training games, in which a policy should explore.
+        simulator: An `Environment` with a copy of each row's game, if the policy `searches`.
+        global_state: [rows, features], in training, if the policy `uses_global_state`.
+    """
+
+    observation: Array
+    mask: Array
+    seat: Array
+    start: Array
+    key: Array
+    memory: Array
+    training: bool = False
+    simulator: Environment | None = None
+    global_state: Array | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """A policy's answer, row for row."""
+    """Holds a policy's answer to a `Request`, row for row.
 
-    action: Array  # [rows] of `spec.actions.dtype`
-    memory: Array | None = None  # [rows, memory_size] float32
-    # [rows, actions] float32: what the action was drawn from or, if the policy searches or is
-    # deterministic, how much it likes each one.
+    Attributes:
+        action: [rows] of `spec.actions.dtype`.
+        memory: [rows, memory_size] float32: what to keep for the seat's next turn.
+        probabilities: [rows, actions] float32: the distribution that the action was drawn from or,
+            if the policy searches or is deterministic, how much it prefers each action.
+        value: [rows] float32: the return that the seat expects.
+        extras: Any other arrays [rows, ...] by name. A learner gets them back in its rollouts.
+    """
+
+    action: Array
+    memory: Array | None = None
     probabilities: Array | None = None
-    value: Array | None = None  # [rows] float32: the return that the seat expects
-    extras: Mapping[str, Array] = field(default_factory=dict)  # [rows, ...], kept in rollouts
+    value: Array | None = None
+    extras: Mapping[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", aliased_extras(self.extras))
 
 
 class Policy(ABC):
-    """Anything that plays: a bot, a network, a search."""
+    """Chooses actions for a batch of seats. A bot, a network and a search are all policies.
+
+    Attributes:
+        memory_size: How many numbers the scheduler keeps for each seat between its turns.
+        deterministic: Whether it ignores its keys outside training. Such policies get random
+            openings.
+        searches: Whether it needs `Request.simulator`.
+        uses_global_state: Whether it needs `Request.global_state` in training, as a centralised
+            critic does.
+        starts_program: Whether it runs another program. A scenario may name it only if the user
+            allows that.
+        tensors: Whether it also takes torch tensors on a GPU, and then answers in them without
+            waiting. Other policies get NumPy copies there. On a GPU, the answers to some rows are
+            dropped.
+    """
 
     memory_size: int = 0
-    """How many numbers the scheduler keeps for each seat between its turns."""
     deterministic: bool = False
-    """Whether it ignores its keys outside training. Such policies get random openings."""
     searches: bool = False
-    """Whether it needs `Request.simulator`."""
     uses_global_state: bool = False
-    """Whether it needs `Request.global_state` while it trains, as a centralised critic does."""
     starts_program: ClassVar[bool] = False
-    """Whether it runs another program. A scenario may name it only if the user allows that."""
     tensors: bool = False
-    """Whether it also takes torch tensors on a GPU, and then answers in them without waiting.
-
-    Others get NumPy copies there. On a GPU, the answers to some rows are dropped.
-    """
 
     @abstractmethod
     def act(self, request: Request) -> Decision:
         """Choose a legal action for each row."""
 
     def evaluate(self, request: Request) -> Array:
-        """[rows] values of positions that a step limit cut short. There is no simulator."""
+        """Return the values [rows] of truncated games. The request has no simulator."""
         value = None if self.searches else self.act(request).value
         return (
             Device.of(request.seat).zeros(len(request.seat), np.float32) if value is None else value

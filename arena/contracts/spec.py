@@ -1,4 +1,7 @@
-"""The kinds of action. Each has a mask of `count` flags, and a `dtype` for one action."""
+"""A game described as data: its seats, actions, observations and traits.
+
+Generic code asks the spec, never a game's name.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,16 +14,24 @@ import numpy as np
 from arena.arrays import Array, Device
 from arena.errors import ArenaError
 
+MAX_SEATS = 256
+MAX_ACTIONS = 1 << 16
+MAX_FEATURES = 1 << 25  # a 4K picture fits
+
 
 @dataclass(frozen=True)
 class Discrete:
-    """One of the actions 0 to `count - 1`. Compiled games have this kind."""
+    """An action that is one integer. Compiled games have this kind.
+
+    Attributes:
+        count: The number of actions, which are 0 to `count - 1`. A mask has a flag for each.
+    """
 
     count: int
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """One integer."""
+        """The dtype of one action: an integer."""
         return np.dtype(np.int64)
 
     @property
@@ -31,18 +42,22 @@ class Discrete:
 
 @dataclass(frozen=True)
 class MultiDiscrete:
-    """Several choices at once. Their masks lie side by side."""
+    """An action that is several integers, chosen at once.
+
+    Attributes:
+        counts: The number of options of each choice. Their masks lie side by side.
+    """
 
     counts: tuple[int, ...]
 
     @property
     def count(self) -> int:
-        """The options of all the choices together."""
+        """The length of a mask: the options of all the choices together."""
         return sum(self.counts)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """An integer for each choice."""
+        """The dtype of one action: an integer for each choice."""
         return np.dtype((np.int64, (len(self.counts),)))
 
     @property
@@ -53,34 +68,38 @@ class MultiDiscrete:
 
 @dataclass(frozen=True)
 class Continuous:
-    """`count` numbers, whose usual range is -1 to 1. The mask says which of them the seat has."""
+    """An action that is several floats, whose usual range is -1 to 1.
+
+    Attributes:
+        count: How many floats. The mask says which of them the seat has.
+    """
 
     count: int
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """That many floats."""
+        """The dtype of one action: `count` floats."""
         return np.dtype((np.float64, (self.count,)))
 
 
 Actions: TypeAlias = Discrete | MultiDiscrete | Continuous
 
 
-MAX_SEATS = 256
-MAX_ACTIONS = 1 << 16
-MAX_FEATURES = 1 << 25  # a 4K picture fits
-
-
 @dataclass(frozen=True)
 class Seat:
-    """A place at the game. Seats on one team win and lose together."""
+    """One position at a game, which one policy plays.
+
+    Attributes:
+        team: Its team's number, from 0. Seats on one team win and lose together.
+        role: The kind of player that it needs, where sides differ, such as "hider".
+    """
 
     team: int
     role: str = "player"
 
 
 def rivals(count: int) -> tuple[Seat, ...]:
-    """Seats that each play for themselves."""
+    """Return `count` seats that each play for themselves."""
     return tuple(Seat(team) for team in range(count))
 
 
@@ -88,44 +107,62 @@ def rivals(count: int) -> tuple[Seat, ...]:
 class Symmetry:
     """A way to turn or mirror a position that leaves its meaning alone.
 
-    The image of a flattened observation `x` is `x[features]`, and the image of anything
-    indexed by action, such as a mask `m`, is `m[actions]`.
+    Attributes:
+        features: [features] int. The image of a flattened observation `x` is `x[features]`.
+        actions: [actions] int. The image of a mask or a policy `m` is `m[actions]`.
     """
 
-    features: Array  # [features] int
-    actions: Array  # [actions] int
+    features: Array
+    actions: Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spec:
-    """What a game looks like from outside.
+    """Describes a game from outside: who plays, what they see and do, and its traits.
 
-    `observation` is a NumPy dtype: one array, as in `np.dtype((np.uint8, (2, 6, 7)))`, or
-    several named ones, as in `np.dtype([("planes", np.uint8, (2, 8, 8)), ("clock", "f4", (1,))])`.
+    Attributes:
+        name: The game's name, which its snapshots and replays store.
+        seats: A `Seat` for each position. `rivals(n)` makes seats that each play alone.
+        observation: A NumPy dtype. It is one array, as in `np.dtype((np.uint8, (2, 6, 7)))`, or
+            several named ones, as in `np.dtype([("planes", "u1", (2, 8, 8)), ("clock", "f4",
+            (1,))])`.
+        actions: `Discrete`, `MultiDiscrete` or `Continuous`.
+        step_limit: A game that is not over after this many steps is truncated.
+        version: Raise it when play changes.
+        score_range: The worst and the best score that a game can end with.
+        zero_sum: Whether what one team gains the others lose.
+        simultaneous: Whether several seats may act in one step.
+        hidden_information: Whether a seat's observation leaves out part of the state.
+        perfect_recall: Whether an observation holds all that its seat has seen and done.
+        chance: Whether the rules draw random numbers.
+        symmetries: Each `Symmetry` of the game, besides the identity.
+        channels_last: Whether planes are [rows, columns, planes], as images are.
+        reward_terms: The names of the quantities that a scenario may add to the rewards.
+        global_features: The size of the global state, if the game has a rule for one.
     """
 
     name: str
     seats: tuple[Seat, ...]
     observation: np.dtype[Any]
     actions: Actions
-    step_limit: int  # a game that is not over by then is truncated
-    version: int = 1  # rises when play changes
-    score_range: tuple[float, float] = (-1.0, 1.0)  # the worst and the best outcome
+    step_limit: int
+    version: int = 1
+    score_range: tuple[float, float] = (-1.0, 1.0)
     zero_sum: bool = True
     simultaneous: bool = False
     hidden_information: bool = False
     perfect_recall: bool = False
     chance: bool = False
-    symmetries: tuple[Symmetry, ...] = ()  # besides the identity
-    channels_last: bool = False  # whether planes are [rows, columns, planes], as images are
-    reward_terms: tuple[str, ...] = ()  # what a scenario may add to the rewards, by name
-    global_features: int = 0  # the size of the global state, if it has a rule for one
+    symmetries: tuple[Symmetry, ...] = ()
+    channels_last: bool = False
+    reward_terms: tuple[str, ...] = ()
+    global_features: int = 0
 
     def __post_init__(self) -> None:
         def reorders(order: Array, count: int) -> bool:
             return len(order) == count and np.array_equal(np.sort(order), np.arange(count))
 
-        demands = {
+        requirements = {
             f"have 1 to {MAX_SEATS} seats": 1 <= len(self.seats) <= MAX_SEATS,
             "number its teams 0, 1, 2 and so on": set(self.team_of_seat) == set(range(self.teams)),
             f"have 1 to {MAX_ACTIONS} actions": 1 <= self.actions.count <= MAX_ACTIONS,
@@ -144,9 +181,9 @@ class Spec:
                 for symmetry in self.symmetries
             ),
         }
-        for demand, met in demands.items():
+        for requirement, met in requirements.items():
             if not met:
-                raise ArenaError(f"Game '{self.name}' must {demand}.")
+                raise ArenaError(f"Game '{self.name}' must {requirement}.")
 
     @cached_property
     def team_of_seat(self) -> tuple[int, ...]:
@@ -191,7 +228,7 @@ class Spec:
         return sum(math.prod(part.shape) for part in self.observed.values())
 
     def flatten(self, observations: Array) -> Array:
-        """[rows] observations as [rows, features], the named arrays side by side."""
+        """Reshape observations [rows, ...] to [rows, features], named arrays side by side."""
         if self.observation.names is None:
             return observations.reshape(-1, self.features)
         parts = [

@@ -10,7 +10,17 @@ Point: TypeAlias = tuple[float, float]
 
 
 class Palette:
-    """A dark ground, and seats in Okabe and Ito's colours, which colour-blind eyes tell apart."""
+    """Holds the colours that views share, each as (red, green, blue) from 0 to 255.
+
+    Attributes:
+        GROUND: The dark background.
+        PANEL: The background of the side panel.
+        BOARD: A board or a pitch.
+        LINE: Grid lines and outlines.
+        DIM: Secondary text.
+        TEXT: Ordinary text.
+        SEATS: A colour for each seat. They are Okabe and Ito's, which colour-blind eyes tell apart.
+    """
 
     GROUND: Colour = (18, 21, 28)
     PANEL: Colour = (28, 33, 43)
@@ -25,7 +35,7 @@ class Palette:
 
     @classmethod
     def seat(cls, seat: int, strength: float = 1.0) -> Colour:
-        """A seat's colour, faded into the board below a strength of 1."""
+        """Return a seat's colour, faded into the board below a strength of 1."""
         full = cls.SEATS[seat % len(cls.SEATS)]
         red, green, blue = (
             round(b + (f - b) * strength) for f, b in zip(full, cls.BOARD, strict=True)
@@ -34,7 +44,14 @@ class Palette:
 
 
 class Box(NamedTuple):
-    """A rectangle, from its top left corner."""
+    """A rectangle, in the view's own units.
+
+    Attributes:
+        x: Its left edge.
+        y: Its top edge.
+        width: Its extent to the right.
+        height: Its extent downwards.
+    """
 
     x: float
     y: float
@@ -47,34 +64,34 @@ class Box(NamedTuple):
         return self.x + self.width / 2, self.y + self.height / 2
 
     def shrunk(self, margin: float) -> "Box":
-        """With a margin taken off every side."""
+        """Return the box with a margin taken off every side."""
         return Box(
             self.x + margin, self.y + margin, self.width - 2 * margin, self.height - 2 * margin
         )
 
     def holds(self, point: Point) -> bool:
-        """Whether the point is inside."""
+        """Return whether the point is inside."""
         return 0 <= point[0] - self.x < self.width and 0 <= point[1] - self.y < self.height
 
 
 class Canvas(ABC):
-    """Smooth shapes, in the view's own units, with y running down."""
+    """Draws smooth shapes, in the view's own units, with y running down."""
 
     @abstractmethod
     def box(self, box: Box, colour: Colour, radius: float = 0) -> None:
-        """A filled rectangle, with round corners if given a radius."""
+        """Draw a filled rectangle, with round corners if given a radius."""
 
     @abstractmethod
     def circle(self, centre: Point, radius: float, colour: Colour, width: float = 0) -> None:
-        """A disc or, if given a width, a ring."""
+        """Draw a disc or, if given a width, a ring."""
 
     @abstractmethod
     def line(self, start: Point, end: Point, colour: Colour, width: float) -> None:
-        """A stroke with round ends."""
+        """Draw a line with round ends."""
 
     @abstractmethod
     def polygon(self, corners: Sequence[Point], colour: Colour) -> None:
-        """A filled shape."""
+        """Draw a filled shape."""
 
     @abstractmethod
     def text(
@@ -86,39 +103,52 @@ class Canvas(ABC):
         align: Literal["left", "centre", "right"] = "centre",
         width: float | None = None,
     ) -> None:
-        """One line, centred on `at` from top to bottom, and cut short if wider than `width`."""
+        """Draw a line of text, centred vertically on `at`, and cut short at `width`."""
 
     @abstractmethod
     def picture(self, pixels: Any, box: Box) -> None:
-        """An array of [height, width, 3] bytes, stretched over the box."""
+        """Draw an array [height, width, 3] uint8, stretched over the box."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
-    """One moment of one game."""
+    """Holds one moment of one game, for a `View` to draw.
 
-    state: Any  # as the rules see it
-    viewer: int | None = None  # show only what this seat may know; None for a spectator
-    acting: tuple[int, ...] = ()  # empty once the game is over
-    last: Mapping[int, int] = field(default_factory=dict)  # the last step's action, by seat
-    choices: tuple[int, ...] = ()  # the viewer's legal actions, while it is asked for one
-    pointed: int | None = None  # the choice under the mouse or the keyboard's cursor
-    picked: tuple[Box, ...] = ()  # the clicks so far, of a choice that takes several
+    Attributes:
+        state: The game's state, as its rules see it.
+        viewer: The seat whose knowledge may be shown, or None for a spectator, who sees all.
+        acting: The seats that must act. It is empty once the game is over.
+        last: The last step's action of each seat that acted.
+        choices: The viewer's legal actions, while a person is asked for one.
+        pointed: The choice under the mouse or the keyboard's cursor.
+        picked: The clicks so far, of a choice that takes several.
+    """
+
+    state: Any
+    viewer: int | None = None
+    acting: tuple[int, ...] = ()
+    last: Mapping[int, int] = field(default_factory=dict)
+    choices: tuple[int, ...] = ()
+    pointed: int | None = None
+    picked: tuple[Box, ...] = ()
 
 
 class View(ABC):
-    """A game's picture, and where a person clicks to play. It is built with the game."""
+    """Draws a game, and says where a person clicks to play. It is built with the game.
+
+    Attributes:
+        size: The picture's width and height, in units of the view's choosing.
+        keys: Actions by the name of a key, such as "1" or "f".
+        pace: Steps a second, if the game runs in real time. It then plays on while a person thinks.
+        controls: One line that tells a person how to play in real time.
+        notation: The suffix of the files that `transcribe` writes, such as ".pgn".
+    """
 
     size: Point
-    """The picture's width and height, in units of the view's choosing."""
     keys: ClassVar[Mapping[str, int]] = {}
-    """Actions by the name of a key, such as "1" or "f"."""
     pace: float | None = None
-    """Steps a second, if the game is one in real time. It then plays on while a person thinks."""
     controls: ClassVar[str] = ""
-    """One line that tells a person how to play it in real time."""
     notation: ClassVar[str] = ""
-    """The suffix of the files that `transcribe` writes, such as ".pgn"."""
 
     def __init__(self, game: Any) -> None:
         self.game = game
@@ -129,21 +159,21 @@ class View(ABC):
 
     @abstractmethod
     def text(self, scene: Scene) -> str:
-        """The position for a terminal."""
+        """Return the position as text, for a terminal."""
 
     def targets(self, scene: Scene) -> Mapping[int, Box | Sequence[Box]]:
-        """Where a click, or several in turn, plays each action. Other choices get a button."""
+        """Return where a click, or several in turn, plays each action. Others get a button."""
         return {}
 
     def held(self, keys: Set[str], scene: Scene) -> int:
-        """In real time: which of the scene's choices these held keys make."""
+        """Return the choice that these held keys make, in a real-time game."""
         wanted = [action for key, action in self.keys.items() if key in keys]
         return next((action for action in wanted if action in scene.choices), scene.choices[0])
 
     def steers(self, observation: Any) -> bool:
-        """Whether a person plays the seat that sees this. The scripted bot plays their others."""
+        """Return whether a person steers the seat that sees this, or else the scripted bot."""
         return True
 
     def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:
-        """A whole game in its `notation`. A scene's `choices` are the first acting seat's."""
+        """Return a whole game in its `notation`. `choices` are the first acting seat's."""
         raise NotImplementedError

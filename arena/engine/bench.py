@@ -1,4 +1,4 @@
-"""The speed of random legal play, with observations, masks and auto-reset."""
+"""Measures the speed of random legal play, with observations, masks and auto-reset."""
 
 import time
 
@@ -23,7 +23,7 @@ def choose_at_random(index: int, slots: Array, actions: Array) -> None:
 
 
 def steps_per_second(game: AnyGame, batch: int, seconds: float, device: Device = CPU) -> float:
-    """Step a batch for about `seconds`, through the same calls that training makes."""
+    """Time a batch for about `seconds`, through the same calls that training makes."""
     env = make_env(game, batch, device=device)
     env.reset(seed=0)
     actions = device.zeros(env.acting.shape, game.spec.actions.dtype)

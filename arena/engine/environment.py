@@ -8,7 +8,14 @@ import numpy as np
 from arena.arrays import CPU, Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game, State, compiled
-from arena.engine.game_kernels import ILLEGAL_ACTION, NO_LEGAL_ACTION, NO_SEAT, game_kernels
+from arena.engine.game_kernels import (
+    ILLEGAL_ACTION,
+    NO_LEGAL_ACTION,
+    NO_SEAT,
+    Episodes,
+    Forks,
+    game_kernels,
+)
 from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
@@ -19,9 +26,10 @@ MAX_BYTES = 4 << 30
 
 
 class CompiledEnvironment(Environment):
-    """Every array is a view of `records`, which the game's kernels update in place.
+    """A batch of a compiled game, whose kernels update one record for each slot in place.
 
-    On a GPU nothing waits for a step, so its faults are raised only by `check`.
+    Every array is a view of `records`. On a GPU nothing waits for a step, so its faults are raised
+    only by `check`.
     """
 
     def __init__(
@@ -59,24 +67,24 @@ class CompiledEnvironment(Environment):
         numbers = np.arange(self.slots) if numbers is None else np.asarray(numbers)
         self.records["number"][: len(numbers)] = self.device.put(numbers)
         self.records["flags"]["idle"][len(numbers) :] = True
-        self._run(self._kernels.start, self._blank, seed)
+        self._run(self._kernels.reset, self._episodes())
 
     def reset_scripted(self, scripts: Array) -> None:
         """Start one game in each slot, whose draws follow its script ([slots] int)."""
         self._clear()
         self.records["number"], self.records["rng"]["span"], self._stride = scripts, 1, 0
-        self._run(self._kernels.start, self._blank, 0)
+        self._run(self._kernels.reset, self._episodes())
 
     @classmethod
     def holding(cls, game: Game, records: Array) -> Self:
-        """An environment with copies of these slots, each with a random stream of its own."""
+        """Return an environment with copies of these slots, each with its own random stream."""
         env = cls(game, len(records))
         env.records.view(np.uint8)[:] = records.view(np.uint8)
         env.keys[:], env.records["rng"]["span"] = child_keys(0, np.arange(env.slots)), 0
         return env
 
     def on_cpu(self) -> "CompiledEnvironment":
-        """A copy in main memory, whose games play on just as these would."""
+        """Return a copy in main memory, whose games play on just as these would."""
         env = CompiledEnvironment(self.game, self.slots)
         env.records.view(np.uint8)[:] = self.device.get(self.records).view(np.uint8)
         env._seed, env._stride = self._seed, self._stride
@@ -90,8 +98,7 @@ class CompiledEnvironment(Environment):
                 f"not {actions.dtype} of shape {actions.shape}."
             )
         actions = self.device.packed(actions, np.int64)
-        numbers = self._seed, self._stride, self.spec.step_limit
-        self._run(self._kernels.advance, actions, self._blank, *numbers)
+        self._run(self._kernels.step, actions, self._episodes())
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":
         device = self.device
@@ -107,22 +114,22 @@ class CompiledEnvironment(Environment):
         copies = CompiledEnvironment(
             self.game, len(sources), interpret=self._interpret, device=device
         )
-        copies._run(self._kernels.branch, self.records, sources, own_keys, viewers)
+        copies._run(self._kernels.fork, Forks(self.records, sources, own_keys, viewers))
         return copies
 
     def observe_all(self) -> Array:
         seen = self.device.zeros(self.acting.shape, observation_dtype(self.game))
-        self._run(self._kernels.survey, seen)
+        self._run(self._kernels.observe_all, seen)
         return seen["value"]
 
     def global_state(self, slots: Array, seats: Array) -> Array:
         if not self.game.global_state:
             return super().global_state(slots, seats)
-        device, kernel = self.device, self._kernels.oversee
-        places, viewers = device.arange(self.slots)[slots], device.packed(seats, np.int64)
-        seen = device.zeros((len(places), self.spec.global_features), np.float32)
+        device, kernel = self.device, self._kernels.global_state
+        sources, viewers = device.arange(self.slots)[slots], device.packed(seats, np.int64)
+        seen = device.zeros((len(sources), self.spec.global_features), np.float32)
         run = kernel.interpret if self._interpret else kernel
-        run(len(places), self.records, places, viewers, seen)
+        run(len(sources), self.records, sources, viewers, seen)
         return seen
 
     def state(self, slot: int) -> State:
@@ -148,8 +155,13 @@ class CompiledEnvironment(Environment):
         stored["steps"], stored["game"]["words"] = saved["steps"], saved["states"]
         stored["flags"]["idle"], stored["flags"]["eliminated"] = saved["idle"], saved["eliminated"]
         self._clear()
-        given = stored, np.arange(self.slots), saved["keys"], np.full(self.slots, NO_SEAT)
-        self._run(self._kernels.branch, *map(put, given))
+        forks = Forks(
+            originals=put(stored),
+            sources=put(np.arange(self.slots)),
+            keys=put(saved["keys"]),
+            viewers=put(np.full(self.slots, NO_SEAT)),
+        )
+        self._run(self._kernels.fork, forks)
         self.records["number"] = put(saved["number"])
         self.records["rng"]["count"] = put(saved["draws"])
         self._seed, self._stride = saved["seed"], saved["stride"]
@@ -161,6 +173,9 @@ class CompiledEnvironment(Environment):
             slot = int(np.flatnonzero(faults)[0])
             self._faults[:] = 0
             raise self._explain(slot, faults[slot])
+
+    def _episodes(self) -> Episodes:
+        return Episodes(self._blank, self._seed, self._stride, self.spec.step_limit)
 
     def _clear(self) -> None:
         (self.records if self.device.is_gpu else self.records.view(np.uint8))[...] = 0
@@ -191,7 +206,7 @@ class CompiledEnvironment(Environment):
 def make_env(
     game: AnyGame, slots: int, *, interpret: bool = False, device: Device = CPU
 ) -> Environment:
-    """A batch of `slots` games. With `interpret`, the rules run as plain Python."""
+    """Return a batch of `slots` games. With `interpret`, the rules run as plain Python."""
     if isinstance(game, ForeignGame) and not device.is_gpu:
         return game.make_env(slots, False)
     return CompiledEnvironment(compiled(game, "A GPU"), slots, interpret=interpret, device=device)
@@ -215,7 +230,10 @@ def require_fair_search(game: AnyGame) -> Game:
 
 
 def threads_for(game: AnyGame) -> AbstractContextManager[None]:
-    """Idle threads spin, which would take the cores from a foreign game's worker processes."""
+    """Return a context in which a foreign game's kernels use one thread.
+
+    Idle threads spin, which would take the cores from that game's worker processes.
+    """
     if not isinstance(game, ForeignGame):
         return nullcontext()
     from arena.engine.cpu import using_threads  # Numba is slow to import

@@ -1,4 +1,4 @@
-"""The kernels that wrap a game's rules: starting, stepping and copying the game in one slot."""
+"""The kernels that wrap a game's rules: resetting, stepping and copying the game in each slot."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -18,13 +18,31 @@ NO_SEAT = -1
 
 
 class GameKernels(NamedTuple):
-    """A game, batched."""
+    """One game's kernels, each named after the method of `Environment` that launches it."""
 
-    start: Kernel
-    advance: Kernel
-    branch: Kernel
-    survey: Kernel
-    oversee: Kernel
+    reset: Kernel
+    step: Kernel
+    fork: Kernel
+    observe_all: Kernel
+    global_state: Kernel
+
+
+class Episodes(NamedTuple):
+    """How the slots go from one game to the next."""
+
+    blank: Array  # [words] uint64: a state as `reset` finds it
+    seed: int
+    stride: int  # from a slot's game number to its next; 0 if it plays only one
+    step_limit: int
+
+
+class Forks(NamedTuple):
+    """The games to copy."""
+
+    originals: Array  # [slots]: the records of another batch
+    sources: Array  # [copies]: the slot that each is a copy of
+    keys: Array  # [copies] uint64: the key of each copy's future chance
+    viewers: Array  # [copies]: the seat whose knowledge is kept, or NO_SEAT for everything
 
 
 @rule
@@ -38,42 +56,42 @@ def nothing_hidden(state: State, seat: int, rng: Rng) -> None:
 
 
 @rule
-def nothing_to_say(state: State, seat: int, out: Array) -> None:
+def writes_nothing(state: State, seat: int, out: Array) -> None:
     pass
 
 
-def look_of(game: Game) -> Callable[[State, int, Record], None]:
-    """The rule `(state, seat, observation)` that clears an observation's record, and fills it."""
+def observer_of(game: Game) -> Callable[[State, int, Record], None]:
+    """Return a rule `(state, seat, observation)` that clears an observation and fills it."""
     observe, words = game.observe, observation_dtype(game)["words"].shape[0]
 
     @rule
-    def look(state: State, seat: int, observation: Record) -> None:
+    def observe_into(state: State, seat: int, observation: Record) -> None:
         for word in range(words):
             observation.words[word] = 0
         observe(state, seat, observation.value)
 
-    return look
+    return observe_into
 
 
 @lru_cache(maxsize=32)
 def game_kernels(game: Game) -> GameKernels:
-    """Close the engine's loops over one game's rules and sizes."""
+    """Build one game's kernels, with its rules and sizes as compile-time constants."""
     reset, step, outcome = game.reset, game.step, game.outcome
-    acts, legal, look = game.acts, game.legal, look_of(game)
+    acts, legal, observe_into = game.acts, game.legal, observer_of(game)
     alive, resample = game.alive or always_alive, game.resample or nothing_hidden
     seats, action_count = len(game.spec.seats), game.spec.actions.count
-    terms, global_state = game.terms or nothing_to_say, game.global_state or nothing_to_say
+    terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
     term_count = len(game.spec.reward_terms)
     words = state_words(game)
 
     @rule
-    def present(slot: Record) -> int:
-        """Work out who acts, and what they see and may do."""
+    def update_turn(slot: Record) -> int:
+        """Write who acts, with their observations and masks. Return a fault, or 0."""
         state, fault = slot.game.state, NOBODY_ACTS
         for seat in range(seats):
             slot.flags.acting[seat] = acts(state, seat)
             if slot.flags.acting[seat]:
-                look(state, seat, slot.observations[seat])
+                observe_into(state, seat, slot.observations[seat])
                 mask, choices = slot.masks[seat], np.uint8(0)
                 for action in range(action_count):
                     mask[action] = 0
@@ -87,7 +105,8 @@ def game_kernels(game: Game) -> GameKernels:
         return fault
 
     @rule
-    def begin(slot: Record, blank: Array, seed: int) -> None:
+    def new_game(slot: Record, episodes: Episodes) -> None:
+        seed, blank = episodes.seed, episodes.blank
         slot.steps = 0
         slot.rng.key = np.uint64(slot.number) if slot.rng.span else derive(seed, slot.number)
         slot.rng.count = 0
@@ -98,8 +117,8 @@ def game_kernels(game: Game) -> GameKernels:
         reset(slot.game.state, slot.rng)
 
     @rule
-    def settle(slot: Record, ended: bool, step_limit: int) -> None:
-        """Say whose game has stopped and how, and score it if it is over."""
+    def finish_step(slot: Record, ended: bool, step_limit: int) -> None:
+        """Flag the seats that are terminated or truncated, and score a game that is over."""
         state, flags = slot.game.state, slot.flags
         flags.over = ended or slot.steps >= step_limit
         for seat in range(seats):
@@ -109,7 +128,7 @@ def game_kernels(game: Game) -> GameKernels:
                 flags.terminated[seat] = flags.eliminated[seat] = True
             elif flags.over:
                 flags.truncated[seat] = True
-                look(state, seat, slot.final_observations[seat])
+                observe_into(state, seat, slot.final_observations[seat])
         if flags.over:
             for seat in range(seats):
                 slot.outcomes[seat] = 0
@@ -124,20 +143,17 @@ def game_kernels(game: Game) -> GameKernels:
             for term in range(term_count):
                 slot.terms[seat, term] += sign * slot.totals[term]
 
-    def start(index: int, slots: Array, faults: Array, blank: Array, seed: int) -> None:
+    def reset_slot(index: int, slots: Array, faults: Array, episodes: Episodes) -> None:
         if not slots[index].flags.idle:
-            begin(slots[index], blank, seed)
-            faults[index] = present(slots[index])
+            new_game(slots[index], episodes)
+            faults[index] = update_turn(slots[index])
 
-    def advance(
+    def step_slot(
         index: int,
         slots: Array,
         faults: Array,
         actions: Array,  # [slots, seats]
-        blank: Array,  # [words]
-        seed: int,
-        stride: int,  # from a slot's game number to its next; 0 if it plays only one
-        step_limit: int,
+        episodes: Episodes,
     ) -> None:
         slot = slots[index]
         flags = slot.flags
@@ -156,45 +172,45 @@ def game_kernels(game: Game) -> GameKernels:
                 return
         slot.steps += 1
         add_terms(slot, -1)
-        settle(slot, step(slot.game.state, actions[index], slot.rewards, slot.rng), step_limit)
+        ended = step(slot.game.state, actions[index], slot.rewards, slot.rng)
+        finish_step(slot, ended, episodes.step_limit)
         add_terms(slot, 1)
         if flags.over:
-            if stride == 0:
+            if episodes.stride == 0:
                 flags.idle = True
                 for seat in range(seats):
                     flags.acting[seat] = False
                 return
-            slot.number += stride
-            begin(slot, blank, seed)
-        faults[index] = present(slot)
+            slot.number += episodes.stride
+            new_game(slot, episodes)
+        faults[index] = update_turn(slot)
 
-    def branch(
-        index: int,
-        copies: Array,
-        faults: Array,
-        originals: Array,
-        sources: Array,  # [copies]: the slot that each is a copy of
-        keys: Array,  # [copies]
-        viewers: Array,  # [copies]: the seat whose knowledge is kept, or NO_SEAT for everything
-    ) -> None:
-        copy, original = copies[index], originals[sources[index]]
+    def fork_slot(index: int, copies: Array, faults: Array, forks: Forks) -> None:
+        copy, original = copies[index], forks.originals[forks.sources[index]]
         copy.steps, copy.flags.idle = original.steps, original.flags.idle
-        copy.rng.key = keys[index]
+        copy.rng.key = forks.keys[index]
         for word in range(words):
             copy.game.words[word] = original.game.words[word]
         for seat in range(seats):
             copy.flags.eliminated[seat] = original.flags.eliminated[seat]
         if not copy.flags.idle:
-            if viewers[index] != NO_SEAT:
-                resample(copy.game.state, viewers[index], copy.rng)
-            faults[index] = present(copy)
+            if forks.viewers[index] != NO_SEAT:
+                resample(copy.game.state, forks.viewers[index], copy.rng)
+            faults[index] = update_turn(copy)
 
-    def survey(index: int, slots: Array, faults: Array, seen: Array) -> None:
+    def observe_slot(index: int, slots: Array, faults: Array, seen: Array) -> None:
         for seat in range(seats):
-            look(slots[index].game.state, seat, seen[index, seat])
+            observe_into(slots[index].game.state, seat, seen[index, seat])
 
-    def oversee(row: int, slots: Array, places: Array, viewers: Array, seen: Array) -> None:
-        global_state(slots[places[row]].game.state, viewers[row], seen[row])
+    def global_state_row(
+        row: int, slots: Array, sources: Array, viewers: Array, seen: Array
+    ) -> None:
+        global_state(slots[sources[row]].game.state, viewers[row], seen[row])
 
-    bodies: list[Callable[..., None]] = [start, advance, branch, survey, oversee]
-    return GameKernels(*map(RulesKernel, bodies))
+    return GameKernels(
+        reset=RulesKernel(reset_slot),
+        step=RulesKernel(step_slot),
+        fork=RulesKernel(fork_slot),
+        observe_all=RulesKernel(observe_slot),
+        global_state=RulesKernel(global_state_row),
+    )

@@ -19,15 +19,16 @@ Record: TypeAlias = Any
 
 WORD = 8
 CACHE_LINE = 64
+SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")
 
 
 def state_words(game: Game) -> int:
-    """How many 64-bit words a state fills, scratch space aside."""
+    """Return how many 64-bit words a state fills, scratch space aside."""
     return _round_up(_aligned(game.state).itemsize, WORD) // WORD
 
 
 def state_dtype(game: Game) -> np.dtype[Any]:
-    """A game as rules see it (`state`), overlaid with the words to copy or hash (`words`)."""
+    """Return a union of the state as rules see it (`state`) and as words to copy (`words`)."""
     words = state_words(game)
     state, scratch = _aligned(game.state), _aligned(game.scratch)
     fields = dict(state.fields or {})
@@ -40,7 +41,7 @@ def state_dtype(game: Game) -> np.dtype[Any]:
 
 
 def blank_state(game: Game) -> Array:
-    """[words] uint64: a state as `reset` finds it."""
+    """Return a state [words] uint64 as `reset` finds it: zero but for the tunables."""
     blank = np.zeros(1, state_dtype(game))
     for name, value in game.tunables.items():
         blank["state"][name] = value
@@ -48,7 +49,7 @@ def blank_state(game: Game) -> Array:
 
 
 def observation_dtype(game: Game) -> np.dtype[Any]:
-    """An observation as rules see it (`value`), overlaid with the widest `words` that tile it."""
+    """Return a union of the observation (`value`) and the widest `words` that tile it."""
     value = game.spec.observation
     _check_fields(value)
     width = math.gcd(value.itemsize, WORD)
@@ -58,7 +59,7 @@ def observation_dtype(game: Game) -> np.dtype[Any]:
 
 @lru_cache(maxsize=32)
 def slot_dtype(game: Game) -> np.dtype[Any]:
-    """The record of one slot. Flags are uint8, since Numba has no bool arrays in records."""
+    """Return the record of one slot. Flags are uint8, as Numba's records hold no bool arrays."""
     seats, observation = len(game.spec.seats), observation_dtype(game)
     terms = len(game.spec.reward_terms)
     fields: dict[str, Any] = {
@@ -85,15 +86,12 @@ def slot_dtype(game: Game) -> np.dtype[Any]:
 
 
 def on_words(fields: dict[str, Any], unit: int = WORD) -> np.dtype[Any]:
-    """A record whose fields each start on a word, and whose size is a multiple of `unit`."""
+    """Return a record whose fields each start on a word, and whose size is a multiple of `unit`."""
     placed, end = {}, 0
     for name, dtype in fields.items():
         placed[name] = (dtype, end)
         end = _round_up(end + np.dtype(dtype).itemsize, WORD)
     return _record(placed, _round_up(end, unit))
-
-
-SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")
 
 
 def _aligned(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -1,4 +1,7 @@
-"""Counter-based randomness (SplitMix64): every number is a pure function of a key and a count."""
+"""Counter-based random numbers: each is a pure function of a key and a count.
+
+The mixing function is that of SplitMix64 (Steele et al., 2014).
+"""
 
 import hashlib
 from typing import Any
@@ -22,7 +25,7 @@ MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 @rule
 def derive(key: Any, number: Any) -> np.uint64:
-    """The `number`-th child of a key: 64 random bits, fit to be a key in turn."""
+    """Return the `number`-th child of a key: 64 random bits, fit to be a key in turn."""
     bits = np.uint64(key) + GAMMA * (np.uint64(number) + np.uint64(1))
     bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
     bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
@@ -31,26 +34,26 @@ def derive(key: Any, number: Any) -> np.uint64:
 
 @rule
 def below(bits: np.uint64, count: Any) -> Any:
-    """Random bits as an integer from 0 to `count - 1`, for counts under 2**32."""
+    """Turn random bits into an integer from 0 to `count - 1`, for counts under 2**32."""
     return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 
 
 @rule
 def fraction(bits: np.uint64) -> Any:
-    """Random bits as a float strictly between 0 and 1."""
+    """Turn random bits into a float strictly between 0 and 1."""
     return (np.float64(np.int64(bits >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
 @rule
 def next_bits(rng: Rng) -> np.uint64:
-    """The stream's next 64 bits."""
+    """Return the stream's next 64 bits."""
     rng.count += 1
     return derive(rng.key, rng.count - 1)
 
 
 @rule
 def draw(rng: Rng, count: int) -> Any:
-    """A random integer from 0 to `count - 1`."""
+    """Return a random integer from 0 to `count - 1`, from the game's own stream."""
     if rng.span <= 0:
         return below(next_bits(rng), count)
     digit = np.int64(rng.key) % count
@@ -61,14 +64,17 @@ def draw(rng: Rng, count: int) -> Any:
 
 @rule
 def uniform(rng: Rng) -> Any:
-    """A random float between 0 and 1."""
+    """Return a random float between 0 and 1, from the game's own stream."""
     if rng.span > 0:
         rng.span = UNLISTABLE
     return fraction(next_bits(rng))
 
 
 def child_keys(keys: Any, numbers: Any) -> Any:
-    """`derive` for whole arrays, outside a kernel. On a GPU: [rows] keys, and one number."""
+    """Return new uint64 keys, each an independent function of a key and a number.
+
+    Keys and numbers broadcast. On a GPU it takes keys [rows] and one number.
+    """
     if isinstance(keys, int | np.ndarray | np.generic):
         with np.errstate(over="ignore"):
             return derive(keys, numbers)
@@ -83,6 +89,6 @@ def derive_row(row: int, keys: Array, number: int, children: Array) -> None:
 
 
 def child_seed(seed: int, *labels: str | int) -> int:
-    """An independent 63-bit seed for the purpose that the labels name."""
+    """Return an independent 63-bit seed for the purpose that the labels name."""
     digest = hashlib.sha256(repr((seed, *labels)).encode()).digest()
     return int.from_bytes(digest[:8]) >> 1

@@ -1,4 +1,4 @@
-"""Choosing actions from masked logits, with one random key a row."""
+"""Samples actions from masked logits, with one random key for each row."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from arena.engine.kernel import Kernel
 from arena.engine.rng import below, child_keys, fraction
 from arena.errors import ArenaError
 
-STRETCH = 64
+CHUNK = 64
 
 
 class Sample(NamedTuple):
@@ -26,7 +26,8 @@ class Sample(NamedTuple):
 def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) -> Sample:
     """Draw from softmax(logits / temperature) over legal actions; at 0, take the first best.
 
-    `logits` and `mask` are [rows, actions], and `keys` is [rows] uint64.
+    `logits` and `mask` are [rows, actions], and `keys` is [rows] uint64. The result has
+    `action` [rows] and `probabilities` [rows, actions].
     """
     if logits.shape != mask.shape or keys.shape != mask.shape[:1]:
         raise ArenaError(
@@ -36,12 +37,12 @@ def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) ->
     device = Device.of(mask)
     drawn = Sample(device.empty(len(mask), np.int64), device.empty(mask.shape, np.float32))
     logits = logits if device.is_gpu else np.asarray(logits, np.float32)
-    sample_row(len(mask), logits, device.packed(mask, bool), keys, float(temperature), *drawn)
+    sample_row(len(mask), logits, device.packed(mask, bool), keys, float(temperature), drawn)
     return drawn
 
 
 def sample_uniform(actions: Actions, mask: Array, keys: Array) -> Array:
-    """[rows] legal actions of any kind, each as likely as any other."""
+    """Draw a legal action of any kind for each row, uniformly. `keys` is [rows] uint64."""
     if isinstance(actions, Discrete):
         device = Device.of(mask)
         picked = device.empty(len(mask), np.int64)
@@ -59,7 +60,7 @@ def sample_uniform(actions: Actions, mask: Array, keys: Array) -> Array:
 
 
 def random_actions(env: Environment) -> Array:
-    """One for each acting seat, by its game's key alone: the same in any batch."""
+    """Draw a legal action for each acting seat, from its game's key alone."""
     slots, seats = np.nonzero(env.acting)
     keys = child_keys(~env.keys[slots], env.steps[slots] * env.acting.shape[1] + seats)
     return sample_uniform(env.spec.actions, env.masks[slots, seats], keys)
@@ -72,32 +73,31 @@ def sample_row(
     mask: Array,
     keys: Array,
     temperature: float,
-    actions: Array,
-    probabilities: Array,
+    out: Sample,
 ) -> None:
-    count = mask.shape[1]
+    count, actions, probs = mask.shape[1], out.action, out.probabilities
     best, top = -1, np.float32(-math.inf)
     for action in range(count):
-        probabilities[row, action] = 0
+        probs[row, action] = 0
         if mask[row, action] and (best < 0 or logits[row, action] > top):
             best, top = action, logits[row, action]
     actions[row] = best
     if temperature == 0:
-        probabilities[row, best] = 1
+        probs[row, best] = 1
         return
 
-    total, sharpness = np.float32(0), np.float32(1 / temperature)
+    total, inverse_temperature = np.float32(0), np.float32(1 / temperature)
     for action in range(count):
         if mask[row, action]:
-            probabilities[row, action] = math.exp((logits[row, action] - top) * sharpness)
-            total += probabilities[row, action]
+            probs[row, action] = math.exp((logits[row, action] - top) * inverse_temperature)
+            total += probs[row, action]
     remaining = fraction(keys[row]) * total
     for action in range(count):
-        weight = probabilities[row, action]
+        weight = probs[row, action]
         if 0 < remaining <= weight:
             actions[row] = action
         remaining -= weight
-        probabilities[row, action] = weight / total
+        probs[row, action] = weight / total
 
 
 @rule
@@ -110,19 +110,19 @@ def count_legal(mask: Array) -> Any:
 
 @rule
 def pick_legal(mask: Array, bits: np.uint64) -> Any:
-    """A uniformly random legal action."""
+    """Return a uniformly random legal action."""
     wanted, start = below(bits, count_legal(mask)), 0
-    # Whole stretches are counted by vector instructions, and skipped.
-    for size in (8 * STRETCH, STRETCH):
+    # Whole chunks are counted by vector instructions, and skipped.
+    for size in (8 * CHUNK, CHUNK):
         while start + size < len(mask):
             inside = count_legal(mask[start : start + size])
             if inside > wanted:
                 break
             wanted, start = wanted - inside, start + size
     # Free of branches, which would be mispredicted.
-    stretch, passed, picked = mask[start : start + STRETCH], 0, start
-    for action in range(len(stretch)):
-        passed += stretch[action]
+    chunk, passed, picked = mask[start : start + CHUNK], 0, start
+    for action in range(len(chunk)):
+        passed += chunk[action]
         picked += passed <= wanted
     return picked
 

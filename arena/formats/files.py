@@ -17,7 +17,7 @@ CHUNK = 1 << 20
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's contents, unless there are more than `limit` bytes."""
+    """Return a file's contents, unless there are more than `limit` bytes."""
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
@@ -30,14 +30,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """All of `open_text`."""
+    """Return a file's whole text, decoded as `open_text` does."""
     with open_text(path, limit) as file:
         return file.read()
 
 
 @contextmanager
 def open_text(path: Path, limit: int) -> Iterator[TextIO]:
-    """Text in UTF-8, UTF-16 or Windows-1252, without its BOM, and with plain line ends."""
+    """Open text in UTF-8, UTF-16 or Windows-1252, without its BOM, and with plain line ends."""
     # A pipe cannot be read twice, and a small file need not be.
     in_memory = not os.path.isfile(path) or not CHUNK < path.stat().st_size <= limit
     try:
@@ -51,7 +51,7 @@ def open_text(path: Path, limit: int) -> Iterator[TextIO]:
 
 
 def _encoding(file: BinaryIO, path: Path) -> str:
-    """The first that fits the whole file, which is left at its start."""
+    """Return the first encoding that fits the whole file, which is left at its start."""
     start = file.read(4)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise ArenaError(f"{path} is a workbook or an archive. Save or unpack it as plain text.")
@@ -73,7 +73,7 @@ def _encoding(file: BinaryIO, path: Path) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash the file is whole or as it was; after this returns, it is on the disk."""
+    """Write and sync a file, so that a crash leaves it either whole or as it was."""
     draft = path.with_name(path.name + PARTIAL)
     try:
         path.parent.mkdir(exist_ok=True)

@@ -36,7 +36,7 @@ def unpack(kind: str, data: bytes, source: str) -> Any:
 
 
 def is_finite(data: Any) -> bool:
-    """Whether plain data holds no NaN and no infinity."""
+    """Return whether plain data holds no NaN and no infinity."""
     if isinstance(data, dict | list | tuple):
         return all(map(is_finite, data.values() if isinstance(data, dict) else data))
     floats = (

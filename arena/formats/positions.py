@@ -12,7 +12,7 @@ START = "start"  # a line for the position before any action
 
 
 def read_positions(path: Path, game: AnyGame) -> dict[int, list[tuple[int, ...]]]:
-    """Each line's actions, by its number: what each word means to each seat.
+    """Return each line's actions by line number. A word gives an action for each seat.
 
     Blank lines and `#` comments are skipped.
     """
@@ -32,11 +32,11 @@ def read_positions(path: Path, game: AnyGame) -> dict[int, list[tuple[int, ...]]
     return positions
 
 
-def _action(word: str, names: list[dict[str, int]], place: str) -> tuple[int, ...]:
+def _action(word: str, names: list[dict[str, int]], location: str) -> tuple[int, ...]:
     if re.fullmatch(r"-?[0-9]{1,9}", word):
         return (int(word),) * len(names)
     if any(word in own for own in names):
         return tuple(own.get(word, -1) for own in names)
     words = [name for name in names[0] if not name.isdecimal()]
     hint = suggest(word, words) if words else "Give action numbers, split by spaces."
-    raise ArenaError(f"{place}: '{word:.40}' is not an action. {hint}")
+    raise ArenaError(f"{location}: '{word:.40}' is not an action. {hint}")

@@ -15,10 +15,11 @@ from arena.formats.packing import pack, unpack
 
 MAX_BYTES = 1 << 28
 SUFFIX = ".replay"
+ANNOTATIONS = "thoughts"  # their key in a file
 
 
 class MoveAnnotation(NamedTuple):
-    """What a player made of one of its turns."""
+    """A player's value and likeliest actions at one of its turns."""
 
     step: int
     seat: int
@@ -28,7 +29,7 @@ class MoveAnnotation(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Replay:
-    """Plain data. It holds no position: the game's own rules play it again."""
+    """A recorded game. It holds no position, since the game's own rules play it again."""
 
     game: str  # with its options
     identity: dict[str, Any]  # from `identify`
@@ -39,7 +40,7 @@ class Replay:
     number: int
     actions: Array  # [steps, seats, ...]; 0 where a seat does not act
     opening: int  # how many of the steps were played at random
-    thoughts: list[MoveAnnotation]
+    annotations: list[MoveAnnotation]
     checksum: int  # of all that the seats saw and earned
     source: str = field(default="the replay", compare=False)  # for messages; not stored
 
@@ -49,8 +50,9 @@ class Replay:
         return self.game.count(":") > 1
 
     def to_bytes(self) -> bytes:
-        """The contents of a replay file."""
+        """Return the contents of a replay file."""
         body = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        body = {ANNOTATIONS if key == "annotations" else key: v for key, v in body.items()}
         narrow = self.actions.astype(np.uint16) if self.actions.dtype.kind == "i" else self.actions
         return pack("replay", body | {"actions": narrow})
 
@@ -59,14 +61,14 @@ class Replay:
         """Read a replay file."""
         body = unpack("replay", read_bytes(path, MAX_BYTES), str(path))
         try:
-            thoughts = [
+            annotations = [
                 MoveAnnotation(
                     int(step),
                     int(seat),
                     value and float(value),
-                    [(int(a), float(p)) for a, p in odds],
+                    [(int(a), float(p)) for a, p in pairs],
                 )
-                for step, seat, value, odds in body["thoughts"]
+                for step, seat, value, pairs in body[ANNOTATIONS]
             ]
             return cls(
                 game=str(body["game"]),
@@ -78,7 +80,7 @@ class Replay:
                 players=[str(name) for name in body["players"]],
                 ratings={str(key): float(value) for key, value in body["ratings"].items()},
                 actions=body["actions"].astype(float if body["actions"].dtype.kind == "f" else int),
-                thoughts=thoughts,
+                annotations=annotations,
                 source=str(path),
                 **{key: int(body[key]) for key in ("seed", "number", "opening", "checksum")},
             )
@@ -87,11 +89,11 @@ class Replay:
 
 
 class ReplayWriter:
-    """Saves replays under names that follow from one."""
+    """Saves replays in a folder, or under numbered names that follow from a first one."""
 
-    def __init__(self, place: str) -> None:
-        in_folder = os.path.isdir(place) or place.endswith(("/", os.sep))
-        first = Path(place, f"game{SUFFIX}") if in_folder else Path(place)
+    def __init__(self, destination: str) -> None:
+        in_folder = os.path.isdir(destination) or destination.endswith(("/", os.sep))
+        first = Path(destination, f"game{SUFFIX}") if in_folder else Path(destination)
         if not (in_folder or os.path.isdir(first.parent)):
             raise ArenaError(f"Cannot write {first}: there is no folder {first.parent}.")
         later = (
@@ -101,7 +103,7 @@ class ReplayWriter:
         self._later = (path for path in later if not os.path.lexists(path))
 
     def keep(self, replay: Replay) -> Path:
-        """Only the file that was named is ever replaced."""
+        """Save a replay, and return its path. Only the file that was named is ever replaced."""
         path = self._first.pop() if self._first else next(self._later)
         write_atomically(path, replay.to_bytes())
         return path

@@ -7,15 +7,15 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Report:
-    """Its fields are the keys that the command prints under --json."""
+    """The base of a command's result. Its fields are the keys that --json prints."""
 
     def to_json(self) -> dict[str, Any]:
-        """A copy as plain data."""
+        """Return a copy as plain data."""
         return {name: _plain(value) for name, value in vars(self).items()}
 
 
 def _plain(value: Any) -> Any:
-    """Several times as fast as `asdict`, which matters in a league of a thousand members."""
+    """Convert to plain data. `asdict` is too slow for a league of a thousand members."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | tuple):

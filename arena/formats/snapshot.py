@@ -33,7 +33,7 @@ class Snapshot:
     source: str = field(default="the snapshot", compare=False)  # for messages; not stored
 
     def to_bytes(self) -> bytes:
-        """The contents of a snapshot file."""
+        """Return the contents of a snapshot file."""
         return pack(
             "snapshot",
             {
@@ -60,7 +60,7 @@ class Snapshot:
         return cls(game=body["game"], interface=body["interface"], parts=parts, source=source)
 
     def spec(self) -> Spec:
-        """Enough of its game's spec to rebuild a network or a rating, without the game."""
+        """Return enough of the spec to rebuild a network or a rating, without the game."""
         try:
             given = dict(self.interface)
             kind, size = given.pop("actions")
@@ -90,7 +90,7 @@ class Snapshot:
 
 
 def identify(spec: Spec) -> dict[str, Any]:
-    """What must agree between the game that a policy learnt and the one that it plays."""
+    """Return what must agree between the game that a policy learnt and the one that it plays."""
     parts = [f"{name} {part.base.name}{list(part.shape)}" for name, part in spec.observed.items()]
     return {
         "name": spec.name,
@@ -101,7 +101,7 @@ def identify(spec: Spec) -> dict[str, Any]:
 
 
 def outline(spec: Spec) -> dict[str, Any]:
-    """The spec as plain data, for `Snapshot.spec`."""
+    """Return the spec as plain data, for `Snapshot.spec`."""
     return {
         "seats": [astuple(seat) for seat in spec.seats],
         "observed": [(name, part.base.name, part.shape) for name, part in spec.observed.items()],

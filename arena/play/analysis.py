@@ -1,4 +1,4 @@
-"""What a player makes of given positions."""
+"""Asks a player for its move, probabilities and value in given positions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,17 +25,25 @@ class LineError(ArenaError):
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis(Report):
-    """A player's view of one position, for the first seat that acts in it."""
+    """A player's view of one position, for the first seat that acts in it.
+
+    Attributes:
+        line: The position's line in the file, or its number in the list, from 1.
+        seat: The seat that acts.
+        action: The action that the player chooses.
+        probabilities: Its probability or preference for each action.
+        value: The score that the seat expects, or None if the player does not say.
+    """
 
     line: int
     seat: int
     action: int
-    probabilities: list[float]  # for each action
-    value: float | None  # the score that the seat expects, if the player says
+    probabilities: list[float]
+    value: float | None
 
 
 def analyse(game: AnyGame, policy: Policy, lines: Lines, seed: int) -> list[Analysis]:
-    """Each numbered line holds the actions from the start, for each acting seat in turn."""
+    """Analyse the end of each line, which lists the actions of the acting seats in turn."""
     if not isinstance(game.spec.actions, Discrete):
         raise ArenaError(
             f"Only discrete actions can be analysed, and '{game.spec.name}' has others."
@@ -45,11 +53,13 @@ def analyse(game: AnyGame, policy: Policy, lines: Lines, seed: int) -> list[Anal
     found: dict[int, Analysis] = {}
     for asked in (None, policy):  # a faulty line is named before any search begins
         for batch in batches:
-            found |= _follow(game, asked, {number: lines[number] for number in batch}, seed)
+            found |= _play_lines(game, asked, {number: lines[number] for number in batch}, seed)
     return [found[number] for number in numbers]
 
 
-def _follow(game: AnyGame, policy: Policy | None, lines: Lines, seed: int) -> dict[int, Analysis]:
+def _play_lines(
+    game: AnyGame, policy: Policy | None, lines: Lines, seed: int
+) -> dict[int, Analysis]:
     env, numbers = make_env(game, len(lines)), np.array(list(lines))
     env.reset(seed, numbers=np.zeros(env.slots, int))  # every line meets the same chance
     lengths = np.array([len(line) for line in lines.values()])
@@ -58,7 +68,7 @@ def _follow(game: AnyGame, policy: Policy | None, lines: Lines, seed: int) -> di
     moves = np.array([w if isinstance(w, tuple) else (w,) * seat_count for w in words])
     starts, played = np.cumsum(lengths) - lengths, np.zeros(env.slots, int)
     memory = np.zeros((*env.acting.shape, policy.memory_size if policy else 0), np.float32)
-    fresh, pending = np.ones(env.acting.shape, bool), np.ones(env.slots, bool)
+    first_turn, pending = np.ones(env.acting.shape, bool), np.ones(env.slots, bool)
     found: dict[int, Analysis] = {}
     faults: dict[int, str] = {}
     while pending.any():
@@ -70,10 +80,12 @@ def _follow(game: AnyGame, policy: Policy | None, lines: Lines, seed: int) -> di
         # A player with a memory must see the whole line.
         slots, seats = np.nonzero(env.acting & pending[:, None] if memory.size else first)
         if policy and len(slots):
-            decision = ask(policy, env, slots, seats, memory[slots, seats], fresh[slots, seats])
+            decision = ask(
+                policy, env, slots, seats, memory[slots, seats], first_turn[slots, seats]
+            )
             if decision.memory is not None:
                 memory[slots, seats] = decision.memory
-            fresh[slots, seats] = False
+            first_turn[slots, seats] = False
             for row in np.flatnonzero(first[slots, seats]).tolist():
                 number = int(numbers[slots[row]])
                 found[number] = _row(game, decision, row, number, int(seats[row]))
@@ -81,14 +93,14 @@ def _follow(game: AnyGame, policy: Policy | None, lines: Lines, seed: int) -> di
 
         actions = env.masks.argmax(axis=2)  # for the games that no longer matter
         slots, seats = np.nonzero(env.acting & pending[:, None])
-        places = played[slots] + env.acting.cumsum(axis=1)[slots, seats] - 1
-        wanted = moves[np.minimum(starts[slots] + places, len(moves) - 1), seats]
-        allowed = _is_legal(env, slots, seats, wanted) & (places < lengths[slots])
+        offsets = played[slots] + env.acting.cumsum(axis=1)[slots, seats] - 1
+        wanted = moves[np.minimum(starts[slots] + offsets, len(moves) - 1), seats]
+        allowed = _is_legal(env, slots, seats, wanted) & (offsets < lengths[slots])
         for row in np.flatnonzero(~allowed)[::-1]:
             slot, legal = slots[row], np.flatnonzero(env.masks[slots[row], seats[row]]).tolist()
             faults[numbers[slot]] = (
-                f"action {places[row] + 1} is {wanted[row]}, but only {legal} are legal there."
-                if places[row] < lengths[slot]
+                f"action {offsets[row] + 1} is {wanted[row]}, but only {legal} are legal there."
+                if offsets[row] < lengths[slot]
                 else f"seat {seats[row]} acts at the same time, so its action is needed too."
             )
             pending[slot] = False

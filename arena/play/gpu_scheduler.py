@@ -16,7 +16,7 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import Kernel
-from arena.play.kernels import NOWHERE, file_game, key_of_turn, note_play
+from arena.play.kernels import DROPPED, Games, Step, Turns, key_of_turn, record_game, record_step
 from arena.play.scheduler import Rows, Scheduler
 
 ANY_SEAT = -1  # where seats take turns, one row serves a whole slot
@@ -24,33 +24,37 @@ UNFINISHED = -1  # the lineup of a game that goes on
 
 
 class GpuScheduler(Scheduler):
-    """It plays the very games that the CPU's would, in slots that are never idle."""
+    """Plays the same games on a GPU as the CPU's scheduler would. No slot may be idle."""
 
     def __init__(
         self, env: Environment, policies: Mapping[str, Policy], lineups: Sequence[Lineup]
     ) -> None:
-        able = {name: each if each.tensors else OnCpu(each) for name, each in policies.items()}
-        super().__init__(env, able, lineups, training=True)
+        on_gpu = {name: each if each.tensors else OnCpu(each) for name, each in policies.items()}
+        super().__init__(env, on_gpu, lineups, training=True)
         self._candidates: dict[int, tuple[Array, Array]] = {}  # slots and seats, by policy
-        self._finished: list[Array] = []  # for each step, [slots] like the tally's buffer
+        self._finished: list[
+            Array
+        ] = []  # for each step, [slots] rows like those of a `ResultBuffer`
 
     def seat_next(self, lineups: Array) -> None:
         super().seat_next(lineups)
         self._plan()
 
-    def catch_up(self) -> None:
+    def synchronise(self) -> None:
         device = self.env.device
         with self._naming_players():
             self.env.check()
         games, self._finished = device.concatenate(self._finished), []
-        self._tally.add(device.get(games[device.where_true(games["lineup"] != UNFINISHED)]))
+        self._finished_games.add(
+            device.get(games[device.where_true(games["lineup"] != UNFINISHED)])
+        )
         if self._changing:
             self._plan()
 
     def _plan(self) -> None:
-        """A policy could have the seats that it has in a slot's present lineup, or in its next."""
-        device, tables = self.env.device, self.env.device.get(self._tables)
-        now, later = self._seated[tables["lineup"]], self._seated[tables["next_lineup"]]
+        """Fix each policy's rows: its seats in each slot's present lineup, and in its next."""
+        device, seating = self.env.device, self.env.device.get(self._seating)
+        now, later = self._seated[seating["lineup"]], self._seated[seating["next_lineup"]]
         self._changing, self._candidates = not np.array_equal(now, later), {}
         for policy in np.union1d(now, later).tolist():
             slots, seats = np.nonzero((now == policy) | (later == policy))
@@ -62,27 +66,28 @@ class GpuScheduler(Scheduler):
     def _queue(self) -> Iterator[tuple[int, Rows]]:
         env = self.env
         for policy, (slots, wanted) in self._candidates.items():
-            made = [env.device.empty(len(slots), kind) for kind in (int, int, np.uint64, bool)]
-            games = env.acting, env.steps, env.keys, self._tables, self._lineups, self._fresh
-            find_turn(len(slots), slots, wanted, policy, *games, *made)
-            yield policy, Rows(slots, *made)
+            rows = Rows(
+                slots=slots,
+                seats=env.device.empty(len(slots), int),
+                indices=env.device.empty(len(slots), int),
+                keys=env.device.empty(len(slots), np.uint64),
+                start=env.device.empty(len(slots), bool),
+            )
+            find_turn(len(slots), wanted, policy, self._turns(), self._first_turn, rows)
+            yield policy, rows
 
-    def _close(self) -> None:
+    def _finish_step(self) -> None:
         env = self.env
-        self._finished.append(env.device.empty(env.slots, self._tally.buffer.dtype))
-        close_slot(
-            env.slots,
-            *(env.over, env.rewards, env.outcomes, self._action_words),
-            *(self._tables, self._returns, self._fresh, self._finished[-1]),
-        )
+        self._finished.append(env.device.empty(env.slots, self._finished_games.buffer.dtype))
+        finish_slot(env.slots, self._last_step(), self._games, self._finished[-1])
 
     def _truncated(self, policy: int) -> tuple[Array, ...]:
-        places, seats = self.env.device.arange(len(self._memory)), len(self.env.spec.seats)
-        return places // seats, places % seats
+        indices, seats = self.env.device.arange(len(self._memory)), len(self.env.spec.seats)
+        return indices // seats, indices % seats
 
 
 class OnCpu(Policy):
-    """A NumPy policy in games on a GPU. Each of its turns is copied out, so each has to wait."""
+    """Lets a NumPy policy play in games on a GPU. Each turn is copied out, and so waits."""
 
     tensors = True
 
@@ -103,45 +108,30 @@ class OnCpu(Policy):
 @Kernel
 def find_turn(
     row: int,
-    slots: Array,  # [rows]
     wanted: Array,  # [rows]: a seat, or ANY_SEAT
     policy: int,
-    acting: Array,  # [slots, seats]
-    steps: Array,  # [slots]
-    game_keys: Array,  # [slots]
-    tables: Array,  # [slots] TABLE
-    lineups: Array,  # [lineups, seats]: policies
-    fresh: Array,  # [slots, seats]
-    seats: Array,  # out, [rows], like the rest
-    places: Array,
-    keys: Array,
-    start: Array,
+    turns: Turns,
+    first_turn: Array,  # [slots, seats]
+    rows: Rows,  # its `slots` are given, and the rest is filled in
 ) -> None:
+    acting, steps, game_keys, seating, lineups = turns
+    slots, seats, indices, keys, start = rows
     slot, seat, count = slots[row], wanted[row], acting.shape[1]
     if seat == ANY_SEAT or not acting[slot, seat]:
         seat = 0
         while seat < count - 1 and not acting[slot, seat]:
             seat += 1
-    lineup = tables[slot].lineup
+    lineup = seating[slot].lineup
     own = lineups[lineup, seat] == policy and (wanted[row] == ANY_SEAT or wanted[row] == seat)
-    seats[row], places[row] = seat, slot * count + seat if own else NOWHERE
+    seats[row], indices[row] = seat, slot * count + seat if own else DROPPED
     keys[row] = key_of_turn(game_keys[slot], policy, lineup, steps[slot] * count + seat)
-    start[row] = fresh[slot, seat] or not own  # so that a stand-in gets a blank memory
+    start[row] = first_turn[slot, seat] or not own  # so that a stand-in gets a blank memory
 
 
 @Kernel
-def close_slot(
-    slot: int,
-    over: Array,  # like `close_step`'s, down to `fresh`
-    rewards: Array,
-    outcomes: Array,
-    actions: Array,
-    tables: Array,
-    returns: Array,
-    fresh: Array,
-    finished: Array,  # out, [slots]
-) -> None:
-    note_play(tables[slot], rewards[slot], actions[slot], returns[slot])
+def finish_slot(slot: int, step: Step, games: Games, finished: Array) -> None:
+    """Record a step, and write the slot's game to `finished` [slots] if it has ended."""
+    record_step(step, games, slot)
     finished[slot].lineup = UNFINISHED
-    if over[slot]:
-        file_game(finished[slot], tables[slot], outcomes[slot], returns[slot], fresh[slot])
+    if step.over[slot]:
+        record_game(step, games, slot, finished[slot])

@@ -1,4 +1,6 @@
-"""The scheduler's kernels. On the CPU each is one pass over all slots, run as a single index."""
+"""The scheduler's kernels. On the CPU most are one pass over all slots, run as a single index."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,11 +10,11 @@ from arena.engine.kernel import Kernel
 from arena.engine.layout import Record
 from arena.engine.rng import derive
 
-OPENER = 0  # the policy that plays random openings
-NOWHERE = -1  # the place of a row whose answer is dropped
+OPENING_POLICY = 0  # the policy that plays random openings
+DROPPED = -1  # the seat index of a row whose answer is not used
 
 # What the scheduler knows of the game in a slot.
-TABLE = np.dtype(
+SLOT_SEATING = np.dtype(
     [
         ("last_lineup", np.int64),
         ("lineup", np.int64),
@@ -26,103 +28,127 @@ TABLE = np.dtype(
 
 @rule
 def policy_at(lineups: Array, openings: Array, lineup: int, seat: int, step: int) -> int:
-    return OPENER if step < openings[lineup] else int(lineups[lineup, seat])
+    return OPENING_POLICY if step < openings[lineup] else int(lineups[lineup, seat])
 
 
 @rule
 def key_of_turn(game_key: np.uint64, policy: int, lineup: int, turn: int) -> np.uint64:
-    """Seat-swapped games share their chance and their opening, but not their play."""
-    return derive(derive(~game_key, 0 if policy == OPENER else 1 + lineup), turn)
+    """Return a turn's key. Seat-swapped games share their opening, but not their play."""
+    return derive(derive(~game_key, 0 if policy == OPENING_POLICY else 1 + lineup), turn)
+
+
+class Turns(NamedTuple):
+    """Whose turn it is in each slot."""
+
+    acting: Array  # [slots, seats]
+    steps: Array  # [slots]
+    game_keys: Array  # [slots]
+    seating: Array  # [slots] SLOT_SEATING
+    lineups: Array  # [lineups, seats]: the index of each seat's policy
+
+
+class Queue(NamedTuple):
+    """The acting seats, a row each, sorted by policy."""
+
+    ends: Array  # [policies]: where each policy's rows end
+    indices: Array  # [2, rows]: the slot and the seat
+    row_keys: Array  # [rows]
+
+
+class Step(NamedTuple):
+    """The step that was just played."""
+
+    over: Array  # [slots]
+    rewards: Array  # [slots, seats]
+    outcomes: Array  # [slots, seats]
+    actions: Array  # [slots, words]: as integers, whatever their kind
+
+
+class Games(NamedTuple):
+    """What the scheduler keeps of the games in progress."""
+
+    seating: Array  # [slots] SLOT_SEATING
+    returns: Array  # [slots, seats]
+    first_turn: Array  # [slots, seats]: the seat has not acted in this game
 
 
 @Kernel
-def queue_turns(
-    _: int,
-    acting: Array,  # [slots, seats]
-    steps: Array,  # [slots]
-    game_keys: Array,  # [slots]
-    tables: Array,  # [slots] TABLE
-    lineups: Array,  # [lineups, seats]: policies
-    openings: Array,  # [lineups]: steps played at random
-    ends: Array,  # out, [policies]: where each policy's rows end
-    places: Array,  # out, [2, rows]: the slot and the seat
-    keys: Array,  # out, [rows]
-) -> None:
-    """Sort the acting seats by policy, by counting, and give each a random key."""
+def group_by_policy(_: int, turns: Turns, openings: Array, queue: Queue) -> None:
+    """Sort the acting seats by policy, by counting, and give each a random key.
+
+    `openings` [lineups] is the number of steps that each lineup plays at random.
+    """
+    acting, steps, game_keys, seating, lineups = turns
+    ends, indices, keys = queue
     slots, seats = acting.shape
     for policy in range(len(ends)):
         ends[policy] = 0
     for slot in range(slots):
         for seat in range(seats):
-            policy = policy_at(lineups, openings, tables[slot].lineup, seat, steps[slot])
+            policy = policy_at(lineups, openings, seating[slot].lineup, seat, steps[slot])
             ends[policy] += acting[slot, seat]
     rows = 0
     for policy in range(len(ends)):
         ends[policy], rows = rows, rows + ends[policy]
     for slot in range(slots):
-        lineup = tables[slot].lineup
+        lineup = seating[slot].lineup
         for seat in range(seats):
             if acting[slot, seat]:
                 policy = policy_at(lineups, openings, lineup, seat, steps[slot])
                 row = ends[policy]
                 ends[policy] += 1
-                places[0, row], places[1, row] = slot, seat
+                indices[0, row], indices[1, row] = slot, seat
                 keys[row] = key_of_turn(game_keys[slot], policy, lineup, steps[slot] * seats + seat)
 
 
 @rule
-def note_play(table: Record, rewards: Array, actions: Array, returns: Array) -> None:
-    """Add a step to one slot's record."""
-    for seat in range(len(rewards)):
-        returns[seat] += rewards[seat]
-    for word in range(len(actions)):
-        table.trace = derive(table.trace, actions[word])
-        actions[word] = -1
+def record_step(step: Step, games: Games, slot: int) -> None:
+    """Add a step to one slot's returns and to its hash of actions, and clear the actions."""
+    seating = games.seating[slot]
+    for seat in range(step.rewards.shape[1]):
+        games.returns[slot, seat] += step.rewards[slot, seat]
+    for word in range(step.actions.shape[1]):
+        seating.trace = derive(seating.trace, step.actions[slot, word])
+        step.actions[slot, word] = -1
 
 
 @rule
-def file_game(game: Record, table: Record, outcomes: Array, returns: Array, fresh: Array) -> None:
-    """Write one slot's finished game down, and seat its next lineup."""
-    game.lineup, game.trace, table.last_trace = table.lineup, table.trace, table.trace
-    table.last_lineup, table.lineup, table.trace = table.lineup, table.next_lineup, 0
-    for seat in range(len(outcomes)):
-        game.scores[seat], game.returns[seat] = outcomes[seat], returns[seat]
-        returns[seat], fresh[seat] = 0, True
+def record_game(step: Step, games: Games, slot: int, out: Record) -> None:
+    """Write one slot's finished game to `out`, and seat the slot's next lineup."""
+    seating = games.seating[slot]
+    out.lineup, out.trace, seating.last_trace = seating.lineup, seating.trace, seating.trace
+    seating.last_lineup, seating.lineup, seating.trace = seating.lineup, seating.next_lineup, 0
+    for seat in range(step.outcomes.shape[1]):
+        out.scores[seat], out.returns[seat] = step.outcomes[slot, seat], games.returns[slot, seat]
+        games.returns[slot, seat], games.first_turn[slot, seat] = 0, True
 
 
 @Kernel
-def close_step(
-    _: int,
-    over: Array,  # [slots]
-    rewards: Array,  # [slots, seats]
-    outcomes: Array,  # [slots, seats]
-    actions: Array,  # [slots, words]: as integers, whatever their kind
-    tables: Array,  # [slots] TABLE
-    returns: Array,  # [slots, seats]
-    fresh: Array,  # [slots, seats]: the seat has not acted in this game
-    finished: Array,  # out: the tally's buffer
-    filled: Array,  # [1]: how much of it is in use
-) -> None:
-    for slot in range(len(over)):
-        note_play(tables[slot], rewards[slot], actions[slot], returns[slot])
-        if over[slot]:
-            file_game(finished[filled[0]], tables[slot], outcomes[slot], returns[slot], fresh[slot])
+def finish_step(_: int, step: Step, games: Games, finished: Array, filled: Array) -> None:
+    """Record a step, and append the games that it ended to `finished[: filled[0]]`."""
+    for slot in range(len(step.over)):
+        record_step(step, games, slot)
+        if step.over[slot]:
+            record_game(step, games, slot, finished[filled[0]])
             filled[0] += 1
 
 
+class RewardTerms(NamedTuple):
+    """The reward terms of the step that was just played."""
+
+    gains: Array  # [slots, seats, terms]: what the step added to each
+    weights: Array  # [terms]
+    rewards: Array  # [slots, seats]: the weighted gains are added to these
+    totals: Array  # [slots, terms + 1]: sums over one policy's seats, and last a count of steps
+
+
 @Kernel
-def pay_terms(
-    slot: int,
-    terms: Array,  # [slots, seats, terms]: what the last step added to each
-    weights: Array,  # [terms]
-    over: Array,  # [slots]
-    tables: Array,  # [slots] TABLE
-    lineups: Array,  # [lineups, seats]: policies
-    policy: int,
-    rewards: Array,  # [slots, seats], added to
-    totals: Array,  # [slots, terms + 1], added to: over the policy's seats, and then their steps
+def add_reward_terms(
+    slot: int, shaping: RewardTerms, over: Array, turns: Turns, policy: int
 ) -> None:
-    lineup = tables[slot].last_lineup if over[slot] else tables[slot].lineup
+    terms, weights, rewards, totals = shaping
+    seating, lineups = turns.seating, turns.lineups
+    lineup = seating[slot].last_lineup if over[slot] else seating[slot].lineup
     for seat in range(terms.shape[1]):
         own = lineups[lineup, seat] == policy
         totals[slot, len(weights)] += own
@@ -131,17 +157,17 @@ def pay_terms(
             totals[slot, term] += terms[slot, seat, term] * own
 
 
-def scatter(target: Array, places: Array, values: Array) -> None:
-    """`target[places] = values`, but for the places that a GPU leaves at NOWHERE."""
+def scatter(target: Array, indices: Array, values: Array) -> None:
+    """Set `target[indices] = values`, except where a GPU left an index at DROPPED."""
     if isinstance(target, np.ndarray):
-        target[places] = values
+        target[indices] = values
     else:
-        rows = len(places)
-        scatter_row(rows, target.reshape(len(target), -1), places, values.reshape(rows, -1))
+        rows = len(indices)
+        scatter_row(rows, target.reshape(len(target), -1), indices, values.reshape(rows, -1))
 
 
 @Kernel
-def scatter_row(row: int, target: Array, places: Array, values: Array) -> None:
-    if places[row] != NOWHERE:
+def scatter_row(row: int, target: Array, indices: Array, values: Array) -> None:
+    if indices[row] != DROPPED:
         for column in range(values.shape[1]):
-            target[places[row], column] = values[row, column]
+            target[indices[row], column] = values[row, column]

@@ -1,4 +1,4 @@
-"""Who sits where."""
+"""Lineups, which say who sits in each seat, and the random openings that vary their games."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from arena.errors import ArenaError
 
 
 def rotations(spec: Spec, players: Sequence[str]) -> list[Lineup]:
-    """The lineups that pass the players through the teams. Too few players take several each."""
+    """Return lineups that rotate the players through the teams. A player may take several."""
     return [
         tuple(players[(team + turn) % spec.teams % len(players)] for team in spec.team_of_seat)
         for turn in range(spec.teams)
@@ -41,7 +41,7 @@ def check_lineups(view: LeagueView, lineups: Mapping[Lineup, float], matchmaker:
 
 
 class Uniform(Policy):
-    """Any legal action, with equal chance."""
+    """Plays a legal action uniformly at random."""
 
     tensors = True
 
@@ -53,7 +53,7 @@ class Uniform(Policy):
 
 
 def usual_opening(env: Environment) -> int:
-    """Enough random steps for about a thousand openings, but at most a quarter of a game."""
+    """Return enough random steps for about 1,000 openings, but at most a quarter of a game."""
     steps, openings = 0, 1.0
     env.reset(0, numbers=np.zeros(1, int))
     while openings < 1000 and steps < min(env.spec.step_limit // 4, 10) and env.acting.any():

@@ -1,4 +1,4 @@
-"""A fixed number of games between given players, with the seats rotated."""
+"""Matches: a fixed or sequential number of games between given players, and their summary."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence, Sized
@@ -22,6 +22,7 @@ from arena.play.scheduler import Scheduler
 from arena.play.sprt import PAIR_SCORES, Sprt
 
 MAX_GAMES = 1 << 30
+Z_95 = 1.959964
 
 
 def check_teams(game: AnyGame, players: Sized) -> None:
@@ -43,7 +44,7 @@ def check_series(game: AnyGame, games: int, opening: int | None) -> None:
 
 
 def batch_size_for(game: AnyGame) -> int:
-    """How many games to play at once. Each of a foreign game's is a Python object."""
+    """Return how many games to play at once. Each of a foreign game's is a Python object."""
     return 64 if isinstance(game, ForeignGame) else 2048
 
 
@@ -63,37 +64,34 @@ def play_series(
 
     One turn through them has the same chance and opening, and with `same_deals` so does that turn
     in every pairing. Every game that starts is finished, since taking the first to end would favour
-    short ones. If given, `on_recorded` gets the record of each wave of games.
+    short ones. If given, `on_recorded` gets the record of each batch of games.
     """
     sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
-    waves = -(-total // (batch or batch_size_for(game)))
-    env = make_env(game, -(-total // waves))
+    batches = -(-total // (batch or batch_size_for(game)))
+    env = make_env(game, -(-total // batches))
     lineups = [lineup for pairing in pairings for lineup in pairing]
     scheduler = Scheduler(env, policies, lineups, opening=opening)
     for first in range(0, total, env.slots):
         pairing, number = np.divmod(np.arange(first, min(first + env.slots, total)), games)
         deal, turn = np.divmod(number, sizes[pairing])
         numbers = deal if same_deals else (pairing << 32) + deal
-        wave = scheduler, seed, numbers, (sizes.cumsum() - sizes)[pairing] + turn
+        started = scheduler, seed, numbers, (sizes.cumsum() - sizes)[pairing] + turn
         with threads_for(game):
             if on_recorded:
-                chronicle = ReplayRecorder(*wave)
+                recorder = ReplayRecorder(*started)
                 while env.acting.any():
-                    chronicle.step()
-                on_recorded(chronicle)
+                    recorder.step()
+                on_recorded(recorder)
             else:
-                play_batch(*wave)
+                play_batch(*started)
     return scheduler.results()
 
 
 def play_batch(scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
     """Play the games of these numbers to their ends, one a slot, with these lineups."""
-    scheduler.deal(seed, numbers, lineups)
+    scheduler.start_games(seed, numbers, lineups)
     while scheduler.env.acting.any():
         scheduler.step()
-
-
-Z_95 = 1.959964
 
 
 def play_until_decided(
@@ -113,16 +111,16 @@ def play_until_decided(
     sides = np.equal.outer(spec.team_of_seat, (0, 1))  # [seats, teams]
     played, seen = 0, np.zeros(0, np.uint64)
     while not test.accepted and (
-        wave := min(test.next_wave(), env.slots // 2, games // 2 - played)
+        pairs := min(test.next_batch(), env.slots // 2, games // 2 - played)
     ):
-        numbers, turns = np.divmod(np.arange(2 * wave), 2)
+        numbers, turns = np.divmod(np.arange(2 * pairs), 2)
         with threads_for(game):
             play_batch(scheduler, seed, played + numbers, turns)
-        played += wave
-        leads = np.sign(np.subtract(*(env.outcomes[: 2 * wave] @ sides / sides.sum(axis=0)).T))
+        played += pairs
+        leads = np.sign(np.subtract(*(env.outcomes[: 2 * pairs] @ sides / sides.sum(axis=0)).T))
         quarters = (2 + leads[::2] - leads[1::2]).astype(int)
         if scheduler.repeatable.all():  # a repeated pair is no new evidence
-            traces = child_keys(*scheduler.last_traces()[: 2 * wave].reshape(-1, 2).T)
+            traces = child_keys(*scheduler.last_traces()[: 2 * pairs].reshape(-1, 2).T)
             traces, firsts = np.unique(traces, return_index=True)
             quarters, seen = quarters[firsts[~np.isin(traces, seen)]], np.union1d(seen, traces)
             if not len(quarters):
@@ -133,24 +131,42 @@ def play_until_decided(
 
 @dataclass(frozen=True, kw_only=True)
 class PlayerRecord:
-    """How one player fared. With more than two teams, a win is an unshared first place."""
+    """One player's results. With more than two teams, a win is an unshared first place.
+
+    Attributes:
+        name: The player, as it was named.
+        wins: The games that it won.
+        draws: The games in which it shared the first place.
+        losses: The games in which another team finished ahead.
+        score: Its mean points against each other team, from 0 to 1.
+        low: The lower end of the score's 95% interval.
+        high: The upper end.
+        mean_return: The mean return of one of its seats in one game.
+    """
 
     name: str
     wins: int
     draws: int
     losses: int
-    score: float  # points against each other team, from 0 to 1
-    low: float  # the 95% interval of the score
+    score: float
+    low: float
     high: float
-    mean_return: float  # for one of its seats in one game
+    mean_return: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class MatchReport(Report):
-    """The result of a match."""
+    """The result of a match.
+
+    Attributes:
+        games: The number of games played.
+        distinct_games: How many of them differ. It is fewer when players repeat themselves.
+        players: A `PlayerRecord` for each player.
+        sprt: The sequential test, if one was asked for.
+    """
 
     games: int
-    distinct_games: int  # fewer than `games` when deterministic players repeat themselves
+    distinct_games: int
     players: list[PlayerRecord]
     sprt: Sprt | None = None
 
@@ -161,13 +177,13 @@ def summarise(spec: Spec, names: Sequence[str], results: Sequence[Result]) -> Ma
     distinct = sum(result.samples for result in results)
     players = []
     for name in names:
-        by_place = {1.0: 0, 0.5: 0, 0.0: 0}
+        by_result = {1.0: 0, 0.5: 0, 0.0: 0}
         earned = returned = 0.0
         for result in results:
             scores = dict(result.by_team(spec))
             own = scores.pop(name)
             against = [points(own, other) for other in scores.values()] or [0.5]
-            by_place[min(against)] += result.games
+            by_result[min(against)] += result.games
             earned += result.games * sum(against) / len(against)
             returns = [r for n, r in zip(result.lineup, result.returns, strict=True) if n == name]
             returned += sum(returns) / len(returns)
@@ -175,9 +191,9 @@ def summarise(spec: Spec, names: Sequence[str], results: Sequence[Result]) -> Ma
         players.append(
             PlayerRecord(
                 name=name,
-                wins=by_place[1.0],
-                draws=by_place[0.5],
-                losses=by_place[0.0],
+                wins=by_result[1.0],
+                draws=by_result[0.5],
+                losses=by_result[0.0],
                 score=earned / games,
                 low=low,
                 high=high,
@@ -188,7 +204,7 @@ def summarise(spec: Spec, names: Sequence[str], results: Sequence[Result]) -> Ma
 
 
 def wilson_interval(score: float, samples: int) -> tuple[float, float]:
-    """A 95% interval that stays honest at 0 and 1. Draws only make it cautious."""
+    """Return Wilson's 95% interval, which holds up at 0 and 1. Draws make it cautious."""
     shrink = Z_95**2 / samples
     centre = (score + shrink / 2) / (1 + shrink)
     reach = math.sqrt(shrink * score * (1 - score) + shrink**2 / 4) / (1 + shrink)

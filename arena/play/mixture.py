@@ -13,10 +13,13 @@ from arena.engine.sampling import sample
 
 
 class Mixture(Policy):
-    """The first number of its memory is the part that was drawn. The rest is that part's own."""
+    """Plays one of several policies, drawn at each seat's first turn.
+
+    The first number of its memory is the index of that policy. The rest is the policy's own.
+    """
 
     def __init__(self, spec: Spec, parts: Sequence[Policy], shares: Array) -> None:
-        """`shares` is [seats, parts], and each seat's need not add up to 1."""
+        """Mix the parts by `shares` [seats, parts], which need not add up to 1."""
         self.parts, self.shares = list(parts), shares / shares.sum(axis=1, keepdims=True)
         self._dtype = spec.actions.dtype
         self.memory_size = 1 + max(part.memory_size for part in parts)
@@ -31,8 +34,8 @@ class Mixture(Policy):
         memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
         action, value = np.zeros(len(memory), self._dtype), np.full(len(memory), np.nan, np.float32)
         probabilities = np.zeros(request.mask.shape, np.float32)
-        for place in np.unique(memory[:, 0]):
-            part, rows = self.parts[int(place)], np.flatnonzero(memory[:, 0] == place)
+        for index in np.unique(memory[:, 0]):
+            part, rows = self.parts[int(index)], np.flatnonzero(memory[:, 0] == index)
             decision = part.act(_narrow(request, rows, part))
             action[rows] = decision.action
             if decision.probabilities is not None:

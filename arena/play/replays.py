@@ -1,4 +1,4 @@
-"""Making replays of the games that a scheduler plays, and playing them again."""
+"""Records games as replays, plays replays again, and reads them as demonstrations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,8 @@ from arena.formats.replay import SUFFIX, MoveAnnotation, Replay
 from arena.formats.snapshot import identify
 from arena.play.scheduler import Scheduler, Turn
 
-LIKELIEST = 7
+LIKELIEST = 7  # the actions whose probabilities an annotation keeps
+MAX_FILES = 100_000
 
 
 class ReplayRecorder:
@@ -26,29 +27,29 @@ class ReplayRecorder:
     def __init__(self, scheduler: Scheduler, seed: int, numbers: Array, lineups: Array) -> None:
         self._scheduler, self._seed, self._numbers = scheduler, seed, numbers
         self.env, self.lineups = scheduler.env, [scheduler.lineups[each] for each in lineups]
-        scheduler.deal(seed, numbers, lineups)
+        scheduler.start_games(seed, numbers, lineups)
         self.actions: list[Array] = []  # for each step, [slots, seats, ...]
-        self.thoughts: list[list[MoveAnnotation]] = [[] for _ in numbers]
+        self.annotations: list[list[MoveAnnotation]] = [[] for _ in numbers]
         self.openings = np.zeros(self.env.slots, int)
         self._checksums = _digest(np.zeros(self.env.slots, np.uint64), self.env)
 
     def step(self) -> None:
-        """One step of every game that goes on."""
+        """Play one step of every game that goes on."""
         env = self.env
         playing = env.acting.any(axis=1)
         actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
         for turn in self._scheduler.step():
-            slots, seats = np.divmod(turn.places, env.acting.shape[1])
+            slots, seats = np.divmod(turn.indices, env.acting.shape[1])
             actions[slots, seats] = turn.decision.action
             if turn.name:
-                self._note_thoughts(turn, slots, seats)
+                self._annotate(turn, slots, seats)
             else:
                 self.openings[slots] = len(self.actions) + 1
         self.actions.append(actions)
         self._checksums[playing] = _digest(self._checksums, env)[playing]
 
     def replay(self, slot: int, name: str, game: AnyGame, ratings: Mapping[str, float]) -> Replay:
-        """A slot's finished game. `name` is the game's, with its options."""
+        """Return a slot's finished game. `name` is the game's, with its options."""
         players = list(self.lineups[slot])
         return Replay(
             game=name,
@@ -60,24 +61,24 @@ class ReplayRecorder:
             number=int(self._numbers[slot]),
             actions=np.array([step[slot] for step in self.actions[: self.env.steps[slot]]]),
             opening=int(self.openings[slot]),
-            thoughts=self.thoughts[slot],
+            annotations=self.annotations[slot],
             checksum=int(self._checksums[slot]),
         )
 
-    def _note_thoughts(self, turn: Turn, slots: Array, seats: Array) -> None:
-        odds, values = turn.decision.probabilities, turn.decision.value
+    def _annotate(self, turn: Turn, slots: Array, seats: Array) -> None:
+        probs, values = turn.decision.probabilities, turn.decision.value
         for row, (slot, seat) in enumerate(zip(slots.tolist(), seats.tolist(), strict=True)):
             likeliest = []
-            if odds is not None and turn.decision.action.ndim == 1:
-                best = np.lexsort((-odds[row], ~turn.request.mask[row]))[:LIKELIEST]
+            if probs is not None and turn.decision.action.ndim == 1:
+                best = np.lexsort((-probs[row], ~turn.request.mask[row]))[:LIKELIEST]
                 legal = sorted(best[turn.request.mask[row, best]].tolist())
-                likeliest = [(action, round(float(odds[row, action]), 3)) for action in legal]
+                likeliest = [(action, round(float(probs[row, action]), 3)) for action in legal]
             value = None if values is None else round(float(values[row]), 3)
-            self.thoughts[slot].append(MoveAnnotation(len(self.actions), seat, value, likeliest))
+            self.annotations[slot].append(MoveAnnotation(len(self.actions), seat, value, likeliest))
 
 
 def step_through(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Iterator[Environment]:
-    """The replay's game at its start and after each step. A fault is raised where it shows."""
+    """Yield the replay's game at its start and after each step, and verify its checksum."""
     for trait, own in identify(game.spec).items():
         if (then := replay.identity.get(trait)) != own:
             raise ArenaError(
@@ -113,7 +114,7 @@ def step_through(game: AnyGame, replay: Replay, *, drawn: bool = False) -> Itera
 
 
 def _digest(checksums: Array, env: Environment) -> Array:
-    """Rounded, so that the last bits of a float may differ between machines."""
+    """Add a step to the checksums [slots]. Floats are rounded, as machines differ slightly."""
     acting = env.acting.reshape(-1, 1)
     seen = np.where(
         acting, env.spec.flatten(env.observations.reshape(-1, *env.observations.shape[2:])), 0
@@ -128,11 +129,8 @@ def _digest(checksums: Array, env: Environment) -> Array:
     return digest
 
 
-MAX_FILES = 100_000
-
-
 def read_demonstrations(game: AnyGame, folder: Path, player: str = "") -> Demonstrations:
-    """Every decision in the folder's replays, or only the named player's. Openings are left out."""
+    """Return the decisions in a folder's replays, or one player's, without the openings."""
     files = sorted(
         path for path in folder.rglob("*") if path.suffix.lower() in (SUFFIX, ".msgpack")
     )

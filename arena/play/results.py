@@ -24,11 +24,11 @@ class Result:
 
     @property
     def samples(self) -> int:
-        """What the games are worth as evidence: a repeat of a game tells nothing new."""
+        """The number of independent games. A repeat of a game tells nothing new."""
         return self.games if self.distinct is None else self.distinct
 
     def by_team(self, spec: Spec) -> list[tuple[str, float]]:
-        """Each team's player (that of its first seat) and its score (the mean of its seats')."""
+        """Return each team's player (that of its first seat) and its seats' mean score."""
         teams = []
         for team in range(spec.teams):
             seats = [seat for seat, own in enumerate(spec.team_of_seat) if own == team]
@@ -37,16 +37,16 @@ class Result:
 
 
 def points(own: float, other: float) -> float:
-    """1 for a win, 0.5 for a draw and 0 for a loss."""
+    """Return 1 for a win, 0.5 for a draw and 0 for a loss."""
     return (1 + (own > other) - (own < other)) / 2
 
 
 def merged_by_ranking(results: Sequence[Result]) -> list[Result]:
-    """One for each lineup and order of finish, with mean scores. They earn the same points."""
+    """Merge the results with the same lineup and order of finish, averaging their scores."""
     groups: dict[tuple[Lineup, tuple[int, ...]], list[Result]] = {}
     for result in results:
-        places = tuple(map(sorted(result.scores).index, result.scores))
-        groups.setdefault((result.lineup, places), []).append(result)
+        ranks = tuple(map(sorted(result.scores).index, result.scores))
+        groups.setdefault((result.lineup, ranks), []).append(result)
     merged = []
     for (lineup, _), group in groups.items():
         games = [result.games for result in group]
@@ -65,8 +65,8 @@ class _Total:
     traces: list[Array] = field(default_factory=list)
 
 
-class Tally:
-    """A buffer that a kernel fills with finished games, folded into totals when it runs short."""
+class ResultBuffer:
+    """Collects finished games from a kernel, and adds them to totals when it is nearly full."""
 
     def __init__(self, seats: int, slots: int, repeatable: Array) -> None:
         row = [
@@ -82,12 +82,12 @@ class Tally:
         self._totals: dict[tuple[int, tuple[float, ...]], _Total] = {}
 
     def make_room(self) -> None:
-        """See to it that every slot can finish a game in the next step."""
+        """Make sure that every slot can finish a game in the next step."""
         if self.filled[0] + self._slots > len(self.buffer):
             self._fold()
 
     def results(self, lineups: Sequence[Lineup]) -> list[Result]:
-        """All games so far."""
+        """Return all games so far."""
         self._fold()
         return [
             Result(
@@ -109,11 +109,11 @@ class Tally:
         if not (np.isfinite(games["scores"]).all() and np.isfinite(games["returns"]).all()):
             raise ArenaError("The game gave a score or a reward that is NaN or infinite.")
         # Sorting one hash a game is many times faster than sorting rows.
-        kinds = child_keys(0, games["lineup"])
+        hashes = child_keys(0, games["lineup"])
         for column in games["scores"].T:
-            kinds = child_keys(kinds, column.view(np.uint32))
-        order = np.argsort(kinds, kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+            hashes = child_keys(hashes, column.view(np.uint32))
+        order = np.argsort(hashes, kind="stable")
+        for group in np.split(order, np.flatnonzero(np.diff(hashes[order])) + 1):
             if not len(group):
                 continue
             lineup, scores = int(games["lineup"][group[0]]), games["scores"][group[0]]

@@ -1,4 +1,4 @@
-"""Records what the scheduler plays as rollouts for one learner."""
+"""Rollouts: recording the scheduler's games for one learner, and estimating advantages."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,15 +16,15 @@ from arena.play.scheduler import Scheduler, Turn
 EXTRA = "extra:"  # keeps a policy's own columns apart from the standard ones
 
 
-class Recorder:
-    """Cuts endless play into rollouts, without losing the decisions that straddle a cut."""
+class RolloutRecorder:
+    """Cuts endless play into rollouts, without losing the decisions that straddle two."""
 
     def __init__(self, scheduler: Scheduler, name: str, policy: Policy) -> None:
         self._scheduler, self._name, env = scheduler, name, scheduler.env
         self._device = device = env.device
         self._last: tuple[Rollout, dict[str, Array]] | None = None  # with its columns
         self._carried: dict[str, Any] = {
-            "places": device.zeros(0, np.int64),
+            "places": device.zeros(0, np.int64),  # slot * seats + seat
             "values": device.zeros(0, np.float32),
             "rewards": device.zeros(0, np.float32),
             "columns": {
@@ -33,7 +33,7 @@ class Recorder:
                 "action": device.zeros(0, env.spec.actions.dtype),
             },
         }
-        # A GPU cannot say when a game is cut short, but no slot's are closer together than this.
+        # A GPU cannot say when a game is truncated, but a slot's truncations are this far apart.
         self._valued_every = env.spec.step_limit if device.is_gpu and not policy.memory_size else 1
         self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms) + 1), np.float64)
 
@@ -45,7 +45,7 @@ class Recorder:
         played = device.full(shape, -1, env.spec.actions.dtype)
         values, outcomes = (device.full(shape, np.nan, np.float32) for _ in range(2))
         rewards, final_values = (device.zeros(shape, np.float32) for _ in range(2))
-        ended, cut = (device.zeros(shape, bool) for _ in range(2))
+        ended, truncated = (device.zeros(shape, bool) for _ in range(2))
 
         rows, valued = len(carried["places"]), 0
         if rows:
@@ -57,22 +57,27 @@ class Recorder:
         for time in range(1, 1 + time_steps):
             for turn in self._scheduler.step(played[time]):
                 if turn.decision.value is not None:
-                    scatter(values[time].ravel(), turn.places, turn.decision.value)
+                    scatter(values[time].ravel(), turn.indices, turn.decision.value)
                 if turn.name == self._name:
-                    scatter(row[time].ravel(), turn.places, rows + device.arange(len(turn.places)))
-                    rows += len(turn.places)
+                    scatter(
+                        row[time].ravel(), turn.indices, rows + device.arange(len(turn.indices))
+                    )
+                    rows += len(turn.indices)
                     for key, column in _columns(turn, device).items():
                         parts.setdefault(key, []).append(column)
-            stepped = env.rewards, env.terminated, env.truncated, env.over, env.outcomes
-            note_step(env.slots, *stepped, rewards[time], ended[time], cut[time], outcomes[time])
+            stepped = _Stepped(env.rewards, env.terminated, env.truncated, env.over, env.outcomes)
+            stored = _Stored(rewards[time], ended[time], truncated[time], outcomes[time])
+            store_step(env.slots, stepped, stored)
             if len(weights):
-                self._scheduler.pay_terms(self._name, weights, rewards[time], self.term_totals)
+                self._scheduler.add_reward_terms(
+                    self._name, weights, rewards[time], self.term_totals
+                )
             if time in (valued + self._valued_every, time_steps):
                 since, valued = slice(valued + 1, time + 1), time
-                if device.is_gpu or cut[since].any():
-                    worth = self._scheduler.value_truncated(self._name)
-                    final_values[since] = device.xp.where(cut[since], worth, 0)
-        self._scheduler.catch_up()
+                if device.is_gpu or truncated[since].any():
+                    bootstrap = self._scheduler.value_truncated(self._name)
+                    final_values[since] = device.xp.where(truncated[since], bootstrap, 0)
+        self._scheduler.synchronise()
 
         columns = {key: device.concatenate(part) for key, part in parts.items()}
         rollout = Rollout(
@@ -98,29 +103,29 @@ class Recorder:
         self._carried, self._last = moved(carried | {"columns": columns}, self._device.put), None
 
     def carried(self) -> dict[str, Any]:
-        """Each seat's last decision, where its game goes on, as plain data."""
+        """Return each seat's last decision, where its game goes on, as plain data."""
         return moved(self._open_decisions(), self._device.get)
 
     def _open_decisions(self) -> dict[str, Any]:
         if self._last is None:
             return self._carried
         (rollout, columns), device = self._last, self._device
-        timeline = rollout.row, rollout.values, rollout.rewards, rollout.ended
-        row, values, rewards, ended = (array.reshape(len(array), -1) for array in timeline)
-        times, owed = device.empty(row.shape[1], np.int64), device.empty(row.shape[1], np.float32)
-        find_open_decision(len(times), row, rewards, ended, times, owed)
-        places = device.where_true(times != NO_ROW)
-        rows = row[times[places], places]
+        timeline = _timeline(rollout)
+        row, values, seats = timeline.row, timeline.values, timeline.row.shape[1]
+        times, rewards_since = device.empty(seats, np.int64), device.empty(seats, np.float32)
+        find_open_decision(seats, timeline, times, rewards_since)
+        indices = device.where_true(times != NO_ROW)
+        rows = row[times[indices], indices]
         return {
-            "places": places,
-            "values": values[times[places], places],
-            "rewards": owed[places],
+            "places": indices,
+            "values": values[times[indices], indices],
+            "rewards": rewards_since[indices],
             "columns": {key: device.take(column, rows) for key, column in columns.items()},
         }
 
 
 def moved(arrays: dict[str, Any], move: Callable[[Array], Array]) -> dict[str, Any]:
-    """Nested tables of arrays, with each array moved."""
+    """Apply `move` to each array of some nested dicts."""
     return {k: moved(v, move) if isinstance(v, dict) else move(v) for k, v in arrays.items()}
 
 
@@ -133,93 +138,125 @@ def _columns(turn: Turn, device: Device) -> dict[str, Array]:
     } | {EXTRA + key: device.copy(extra) for key, extra in turn.decision.extras.items()}
 
 
+class _Stepped(NamedTuple):
+    """The environment's arrays after a step: [slots, seats], but for `over` [slots]."""
+
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    over: Array
+    outcomes: Array
+
+
+class _Stored(NamedTuple):
+    """A rollout's arrays at one time, each [slots, seats]."""
+
+    rewards: Array
+    ended: Array
+    truncated: Array
+    outcomes: Array
+
+
 @Kernel
-def note_step(
-    slot: int,
-    paid: Array,  # [slots, seats], like all that give no shape
-    terminated: Array,
-    truncated: Array,
-    over: Array,  # [slots]
-    scores: Array,
-    rewards: Array,  # out, like the rest
-    ended: Array,
-    cut: Array,
-    outcomes: Array,
-) -> None:
-    for seat in range(paid.shape[1]):
-        rewards[slot, seat], cut[slot, seat] = paid[slot, seat], truncated[slot, seat]
-        ended[slot, seat] = terminated[slot, seat] | truncated[slot, seat]
-        if over[slot]:
-            outcomes[slot, seat] = scores[slot, seat]
+def store_step(slot: int, env: _Stepped, out: _Stored) -> None:
+    for seat in range(env.rewards.shape[1]):
+        out.rewards[slot, seat] = env.rewards[slot, seat]
+        out.truncated[slot, seat] = env.truncated[slot, seat]
+        out.ended[slot, seat] = env.terminated[slot, seat] | env.truncated[slot, seat]
+        if env.over[slot]:
+            out.outcomes[slot, seat] = env.outcomes[slot, seat]
+
+
+class _Timeline(NamedTuple):
+    """A rollout's arrays over time, each as [time, slots * seats]."""
+
+    row: Array
+    values: Array
+    rewards: Array
+    ended: Array
+    final_values: Array
+
+
+def _timeline(rollout: Rollout) -> _Timeline:
+    arrays = (getattr(rollout, name) for name in _Timeline._fields)
+    return _Timeline(*(array.reshape(len(array), -1) for array in arrays))
 
 
 @Kernel
 def find_open_decision(
-    place: int,
-    row: Array,  # [time, places], like rewards and ended
-    rewards: Array,
-    ended: Array,
-    times: Array,  # out, [places]: when the seat last decided, or NO_ROW if that game has ended
-    owed: Array,  # out, [places]: its rewards since
+    seat: int,
+    timeline: _Timeline,
+    times: Array,  # out, [slots * seats]: when the seat last decided, or NO_ROW if its game ended
+    rewards_since: Array,  # out, [slots * seats]
 ) -> None:
-    times[place], owed[place] = NO_ROW, 0
+    row, rewards, ended = timeline.row, timeline.rewards, timeline.ended
+    times[seat], rewards_since[seat] = NO_ROW, 0
     for time in range(len(row) - 1, -1, -1):
-        if ended[time, place]:
+        if ended[time, seat]:
             return
-        owed[place] += rewards[time, place]
-        if row[time, place] != NO_ROW:
-            times[place] = time
+        rewards_since[seat] += rewards[time, seat]
+        if row[time, seat] != NO_ROW:
+            times[seat] = time
             return
 
 
 class Estimates(NamedTuple):
-    """What a rollout says of the learner's decisions."""
+    """The advantages and returns of a rollout's decisions.
 
-    rows: Array  # the decisions whose sequel is known; the others return in the next rollout
-    advantages: Array  # [rollout's rows] float32
-    returns: Array  # [rollout's rows] float32: the targets for the values
+    Attributes:
+        rows: The decisions whose next state is known. The others come again in the next rollout.
+        advantages: [rollout's rows] float32.
+        returns: [rollout's rows] float32: the targets for the values.
+    """
+
+    rows: Array
+    advantages: Array
+    returns: Array
 
 
 @accepts_old_names
 def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) -> Estimates:
-    """Rewards between a seat's turns are summed, and `discount` applies once a turn."""
-    count, device = len(rollout.action), Device.of(rollout.row)
-    known = device.zeros(count, bool)
-    advantages, returns = device.zeros(count, np.float32), device.zeros(count, np.float32)
-    timeline = rollout.row, rollout.values, rollout.rewards, rollout.ended, rollout.final_values
-    by_place = [array.reshape(len(array), -1) for array in timeline]
-    sweep_back(
-        by_place[0].shape[1],
-        *by_place,
-        *(float(discount), float(gae_lambda)),
-        *(known, advantages, returns),
+    """Return the `rows`, `advantages` and `returns` of a rollout, by GAE (Schulman et al., 2016).
+
+    Along each seat's own turns, `A[t] = delta[t] + discount * gae_lambda * A[t + 1]`, where
+    `delta[t] = r[t] + discount * V[t + 1] - V[t]`. The rewards between two turns are summed, and
+    `discount` applies once a turn. A truncated game bootstraps from its `final_values`.
+    """
+    count, device, timeline = len(rollout.action), Device.of(rollout.row), _timeline(rollout)
+    out = _GaeOutputs(
+        known=device.zeros(count, bool),
+        advantages=device.zeros(count, np.float32),
+        returns=device.zeros(count, np.float32),
     )
-    return Estimates(device.where_true(known), advantages, returns)
+    config = _GaeConfig(discount=float(discount), gae_lambda=float(gae_lambda))
+    compute_gae(timeline.row.shape[1], timeline, config, out)
+    return Estimates(device.where_true(out.known), out.advantages, out.returns)
+
+
+class _GaeConfig(NamedTuple):
+    discount: float
+    gae_lambda: float
+
+
+class _GaeOutputs(NamedTuple):
+    known: Array  # [rows] bool: the decision's next state is in this rollout
+    advantages: Array  # [rows]
+    returns: Array  # [rows]
 
 
 @Kernel
-def sweep_back(
-    place: int,
-    row: Array,  # [time, places], like the next four
-    values: Array,
-    rewards: Array,
-    ended: Array,
-    final_values: Array,
-    discount: float,
-    gae_lambda: float,
-    known: Array,  # out, [rows], like the next two
-    advantages: Array,
-    returns: Array,
-) -> None:
-    has_sequel, reward, ahead = False, 0.0, 0.0
+def compute_gae(seat: int, timeline: _Timeline, config: _GaeConfig, out: _GaeOutputs) -> None:
+    row, values, rewards, ended, final_values = timeline
+    known, advantages, returns = out
+    has_next, reward, next_value = False, 0.0, 0.0
     for time in range(len(row) - 1, -1, -1):
-        if ended[time, place]:
-            has_sequel, reward, ahead = True, 0.0, final_values[time, place]
-        reward += rewards[time, place]
-        decision = row[time, place]
+        if ended[time, seat]:
+            has_next, reward, next_value = True, 0.0, final_values[time, seat]
+        reward += rewards[time, seat]
+        decision = row[time, seat]
         if decision != NO_ROW:
-            value = values[time, place]
-            target = reward + discount * ahead if has_sequel else value
-            known[decision], returns[decision] = has_sequel, target
+            value = values[time, seat]
+            target = reward + config.discount * next_value if has_next else value
+            known[decision], returns[decision] = has_next, target
             advantages[decision] = target - value
-            has_sequel, reward, ahead = True, 0.0, value + gae_lambda * (target - value)
+            has_next, reward, next_value = True, 0.0, value + config.gae_lambda * (target - value)

@@ -1,4 +1,4 @@
-"""Many policies in one batch of games: one call to each policy a step."""
+"""The scheduler: many policies in one batch of games, with one call to each policy a step."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,16 +13,28 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError, explain
-from arena.play.kernels import OPENER, TABLE, close_step, pay_terms, queue_turns, scatter
+from arena.play.kernels import (
+    OPENING_POLICY,
+    SLOT_SEATING,
+    Games,
+    Queue,
+    RewardTerms,
+    Step,
+    Turns,
+    add_reward_terms,
+    finish_step,
+    group_by_policy,
+    scatter,
+)
 from arena.play.lineups import Uniform, usual_opening
-from arena.play.results import Result, Tally
+from arena.play.results import Result, ResultBuffer
 
 
 class Turn(NamedTuple):
     """One policy's part in one step."""
 
     name: str  # empty for a random opening
-    places: Array  # [rows]: slot * seats + seat; on a GPU, NOWHERE for a stand-in
+    indices: Array  # [rows]: slot * seats + seat; on a GPU, DROPPED for a stand-in
     request: Request
     decision: Decision
 
@@ -30,11 +42,11 @@ class Turn(NamedTuple):
 class Rows(NamedTuple):
     """The seats that one policy is asked about."""
 
-    slots: Array  # [rows], like the rest
-    seats: Array
-    places: Array
-    keys: Array
-    start: Array
+    slots: Array  # [rows]
+    seats: Array  # [rows]
+    indices: Array  # [rows], as in `Turn`
+    keys: Array  # [rows] uint64
+    start: Array  # [rows] bool: the seat's first decision of its game
 
 
 class Scheduler:
@@ -49,11 +61,15 @@ class Scheduler:
         training: bool = False,
         opening: int | None = None,
     ) -> None:
-        """The first `opening` steps are random; by default only where games could not differ."""
+        """Prepare to play these lineups.
+
+        The first `opening` steps of each game are random. By default that happens only in lineups
+        whose games could not otherwise differ.
+        """
         self.env, self.lineups, self._training = env, list(lineups), training
         self._policies = [("", Uniform(env.spec.actions)), *policies.items()]
-        self._index = index = {name: place for place, name in enumerate(policies, start=1)}
-        self._seated = np.array([[index[name] for name in lineup] for lineup in lineups])
+        self._index = {name: index for index, name in enumerate(policies, start=1)}
+        self._seated = np.array([[self._index[name] for name in lineup] for lineup in lineups])
 
         varied = training or env.spec.chance
         # [lineups] bool: whether nothing but the opening makes its games differ
@@ -66,33 +82,40 @@ class Scheduler:
             self._openings = np.full(len(lineups), opening)
 
         device, shape = env.device, (env.slots, len(env.spec.seats))
-        slots, places = env.slots, math.prod(shape)
+        slots, all_seats = env.slots, math.prod(shape)
         memory_size = max(policy.memory_size for policy in policies.values())
-        self._tally, self._lineups = Tally(shape[1], slots, repeatable), device.put(self._seated)
-        self._tables = device.zeros(slots, TABLE)
+        self._finished_games, self._lineups = (
+            ResultBuffer(shape[1], slots, repeatable),
+            device.put(self._seated),
+        )
+        self._seating = device.zeros(slots, SLOT_SEATING)
         self._returns = device.zeros(shape, np.float64)
-        self._fresh = device.full(shape, True, bool)
-        self._memory = device.zeros((places, memory_size), np.float32)
+        self._first_turn = device.full(shape, True, bool)
+        self._memory = device.zeros((all_seats, memory_size), np.float32)
         self._actions = device.full(shape, -1, env.spec.actions.dtype)  # [slots, seats, ...]
         self._action_words = self._actions.reshape(slots, -1).view(device.xp.int64)
         self._action_rows = self._actions.reshape(-1, *self._actions.shape[2:])
-        self._ends = np.zeros(len(self._policies), np.int64)
-        self._places, self._keys = np.zeros((2, places), np.int64), np.zeros(places, np.uint64)
+        self._queued = Queue(
+            ends=np.zeros(len(self._policies), np.int64),
+            indices=np.zeros((2, all_seats), np.int64),
+            row_keys=np.zeros(all_seats, np.uint64),
+        )
+        self._games = Games(self._seating, self._returns, self._first_turn)
         self._observations, self._masks = _gather(env.observations), _gather(env.masks)
 
-    def deal(self, seed: int, numbers: Array, lineups: Array) -> None:
+    def start_games(self, seed: int, numbers: Array, lineups: Array) -> None:
         """Start the games of these numbers, one a slot, with these lineups (both [games] int)."""
         self.env.reset(seed, numbers=numbers)
         self.seat(np.resize(lineups, self.env.slots))
 
     def seat(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for games that are about to start."""
-        self._tables["lineup"] = self.env.device.put(lineups)
+        self._seating["lineup"] = self.env.device.put(lineups)
         self.seat_next(lineups)
 
     def seat_next(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for when its present game has ended."""
-        self._tables["next_lineup"] = self.env.device.put(lineups)
+        self._seating["next_lineup"] = self.env.device.put(lineups)
 
     def step(self, played: Array | None = None) -> list[Turn]:
         """Ask each policy for the actions of its seats, and play them.
@@ -104,21 +127,22 @@ class Scheduler:
             played[...] = self._actions
         with self._naming_players():
             self.env.step(self._actions)
-        self._close()
+        self._finish_step()
         return turns
 
-    def catch_up(self) -> None:
-        """At the end of a rollout: a GPU's results are read only here."""
+    def synchronise(self) -> None:
+        """Read the results that a GPU has gathered. The CPU has nothing to do here."""
 
-    def pay_terms(self, name: str, weights: Array, rewards: Array, totals: Array) -> None:
+    def add_reward_terms(self, name: str, weights: Array, rewards: Array, totals: Array) -> None:
         """Add the last step's reward terms to `rewards`, and a policy's share to `totals`."""
-        env, seating = self.env, (self._tables, self._lineups, self._index[name])
-        pay_terms(env.slots, env.terms, weights, env.over, *seating, rewards, totals)
+        env = self.env
+        shaping = RewardTerms(gains=env.terms, weights=weights, rewards=rewards, totals=totals)
+        add_reward_terms(env.slots, shaping, env.over, self._turns(), self._index[name])
 
     def value_truncated(self, name: str) -> Array:
-        """[slots, seats]: a policy's values of the games that the step limit has just cut short."""
-        env, place = self.env, self._index[name]
-        policy, (slots, seats) = self._policies[place][1], self._truncated(place)
+        """Return a policy's values [slots, seats] of the games that were just truncated."""
+        env, index = self.env, self._index[name]
+        policy, (slots, seats) = self._policies[index][1], self._truncated(index)
         values, device = env.device.zeros(env.acting.shape, np.float32), env.device
         if len(slots):
             request = Request(
@@ -133,70 +157,69 @@ class Scheduler:
         return values
 
     def results(self) -> list[Result]:
-        """The games finished so far."""
-        return self._tally.results(self.lineups)
+        """Return the games finished so far."""
+        return self._finished_games.results(self.lineups)
 
     def last_traces(self) -> Array:
-        """[slots] uint64: a hash of the actions in each slot's last finished game."""
-        return self._tables["last_trace"]
+        """Return a hash [slots] uint64 of the actions in each slot's last finished game."""
+        return self._seating["last_trace"]
 
     def save(self) -> dict[str, Any]:
-        """The unfinished games, with their lineups."""
+        """Return the unfinished games, with their lineups."""
         get = self.env.device.get
-        playing, seating = np.unique(get(self._tables["lineup"]), return_inverse=True)
+        playing, seating = np.unique(get(self._seating["lineup"]), return_inverse=True)
         return {
             "env": self.env.save(),
             "lineups": [self.lineups[lineup] for lineup in playing],
             "seating": seating,
             "returns": get(self._returns),
-            "fresh": get(self._fresh),
+            "fresh": get(self._first_turn),
             "memory": get(self._memory),
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Carry on from `save`. Its lineups must be among this scheduler's."""
         self.env.restore(saved["env"])
-        places = np.array([self.lineups.index(tuple(lineup)) for lineup in saved["lineups"]])
-        self.seat(places[saved["seating"]])
+        indices = np.array([self.lineups.index(tuple(lineup)) for lineup in saved["lineups"]])
+        self.seat(indices[saved["seating"]])
         put, width = self.env.device.put, min(self._memory.shape[1], saved["memory"].shape[1])
-        self._returns[:], self._fresh[:] = put(saved["returns"]), put(saved["fresh"])
+        self._returns[:], self._first_turn[:] = put(saved["returns"]), put(saved["fresh"])
         self._memory[:, :width] = put(saved["memory"][:, :width])
 
+    def _turns(self) -> Turns:
+        env = self.env
+        return Turns(env.acting, env.steps, env.keys, self._seating, self._lineups)
+
+    def _last_step(self) -> Step:
+        return Step(self.env.over, self.env.rewards, self.env.outcomes, self._action_words)
+
     def _queue(self) -> Iterator[tuple[int, Rows]]:
-        """Each policy that has something to decide, with its rows."""
-        env, start = self.env, 0
-        queue_turns(
-            1,
-            *(env.acting, env.steps, env.keys, self._tables, self._lineups, self._openings),
-            *(self._ends, self._places, self._keys),
-        )
-        for policy, end in enumerate(self._ends.tolist()):
+        """Yield each policy that has something to decide, with its rows."""
+        queue, start = self._queued, 0
+        group_by_policy(1, self._turns(), self._openings, queue)
+        for policy, end in enumerate(queue.ends.tolist()):
             if end > start:
-                slots, seats = self._places[:, start:end]
-                places = slots * self._actions.shape[1] + seats
-                fresh = self._fresh.take(places)
-                yield policy, Rows(slots, seats, places, self._keys[start:end], fresh)
+                slots, seats = queue.indices[:, start:end]
+                indices = slots * self._actions.shape[1] + seats
+                first_turn = self._first_turn.take(indices)
+                yield policy, Rows(slots, seats, indices, queue.row_keys[start:end], first_turn)
             start = end
 
-    def _close(self) -> None:
-        env, tally = self.env, self._tally
-        tally.make_room()
-        close_step(
-            1,
-            *(env.over, env.rewards, env.outcomes, self._action_words),
-            *(self._tables, self._returns, self._fresh, tally.buffer, tally.filled),
-        )
+    def _finish_step(self) -> None:
+        finished = self._finished_games
+        finished.make_room()
+        finish_step(1, self._last_step(), self._games, finished.buffer, finished.filled)
 
     def _truncated(self, policy: int) -> tuple[Array, ...]:
-        lineups = np.where(self.env.over, self._tables["last_lineup"], self._tables["lineup"])
+        lineups = np.where(self.env.over, self._seating["last_lineup"], self._seating["lineup"])
         return np.nonzero(self.env.truncated & (self._seated[lineups] == policy))
 
     def _ask(self, index: int, rows: Rows) -> Turn:
         env, (name, policy), device = self.env, self._policies[index], self.env.device
-        slots, seats, places, keys, start = rows
+        slots, seats, indices, keys, start = rows
         memory = device.zeros((len(slots), 0), np.float32)
         if policy.memory_size:
-            memory = device.xp.where(start[:, None], 0, self._memory[places, : policy.memory_size])
+            memory = device.xp.where(start[:, None], 0, self._memory[indices, : policy.memory_size])
         central = policy.uses_global_state and self._training
         request = Request(
             observation=self._observations(slots, seats),
@@ -214,13 +237,13 @@ class Scheduler:
             action = decision.action
         except Exception as error:
             raise ArenaError(f"Player '{name}' failed: {explain(error)}") from error
-        scatter(self._action_rows, places, self._checked(name, action, len(slots)))
-        if index != OPENER:
-            scatter(self._fresh.reshape(-1), places, device.zeros(len(slots), bool))
+        scatter(self._action_rows, indices, self._checked(name, action, len(slots)))
+        if index != OPENING_POLICY:
+            scatter(self._first_turn.reshape(-1), indices, device.zeros(len(slots), bool))
         if policy.memory_size:
             kept = memory if decision.memory is None else decision.memory
-            scatter(self._memory[:, : policy.memory_size], places, kept)
-        return Turn(name, places, request, decision)
+            scatter(self._memory[:, : policy.memory_size], indices, kept)
+        return Turn(name, indices, request, decision)
 
     def _checked(self, name: str, action: Array, rows: int) -> Array:
         action = action if self.env.device.is_gpu else np.asarray(action)
@@ -238,12 +261,12 @@ class Scheduler:
         try:
             yield
         except IllegalActionError as error:
-            name = self.lineups[int(self._tables["lineup"][error.slot])][error.seat]
+            name = self.lineups[int(self._seating["lineup"][error.slot])][error.seat]
             raise ArenaError(f"Player '{name}' made an illegal move. {error}") from error
 
 
 def _gather(source: Array) -> Callable[[Array, Array], Array]:
-    """`source[slots, seats]`. NumPy is much faster if each row is one block of bytes."""
+    """Return a quick `source[slots, seats]`: NumPy gathers blocks of bytes much faster."""
     if not isinstance(source, np.ndarray):
         return lambda slots, seats: source[slots, seats]
     flat = source.reshape((*source.shape[:2], -1), copy=False)
@@ -261,9 +284,9 @@ def ask(
     start: Array | None = None,
     repeat: int = 0,
 ) -> Decision:
-    """The policy's decision for these acting seats, by default as if it had not acted before.
+    """Ask a policy about some acting seats, outside any scheduler.
 
-    Each `repeat` asks with other random keys.
+    By default it answers as if it had not acted before. Each `repeat` asks with other random keys.
     """
     streams = child_keys(~env.keys[slots], repeat)
     keys = child_keys(streams, env.steps[slots] * len(env.spec.seats) + seats)

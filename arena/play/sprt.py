@@ -1,7 +1,8 @@
-"""A match that stops once it is decided: the sequential probability ratio test.
+"""The sequential probability ratio test (Wald, 1945), which stops a match once it is decided.
 
-A sample is a pair of games on the same chance and opening with the seats swapped, worth 0, 1/4,
-1/2, 3/4 or 1. Each hypothesis is the likeliest distribution over those that has its mean.
+A sample is a pair of games on the same chance and opening with the seats swapped. It scores 0, 1/4,
+1/2, 3/4 or 1. Each hypothesis is the likeliest distribution over those scores that has its mean,
+as in the generalised SPRT of chess engine testing.
 """
 
 import math
@@ -17,17 +18,27 @@ PAIR_SCORES = np.linspace(0, 1, 5)
 EMPTY_BIN = 0.001
 ERROR_RATE = 0.05  # of each kind
 MAX_ELO = 2000
-FIRST_WAVE, LAST_WAVE = 16, 1024  # pairs; between these, a wave adds an eighth to those played
+MIN_BATCH, MAX_BATCH = 16, 1024  # pairs; between these, a batch adds an eighth to those played
 
 
 @dataclass(kw_only=True)
 class Sprt:
-    """Whether the first player leads the second by `elo1` (H1) rather than by `elo0` (H0)."""
+    """Tests whether the first player leads the second by `elo1` (H1) or by `elo0` (H0).
+
+    Attributes:
+        elo0: The lead under H0.
+        elo1: The lead under H1.
+        pairs: How many pairs of games scored 0, 1/4, 1/2, 3/4 and 1.
+        llr: The log-likelihood ratio of H1 to H0.
+        lower: The ratio at which H0 is accepted.
+        upper: The ratio at which H1 is accepted.
+        accepted: "H0", "H1", or None while undecided.
+    """
 
     elo0: float
     elo1: float
-    pairs: list[int] = field(default_factory=lambda: [0] * len(PAIR_SCORES))  # by score
-    llr: float = 0.0  # the log-likelihood ratio
+    pairs: list[int] = field(default_factory=lambda: [0] * len(PAIR_SCORES))
+    llr: float = 0.0
     lower: float = math.log(ERROR_RATE / (1 - ERROR_RATE))
     upper: float = math.log((1 - ERROR_RATE) / ERROR_RATE)
     accepted: Literal["H0", "H1"] | None = None
@@ -39,9 +50,9 @@ class Sprt:
                 f"not {self.elo0:g} and {self.elo1:g}."
             )
 
-    def next_wave(self) -> int:
-        """How many pairs to play before looking again."""
-        return min(max(FIRST_WAVE, sum(self.pairs) // 8), LAST_WAVE)
+    def next_batch(self) -> int:
+        """Return how many pairs to play before looking again."""
+        return min(max(MIN_BATCH, sum(self.pairs) // 8), MAX_BATCH)
 
     def add(self, pairs: Array) -> None:
         """Count more pairs, by score, and decide if that is enough."""
@@ -52,10 +63,18 @@ class Sprt:
 
 
 def _log_likelihood(counts: Array, elo: float) -> float:
-    """Up to a constant. The likeliest chances are frequency / (1 + pull * (score - mean))."""
+    """Return the log-likelihood, up to a constant, of the likeliest distribution with this Elo.
+
+    Its probabilities are `frequency / (1 + multiplier * (score - mean))`, where bisection finds
+    the Lagrange multiplier.
+    """
     gaps = PAIR_SCORES - 1 / (1 + 10 ** (-elo / 400))
     low, high = -1 / gaps[-1], -1 / gaps[0]
     for _ in range(48):
-        pull = (low + high) / 2
-        low, high = (pull, high) if counts @ (gaps / (1 + pull * gaps)) > 0 else (low, pull)
-    return float(-counts @ np.log1p(pull * gaps))
+        multiplier = (low + high) / 2
+        low, high = (
+            (multiplier, high)
+            if counts @ (gaps / (1 + multiplier * gaps)) > 0
+            else (low, multiplier)
+        )
+    return float(-counts @ np.log1p(multiplier * gaps))

@@ -1,4 +1,4 @@
-"""One spell of training: the context that a learner is handed."""
+"""The contexts that a learner trains in: live games, or rollouts that collectors played."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 from arena.play.gpu_scheduler import GpuScheduler
 from arena.play.results import Result
-from arena.play.rollouts import Recorder, moved
+from arena.play.rollouts import RolloutRecorder, moved
 from arena.play.scheduler import Scheduler
 
 MAX_ROLLOUT_BYTES = 16 << 30
@@ -44,9 +44,10 @@ class LiveContext(Context):
         device: Device = CPU,
         term_weights: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
-        """An earlier spell's `unfinished` games go on against the opponents they began with.
+        """Prepare one training job.
 
-        `progress` is the run's at the spell's start and end. It ends after `steps` or `seconds`.
+        An earlier job's `unfinished` games go on against the opponents that they began with.
+        `progress` is the run's at the job's start and end. It ends after `steps` or `seconds`.
         `term_weights` has the weights of reward terms at the run's start and end.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
@@ -69,7 +70,7 @@ class LiveContext(Context):
         self._scheduler = (
             GpuScheduler(*seating) if device.is_gpu else Scheduler(*seating, training=True)
         )
-        self._name, self._recorder = name, Recorder(self._scheduler, name, learner.policy)
+        self._name, self._recorder = name, RolloutRecorder(self._scheduler, name, learner.policy)
 
         shares = np.cumsum(list(lineups.values())) / sum(lineups.values())
         blocks = np.searchsorted(shares, (np.arange(env.slots) + 0.5) / env.slots)
@@ -109,31 +110,31 @@ class LiveContext(Context):
         return make_env(self._game, slots, device=self.device)
 
     def results(self) -> list[Result]:
-        """The games that ended during this spell."""
+        """Return the games that ended during this job."""
         return self._scheduler.results()
 
     def term_means(self) -> dict[str, float]:
-        """Each reward term, unweighted, for one of the learner's seats in a thousand steps.
+        """Return each reward term, unweighted, for one of the learner's seats in 1,000 steps.
 
-        Not in a game: those of fixed length end together, so a spell's count of them jumps about.
+        A mean for each game would jump about, since games of fixed length end together.
         """
         *totals, steps = self.device.get(self._recorder.term_totals).sum(axis=0).tolist()
         named = zip(self._game.spec.reward_terms, totals, strict=True)
         return {term: 1000 * total / steps for term, total in named if steps}
 
     def unfinished(self) -> dict[str, Any]:
-        """The games in progress, as plain data for the next spell."""
+        """Return the games in progress, as plain data for the next job."""
         games, decisions = self._scheduler.save(), self._recorder.carried()
         return {"layout": self._layout, "games": games, "decisions": decisions}
 
 
 def pack_rollout(rollout: Rollout) -> bytes:
-    """From either device."""
+    """Return a rollout as bytes, from either device."""
     return pack("rollout", moved(vars(rollout), Device.of(rollout.row).get))
 
 
 class CollectedContext(Context):
-    """Its budget is the rollouts that it was given, unless its `seconds` run out first."""
+    """Serves a learner the rollouts that collectors played, until they or `seconds` run out."""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
 class Register(Protocol):
-    """What a registration hook is handed."""
+    """The function that a registration hook calls for each thing that it offers."""
 
     def __call__(self, name: str, target: Any, summary: str = "") -> None:
         """Offer `target` under `name`. A `module:attribute` string is imported when needed."""
@@ -69,9 +69,9 @@ def on_league_event(event: "LeagueEvent") -> None:
 
 @hookspec(firstresult=True)
 def _playlist_of(name: str) -> Any:
-    """The games to show, if the name is that of a run."""
+    """Return the games to show, if the name is that of a run."""
 
 
 @hookspec(firstresult=True)
 def _rating_of(name: str) -> float | None:
-    """The Elo of a player, if it is a member of a run."""
+    """Return the Elo of a player, if it is a member of a run."""

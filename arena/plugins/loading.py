@@ -1,4 +1,4 @@
-"""Games and players from the way that they are written on the command line."""
+"""Builds games, players, agents and matchmakers from their names and options."""
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
@@ -17,12 +17,13 @@ from arena.play.mixture import Mixture
 from arena.plugins.options import check_options, split_options
 from arena.plugins.registry import registry
 
+Product = TypeVar("Product")
 HUMAN = "human"
 PlayerLike = str | PathLike[str] | Policy
 
 
 def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
-    """The game that a name such as `rps,rounds=5` stands for."""
+    """Return the game that a name such as `rps,rounds=5` stands for."""
     if isinstance(game, AnyGame):
         if options:
             raise ArenaError(f"'{game.spec.name}' is already loaded. Give options with its name.")
@@ -32,7 +33,7 @@ def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
 
 
 def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
-    """A bot by name, a snapshot file, a run folder's best, or `RUN@MEMBER`, with any options."""
+    """Return the policy of a bot, a snapshot file, a run's best, or `RUN@MEMBER`."""
     name, written = split_options(fspath(player))
     if name.lower() == HUMAN:
         raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
@@ -42,18 +43,15 @@ def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: 
 def load_players(
     game: AnyGame, players: Sequence[PlayerLike], person: Callable[[], Policy] | None = None
 ) -> dict[str, Policy]:
-    """Policies by name. A name that comes twice gets its place added. `person` makes `human`."""
+    """Return policies by name. A repeated name gets a number. `person` makes `human`."""
     policies: dict[str, Policy] = {}
-    for place, player in enumerate(players, start=1):
+    for position, player in enumerate(players, start=1):
         name = type(player).__name__ if isinstance(player, Policy) else fspath(player)
         if person and name.lower() == HUMAN:
             name, player = HUMAN, person()
         policy = player if isinstance(player, Policy) else load_player(game, player)
-        policies[f"{name} ({place})" if name in policies else name] = policy
+        policies[f"{name} ({position})" if name in policies else name] = policy
     return policies
-
-
-Product = TypeVar("Product")
 
 
 def build(kind: str, name: str, options: Mapping[str, Any], product: type[Product]) -> Product:
@@ -71,7 +69,7 @@ def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
 
 
 def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
-    """A policy from what the name resolved to: a snapshot, or an opponent's factory."""
+    """Return a policy from what the name resolved to: a snapshot, or an opponent's factory."""
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
     spec = game.spec
@@ -92,7 +90,7 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
 
 
 def starts_program(name: str) -> bool:
-    """Whether the opponent of that name runs another program, which a file must not cause."""
+    """Return whether that opponent runs another program, which a file must not cause."""
     entry = registry().entry("opponent", name)
     return bool(entry and getattr(entry.load(), "starts_program", False))
 

@@ -32,7 +32,7 @@ class Entry:
     plugin: str
 
     def load(self) -> Any:
-        """The registered object, imported if need be."""
+        """Return the registered object, imported if need be."""
         if not isinstance(self.target, str):
             return self.target
         try:
@@ -45,12 +45,12 @@ class Entry:
 
 
 class Registry:
-    """A plugin is in it whole or not at all, and a broken one stops no other."""
+    """Holds what plugins register. Each is in whole or not at all, and none stops another."""
 
     def __init__(self) -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.plugins: list[str] = []
-        self.files: dict[Path, bytes] = {}  # the unpackaged plugins' places and sources
+        self.files: dict[Path, bytes] = {}  # the unpackaged plugins' paths and sources
         self.failures: dict[str, str] = {}  # plugin -> cause
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
@@ -88,11 +88,11 @@ class Registry:
         self.files[path.absolute()] = path.read_bytes()
 
     def entry(self, kind: str, name: str) -> Entry | None:
-        """What is registered under a name, in any letter case."""
+        """Return what is registered under a name, in any letter case."""
         return self.entries[kind].get(name.lower())
 
     def find(self, kind: str, name: str) -> Any:
-        """The object that a name stands for, registered or resolved by a plugin."""
+        """Return the object that a name stands for, registered or resolved by a plugin."""
         if entry := self.entry(kind, name):
             return entry.load()
         if (resolved := self.hook.resolve_name(kind=kind, name=name)) is not None:
@@ -127,7 +127,7 @@ class Registry:
 
 @cache
 def registry() -> Registry:
-    """The plugins installed here. Arena's own come first, so their names cannot be taken."""
+    """Return the installed plugins. Arena's own load first, so their names cannot be taken."""
     found = Registry()
     points = entry_points(group=hooks.PROJECT)
     for point in sorted(

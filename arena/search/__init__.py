@@ -1,1 +1,1 @@
-"""Looking ahead, compiled together with a game's rules."""
+"""Tree search and alpha-beta, compiled together with a game's rules."""

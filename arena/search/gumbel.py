@@ -1,4 +1,11 @@
-"""Gumbel search guided by an evaluator, which sees one leaf of every tree in each call."""
+"""Gumbel search (Danihelka et al., 2022), guided by a policy-and-value network.
+
+At the root, sequential halving shares the simulations among the actions with the highest
+`gumbel + logit + sigma(q)`, where `sigma(q) = (50 + most visits) * value_scale * q`. Below the
+root, actions are selected by PUCT. The improved policy is `softmax(logit + sigma(completed q))`.
+
+All trees of a batch advance together, so each call of the evaluator sees one leaf of each.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,37 +19,43 @@ from arena.arrays import Array, Device
 from arena.contracts.game import AnyGame, Game, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import require_fair_search
-from arena.engine.game_kernels import look_of
+from arena.engine.game_kernels import observer_of
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype
 from arena.engine.rng import derive, fraction
 from arena.errors import ArenaError
-from arena.search.positions import moves_of, slots_of
+from arena.search.lookahead import lookahead_of
+from arena.search.positions import slots_of
 from arena.search.tree import (
     NONE,
     PROVEN,
     ROOT,
-    TERMS,
-    Forest,
+    SEARCH_CONFIG,
     Tree,
-    growth_of,
+    TreeBuffer,
+    Trees,
     is_finished,
     is_lost,
-    is_provable,
-    settle,
+    is_solvable,
+    search_steps,
 )
 
-EXPLORATION = 0.75  # PUCT's constant, for scores from 0 to 1
+PUCT_CONSTANT = 0.75  # for scores from 0 to 1
+MAX_CANDIDATES = 16  # the root actions that sequential halving starts with
+MAXVISIT_INIT = 50  # the paper's c_visit
 
 # (observations [rows, ...], seats [rows]) -> logits [rows, actions], scores [rows, seats]
 Evaluator = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class GuidedSearch(Policy):
-    """Its probabilities are the evaluator's policy, improved by what the search found.
+    """A policy that improves on an evaluator by Gumbel search (Danihelka et al., 2022).
 
-    Its extras are `scores` and `action_scores` ([rows, seats]: what each seat can expect under
-    that policy, and after the chosen action) and `simulations` (fewer after a proof).
+    Its `probabilities` are the improved policy. Its extras are:
+
+    - `scores` [rows, seats]: what each seat can expect under that policy;
+    - `action_scores` [rows, seats]: what each seat can expect after the chosen action;
+    - `simulations` [rows]: how many were run, which is fewer after a proof.
     """
 
     searches = True
@@ -58,54 +71,69 @@ class GuidedSearch(Policy):
         value_scale: float = 0.2,
         tensors: bool = False,
     ) -> None:
-        """`temperature` scales the noise at the root, which is 1 in training games.
+        """Prepare to search a compiled game.
 
-        With `value_scale`, the whole range of scores is worth that many logits for each visit to
-        the most visited action, plus fifty. `tensors` says that the evaluator takes those too.
+        Args:
+            evaluator: From observations [rows, ...] and seats [rows] to logits [rows, actions]
+                and each seat's expected score [rows, seats].
+            simulations: The budget for each move.
+            temperature: The scale of the Gumbel noise at the root. It is 1 in training games.
+            value_scale: How far values outweigh logits. The whole range of scores is worth
+                `value_scale * (50 + the most visits to an action)` logits.
+            tensors: Whether the evaluator also takes torch tensors on a GPU.
         """
         game, self.tensors = require_fair_search(game), tensors
-        self.deterministic = temperature == 0 and is_provable(game) and not game.spec.chance
+        self.deterministic = temperature == 0 and is_solvable(game) and not game.spec.chance
         self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
-        self._forest, self._kernels = Forest(game, simulations), _kernels(game)
+        self._buffer, self._kernels = TreeBuffer(game, simulations), _kernels(game)
         self._observation = observation_dtype(game)
         worst, best = game.spec.score_range
-        terms = simulations, 0, value_scale / (best - worst), worst, EXPLORATION * (best - worst)
-        self._terms = np.array([terms], TERMS)
+        self._config = config = np.zeros(1, SEARCH_CONFIG)
+        config["simulations"], config["worst_score"] = simulations, worst
+        config["value_scale"] = value_scale / (best - worst)
+        config["exploration"] = PUCT_CONSTANT * (best - worst)
 
     def act(self, request: Request) -> Decision:
+        """Search from each row's position in `request.simulator`."""
         slots, rows, device = slots_of(request), len(request.seat), Device.of(request.seat)
-        self._terms["noise"] = 1 if request.training else self._temperature
-        action, spent = device.zeros((2, rows), np.int64)
-        policy = device.zeros(request.mask.shape, np.float32)
+        self._config["noise"] = 1 if request.training else self._temperature
+        action, simulations = device.zeros((2, rows), np.int64)
         scores, action_scores = device.zeros((2, rows, len(self._spec.seats)), np.float32)
-        for batch in self._forest.batches(rows, device):
+        probs = device.zeros(request.mask.shape, np.float32)
+        summary = _Summary(action, probs, scores, action_scores, simulations)
+        for batch in self._buffer.batches(rows, device):
             self._search(slots[batch], request.seat[batch], device)
-            found = [each[batch] for each in (action, policy, scores, action_scores, spent)]
-            self._kernels.conclude(len(found[0]), *self._forest.arrays, *found)
+            part = _Summary(*(array[batch] for array in summary))
+            summarise_root(batch.stop - batch.start, self._buffer.trees, part)
         return Decision(
             action=action,
-            probabilities=policy,
+            probabilities=probs,
             value=scores[device.arange(rows), request.seat],
-            extras={"scores": scores, "action_scores": action_scores, "simulations": spent},
+            extras={"scores": scores, "action_scores": action_scores, "simulations": simulations},
         )
 
     def evaluate(self, request: Request) -> Array:
+        """Return the evaluator's own values [rows], without a search."""
         scores = self._evaluate(request.observation, request.seat)[1]
         return scores[Device.of(scores).arange(len(scores)), request.seat]
 
     def _search(self, slots: Array, seats: Array, device: Device) -> None:
-        forest, trees = self._forest.arrays, device.arange(len(slots))
-        leaves, seats = device.empty(len(slots), self._observation), device.copy(seats)
-        self._kernels.begin(len(trees), *forest, slots, device.put(self._terms), leaves, seats)
-        for _ in range(1 + self._terms["simulations"][0]):  # the root's is no simulation
+        trees, count = self._buffer.trees, len(slots)
+        leaves = _Leaves(
+            trees=device.arange(count),
+            observations=device.empty(count, self._observation),
+            seats=device.copy(seats),
+        )
+        self._kernels.begin(count, trees, slots, device.put(self._config), leaves)
+        for _ in range(1 + self._config["simulations"][0]):  # the root's is no simulation
             # A GPU cannot say which trees have finished, so their last leaves are evaluated again.
-            logits, scores = self._evaluate(leaves["value"], seats.clip(min=0))
-            self._kernels.resume(len(trees), *forest, trees, logits, scores, leaves, seats)
-            if not device.is_gpu and seats.min() == NONE:
-                waiting = np.flatnonzero(seats != NONE)
+            logits, scores = self._evaluate(leaves.observations["value"], leaves.seats.clip(min=0))
+            self._kernels.resume(len(leaves.trees), trees, logits, scores, leaves)
+            if not device.is_gpu and leaves.seats.min() == NONE:
+                waiting = np.flatnonzero(leaves.seats != NONE)
                 if not len(waiting):
                     return
-                trees, leaves, seats = (each.take(waiting) for each in (trees, leaves, seats))
+                leaves = _Leaves(*(array.take(waiting) for array in leaves))
 
     def _evaluate(self, observations: Array, seats: Array) -> tuple[Array, Array]:
         logits, scores = self._evaluator(observations, seats)
@@ -119,165 +147,32 @@ class GuidedSearch(Policy):
         return packed(logits, np.float32), packed(scores, np.float32)
 
 
+class _Leaves(NamedTuple):
+    """The nodes that wait for the evaluator, one for each unfinished search."""
+
+    trees: Array  # [rows] int: the index of the leaf's tree
+    observations: Array  # [rows], see `observation_dtype`
+    seats: Array  # [rows] int: the seat to act, or NONE once that search has finished
+
+
+class _Summary(NamedTuple):
+    """What the searches found at their roots."""
+
+    action: Array  # [rows]
+    probs: Array  # [rows, actions]
+    scores: Array  # [rows, seats]
+    action_scores: Array  # [rows, seats]
+    simulations: Array  # [rows]
+
+
 class _Kernels(NamedTuple):
-    begin: Kernel
-    resume: Kernel
-    conclude: Kernel
+    begin: Kernel  # roots each tree, and gives its first leaf
+    resume: Kernel  # takes each leaf's evaluation, and gives the next leaf
 
 
 @rule
-def choose(tree: Tree, index: int) -> int:
-    head = tree.head
-    if index != ROOT:
-        return best_below_root(tree, tree.nodes[index], head.terms)
-    visits = scheduled_visits(head.candidates, head.terms.simulations, head.simulations)
-    return best_at_root(tree, head.terms, visits)
-
-
-@rule
-def take_evaluation(tree: Tree, logits: Array, scores: Array) -> None:
-    head = tree.head
-    node = tree.nodes[head.leaf]
-    peak, total, candidates = np.float32(-math.inf), np.float32(0), 0
-    for place in range(node.first, node.end):
-        edge = tree.edges[place]
-        edge.logit = np.float32(-math.inf)
-        if is_candidate(tree, node, edge, head.terms):
-            edge.logit = logits[edge.action]
-            peak = max(peak, edge.logit)
-            candidates += 1
-    for place in range(node.first, node.end):
-        edge = tree.edges[place]
-        edge.logit -= peak
-        edge.prior = math.exp(edge.logit)
-        total += edge.prior
-    for place in range(node.first, node.end):
-        edge = tree.edges[place]
-        if edge.status == PROVEN:
-            edge.prior = 0
-        else:
-            edge.prior, edge.values[node.seat] = edge.prior / total, scores[node.seat]
-    node.estimate = scores[node.seat]
-    for seat in range(len(scores)):
-        head.now.scores[seat] = scores[seat]
-    if head.leaf == ROOT:
-        head.candidates = min(candidates, MAX_CANDIDATES)
-
-
-@Kernel
-def conclude(
-    row: int,
-    heads: Array,
-    nodes: Array,
-    edges: Array,
-    tables: Array,
-    actions: Array,  # out, [rows], like the rest
-    policies: Array,  # [rows, actions]
-    scores: Array,  # [rows, seats]
-    action_scores: Array,  # [rows, seats]
-    spent: Array,
-) -> None:
-    tree = Tree(heads[row], nodes[row], edges[row], tables[row])
-    root, terms = tree.nodes[ROOT], tree.head.terms
-    mixed, scale = completion(tree, root, terms)
-    peak, most = np.float32(-math.inf), 0
-    for place in range(root.first, root.end):
-        edge = tree.edges[place]
-        if is_candidate(tree, root, edge, terms):
-            peak = max(peak, improved_logit(edge, root.seat, mixed, scale))
-            most = max(most, edge.visits)
-
-    total = known = 0.0
-    for place in range(root.first, root.end):
-        edge = tree.edges[place]
-        if is_candidate(tree, root, edge, terms):
-            weight = math.exp(improved_logit(edge, root.seat, mixed, scale) - peak)
-            policies[row, edge.action] = weight
-            total += weight
-            if is_known(edge):
-                known += weight + 1e-20
-                for seat in range(scores.shape[1]):
-                    scores[row, seat] += (weight + 1e-20) * edge.values[seat]
-    for place in range(root.first, root.end):
-        policies[row, tree.edges[place].action] /= total
-
-    chosen = tree.edges[best_at_root(tree, terms, most)]
-    actions[row], spent[row] = chosen.action, tree.head.simulations
-    for seat in range(scores.shape[1]):
-        scores[row, seat] /= max(known, 1e-20)
-        action_scores[row, seat] = chosen.values[seat]
-
-
-@lru_cache(maxsize=32)
-def _kernels(game: Game) -> _Kernels:
-    plant, descend, back_up = growth_of(game, choose, tactics_of(game))
-    look = look_of(game)
-
-    @rule
-    def next_leaf(tree: Tree, leaf: Record) -> int:
-        """Simulate until a node needs the evaluator. Returns its seat, or NONE at the end."""
-        head = tree.head
-        while not is_finished(tree, head.terms.simulations):
-            head.leaf = descend(tree)
-            if head.leaf != NONE:
-                seat = tree.nodes[head.leaf].seat
-                look(head.now.game.state, seat, leaf)
-                return int(seat)
-            back_up(tree)
-        return NONE
-
-    def begin(
-        row: int,
-        heads: Array,
-        nodes: Array,
-        edges: Array,
-        tables: Array,
-        slots: Array,  # [rows]
-        terms: Array,  # [1]
-        leaves: Array,  # out, [rows]
-        seats: Array,  # [rows]
-    ) -> None:
-        tree = Tree(heads[row], nodes[row], edges[row], tables[row])
-        plant(tree, slots[row], seats[row])
-        own, given = tree.head.terms, terms[0]
-        own.simulations, own.noise, own.value_scale = (
-            given.simulations,
-            given.noise,
-            given.value_scale,
-        )
-        own.worst_score, own.exploration = given.worst_score, given.exploration
-        next_leaf(tree, leaves[row])
-
-    def resume(
-        row: int,
-        heads: Array,
-        nodes: Array,
-        edges: Array,
-        tables: Array,
-        trees: Array,  # [rows]: those that wait for an evaluation
-        logits: Array,  # [rows, actions]
-        scores: Array,  # [rows, seats]
-        leaves: Array,  # out, [rows]
-        seats: Array,  # out, [rows]
-    ) -> None:
-        if seats[row] == NONE:
-            return
-        index = trees[row]
-        tree = Tree(heads[index], nodes[index], edges[index], tables[index])
-        take_evaluation(tree, logits[row], scores[row])
-        back_up(tree)
-        seats[row] = next_leaf(tree, leaves[row])
-
-    return _Kernels(RulesKernel(begin), RulesKernel(resume), conclude)
-
-
-MAX_CANDIDATES = 16
-BASE_VISITS = 50
-
-
-@rule
-def scheduled_visits(candidates: int, budget: int, simulation: int) -> int:
-    """Sequential halving: how many visits the action that gets this simulation should have had."""
+def considered_visits(candidates: int, budget: int, simulation: int) -> int:
+    """Return how many visits this simulation's action should have had, by sequential halving."""
     if candidates <= 1:
         return simulation
     phases, visits = 1, 0
@@ -299,21 +194,25 @@ def is_known(edge: Record) -> Any:
 
 
 @rule
-def completion(tree: Tree, node: Record, terms: Record) -> tuple[Any, Any]:
-    """The value that stands in for untried actions, and the logits that a point is worth."""
+def mixed_value_and_scale(tree: Tree, node: Record, config: Record) -> tuple[Any, Any]:
+    """Return the mixed value that completes unvisited Q-values, and the scale of Q.
+
+    The mixed value is `(v + N * mean Q) / (1 + N)`, where `v` is the evaluator's value, `N` the
+    node's visits, and the mean is over visited actions, weighted by prior (appendix D).
+    """
     weight = weighted = np.float32(0)
-    most = 0
-    for place in range(node.first, node.end):
-        edge = tree.edges[place]
-        counts = (edge.visits > 0) & ~is_lost(edge, node.seat, terms.worst_score)
+    max_visits = 0
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        counts = (edge.visits > 0) & ~is_lost(edge, node.seat, config.worst_score)
         prior = edge.prior if counts else np.float32(0)
         weight += prior
         weighted += prior * edge.values[node.seat]
-        most = max(most, edge.visits)
+        max_visits = max(max_visits, edge.visits)
     mean = weighted / weight if weight > 0 else node.estimate
     visits = np.float32(node.visits)
     mixed = (node.estimate + visits * mean) / (np.float32(1) + visits)
-    return mixed, terms.value_scale * np.float32(BASE_VISITS + most)
+    return mixed, config.value_scale * np.float32(MAXVISIT_INIT + max_visits)
 
 
 @rule
@@ -322,92 +221,164 @@ def improved_logit(edge: Record, seat: int, mixed: Any, scale: Any) -> Any:
 
 
 @rule
-def is_candidate(tree: Tree, node: Record, edge: Record, terms: Record) -> Any:
-    """Whether the proofs leave the edge a chance of being the best."""
+def is_candidate(tree: Tree, node: Record, edge: Record, config: Record) -> Any:
+    """Return whether the proofs leave the edge a chance of being the best."""
     if node.proof == NONE:
-        return not is_lost(edge, node.seat, terms.worst_score)
+        return not is_lost(edge, node.seat, config.worst_score)
     best = tree.edges[node.proof].values[node.seat]
     return edge.status == PROVEN and edge.values[node.seat] >= best
 
 
 @rule
-def best_at_root(tree: Tree, terms: Record, visits: int) -> int:
-    """The best by noise, logit and value, of the candidates whose visits come nearest `visits`."""
+def best_at_root(tree: Tree, config: Record, visits: int) -> int:
+    """Return the best edge by `gumbel + logit + sigma(q)`, of those with nearest to `visits`."""
     root = tree.nodes[ROOT]
-    mixed, scale = completion(tree, root, terms)
+    mixed, scale = mixed_value_and_scale(tree, root, config)
     best, nearest, top = root.first + 0, 1 << 62, -math.inf
-    for place in range(root.first, root.end):
-        edge = tree.edges[place]
-        distance = abs(visits - edge.visits) + (edge.visits > visits) * terms.simulations
-        if distance <= nearest and is_candidate(tree, root, edge, terms):
+    for edge_index in range(root.first, root.end):
+        edge = tree.edges[edge_index]
+        distance = abs(visits - edge.visits) + (edge.visits > visits) * config.simulations
+        if distance <= nearest and is_candidate(tree, root, edge, config):
             score = np.float64(improved_logit(edge, root.seat, mixed, scale))
-            if terms.noise > 0:
-                luck = np.float32(-math.log(fraction(derive(~tree.head.rng.key, edge.action))))
-                score -= terms.noise * math.log(luck)
+            if config.noise > 0:
+                exponential = np.float32(
+                    -math.log(fraction(derive(~tree.header.rng.key, edge.action)))
+                )
+                score -= config.noise * math.log(exponential)
             if distance < nearest or score > top:
-                best, nearest, top = place, distance, score
+                best, nearest, top = edge_index, distance, score
     return int(best)
 
 
 @rule
-def best_below_root(tree: Tree, node: Record, terms: Record) -> int:
-    """By PUCT. It plays as well as Gumbel search's own rule, and takes no exponentials."""
-    reach = terms.exploration * math.sqrt(np.float32(node.visits + 1))
+def best_below_root(tree: Tree, node: Record, config: Record) -> int:
+    """Return the best edge by PUCT: `q + c * prior * sqrt(N + 1) / (1 + n)`.
+
+    It plays as well as the paper's own rule, and takes no exponentials.
+    """
+    exploration = config.exploration * math.sqrt(np.float32(node.visits + 1))
     best, top = 0, np.float32(-math.inf)
-    for place, edge in enumerate(tree.edges[node.first : node.end]):
-        bound = edge.values[node.seat] + reach * edge.prior / np.float32(1 + edge.visits)
-        best, top = (place if bound > top else best), max(bound, top)
+    for edge_index, edge in enumerate(tree.edges[node.first : node.end]):
+        bound = edge.values[node.seat] + exploration * edge.prior / np.float32(1 + edge.visits)
+        best, top = (edge_index if bound > top else best), max(bound, top)
     return int(node.first + best)
 
 
-FEW_MOVES = 12  # replies are tried only up to here, since their number grows with the square
+@rule
+def select_edge(tree: Tree, index: int) -> int:
+    """Select by sequential halving at the root, and by PUCT below it."""
+    header = tree.header
+    if index != ROOT:
+        return best_below_root(tree, tree.nodes[index], header.config)
+    visits = considered_visits(header.candidates, header.config.simulations, header.simulations)
+    return best_at_root(tree, header.config, visits)
 
 
-def tactics_of(game: Game) -> Callable[[Tree, int], bool]:
-    """A rule `(tree, new node)` that proves what it can, and says if that leaves no choice."""
-    copy, mover, list_legal, play = moves_of(game)
-    seats, action_count = len(game.spec.seats), game.spec.actions.count
-    worst_score, best_score = map(float, game.spec.score_range)
-    provable = is_provable(game)
+@rule
+def expand_leaf(tree: Tree, logits: Array, scores: Array) -> None:
+    """Give the new node its priors from `logits` [actions] and its value from `scores` [seats]."""
+    header = tree.header
+    node = tree.nodes[header.leaf]
+    max_logit, total, candidates = np.float32(-math.inf), np.float32(0), 0
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        edge.logit = np.float32(-math.inf)
+        if is_candidate(tree, node, edge, header.config):
+            edge.logit = logits[edge.action]
+            max_logit = max(max_logit, edge.logit)
+            candidates += 1
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        edge.logit -= max_logit
+        edge.prior = math.exp(edge.logit)
+        total += edge.prior
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        if edge.status == PROVEN:
+            edge.prior = 0
+        else:
+            edge.prior, edge.values[node.seat] = edge.prior / total, scores[node.seat]
+    node.estimate = scores[node.seat]
+    for seat in range(len(scores)):
+        header.current.scores[seat] = scores[seat]
+    if header.leaf == ROOT:
+        header.candidates = min(candidates, MAX_CANDIDATES)
+
+
+@Kernel
+def summarise_root(row: int, trees: Trees, out: _Summary) -> None:
+    """Write a finished search's action, its improved policy, and the scores under that policy."""
+    tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
+    scores = out.scores
+    root, config = tree.nodes[ROOT], tree.header.config
+    mixed, scale = mixed_value_and_scale(tree, root, config)
+    max_logit, max_visits = np.float32(-math.inf), 0
+    for edge_index in range(root.first, root.end):
+        edge = tree.edges[edge_index]
+        if is_candidate(tree, root, edge, config):
+            max_logit = max(max_logit, improved_logit(edge, root.seat, mixed, scale))
+            max_visits = max(max_visits, edge.visits)
+
+    total = known = 0.0
+    for edge_index in range(root.first, root.end):
+        edge = tree.edges[edge_index]
+        if is_candidate(tree, root, edge, config):
+            weight = math.exp(improved_logit(edge, root.seat, mixed, scale) - max_logit)
+            out.probs[row, edge.action] = weight
+            total += weight
+            if is_known(edge):
+                known += weight + 1e-20
+                for seat in range(scores.shape[1]):
+                    scores[row, seat] += (weight + 1e-20) * edge.values[seat]
+    for edge_index in range(root.first, root.end):
+        out.probs[row, tree.edges[edge_index].action] /= total
+
+    chosen = tree.edges[best_at_root(tree, config, max_visits)]
+    out.action[row], out.simulations[row] = chosen.action, tree.header.simulations
+    for seat in range(scores.shape[1]):
+        scores[row, seat] /= max(known, 1e-20)
+        out.action_scores[row, seat] = chosen.values[seat]
+
+
+@lru_cache(maxsize=32)
+def _kernels(game: Game) -> _Kernels:
+    init_root, select_leaf, backpropagate = search_steps(game, select_edge, lookahead_of(game))
+    observe = observer_of(game)
 
     @rule
-    def prove(edge: Record, ending: Record) -> None:
-        edge.status = PROVEN
-        for seat in range(seats):
-            edge.values[seat] = ending.scores[seat]
+    def next_leaf(tree: Tree, leaf: Record) -> int:
+        """Simulate until a node needs the evaluator. Return its seat, or NONE at the end."""
+        header = tree.header
+        while not is_finished(tree, header.config.simulations):
+            header.leaf = select_leaf(tree)
+            if header.leaf != NONE:
+                seat = tree.nodes[header.leaf].seat
+                observe(header.current.game.state, seat, leaf)
+                return int(seat)
+            backpropagate(tree)
+        return NONE
 
-    @rule
-    def try_replies(head: Record, edge: Record) -> None:
-        moved, answered = head.trials[0], head.trials[1]
-        replier = mover(moved)
-        list_legal(moved, replier)
-        for action in range(action_count):
-            if moved.mask[action]:
-                copy(answered, moved)
-                answered.actions[replier], draws = action, head.rng.count
-                over = play(answered, head.rng)
-                if over and head.rng.count == draws and answered.scores[replier] >= best_score:
-                    prove(edge, answered)
-                    return
+    def begin(row: int, trees: Trees, slots: Array, config: Array, leaves: _Leaves) -> None:
+        tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
+        init_root(tree, slots[row], leaves.seats[row])
+        own, given = tree.header.config, config[0]
+        own.simulations, own.noise, own.value_scale = (
+            given.simulations,
+            given.noise,
+            given.value_scale,
+        )
+        own.worst_score, own.exploration = given.worst_score, given.exploration
+        next_leaf(tree, leaves.observations[row])
 
-    @rule
-    def leaves_no_choice(tree: Tree, index: int) -> bool:
-        if not provable:
-            return False
-        head, node, moved = tree.head, tree.nodes[index], tree.head.trials[0]
-        choices = 0
-        for place in range(node.first, node.end):
-            edge = tree.edges[place]
-            copy(moved, head.now)
-            moved.actions[node.seat], draws = edge.action, head.rng.count
-            over = play(moved, head.rng)
-            if head.rng.count == draws:
-                if over:
-                    prove(edge, moved)
-                elif node.end - node.first <= FEW_MOVES:
-                    try_replies(head, edge)
-            choices += not is_lost(edge, node.seat, worst_score)
-        settle(tree, node, best_score)
-        return index != ROOT and (node.proof != NONE or choices == 1)
+    def resume(row: int, trees: Trees, logits: Array, scores: Array, leaves: _Leaves) -> None:
+        if leaves.seats[row] == NONE:
+            return
+        index = leaves.trees[row]
+        tree = Tree(
+            trees.headers[index], trees.nodes[index], trees.edges[index], trees.tables[index]
+        )
+        expand_leaf(tree, logits[row], scores[row])
+        backpropagate(tree)
+        leaves.seats[row] = next_leaf(tree, leaves.observations[row])
 
-    return leaves_no_choice
+    return _Kernels(RulesKernel(begin), RulesKernel(resume))

@@ -1,7 +1,12 @@
-"""Monte Carlo tree search: UCT with random rollouts, a whole search in one kernel call."""
+"""Monte Carlo tree search with random rollouts: UCT (Kocsis and Szepesvári, 2006).
+
+Each simulation selects the edge with the highest `q + c * sqrt(ln N / n)`, adds one node, and
+plays on at random to the game's end. A whole search is one kernel call.
+"""
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,118 +18,138 @@ from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record
 from arena.engine.rng import below, derive, next_bits
 from arena.engine.sampling import pick_legal
-from arena.search.positions import moves_of, slots_of
-from arena.search.tree import NONE, PROVEN, ROOT, Forest, Tree, growth_of, is_finished, is_lost
+from arena.search.positions import position_rules, slots_of
+from arena.search.tree import (
+    NONE,
+    PROVEN,
+    ROOT,
+    Tree,
+    TreeBuffer,
+    Trees,
+    is_finished,
+    is_lost,
+    search_steps,
+)
 
 
 class RolloutSearch(Policy):
-    """Plays a proven win, or else the most visited action that is not a proven loss.
+    """A policy that searches by UCT with random rollouts (Kocsis and Szepesvári, 2006).
 
-    Its extra `simulations` counts those that it ran, since a proof ends a search early.
+    It plays a proven win, or else the most visited action that is not a proven loss. Its
+    `probabilities` are the shares of the visits. Its extra `simulations` [rows] counts those that
+    were run, since a proof ends a search early.
     """
 
     searches = tensors = True
 
     def __init__(self, game: AnyGame, simulations: int, exploration: float) -> None:
-        """`exploration` is UCT's constant for scores from -1 to 1."""
+        """Prepare to search a compiled game. `exploration` is UCT's constant for scores in ±1."""
         game = require_fair_search(game)
-        self._forest, self._kernel = Forest(game, simulations), _kernel(game, float(exploration))
+        self._buffer, self._kernel = (
+            TreeBuffer(game, simulations),
+            _kernel(game, float(exploration)),
+        )
         self._simulations = simulations
 
     def act(self, request: Request) -> Decision:
+        """Search from each row's position in `request.simulator`."""
         slots, rows, device = slots_of(request), len(request.seat), Device.of(request.seat)
-        action, spent = device.zeros((2, rows), np.int64)
+        action, simulations = device.zeros((2, rows), np.int64)
         shares, value = device.zeros(request.mask.shape, np.float32), device.zeros(rows, np.float32)
-        for batch in self._forest.batches(rows, device):
-            given = slots[batch], request.seat[batch], self._simulations
-            found = action[batch], shares[batch], value[batch], spent[batch]
-            self._kernel(batch.stop - batch.start, *self._forest.arrays, *given, *found)
+        summary = _Summary(action, shares, value, simulations)
+        for batch in self._buffer.batches(rows, device):
+            roots = _Roots(slots[batch], request.seat[batch])
+            part = _Summary(*(array[batch] for array in summary))
+            self._kernel(len(roots.seats), self._buffer.trees, roots, self._simulations, part)
         return Decision(
-            action=action, probabilities=shares, value=value, extras={"simulations": spent}
+            action=action, probabilities=shares, value=value, extras={"simulations": simulations}
         )
+
+
+class _Roots(NamedTuple):
+    slots: Array  # [rows]: the records of the games
+    seats: Array  # [rows]: the seat that searches
+
+
+class _Summary(NamedTuple):
+    action: Array  # [rows]
+    shares: Array  # [rows, actions]: of the visits
+    value: Array  # [rows]
+    simulations: Array  # [rows]
 
 
 @lru_cache(maxsize=32)
 def _kernel(game: Game, exploration: float) -> Kernel:
     acts, seats = game.acts, len(game.spec.seats)
-    _, mover, list_legal, play = moves_of(game)
+    _, first_to_act, fill_mask, play = position_rules(game)
     worst_score, best_score = map(float, game.spec.score_range)
-    reach, simultaneous = exploration * (best_score - worst_score) / 2, game.spec.simultaneous
+    uct_constant, simultaneous = (
+        exploration * (best_score - worst_score) / 2,
+        game.spec.simultaneous,
+    )
 
     @rule
-    def choose(tree: Tree, index: int) -> int:
+    def select_edge(tree: Tree, index: int) -> int:
         node = tree.nodes[index]
         count = node.end - node.first
         if node.visits < count:  # each once, from a random start
-            start = below(derive(tree.head.rng.key, node.key), count)
+            start = below(derive(tree.header.rng.key, node.key), count)
             return int(node.first + (start + node.visits) % count)
-        spread = np.float32(reach * reach) * math.log(np.float32(node.visits))
+        log_term = np.float32(uct_constant * uct_constant) * math.log(np.float32(node.visits))
         best, top = node.first + 0, np.float32(-math.inf)
-        for place in range(node.first, node.end):
-            edge = tree.edges[place]
-            bonus = math.sqrt(spread / np.float32(edge.visits))
+        for edge_index in range(node.first, node.end):
+            edge = tree.edges[edge_index]
+            bonus = math.sqrt(log_term / np.float32(edge.visits))
             bound = edge.values[node.seat] + (np.float32(0) if edge.status == PROVEN else bonus)
-            best, top = (place if bound > top else best), max(bound, top)
+            best, top = (edge_index if bound > top else best), max(bound, top)
         # Seats that choose at once would fall into step with each other, and learn nothing.
-        if simultaneous and below(next_bits(tree.head.rng), 8) == 0:
-            return int(node.first + below(next_bits(tree.head.rng), count))
+        if simultaneous and below(next_bits(tree.header.rng), 8) == 0:
+            return int(node.first + below(next_bits(tree.header.rng), count))
         return int(best)
 
     @rule
     def is_root(tree: Tree, index: int) -> bool:
         return index == ROOT
 
-    plant, descend, back_up = growth_of(game, choose, is_root)
+    init_root, select_leaf, backpropagate = search_steps(game, select_edge, is_root)
 
     @rule
-    def choose_at_random(head: Record, seat: int) -> None:
-        list_legal(head.now, seat)
-        head.now.actions[seat] = pick_legal(head.now.mask, next_bits(head.rng))
+    def choose_at_random(header: Record, seat: int) -> None:
+        fill_mask(header.current, seat)
+        header.current.actions[seat] = pick_legal(header.current.mask, next_bits(header.rng))
 
     @rule
-    def roll_out(head: Record) -> None:
+    def roll_out(header: Record) -> None:
         while True:
             if simultaneous:
                 for seat in range(seats):
-                    if acts(head.now.game.state, seat):
-                        choose_at_random(head, seat)
+                    if acts(header.current.game.state, seat):
+                        choose_at_random(header, seat)
             else:
-                choose_at_random(head, mover(head.now))
-            if play(head.now, head.rng):
+                choose_at_random(header, first_to_act(header.current))
+            if play(header.current, header.rng):
                 return
 
-    def search(
-        row: int,
-        heads: Array,
-        nodes: Array,
-        edges: Array,
-        tables: Array,
-        slots: Array,  # [rows], like all that follow but the number
-        searchers: Array,
-        simulations: int,
-        actions: Array,  # out, like the rest
-        shares: Array,  # [rows, actions]
-        values: Array,
-        spent: Array,
-    ) -> None:
-        tree, seat = Tree(heads[row], nodes[row], edges[row], tables[row]), searchers[row]
-        plant(tree, slots[row], seat)
+    def search(row: int, trees: Trees, roots: _Roots, simulations: int, out: _Summary) -> None:
+        tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
+        seat = roots.seats[row]
+        init_root(tree, roots.slots[row], seat)
         while not is_finished(tree, simulations):
-            if descend(tree) != NONE:
-                roll_out(tree.head)
-            back_up(tree)
+            if select_leaf(tree) != NONE:
+                roll_out(tree.header)
+            backpropagate(tree)
 
         root, top = tree.nodes[ROOT], -math.inf
-        for place in range(root.first, root.end):
-            edge = tree.edges[place]
-            shares[row, edge.action] = edge.visits / root.visits
+        for edge_index in range(root.first, root.end):
+            edge = tree.edges[edge_index]
+            out.shares[row, edge.action] = edge.visits / root.visits
             rank = edge.visits + (edge.values[seat] - best_score) / (best_score - worst_score) / 2
             if is_lost(edge, seat, worst_score):
                 rank -= 2 * simulations  # of lost lines, the most visited resists longest
             elif root.proof != NONE:
-                rank = place == root.proof
+                rank = edge_index == root.proof
             if rank > top:
-                actions[row], values[row], top = edge.action, edge.values[seat], rank
-        spent[row] = tree.head.simulations
+                out.action[row], out.value[row], top = edge.action, edge.values[seat], rank
+        out.simulations[row] = tree.header.simulations
 
     return RulesKernel(search)

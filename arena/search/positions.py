@@ -1,4 +1,4 @@
-"""A game outside any environment, to be copied and played on inside a kernel."""
+"""Positions: games outside any environment, which a search copies and plays on in a kernel."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,7 +15,7 @@ from arena.errors import ArenaError
 
 
 def position_dtype(game: Game) -> np.dtype[Any]:
-    """A state, with room for what its rules take and give."""
+    """Return the record of a position: a state, and the arrays that its rules take and fill."""
     seats = len(game.spec.seats)
     return on_words(
         {
@@ -29,22 +29,22 @@ def position_dtype(game: Game) -> np.dtype[Any]:
     )
 
 
-class Moves(NamedTuple):
-    """Rules on positions."""
+class PositionRules(NamedTuple):
+    """The compiled functions with which a search handles positions."""
 
     copy: Callable[[Record, Record], None]
-    """(target, source): the source may also be an environment's slot."""
-    mover: Callable[[Record], int]
-    """(position): the first seat that acts."""
-    list_legal: Callable[[Record, int], None]
+    """(target, source): copy a position. The source may also be an environment's slot."""
+    first_to_act: Callable[[Record], int]
+    """(position): return the first seat that acts."""
+    fill_mask: Callable[[Record, int], None]
     """(position, seat): fill its `mask` with ones and zeros."""
     play: Callable[[Record, Rng], bool]
     """(position, rng): play its `actions`. If that ends the game, fill its `scores`."""
 
 
 @lru_cache(maxsize=32)
-def moves_of(game: Game) -> Moves:
-    """Close the rules on positions over one game."""
+def position_rules(game: Game) -> PositionRules:
+    """Build the functions on positions for one game."""
     acts, legal, step, outcome = game.acts, game.legal, game.step, game.outcome
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     words, step_limit = state_words(game), game.spec.step_limit
@@ -56,14 +56,14 @@ def moves_of(game: Game) -> Moves:
             target.game.words[word] = source.game.words[word]
 
     @rule
-    def mover(position: Record) -> int:
+    def first_to_act(position: Record) -> int:
         first = 0
         for seat in range(seats - 1, -1, -1):
             first = seat if acts(position.game.state, seat) else first
         return first
 
     @rule
-    def list_legal(position: Record, seat: int) -> None:
+    def fill_mask(position: Record, seat: int) -> None:
         for action in range(action_count):
             position.mask[action] = 0
         legal(position.game.state, seat, position.mask)
@@ -83,11 +83,11 @@ def moves_of(game: Game) -> Moves:
             return True
         return False
 
-    return Moves(copy, mover, list_legal, play)
+    return PositionRules(copy, first_to_act, fill_mask, play)
 
 
 def slots_of(request: Request) -> Array:
-    """[rows]: the records of the games that a search starts from."""
+    """Return the records [rows] of the games that a search starts from."""
     if not isinstance(request.simulator, CompiledEnvironment):
         raise ArenaError("A player that searches needs a copy of a compiled game to search in.")
     return request.simulator.records

@@ -1,7 +1,12 @@
-"""The memory of a batch of search trees.
+"""Search trees: their memory, and the steps that every tree search shares.
 
 A node is one seat's decision. Its edges, one for each legal action, lie side by side. Nodes are
-found by a hash of the position, so lines that meet share a node and chance needs no nodes.
+found in a transposition table, by a hash of what the seat knows, so chance needs no nodes.
+
+Each simulation replays the game from the root with new chance and, if there is hidden information,
+a new deal of what the root's seat cannot see. That is Information Set MCTS (Cowling et al., 2012).
+Seats that act at once choose one after another, each at a node of its own, so that none sees
+another's choice. Exact results are proven up the tree as in MCTS-Solver (Winands et al., 2008).
 """
 
 from collections.abc import Callable, Iterator
@@ -11,15 +16,15 @@ import numpy as np
 
 from arena.arrays import CPU, Array, Device
 from arena.contracts.game import Game, rule
-from arena.engine.game_kernels import look_of, nothing_hidden
+from arena.engine.game_kernels import nothing_hidden, observer_of
 from arena.engine.layout import CACHE_LINE, Record, observation_dtype, on_words, state_words
 from arena.engine.rng import STREAM, derive
 from arena.errors import ArenaError
-from arena.search.positions import moves_of, position_dtype
+from arena.search.positions import position_dtype, position_rules
 
 NONE, ROOT = -1, 0
 # An edge's status. Only one whose step draws no chance, and hides nothing, can become proven.
-OPEN, CERTAIN, PROVEN = 0, 1, 2
+OPEN, DETERMINISTIC, PROVEN = 0, 1, 2
 
 MAX_SIMULATIONS = 1 << 20
 MAX_BYTES = 1 << 32
@@ -35,17 +40,17 @@ NODE = np.dtype(
         ("end", np.int32),
         ("seat", np.int32),
         ("visits", np.int32),
-        ("proof", np.int32),  # the edge that settles it, or NONE
-        ("estimate", np.float32),  # the evaluator's value for its seat
-        ("parent", np.int32),  # these two chain the path of the simulation under way
+        ("proof", np.int32),  # the edge that solves it, or NONE
+        ("estimate", np.float32),  # the evaluator's raw value for its seat
+        ("parent", np.int32),  # `parent` and `taken` record the present simulation's path
         ("taken", np.int32),
     ],
     align=True,
 )
 
 
-# How a guided search weighs things.
-TERMS = np.dtype(
+# The settings of a Gumbel search.
+SEARCH_CONFIG = np.dtype(
     [
         ("simulations", np.int64),
         ("noise", np.float32),  # the scale of the Gumbel draws
@@ -58,24 +63,24 @@ TERMS = np.dtype(
 
 
 def edge_dtype(seats: int) -> np.dtype[Any]:
-    """`values` holds every seat's mean score after the action, or its exact one once proven."""
+    """Return an edge's record. `values` is each seat's mean score, or its exact one once proven."""
     counts = [(name, np.int32) for name in ("action", "visits", "status", "child")]
     priors = [(name, np.float32) for name in ("logit", "prior")]
     return np.dtype([*counts, *priors, ("values", np.float32, (seats,))], align=True)
 
 
-def head_dtype(game: Game) -> np.dtype[Any]:
-    """All else that one search keeps."""
+def header_dtype(game: Game) -> np.dtype[Any]:
+    """Return the record of all that a search keeps besides its nodes and edges."""
     position = position_dtype(game)
     counters = ("seat", "simulations", "nodes", "edges", "tail", "leaf", "candidates", "exact")
     return on_words(
         dict.fromkeys(counters, np.int64)
         | {
             "rng": STREAM,
-            "terms": TERMS,
+            "config": SEARCH_CONFIG,
             "root": position,
-            "now": position,  # where the simulation has got to; its `scores` are backed up
-            "trials": (position, (2,)),  # for looking ahead from there
+            "current": position,  # where the simulation is; its `scores` are backpropagated
+            "lookahead": (position, (2,)),  # for looking ahead from there
             "observation": observation_dtype(game),
         },
         CACHE_LINE,
@@ -83,16 +88,28 @@ def head_dtype(game: Game) -> np.dtype[Any]:
 
 
 class Tree(NamedTuple):
-    """One search."""
+    """The memory of one search."""
 
-    head: Record
-    nodes: Array  # NODE
+    header: Record  # see `header_dtype`
+    nodes: Array  # [nodes] NODE
+    edges: Array  # [edges], see `edge_dtype`
+    table: Array  # [buckets] int32: nodes by key, with open addressing; NONE where empty
+
+
+class Trees(NamedTuple):
+    """The fields of `Tree` for a batch of searches, each with a first axis [trees].
+
+    Each kernel builds its own `Tree` from these, since a rule cannot return a record on a GPU.
+    """
+
+    headers: Array
+    nodes: Array
     edges: Array
-    table: Array  # nodes by key, with open addressing; NONE where empty
+    tables: Array
 
 
-class Forest:
-    """Room for as many trees as are searched at once. It is reused from move to move."""
+class TreeBuffer:
+    """Memory for as many trees as are searched at once. It is reused from move to move."""
 
     def __init__(self, game: Game, simulations: int) -> None:
         if not 1 <= simulations <= MAX_SIMULATIONS:
@@ -103,7 +120,7 @@ class Forest:
         nodes = 8 + simulations * 3 // 2  # forced moves add nodes of their own
         edges = 2 * actions + nodes * (actions if actions <= MANY_ACTIONS else USUAL_BRANCHING)
         self._parts = [
-            (head_dtype(game), ()),
+            (header_dtype(game), ()),
             (NODE, (nodes,)),
             (edge_dtype(len(game.spec.seats)), (edges,)),
             (np.dtype(np.int32), (1 << nodes.bit_length(),)),
@@ -115,40 +132,40 @@ class Forest:
                 f"than {MAX_BYTES >> 30} GiB. Use fewer."
             )
         self._size = size
-        self.arrays = self._allocate(0, CPU)  # heads, nodes, edges and tables: [trees, ...]
+        self.trees = self._allocate(0, CPU)
 
     def batches(self, rows: int, device: Device) -> Iterator[slice]:
-        """Cut rows into even batches, and make room for one."""
+        """Cut rows into batches of equal size, and allocate the trees for one."""
         most = max(CACHE_BYTES // self._size, min(FEWEST_TREES, MAX_BYTES // 8 // self._size), 1)
         most = MAX_BYTES // self._size if device.is_gpu else most
         size = -(-rows // -(-rows // most))
-        if len(self.arrays[0]) < size or Device.of(self.arrays[0]) is not device:
-            self.arrays = self._allocate(size, device)
+        if len(self.trees.headers) < size or Device.of(self.trees.headers) is not device:
+            self.trees = self._allocate(size, device)
         return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
-    def _allocate(self, trees: int, device: Device) -> list[Array]:
-        return [device.zeros((trees, *shape), dtype) for dtype, shape in self._parts]
+    def _allocate(self, trees: int, device: Device) -> Trees:
+        return Trees(*(device.zeros((trees, *shape), dtype) for dtype, shape in self._parts))
 
 
-class Growth(NamedTuple):
-    """The steps of a search, as rules."""
+class SearchSteps(NamedTuple):
+    """The steps of a simulation, as compiled functions."""
 
-    plant: Callable[[Tree, Record, int], None]
+    init_root: Callable[[Tree, Record, int], None]
     """(tree, slot, seat): empty the tree, and root it in the slot's game."""
-    descend: Callable[[Tree], int]
+    select_leaf: Callable[[Tree], int]
     """(tree): go down to a new node and return it, or NONE if the scores are already known."""
-    back_up: Callable[[Tree], None]
-    """(tree): credit `head.now.scores` to the path."""
+    backpropagate: Callable[[Tree], None]
+    """(tree): add `header.current.scores` to each edge of the path."""
 
 
-def is_provable(game: Game) -> bool:
-    """Whether a player sees all that decides the worth of its move."""
+def is_solvable(game: Game) -> bool:
+    """Return whether a player sees all that decides its move's value, as a proof needs."""
     return not (game.spec.hidden_information or game.spec.simultaneous)
 
 
 @rule
-def settle(tree: Tree, node: Record, best_score: float) -> None:
-    """A node is proven by an edge that gives the best possible score, or by all of its edges."""
+def solve_node(tree: Tree, node: Record, best_score: float) -> None:
+    """Mark a node as proven if an edge gives the best possible score, or if all are proven."""
     best, top, unproven = NONE, np.float32(-np.inf), False
     for index in range(node.first, node.end):
         edge = tree.edges[index]
@@ -165,117 +182,121 @@ def is_lost(edge: Record, seat: int, worst_score: float) -> Any:
     return (edge.status == PROVEN) & (edge.values[seat] <= worst_score)
 
 
-def growth_of(
-    game: Game, choose: Callable[[Tree, int], int], skip: Callable[[Tree, int], bool]
-) -> Growth:
-    """`choose(tree, node)` gives an edge. `skip(tree, new node)` says it needs no evaluation."""
-    acts, look, resample = game.acts, look_of(game), game.resample or nothing_hidden
-    copy, _, list_legal, play = moves_of(game)
+def search_steps(
+    game: Game, select_edge: Callable[[Tree, int], int], skip: Callable[[Tree, int], bool]
+) -> SearchSteps:
+    """Build the steps of a search for one game.
+
+    `select_edge(tree, node)` is the selection rule. `skip(tree, node)` says whether a new node
+    needs no evaluation, so that the simulation goes on below it.
+    """
+    acts, observe, resample = game.acts, observer_of(game), game.resample or nothing_hidden
+    copy, _, fill_mask, play = position_rules(game)
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     words = state_words(game)
-    hidden, provable = game.spec.hidden_information, is_provable(game)
-    best_score, even = float(game.spec.score_range[1]), sum(game.spec.score_range) / 2
+    hidden, solvable = game.spec.hidden_information, is_solvable(game)
+    best_score, draw_score = float(game.spec.score_range[1]), sum(game.spec.score_range) / 2
 
     @rule
-    def plant(tree: Tree, slot: Record, seat: int) -> None:
-        head = tree.head
-        copy(head.root, slot)
-        head.seat, head.rng.key, head.rng.count = seat, slot.rng.key, slot.rng.count
-        head.simulations = head.nodes = head.edges = 0
-        for place in range(len(tree.table)):
-            tree.table[place] = NONE
+    def init_root(tree: Tree, slot: Record, seat: int) -> None:
+        header = tree.header
+        copy(header.root, slot)
+        header.seat, header.rng.key, header.rng.count = seat, slot.rng.key, slot.rng.count
+        header.simulations = header.nodes = header.edges = 0
+        for bucket in range(len(tree.table)):
+            tree.table[bucket] = NONE
 
     @rule
-    def key_of(head: Record, seat: int) -> np.uint64:
-        """A hash of all that the seat knows."""
-        now = head.now
-        key = derive(now.steps, seat)
+    def key_of(header: Record, seat: int) -> np.uint64:
+        """Hash all that the seat knows."""
+        current = header.current
+        key = derive(current.steps, seat)
         if not hidden:
             for word in range(words):
-                key = derive(key, now.game.words[word])
+                key = derive(key, current.game.words[word])
             return key
-        look(now.game.state, seat, head.observation)
-        for word in range(len(head.observation.words)):
-            key = derive(key, head.observation.words[word])
+        observe(current.game.state, seat, header.observation)
+        for word in range(len(header.observation.words)):
+            key = derive(key, header.observation.words[word])
         for action in range(action_count):
-            key = derive(key, now.mask[action])
+            key = derive(key, current.mask[action])
         return key
 
     @rule
     def find_or_add(tree: Tree, seat: int) -> tuple[int, bool]:
-        """The seat's node, and whether it is new. The last one is spare: it is never kept."""
-        head, wrap = tree.head, len(tree.table) - 1
-        list_legal(head.now, seat)
-        key = key_of(head, seat)
-        place = np.int64(key >> np.uint64(1)) & wrap
-        while tree.table[place] != NONE:
-            if tree.nodes[tree.table[place]].key == key:
-                return int(tree.table[place]), False
-            place = (place + 1) & wrap
+        """Return the seat's node, and whether it is new. A full tree reuses its last node."""
+        header, wrap = tree.header, len(tree.table) - 1
+        fill_mask(header.current, seat)
+        key = key_of(header, seat)
+        bucket = np.int64(key >> np.uint64(1)) & wrap
+        while tree.table[bucket] != NONE:
+            if tree.nodes[tree.table[bucket]].key == key:
+                return int(tree.table[bucket]), False
+            bucket = (bucket + 1) & wrap
 
-        index, end = head.nodes, head.edges
+        index, end = header.nodes, header.edges
         for action in range(action_count):
-            if head.now.mask[action]:
+            if header.current.mask[action]:
                 edge = tree.edges[end]
                 edge.action, edge.visits, edge.status, edge.child = action, 0, OPEN, NONE
                 edge.logit = edge.prior = 0
                 for each in range(seats):
-                    edge.values[each] = even
+                    edge.values[each] = draw_score
                 end += 1
         node = tree.nodes[index]
-        node.key, node.first, node.end, node.seat = key, head.edges, end, seat
+        node.key, node.first, node.end, node.seat = key, header.edges, end, seat
         node.visits, node.proof, node.estimate = 0, NONE, 0
         if index + 1 < len(tree.nodes) and end + action_count <= len(tree.edges):
-            tree.table[place], head.nodes, head.edges = index, index + 1, end
+            tree.table[bucket], header.nodes, header.edges = index, index + 1, end
         return index, True
 
     @rule
-    def descend(tree: Tree) -> int:
-        head, now = tree.head, tree.head.now
-        copy(now, head.root)
+    def select_leaf(tree: Tree) -> int:
+        header, current = tree.header, tree.header.current
+        copy(current, header.root)
         if hidden:
-            resample(now.game.state, head.seat, head.rng)
-        head.tail, head.exact = NONE, False
-        known, taken = ROOT if head.nodes else NONE, NONE
+            resample(current.game.state, header.seat, header.rng)
+        header.tail, header.exact = NONE, False
+        known, taken = ROOT if header.nodes else NONE, NONE
         while True:
             for turn in range(seats):
-                seat = (head.seat + turn) % seats
-                if not acts(now.game.state, seat):
+                seat = (header.seat + turn) % seats
+                if not acts(current.game.state, seat):
                     continue
                 index, known = known, NONE
                 if index == NONE:
                     index, new = find_or_add(tree, seat)
-                    if index == head.nodes:
+                    if index == header.nodes:
                         return index
-                    if taken != NONE and tree.edges[taken].status == CERTAIN:
+                    if taken != NONE and tree.edges[taken].status == DETERMINISTIC:
                         tree.edges[taken].child = index
                     if new and not skip(tree, index):
                         return index
                 node = tree.nodes[index]
-                taken = choose(tree, index) if node.proof == NONE else node.proof
-                node.parent, node.taken, head.tail = head.tail, taken, index
+                taken = select_edge(tree, index) if node.proof == NONE else node.proof
+                node.parent, node.taken, header.tail = header.tail, taken, index
                 edge = tree.edges[taken]
                 if edge.status == PROVEN:
                     for each in range(seats):
-                        now.scores[each] = edge.values[each]
-                    head.exact = True
+                        current.scores[each] = edge.values[each]
+                    header.exact = True
                     return NONE
-                now.actions[seat] = edge.action
+                current.actions[seat] = edge.action
             if taken == NONE:  # faulty rules; the environment will say so
                 return NONE
-            draws = head.rng.count
-            over = play(now, head.rng)
-            if provable and head.rng.count == draws:
-                tree.edges[taken].status, known = CERTAIN, tree.edges[taken].child
+            draws = header.rng.count
+            over = play(current, header.rng)
+            if solvable and header.rng.count == draws:
+                tree.edges[taken].status, known = DETERMINISTIC, tree.edges[taken].child
             if over:
-                head.exact = True
+                header.exact = True
                 return NONE
 
     @rule
-    def back_up(tree: Tree) -> None:
-        head, scores = tree.head, tree.head.now.scores
-        index, exact = head.tail, head.exact != 0
-        head.simulations += index != NONE
+    def backpropagate(tree: Tree) -> None:
+        header, scores = tree.header, tree.header.current.scores
+        index, exact = header.tail, header.exact != 0
+        header.simulations += index != NONE
         while index != NONE:
             node = tree.nodes[index]
             edge = tree.edges[node.taken]
@@ -288,18 +309,20 @@ def growth_of(
                 edge.values[seat] = scores[seat] if exact else mean
             if exact:
                 edge.status, edge.prior = PROVEN, 0  # nothing is left to explore
-                settle(tree, node, best_score)
+                solve_node(tree, node, best_score)
                 exact = node.proof != NONE
             if exact:
                 for seat in range(seats):
                     scores[seat] = tree.edges[node.proof].values[seat]
             index = node.parent
 
-    return Growth(plant, descend, back_up)
+    return SearchSteps(init_root, select_leaf, backpropagate)
 
 
 @rule
 def is_finished(tree: Tree, simulations: int) -> Any:
-    """Whether the budget is spent or the root is proven."""
-    head = tree.head
-    return head.simulations >= simulations or (head.nodes > 0 and tree.nodes[ROOT].proof != NONE)
+    """Return whether the budget is spent or the root is proven."""
+    header = tree.header
+    return header.simulations >= simulations or (
+        header.nodes > 0 and tree.nodes[ROOT].proof != NONE
+    )

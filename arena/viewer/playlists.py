@@ -35,7 +35,7 @@ class GameFrames:
 
     players: Lineup
     ratings: Mapping[str, float]
-    thoughts: Sequence[MoveAnnotation]
+    annotations: Sequence[MoveAnnotation]
     frames: list[Frame] = field(default_factory=list)
     replay: Replay | None = None  # once it is over
 
@@ -81,7 +81,7 @@ def play_batch(
     recorder = ReplayRecorder(scheduler, seed, numbers, numbers % len(lineups))
     games = [
         GameFrames(lineup, contestants.ratings, each)
-        for lineup, each in zip(recorder.lineups, recorder.thoughts, strict=True)
+        for lineup, each in zip(recorder.lineups, recorder.annotations, strict=True)
     ]
     while True:
         for slot, shown in enumerate(games):
@@ -100,13 +100,13 @@ def play_batch(
 
 def frames_of_replay(game: AnyGame, view: View, replay: Replay) -> GameFrames:
     """A whole replay, checked against its checksum."""
-    thoughts = [
+    annotations = [
         each._replace(
             likeliest=[(a, p) for a, p in each.likeliest if 0 <= a < game.spec.actions.count]
         )
-        for each in replay.thoughts
+        for each in replay.annotations
     ]
-    shown = GameFrames(tuple(replay.players), replay.ratings, thoughts, replay=replay)
+    shown = GameFrames(tuple(replay.players), replay.ratings, annotations, replay=replay)
     for step, env in enumerate(step_through(game, replay, drawn=True)):
         shown.add_frame(env, 0, view, replay.actions[step - 1], None)
     return shown

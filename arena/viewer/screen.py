@@ -219,7 +219,7 @@ def draw_players(
     seats = spec.seat_of_team[:MOST_CARDS]
     # An opponent's hopes would give its cards away.
     muted = frame.scene.viewer is not None and spec.hidden_information and frame.scores is None
-    thoughts = [each for each in shown.thoughts if each.step < step and single and not muted]
+    annotations = [each for each in shown.annotations if each.step < step and single and not muted]
     chart = min(190.0, area.height * 0.3) * single
     height = (area.height - chart + GAP * (not single)) / len(seats) - GAP if single else 62
     for place, seat in enumerate(seats):
@@ -245,7 +245,7 @@ def draw_players(
             canvas.text(
                 "   ".join(facts), (card.x + PAD + 22, card.y + 44), 13, Palette.DIM, "left"
             )
-        own = [each for each in thoughts if each.seat == seat]
+        own = [each for each in annotations if each.seat == seat]
         if own and height > 105:
             played = shown.frames[own[-1].step + 1].scene.last.get(seat)
             bars = Box(card.x + PAD, card.y + 58, card.width - 2 * PAD, height - 66)
@@ -253,7 +253,7 @@ def draw_players(
     if single:
         box = Box(area.x, area.y + area.height - chart, area.width, chart)
         _draw_values(
-            canvas, box, game, [each for each in thoughts if each.seat in seats], step, muted
+            canvas, box, game, [each for each in annotations if each.seat in seats], step, muted
         )
 
 
@@ -277,7 +277,12 @@ def _draw_odds(
 
 
 def _draw_values(
-    canvas: Canvas, card: Box, game: AnyGame, thoughts: list[MoveAnnotation], step: int, muted: bool
+    canvas: Canvas,
+    card: Box,
+    game: AnyGame,
+    annotations: list[MoveAnnotation],
+    step: int,
+    muted: bool,
 ) -> None:
     canvas.box(card, Palette.PANEL, 10)
     heading = "Thoughts are hidden until the end" if muted else "What each expects to score"
@@ -291,13 +296,13 @@ def _draw_values(
             f"{worst + share * (best - worst):g}", (plot.x - 8, y), 11, Palette.DIM, "right"
         )
     across = plot.width / max(step, min(game.spec.step_limit, 20))
-    for seat in {each.seat for each in thoughts}:
+    for seat in {each.seat for each in annotations}:
         line = [
             (
                 plot.x + across * each.step,
                 plot.y + plot.height * min(max((best - each.value) / (best - worst), 0), 1),
             )
-            for each in thoughts
+            for each in annotations
             if each.seat == seat and each.value is not None and each.value == each.value
         ]
         line = line[:: -max(1, len(line) // 60)]  # newest first, and few enough to draw at once

@@ -68,7 +68,7 @@ def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkey
     for case in cases.LEARNERS:
         cases.train(case, gpu())[1].unfinished()
     names = {name.rpartition(".")[2] for name in compiled}
-    assert names >= {"sample_row", "pick_row", "sweep_back", "search", "resume", "conclude"}
+    assert names >= {"sample_row", "pick_row", "compute_gae", "search", "resume", "summarise_root"}
     for ptx in compiled.values():
         assemble(ptx)
 

@@ -101,9 +101,9 @@ def test_learners_play_and_learn_as_on_the_cpu_and_never_wait_in_a_rollout(gpu, 
         # Rows are shuffled differently, so the steps agree only in their direction.
         assert moves[0] @ moves[1] >= 0.3 * np.linalg.norm(moves[0]) * np.linalg.norm(moves[1])
     if pretence:
-        allowed = {"catch_up", "_open_decisions", "move_to"}  # the ends, and the first weights
+        allowed = {"synchronise", "_open_decisions", "move_to"}  # the ends, and the first weights
         assert [w[-4:] for w in pretence.waits if "record" in w and not allowed & set(w)] == []
-        assert any("catch_up" in wait for wait in pretence.waits)
+        assert any("synchronise" in wait for wait in pretence.waits)
 
     for device, source, context in ((gpu, ours, here), (cases.CPU, theirs, there)):
         heir = cases.learner_of(case)

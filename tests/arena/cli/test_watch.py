@@ -81,7 +81,7 @@ def test_a_faulty_replay_is_named(cli):
         (replace(good, actions=good.actions[:-1]), "does not match its checksum"),
         (replace(good, actions=good.actions + 9), "does not match its checksum"),
         (replace(good, game="pettingzoo:evil.py:env"), "name it with --game"),
-        (replace(good, thoughts=[1]), "not a whole replay"),
+        (replace(good, annotations=[1]), "not a whole replay"),
     ]:
         Path("bad").write_bytes(replay.to_bytes())
         assert message in cli.error("replay", "bad", "--text")

@@ -12,7 +12,7 @@ import arena
 from arena import AlphaBeta, GuidedSearch, Kernel, RolloutSearch, load_game, load_player, rule
 from arena.play.scheduler import ask
 from arena.search import tree
-from arena.search.gumbel import scheduled_visits
+from arena.search.gumbel import considered_visits
 from tests import toys
 from tests.support import position
 
@@ -148,11 +148,11 @@ def test_a_full_tree_stays_in_bounds(search, monkeypatch):
 
 
 def test_sequential_halving_follows_the_published_schedule():
-    assert [scheduled_visits(16, 32, n) for n in range(32)] == [0] * 16 + [1] * 8 + [2] * 4 + [
+    assert [considered_visits(16, 32, n) for n in range(32)] == [0] * 16 + [1] * 8 + [2] * 4 + [
         3
     ] * 4
-    assert [scheduled_visits(1, 3, n) for n in range(3)] == [0, 1, 2]
-    assert [scheduled_visits(3, 12, n) for n in range(12)] == [0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4]
+    assert [considered_visits(1, 3, n) for n in range(3)] == [0, 1, 2]
+    assert [considered_visits(3, 12, n) for n in range(12)] == [0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4]
 
 
 def test_the_improved_policy_follows_the_formula():

@@ -78,7 +78,7 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
         *_sample_game(run),
         section(
             "Scenario",
-            "With every default find_key out.",
+            "With every default filled in.",
             tag("div", tag("pre", read_text(run.scenario_file, MAX_BYTES)), class_="scroll"),
             wide=True,
         ),
@@ -116,7 +116,7 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
     for path in run.replays()[-1:]:
         try:
             replay = Replay.read(path)
-            note = f"RolloutStats by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
+            note = f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
             strip = list(_strip(replay))
         except ArenaError as error:
             note, strip = f"It cannot be drawn here. {error}", []

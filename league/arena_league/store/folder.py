@@ -58,7 +58,7 @@ class RunFolder:
             yield
 
     def scenario(self) -> Scenario:
-        """What the run was set up to do, with every default find_key out."""
+        """What the run was set up to do, with every default filled in."""
         self._require_run()
         scenario = validate(read_table(self.scenario_file), str(self.scenario_file))
         if not scenario.is_resolved():

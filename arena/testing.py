@@ -1,4 +1,4 @@
-"""For a plugin's own tests."""
+"""Assertions for a plugin's own tests."""
 
 import os
 from pathlib import Path
@@ -12,14 +12,18 @@ __all__ = ["assert_conforms", "assert_playthrough"]
 
 
 def assert_conforms(target: Target) -> None:
-    """`arena plugin check` as an assertion, on a folder, a file, a name or a game."""
+    """Assert that `arena plugin check` finds no fault in a folder, a file, a name or a game."""
     __tracebackhide__ = True
     if faults := [f for f in check(target) if f.status == "failed"]:
         raise AssertionError("\n".join(f"{f.subject}, {f.check}: {f.detail}" for f in faults))
 
 
 def assert_playthrough(game: str | AnyGame, file: str | os.PathLike[str]) -> None:
-    """One seeded game must read as it does in the file. To accept a change, delete the file."""
+    """Assert that one seeded random game, written out as text, matches the file.
+
+    If the file is missing, it is written and the assertion fails, so that you read it first.
+    To accept a change in play, delete the file.
+    """
     __tracebackhide__ = True
     path, text = Path(file), playthrough(load_game(game))
     if not path.exists():

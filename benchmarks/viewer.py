@@ -27,10 +27,13 @@ if __name__ == "__main__":
         over = flips[-1] - flips[0] > SECONDS
         pygame.event.post(pygame.event.Event(pygame.QUIT if over else pygame.USEREVENT))
 
-    list(play_batch(searchers(10), view, 0, 1, 0))  # compiles
+    list(play_batch(searchers(10), view, 0, size=1, seed=0))  # compiles
     pygame.display.flip, playlist = counted_flip, searchers(300_000)
     ViewerLoop(
-        playlist, view, GameThread(), lambda batch: play_batch(playlist, view, batch, 1, 0)
+        playlist,
+        view,
+        GameThread(),
+        lambda index: play_batch(playlist, view, index, size=1, seed=0),
     ).run()
     gaps = np.diff(flips)
     print(f"{1 / gaps.mean():.1f} frames/s; 99% within {np.quantile(gaps, 0.99) * 1e3:.0f} ms")

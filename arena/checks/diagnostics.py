@@ -1,4 +1,4 @@
-"""Tiny games that each ask for one ability, so that a failure points at its cause."""
+"""Tiny games that each test one ability of an agent, so that a failure points at its cause."""
 
 from functools import cache
 
@@ -53,7 +53,10 @@ def outcome(state: State, scores: Array) -> None:
 
 @cache
 def copy_the_sign(delay: int) -> Game:
-    """Seat 0 wins by copying a sign, and is paid `delay` idle moves later. One move is illegal."""
+    """Return a game that seat 0 wins by playing the sign that it sees as its first action.
+
+    The reward comes `delay` moves later. One action is always illegal, to test masks.
+    """
     return Game(
         spec=Spec(
             name="diagnostic",
@@ -75,5 +78,5 @@ def copy_the_sign(delay: int) -> Game:
 
 
 def diagnostic_games() -> dict[str, Game]:
-    """By the ability that each asks for."""
+    """Return the games, by what an agent must be able to learn from."""
     return {"an instant reward": copy_the_sign(0), "a delayed reward": copy_the_sign(4)}

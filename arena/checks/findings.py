@@ -1,4 +1,4 @@
-"""Running one check, and what came of it."""
+"""Running one check, and recording its result."""
 
 import signal
 import threading
@@ -22,25 +22,25 @@ class Finding:
     detail: str = ""
 
 
-class NoVerdictError(Exception):
-    """A check that does not apply, or that found something short of a fault."""
+class InconclusiveError(Exception):
+    """Raised by a check that does not apply, or that has only a warning to give."""
 
     def __init__(self, detail: str, status: Status = "skipped") -> None:
         super().__init__(detail)
         self.status = status
 
 
-def demand(condition: object, fault: str) -> None:
+def require(condition: object, fault: str) -> None:
     """Fail the check unless the condition holds."""
     if not condition:
         raise ArenaError(fault)
 
 
-def attempt(subject: str, name: str, check: Callable[[], str | None]) -> Finding:
-    """A check passes by returning, perhaps with a remark."""
+def run_check(subject: str, name: str, check: Callable[[], str | None]) -> Finding:
+    """Run a check. It passes by returning None or a remark, and fails by raising an error."""
     try:
         return Finding(subject, name, "passed", check() or "")
-    except NoVerdictError as error:
+    except InconclusiveError as error:
         return Finding(subject, name, error.status, str(error))
     except Exception as error:
         return Finding(subject, name, "failed", explain(error))
@@ -48,7 +48,10 @@ def attempt(subject: str, name: str, check: Callable[[], str | None]) -> Finding
 
 @contextmanager
 def time_limit(seconds: float, fault: str) -> Iterator[None]:
-    """Interrupt Python code that runs on for ever, where the system has an alarm to do it with."""
+    """Raise `TimeoutError` in Python code that uses more CPU time than this.
+
+    It does nothing off the main thread, or on a system with no interval timer.
+    """
     if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
         yield
         return

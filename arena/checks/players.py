@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from arena.checks.diagnostics import diagnostic_games
-from arena.checks.findings import Finding, NoVerdictError, attempt, demand
+from arena.checks.findings import Finding, InconclusiveError, require, run_check
 from arena.contracts.game import AnyGame
 from arena.contracts.league import LeagueView, Matchmaker, Member
 from arena.contracts.learner import Agent, Learner
@@ -22,11 +22,12 @@ from arena.plugins.loading import build_policy
 from arena.plugins.options import check_options
 
 GAMES = 24
-SPELL, MOST_STEPS, MOST_SECONDS, WANTED = 8192, 1 << 19, 120, 0.9
+# An agent is trained in short jobs, until it reaches the win rate or runs out of steps or time.
+JOB_STEPS, MAX_STEPS, MAX_SECONDS, TARGET_WIN_RATE = 8192, 1 << 19, 120, 0.9
 
 
 def check_opponent(subject: str, factory: Any, games: Iterable[AnyGame]) -> Iterator[Finding]:
-    """On the first of these games that it accepts."""
+    """Check a bot on the first of these games that it accepts."""
     refusal = ""
     for game in games:
         make = partial(build_policy, subject, factory, {}, game)
@@ -41,50 +42,54 @@ def check_opponent(subject: str, factory: Any, games: Iterable[AnyGame]) -> Iter
 
 
 def _check_play(subject: str, game: AnyGame, make: Callable[[], Policy]) -> Iterator[Finding]:
+    """Check that a policy plays legally, and the same whatever it played before."""
+
     def play(policy: Policy, seed: int, batch: int) -> list[Result]:
         players = {"player": policy, "random": Uniform(game.spec.actions)}
         lineups = rotations(game.spec, list(players))
         return play_series(game, players, [lineups], GAMES, seed, batch=batch)
 
     def legal() -> None:
-        play(make(), 1, GAMES)
+        play(make(), seed=1, batch=GAMES)
 
-    def forgets() -> None:
+    def clears_memory() -> None:
         used = make()
-        play(used, 2, GAMES)
-        demand(
-            play(used, 1, 5) == play(make(), 1, GAMES),
+        play(used, seed=2, batch=GAMES)
+        require(
+            play(used, seed=1, batch=5) == play(make(), seed=1, batch=GAMES),
             "Its play depends on earlier games, or on the batch. Keep what it remembers in "
             "`Request.memory`, and take all randomness from `Request.key`.",
         )
 
-    yield (finding := attempt(subject, "legal actions", legal))
+    yield (finding := run_check(subject, "legal actions", legal))
     if finding.status == "passed":
-        yield attempt(subject, "memory cleared between games", forgets)
+        yield run_check(subject, "memory cleared between games", clears_memory)
 
 
 def check_agent(subject: str, factory: Any) -> Iterator[Finding]:
-    """With its default settings."""
+    """Check an agent with its default settings: its play, its checkpoints and its learning."""
     games = diagnostic_games()
     game = games["a delayed reward"]
 
     def agent() -> Agent:
         made = factory(**check_options(subject, factory, {}))
-        demand(isinstance(made, Agent), "An agent must be an arena.Agent.")
+        require(isinstance(made, Agent), "An agent must be an arena.Agent.")
         return made  # type: ignore[no-any-return]
 
     def frozen(learner: Learner, game: AnyGame) -> Policy:
-        return build_policy(subject, agent().player(_stored(learner.weights())), {}, game)
+        return build_policy(subject, agent().player(_round_trip(learner.weights())), {}, game)
 
     def restores() -> None:
         learner, twin = agent().learner(game, 0), agent().learner(game, 1)
         unfinished = _train(game, learner, 0)
         weights, before = learner.weights(), pack("check", learner.weights())
-        twin.restore(_stored(learner.save()))
+        twin.restore(_round_trip(learner.save()))
         for each in (learner, twin):
-            _train(game, each, 1, _stored(unfinished))
-        demand(pack("check", weights) == before, "Training changed an earlier copy of its weights.")
-        demand(
+            _train(game, each, 1, _round_trip(unfinished))
+        require(
+            pack("check", weights) == before, "Training changed an earlier copy of its weights."
+        )
+        require(
             pack("check", learner.weights()) == pack("check", twin.weights()),
             "A restored learner trains differently. `save` must hold all of its state, and all "
             "randomness must come from `Context.seed`.",
@@ -92,45 +97,47 @@ def check_agent(subject: str, factory: Any) -> Iterator[Finding]:
 
     def learns(game: AnyGame) -> str:
         learner, unfinished, score, began = agent().learner(game, 0), None, 0.0, time.monotonic()
-        for spell in range(MOST_STEPS // SPELL):
-            unfinished = _train(game, learner, spell, unfinished)
+        for job in range(MAX_STEPS // JOB_STEPS):
+            unfinished = _train(game, learner, job, unfinished)
             players = {"learner": frozen(learner, game), "random": Uniform(game.spec.actions)}
             results = play_series(game, players, [[("learner", "random")]], 200, seed=0)
-            if (score := sum(r.games for r in results if r.scores[0] > 0) / 200) >= WANTED:
-                return f"wins {score:.0%} after {spell + 1} spells"
-            if time.monotonic() - began > MOST_SECONDS:
-                raise NoVerdictError(f"wins only {score:.0%} after {MOST_SECONDS} s", "warning")
+            if (score := sum(r.games for r in results if r.scores[0] > 0) / 200) >= TARGET_WIN_RATE:
+                return f"wins {score:.0%} after {job + 1} training jobs"
+            if time.monotonic() - began > MAX_SECONDS:
+                raise InconclusiveError(f"wins only {score:.0%} after {MAX_SECONDS} s", "warning")
         raise ArenaError(f"It wins {score:.0%} of games that it could always win.")
 
     yield from _check_play(subject, game, lambda: frozen(agent().learner(game, 0), game))
-    yield attempt(subject, "save and restore", restores)
+    yield run_check(subject, "save and restore", restores)
     for ability, each in games.items():
-        yield attempt(subject, f"learns from {ability}", partial(learns, each))
+        yield run_check(subject, f"learns from {ability}", partial(learns, each))
 
 
 def _train(game: AnyGame, learner: Learner, seed: int, unfinished: Any = None) -> Any:
+    """Train for one job against random play, and return the games left unfinished."""
     lineups = dict.fromkeys(rotations(game.spec, ["learner", "random"]), 1.0)
     rival = {"random": Uniform(game.spec.actions)}
-    spell = LiveContext(
-        game, "learner", learner, rival, lineups, steps=SPELL, seed=seed, unfinished=unfinished
+    context = LiveContext(
+        game, "learner", learner, rival, lineups, steps=JOB_STEPS, seed=seed, unfinished=unfinished
     )
     with using_threads(1):
-        learner.train(spell)
-    return spell.unfinished()
+        learner.train(context)
+    return context.unfinished()
 
 
-def _stored(data: Any) -> Any:
+def _round_trip(data: Any) -> Any:
+    """Return data as it would be after being written to a file and read back."""
     return unpack("check", pack("check", data), "What it saved")
 
 
 def check_matchmaker(subject: str, factory: Any) -> Iterator[Finding]:
-    """In a league that has just begun, and in older ones where it wins or loses everything."""
+    """Check a matchmaker's lineups in a new league, and in ones where it wins or loses it all."""
     main, spec = Member(name="main", kind="main"), diagnostic_games()["an instant reward"].spec
     pool = tuple(Member(name=f"main-{age}", kind="main", parent="main") for age in range(3))
 
     def lineups() -> None:
         made = factory(**check_options(subject, factory, {}))
-        demand(isinstance(made, Matchmaker), "A matchmaker must be an arena.Matchmaker.")
+        require(isinstance(made, Matchmaker), "A matchmaker must be an arena.Matchmaker.")
         for targets, score in (((), 0.5), (pool, 0.0), (pool, 0.5), (pool, 1.0)):
             mixtures = {spec.roles[0]: {targets[-1]: 1.0}} if targets else {}
             view = LeagueView(
@@ -143,4 +150,4 @@ def check_matchmaker(subject: str, factory: Any) -> Iterator[Finding]:
             )
             check_lineups(view, made.lineups(view), subject)
 
-    yield attempt(subject, "lineups", lineups)
+    yield run_check(subject, "lineups", lineups)

@@ -1,4 +1,4 @@
-"""From a folder, a file or a name to the checks of all that it offers."""
+"""Finding all that a folder, a file or a name offers, and running the checks of each."""
 
 import os
 import sys
@@ -22,13 +22,13 @@ from arena.plugins.loading import load_game, make_game
 from arena.plugins.options import split_options
 from arena.plugins.registry import NOUNS, Entry, Registry, import_file, registry
 
-CHECKED = ("environment", "opponent", "agent", "matchmaker")
+CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker")
 
 Target = str | os.PathLike[str] | AnyGame
 
 
 def check(target: Target) -> Iterator[Finding]:
-    """Each finding, as it comes."""
+    """Check everything that the target offers, and yield each finding as it is made."""
     if isinstance(target, Game | ForeignGame):
         yield from check_game(target.spec.name, target)
         return
@@ -51,15 +51,15 @@ def check(target: Target) -> Iterator[Finding]:
                 scripted = registry().find("opponent", "scripted")
                 yield from check_opponent("player scripted", scripted, games[-1:])
         elif entry.kind == "opponent" and broken:
-            yield Finding(subject, "legal actions", "skipped", "mend the game first")
+            yield Finding(subject, "legal actions", "skipped", "fix the game first")
         elif entry.kind == "opponent":
-            yield from check_opponent(subject, loaded, chain(games, _some_games()))
+            yield from check_opponent(subject, loaded, chain(games, _candidate_games()))
         else:
             yield from (check_agent if entry.kind == "agent" else check_matchmaker)(subject, loaded)
 
 
-def _some_games() -> Iterator[AnyGame]:
-    """The diagnostic game, and then the installed ones, for a bot that will not play that."""
+def _candidate_games() -> Iterator[AnyGame]:
+    """Yield games to try a bot on: the diagnostic game, and then the installed ones."""
     yield diagnostic_games()["a delayed reward"]
     for name in registry().entries["environment"]:
         with suppress(ArenaError):
@@ -67,8 +67,9 @@ def _some_games() -> Iterator[AnyGame]:
 
 
 def _entries(name: str) -> list[Entry]:
+    """Return the entries that a path, a plugin's name or a registered name stands for."""
     installed = registry()
-    known = [entry for kind in CHECKED for entry in installed.entries[kind].values()]
+    known = [entry for kind in CHECKED_KINDS for entry in installed.entries[kind].values()]
     if os.path.isfile(name) or os.path.isfile(Path(name, "pyproject.toml")):
         return _offered_by(Path(name))
     if found := [entry for entry in known if name.lower() in (entry.name, entry.plugin)]:
@@ -82,22 +83,22 @@ def _entries(name: str) -> list[Entry]:
 
 
 def _offered_by(path: Path) -> list[Entry]:
-    """Loaded apart from the installed plugins, of which it may be one."""
-    apart = Registry()
+    """Load a plugin in a registry of its own, since it may also be installed, and list it."""
+    separate = Registry()
     if path.is_file():
-        apart.add(path.name, partial(import_file, path))
+        separate.add(path.name, partial(import_file, path))
     else:
         for point in _entry_points(path):
-            apart.add(point.name, point.load)
-    for plugin, cause in apart.failures.items():
+            separate.add(point.name, point.load)
+    for plugin, cause in separate.failures.items():
         raise ArenaError(f"Plugin '{plugin}' failed to load: {cause}")
-    if entries := [entry for kind in CHECKED for entry in apart.entries[kind].values()]:
+    if entries := [entry for kind in CHECKED_KINDS for entry in separate.entries[kind].values()]:
         return entries
     raise ArenaError(f"{path} registers no game, opponent, agent or matchmaker.")
 
 
 def _entry_points(folder: Path) -> list[EntryPoint]:
-    """Also makes the folder's packages the ones that get imported."""
+    """Return a project's entry points, and make imports find its packages before installed ones."""
     try:
         project = tomllib.loads(read_text(folder / "pyproject.toml", 1 << 20))["project"]
         points = [

@@ -1,4 +1,4 @@
-"""`arena bench`."""
+"""The command that measures how fast a game simulates: `arena bench`."""
 
 import click
 
@@ -13,7 +13,7 @@ from arena.errors import ArenaError
 from arena.play.match import batch_size_for
 from arena.plugins.loading import load_game
 
-# Of games, by default: what a CPU's cache holds, and what keeps every core of a large GPU busy.
+# The default size of a batch: it fits a CPU's cache, or keeps every core of a large GPU busy.
 CPU_BYTES, GPU_BYTES = 1 << 21, 1 << 30
 
 
@@ -31,18 +31,18 @@ def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bo
         raise ArenaError(f"--seconds must be above 0 and at most 3600, not {seconds}.")
     loaded = load_game(game)
     chosen, threads = choose_device(device, loaded), current_threads()
-    batch = _usual_batch(loaded, chosen) if batch is None else batch
+    batch = _default_batch_size(loaded, chosen) if batch is None else batch
     with naming_memory(f"Lower --batch from {batch:,}."):
         rate = steps_per_second(loaded, batch, seconds, chosen)
     if as_json:
-        facts = {"game": game, "batch": batch, "device": chosen.name, "threads": threads}
-        print_json(facts | {"steps_per_second": rate})
+        setup = {"game": game, "batch": batch, "device": chosen.name, "threads": threads}
+        print_json(setup | {"steps_per_second": rate})
     else:
         where = chosen.name if chosen.is_gpu else f"{threads} threads"
         say(f"{game}: {rate:,.0f} steps a second (batch {batch:,}, {where})")
 
 
-def _usual_batch(game: AnyGame, device: Device) -> int:
+def _default_batch_size(game: AnyGame, device: Device) -> int:
     if isinstance(game, ForeignGame):
         return 2 * batch_size_for(game)
     size = slot_dtype(game).itemsize

@@ -1,4 +1,7 @@
-"""Results go to stdout and progress to stderr. Users' text is never read as markup."""
+"""What all commands share: printing text, tables and JSON, and two common options.
+
+Results go to stdout and progress to stderr. Users' text is never read as markup.
+"""
 
 import json
 import logging
@@ -26,7 +29,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 def console(*, stderr: bool = False) -> Console:
-    """A console that prints text as it is, and does not squeeze tables that go to a pipe."""
+    """Return a console that prints text as it is, and does not squeeze tables that go to a pipe."""
     made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = PIPE_WIDTH
@@ -34,7 +37,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that it cannot steer the terminal."""
+    """Return text with its control characters escaped, so that it cannot control the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda c: ascii(c[0])[1:-1], text)
 
 
@@ -43,17 +46,20 @@ def say(text: str, *, stderr: bool = False) -> None:
     click.echo(printable(text), err=stderr)
 
 
-class Notices(logging.Handler):
-    """Shows what Arena logs, such as its choice of device."""
+class _StderrHandler(logging.Handler):
+    """Prints each log record as one line on stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), stderr=True)
 
 
 @contextmanager
-def showing_notices() -> Iterator[None]:
-    """While a command runs."""
-    loggers, handler = [logging.getLogger(name) for name in ("arena", "arena_league")], Notices()
+def logging_to_stderr() -> Iterator[None]:
+    """Print what Arena logs within the block, such as its choice of device."""
+    loggers, handler = (
+        [logging.getLogger(name) for name in ("arena", "arena_league")],
+        _StderrHandler(),
+    )
     for logger in loggers:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
@@ -70,10 +76,10 @@ def print_json(data: Any) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
-    """A table whose first `left` columns hold text, and the others numbers."""
+    """Return a table whose first `left` columns hold text, and the others numbers."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        made.add_column(heading, justify="left" if place < left else "right", overflow="fold")
+    for index, heading in enumerate(headings):
+        made.add_column(heading, justify="left" if index < left else "right", overflow="fold")
     for row in rows:
         made.add_row(*(Text(printable(str(cell))) for cell in row))
     return made

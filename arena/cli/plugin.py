@@ -1,4 +1,4 @@
-"""`arena plugin`."""
+"""The commands for the authors of plugins: `arena plugin new` and `arena plugin check`."""
 
 import shlex
 import sys
@@ -10,7 +10,7 @@ import click
 from arena.checks import targets
 from arena.checks.findings import Finding
 from arena.cli.output import json_option, print_json, say
-from arena.scaffold.writing import KINDS, write_plugin
+from arena.scaffold.templates import KINDS, write_plugin
 
 
 @click.group()
@@ -27,9 +27,11 @@ def plugin() -> None:
 def new(name: str, kind: str, out: Path | None) -> None:
     """Write an installable package that already works, with a scenario and tests."""
     folder, registered = write_plugin(name, kind, out)
-    place = shlex.quote(str(folder if folder.is_absolute() else f"./{folder}"))
+    quoted = shlex.quote(str(folder if folder.is_absolute() else f"./{folder}"))
     say(f"Wrote the {kind} '{registered}' to {folder}. Next:\n")
-    say(f"  arena plugin check {place}\n  pip install -e {place}\n  arena league run {registered}")
+    say(
+        f"  arena plugin check {quoted}\n  pip install -e {quoted}\n  arena league run {registered}"
+    )
 
 
 @plugin.command()

@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from arena.cli.output import printable, say, showing_notices
+from arena.cli.output import logging_to_stderr, printable, say
 from arena.errors import ArenaError, suggest
 from arena.plugins.registry import registry
 
-MISTAKE, INTERRUPTED = 2, 130
+EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
 
 
-class Root(click.Group):
-    """Looks its commands up in the registry, and turns errors into one message each."""
+class RootGroup(click.Group):
+    """Finds its subcommands in the registry, and turns each `ArenaError` into one message."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(registry().entries["command"])
@@ -32,13 +32,14 @@ class Root(click.Group):
             formatter.write_dl([(name, commands[name].summary) for name in sorted(commands)])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # People add these two to the end of a command that has just failed.
+        # People add these two flags to the end of a command that has just failed, so they are
+        # moved to the front.
         end = args.index("--") if "--" in args else len(args)
         ordered = sorted(args[:end], key=lambda word: word not in ("--debug", "--interpret"))
         return super().parse_args(ctx, ordered + args[end:])
 
     def invoke(self, ctx: click.Context) -> Any:
-        ctx.with_resource(showing_notices())
+        ctx.with_resource(logging_to_stderr())
         if ctx.params["interpret"]:
             from arena.engine.kernel import interpreting_rules  # NumPy is slow to import
 
@@ -51,14 +52,14 @@ class Root(click.Group):
             if ctx.params["debug"]:
                 raise
             failure = click.ClickException(printable(str(error)))
-            failure.exit_code = MISTAKE  # type: ignore[misc]
+            failure.exit_code = EXIT_USAGE  # type: ignore[misc]
             raise failure from error
         except KeyboardInterrupt:
             say("Stopped.", stderr=True)
-            sys.exit(INTERRUPTED)
+            sys.exit(EXIT_INTERRUPTED)
 
 
-@click.group("arena", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("arena", cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--plugin",
     multiple=True,

@@ -1,4 +1,4 @@
-"""`arena watch`, `arena play` and `arena replay`."""
+"""The commands that show games: `arena watch`, `arena play` and `arena replay`."""
 
 import secrets
 from collections.abc import Sequence
@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from arena.cli import terminal
+from arena.cli.frontend import Frontend, prompt_for_action
 from arena.cli.output import say
-from arena.cli.showing import Showing, record_option, save_option, text_option
 from arena.contracts.game import AnyGame, Game
 from arena.contracts.policy import Policy
 from arena.contracts.view import View
@@ -20,11 +19,24 @@ from arena.plugins.loading import HUMAN, load_game, load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena.viewer.game_thread import HumanPolicy
-from arena.viewer.playlists import Contestants, Playlist, frames_of_replay, play_batch
+from arena.viewer.playlists import Batch, Contestants, Playlist, frames_of_replay, play_batch
 from arena.viewer.views import view_of
 
-MOST_IN_GRID = 100
+MAX_GRID = 100
 
+text_option = click.option("--text", is_flag=True, help="Use the terminal instead of a window.")
+record_option = click.option(
+    "--record",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a .gif or an .mp4 instead of opening a window.",
+)
+save_option = click.option(
+    "--save",
+    metavar="FILE",
+    help="Keep a replay of each game: FILE, FILE-2 and so on, or new files in a FOLDER/. "
+    "Chess can also be kept in a FILE.pgn.",
+)
 games_option = click.option(
     "--games", type=click.IntRange(1), help="[default: no end in a window; otherwise 1, or a grid]"
 )
@@ -33,7 +45,7 @@ games_option = click.option(
 @click.command()
 @click.argument("game", metavar="GAME|RUN")
 @click.argument("players", metavar="[PLAYER]...", nargs=-1)
-@click.option("--grid", type=click.IntRange(1, MOST_IN_GRID), default=1, help="Games at once.")
+@click.option("--grid", type=click.IntRange(1, MAX_GRID), default=1, help="Games at once.")
 @games_option
 @click.option("--seed", default=0, show_default=True, help="The same seed plays the same games.")
 @text_option
@@ -53,14 +65,14 @@ def watch(
     playing = HUMAN in map(str.lower, players)
     if grid > 1 and (playing or text):
         raise ArenaError("--grid is for a window or a recording, with no person playing.")
-    showing = Showing(text=text, record=record, save=save, playing=playing)
-    followed = None if players else registry().hook._playlist_of(name=game)
+    frontend = Frontend(text=text, record=record, save=save, playing=playing)
+    of_run = None if players else registry().hook._playlist_of(name=game)
     playlist, view = (
-        (followed, view_of(followed.game))
-        if followed
-        else _meeting(game, load_game(game), players, showing)
+        (of_run, view_of(of_run.game))
+        if of_run
+        else _match_playlist(game, load_game(game), players, frontend)
     )
-    _present(playlist, view, showing, grid, games, seed)
+    _show_games(playlist, view, frontend, grid=grid, games=games, seed=seed)
 
 
 @click.command()
@@ -90,9 +102,12 @@ def play(
     if not 0 <= seat < teams:
         raise ArenaError(f"--seat must be 0 to {teams - 1} in this game, not {seat}.")
     others = list(players) * (teams - 1 if len(players) == 1 else 1)
-    showing = Showing(text=text, record=record, save=save, playing=True)
-    playlist, view = _meeting(game, loaded, [*others[:seat], HUMAN, *others[seat:]], showing)
-    _present(playlist, view, showing, 1, games, secrets.randbits(62) if seed is None else seed)
+    frontend = Frontend(text=text, record=record, save=save, playing=True)
+    playlist, view = _match_playlist(
+        game, loaded, [*others[:seat], HUMAN, *others[seat:]], frontend
+    )
+    seed = secrets.randbits(62) if seed is None else seed
+    _show_games(playlist, view, frontend, grid=1, games=games, seed=seed)
 
 
 @click.command()
@@ -112,40 +127,43 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
     shown = frames_of_replay(loaded, view := view_of(loaded), stored)
     say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
     playlist = Playlist(name=stored.game, game=loaded, contestants=lambda _: Contestants({}, {}))
-    Showing(text=text, record=record, save=save).show(
-        playlist, view, lambda n: None if n else iter([[shown]])
+    Frontend(text=text, record=record, save=save).show(
+        playlist, view, lambda index: None if index else iter([[shown]])
     )
 
 
-def _meeting(
-    name: str, game: AnyGame, players: Sequence[str], showing: Showing
+def _match_playlist(
+    name: str, game: AnyGame, players: Sequence[str], frontend: Frontend
 ) -> tuple[Playlist, View]:
+    """Load the players, and return a playlist of games between them, and the game's view."""
     check_teams(game, players)
-    view = view_of(game)
-    ask = showing.game_thread.ask if showing.game_thread else partial(terminal.ask, game, view)
-    helped = len(game.spec.seats) > game.spec.teams and isinstance(game, Game) and game.scripted
+    view, thread = view_of(game), frontend.game_thread
+    ask = thread.ask if thread else partial(prompt_for_action, game, view)
+    team_game = len(game.spec.seats) > game.spec.teams
 
-    def person() -> Policy:
-        return HumanPolicy(
-            game, ask, view.steers, load_player(game, "scripted") if helped else None
-        )
+    def make_human() -> Policy:
+        has_bot = team_game and isinstance(game, Game) and game.scripted
+        teammates = load_player(game, "scripted") if has_bot else None
+        return HumanPolicy(game, ask, steers=view.steers, teammates=teammates)
 
-    policies, ratings = load_players(game, players, person), dict[str, float]()
+    policies, ratings = load_players(game, players, make_human), dict[str, float]()
     for label, player in zip(policies, players, strict=True):
         elo = registry().hook._rating_of(name=split_options(player)[0])
         if elo is not None:
             ratings[label] = elo
-    return Playlist(
-        name=name, game=game, contestants=lambda _: Contestants(policies, ratings)
-    ), view
+    contestants = Contestants(policies, ratings)
+    return Playlist(name=name, game=game, contestants=lambda _: contestants), view
 
 
-def _present(
-    playlist: Playlist, view: View, showing: Showing, grid: int, games: int | None, seed: int
+def _show_games(
+    playlist: Playlist, view: View, frontend: Frontend, *, grid: int, games: int | None, seed: int
 ) -> None:
-    total = games or (1 << 60 if showing.windowed else grid)
-    showing.show(
-        playlist,
-        view,
-        lambda n: play_batch(playlist, view, n, grid, seed) if n * grid < total else None,
-    )
+    """Show `games` games, `grid` at a time. By default a window goes on until it is closed."""
+    total = games or (1 << 60 if frontend.windowed else grid)
+
+    def batch(index: int) -> Batch | None:
+        if index * grid >= total:
+            return None
+        return play_batch(playlist, view, index, size=grid, seed=seed)
+
+    frontend.show(playlist, view, batch)

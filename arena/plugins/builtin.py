@@ -11,13 +11,14 @@ MAX_SNAPSHOT_BYTES = 1 << 31
 
 @hookimpl
 def register_commands(register: Register) -> None:
-    register("analyze", "arena.cli.analyze:analyze", "Ask a player about positions in a file.")
+    """Register the core's commands by import path, so that each is imported only when run."""
+    register("analyze", "arena.cli.players:analyze", "Ask a player about positions in a file.")
     register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
-    register("doctor", "arena.cli.doctor:doctor", "Check this installation.")
-    register("export", "arena.cli.export:export", "Write a player as a snapshot or as ONNX.")
-    register("info", "arena.cli.describing:info", "Describe one game, player or scenario.")
-    register("list", "arena.cli.catalogue:list_", "List what the plugins offer.")
-    register("match", "arena.cli.match:match", "Play games between players.")
+    register("doctor", "arena.cli.inspect:doctor", "Check this installation.")
+    register("export", "arena.cli.players:export", "Write a player as a snapshot or as ONNX.")
+    register("info", "arena.cli.inspect:info", "Describe one game, player or scenario.")
+    register("list", "arena.cli.inspect:list_", "List what the plugins offer.")
+    register("match", "arena.cli.players:match", "Play games between players.")
     register("play", "arena.cli.watch:play", "Play against a player.")
     register("replay", "arena.cli.watch:replay", "Step through a saved game.")
     register("watch", "arena.cli.watch:watch", "Watch matches, or follow a league as it trains.")
@@ -26,6 +27,7 @@ def register_commands(register: Register) -> None:
 
 @hookimpl(trylast=True)
 def resolve_name(kind: str, name: str) -> object:
+    """Read a player's name as a snapshot file, if no other plugin has claimed it."""
     if kind == "opponent" and os.path.isfile(name):
         from arena.formats.snapshot import Snapshot  # NumPy is slow to import
 

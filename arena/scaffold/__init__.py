@@ -1,1 +1,1 @@
-"""New plugins, from the templates here."""
+"""The templates from which `arena plugin new` writes a plugin."""

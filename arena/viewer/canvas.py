@@ -1,4 +1,7 @@
-"""A view's canvas, on a pygame surface."""
+"""Drawing with pygame: the canvas that views draw on, and the window.
+
+Call the window's functions only from the main thread, as some systems demand.
+"""
 
 import math
 import os
@@ -18,55 +21,58 @@ import pygame
 from arena.arrays import Array
 from arena.contracts.view import Box, Canvas, Colour, Palette, Point
 
-__all__ = ["SurfaceCanvas", "pixels_of", "pygame"]
+# Other modules take pygame from here, so that its greeting is hidden before it is imported.
+__all__ = ["NO_DISPLAY", "SurfaceCanvas", "display_driver", "open_window", "pixels_of", "pygame"]
 
 
 class SurfaceCanvas(Canvas):
-    """Scales a view's units to pixels. Shapes are built from pygame's few smooth ones."""
+    """A `Canvas` on a pygame surface, which scales a view's units to pixels.
+
+    Its shapes are built from the few that pygame can draw with smooth edges.
+    """
 
     def __init__(self, surface: pygame.Surface, origin: Point = (0, 0), scale: float = 1) -> None:
         self.surface, self._origin, self._scale = surface, origin, scale
 
     def within(self, box: Box, size: Point) -> Self:
-        """A canvas of `size` units, as large as fits in the middle of the box."""
+        """Return a canvas of `size` units, as large as fits in the middle of the box."""
         scale = max(1e-3, min(box.width / size[0], box.height / size[1]))
         corner = box.centre[0] - scale * size[0] / 2, box.centre[1] - scale * size[1] / 2
-        return type(self)(self.surface, self._pixel(corner), scale * self._scale)
+        return type(self)(self.surface, self._to_pixel(corner), scale * self._scale)
 
-    def units(self, pixel: Point) -> Point:
-        """Where a pixel is on this canvas."""
-        return (pixel[0] - self._origin[0]) / self._scale, (
-            pixel[1] - self._origin[1]
-        ) / self._scale
+    def to_units(self, pixel: Point) -> Point:
+        """Return a pixel's position in this canvas's units."""
+        left, top = self._origin
+        return (pixel[0] - left) / self._scale, (pixel[1] - top) / self._scale
 
     def box(self, box: Box, colour: Colour, radius: float = 0) -> None:
-        area = self._rect(box)
-        bend = min(round(radius * self._scale), area.width // 2 - 1, area.height // 2 - 1)
-        if bend > 1:
-            for x in (area.left + bend, area.right - bend - 1):
-                for y in (area.top + bend, area.bottom - bend - 1):
-                    pygame.draw.aacircle(self.surface, colour, (x, y), bend)
-            pygame.draw.rect(self.surface, colour, area.inflate(0, -2 * bend))
-        pygame.draw.rect(self.surface, colour, area.inflate(-2 * bend * (bend > 1), 0))
+        area = self._to_rect(box)
+        rounding = min(round(radius * self._scale), area.width // 2 - 1, area.height // 2 - 1)
+        if rounding > 1:
+            for x in (area.left + rounding, area.right - rounding - 1):
+                for y in (area.top + rounding, area.bottom - rounding - 1):
+                    pygame.draw.aacircle(self.surface, colour, (x, y), rounding)
+            pygame.draw.rect(self.surface, colour, area.inflate(0, -2 * rounding))
+        pygame.draw.rect(self.surface, colour, area.inflate(-2 * rounding * (rounding > 1), 0))
 
     def circle(self, centre: Point, radius: float, colour: Colour, width: float = 0) -> None:
         thickness = max(1, round(width * self._scale)) if width else 0
         pygame.draw.aacircle(
-            self.surface, colour, self._pixel(centre), radius * self._scale, thickness
+            self.surface, colour, self._to_pixel(centre), radius * self._scale, thickness
         )
 
     def line(self, start: Point, end: Point, colour: Colour, width: float) -> None:
         if width * self._scale < 2:
-            pygame.draw.aaline(self.surface, colour, self._pixel(start), self._pixel(end))
+            pygame.draw.aaline(self.surface, colour, self._to_pixel(start), self._to_pixel(end))
             return
         angle = math.atan2(end[1] - start[1], end[0] - start[0])
-        turns = [angle + math.pi * (0.5 + step / 8) for step in range(9)]
-        cap = [(math.cos(turn) * width / 2, math.sin(turn) * width / 2) for turn in turns]
+        angles = [angle + math.pi * (0.5 + step / 8) for step in range(9)]
+        cap = [(math.cos(each) * width / 2, math.sin(each) * width / 2) for each in angles]
         outline = [(start[0] + x, start[1] + y) for x, y in cap]
         self.polygon(outline + [(end[0] - x, end[1] - y) for x, y in cap], colour)
 
     def polygon(self, corners: Sequence[Point], colour: Colour) -> None:
-        pixels = [tuple(map(round, self._pixel(corner))) for corner in corners]
+        pixels = [tuple(map(round, self._to_pixel(corner))) for corner in corners]
         pygame.draw.aalines(self.surface, colour, True, pixels)
         pygame.draw.polygon(self.surface, colour, pixels)
 
@@ -79,46 +85,49 @@ class SurfaceCanvas(Canvas):
         align: Literal["left", "centre", "right"] = "centre",
         width: float | None = None,
     ) -> None:
-        room = None if width is None else round(width * self._scale)
-        image = _lettering(text[:400], max(1, round(height * self._scale)), colour, room)
-        x, y = self._pixel(at)
+        max_width = None if width is None else round(width * self._scale)
+        image = _render_text(text[:400], max(1, round(height * self._scale)), colour, max_width)
+        x, y = self._to_pixel(at)
         shift = {"left": 0, "centre": 0.5, "right": 1}[align]
         self.surface.blit(image, (x - shift * image.width, y - image.height / 2))
 
     def picture(self, pixels: Array, box: Box) -> None:
-        """[height, width, 3] uint8, stretched over the box."""
-        image, area = pygame.surfarray.make_surface(pixels[..., :3].swapaxes(0, 1)), self._rect(box)
+        image, area = (
+            pygame.surfarray.make_surface(pixels[..., :3].swapaxes(0, 1)),
+            self._to_rect(box),
+        )
         self.surface.blit(pygame.transform.smoothscale(image, area.size), area)
 
-    def _pixel(self, point: Point) -> Point:
+    def _to_pixel(self, point: Point) -> Point:
         return self._origin[0] + point[0] * self._scale, self._origin[1] + point[1] * self._scale
 
-    def _rect(self, box: Box) -> pygame.Rect:
-        left, top = map(round, self._pixel(box[:2]))
-        right, bottom = map(round, self._pixel((box.x + box.width, box.y + box.height)))
+    def _to_rect(self, box: Box) -> pygame.Rect:
+        left, top = map(round, self._to_pixel(box[:2]))
+        right, bottom = map(round, self._to_pixel((box.x + box.width, box.y + box.height)))
         return pygame.Rect(left, top, max(0, right - left), max(0, bottom - top))
 
 
 def pixels_of(surface: pygame.Surface) -> Array:
-    """[height, width, 3] uint8."""
+    """Return a copy of a surface's pixels: [height, width, 3] uint8."""
     return pygame.surfarray.array3d(surface).swapaxes(0, 1).copy()
 
 
 @lru_cache(maxsize=1024)
-def _lettering(text: str, height: int, colour: Colour, room: int | None) -> pygame.Surface:
+def _render_text(text: str, height: int, colour: Colour, max_width: int | None) -> pygame.Surface:
+    """Render a line of text, cut short with an ellipsis if it is wider than `max_width`."""
     font, text = _font(height), "".join(c if c.isprintable() else "?" for c in text)
-    while room is not None and len(text) > 2 and font.size(text)[0] > room:
+    while max_width is not None and len(text) > 2 and font.size(text)[0] > max_width:
         text = text[:-2].rstrip() + "\N{HORIZONTAL ELLIPSIS}"
     return font.render(text or " ", True, colour)
 
 
 @lru_cache(maxsize=64)
 def _font(height: int) -> pygame.font.Font:
-    """DejaVu Sans comes with matplotlib, so it is the same on every machine."""
+    """Load DejaVu Sans, which comes with matplotlib and so is the same on every machine."""
     pygame.font.init()
-    home = find_spec("matplotlib")
+    package = find_spec("matplotlib")
     path = (
-        Path(home.origin if home and home.origin else "").parent
+        Path(package.origin if package and package.origin else "").parent
         / "mpl-data/fonts/ttf/DejaVuSans.ttf"
     )
     return pygame.font.Font(path if path.is_file() else None, height)
@@ -131,7 +140,10 @@ NO_DISPLAY = (
 
 
 def display_driver() -> str | None:
-    """SDL's video driver, or None if it would show nothing. A driver that is asked for counts."""
+    """Return the name of SDL's video driver, or None if a window would not be visible.
+
+    A driver that `SDL_VIDEODRIVER` asks for is accepted even if it shows nothing.
+    """
     asked = os.environ.get("SDL_VIDEODRIVER")
     desktop = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if sys.platform == "linux" and not (asked or desktop):
@@ -145,7 +157,7 @@ def display_driver() -> str | None:
 
 
 def open_window(title: str, size: tuple[int, int]) -> pygame.Surface:
-    """A window that can be resized."""
+    """Open a window that can be resized, and return its surface."""
     if not display_driver():
         raise ArenaError(NO_DISPLAY)
     pygame.display.set_caption(f"Arena: {title}")

@@ -1,9 +1,12 @@
-"""Plays the games on a thread of its own, so that a long search never stalls the window."""
+"""The thread that plays a window's games, and the policy through which a person takes part.
+
+Games are played off the main thread so that a long search never stalls the window.
+"""
 
 import queue
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +14,16 @@ from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy, Request
 from arena.contracts.spec import Discrete
 from arena.errors import ArenaError
-from arena.viewer.playlists import GameFrames
+from arena.viewer.playlists import Batch, GameFrames
 
-LEAD = 200  # steps that it may run ahead of the picture
+MAX_STEPS_AHEAD = 200  # of the step that is on the screen
 
 
 class HumanPolicy(Policy):
-    """Asks somebody, through a function from their seat and choices to their action.
+    """Gets its actions from a person, by calling `ask(seat, legal_actions)`.
 
-    The `helper` plays those of their seats that the view does not have them steer.
+    In a team game the person controls the seats whose observation `steers` accepts, and the
+    policy `teammates` plays the others.
     """
 
     def __init__(
@@ -27,82 +31,94 @@ class HumanPolicy(Policy):
         game: AnyGame,
         ask: Callable[[int, tuple[int, ...]], int],
         steers: Callable[[Any], bool] = lambda _: True,
-        helper: Policy | None = None,
+        teammates: Policy | None = None,
     ) -> None:
         if not isinstance(game.spec.actions, Discrete):
             raise ArenaError(
                 f"A person can play only discrete actions, which '{game.spec.name}' lacks."
             )
-        self._ask, self._steers, self._helper = ask, steers, helper
+        self._ask, self._steers, self._teammates = ask, steers, teammates
 
     def act(self, request: Request) -> Decision:
         actions = np.zeros(len(request.seat), np.int64)
-        if self._helper:
-            actions[:] = self._helper.act(request).action
+        if self._teammates:
+            actions[:] = self._teammates.act(request).action
         for row, seat in enumerate(request.seat.tolist()):
-            if not self._helper or self._steers(request.observation[row]):
+            if not self._teammates or self._steers(request.observation[row]):
                 actions[row] = self._ask(seat, tuple(np.flatnonzero(request.mask[row]).tolist()))
         return Decision(action=actions)
 
 
-class _DroppedError(BaseException):
-    """Nobody is waiting for this batch any more. Like an interrupt, it is no player's fault."""
+class Question(NamedTuple):
+    """A move that the game thread is waiting for a person to make."""
+
+    seat: int
+    choices: tuple[int, ...]  # the legal actions
+
+
+class _CancelledError(BaseException):
+    """The batch is no longer wanted. It is no `Exception`, so that no player is blamed for it."""
 
 
 class GameThread:
-    """The window's thread reads `games`, `question` and `failure`, and calls the methods."""
+    """Plays one batch of games at a time, in the background.
+
+    The window's thread reads `games`, `question` and `failure`, sets `shown_step`, and calls
+    every method but `ask`.
+    """
 
     def __init__(self) -> None:
         self.games: list[GameFrames] = []
-        self.question: tuple[int, tuple[int, ...]] | None = None  # a seat and its choices
+        self.question: Question | None = None
         self.failure: BaseException | None = None
-        self.shown = 0  # the step that is on the screen
-        self._orders: queue.SimpleQueue[Iterator[list[GameFrames]] | None] = queue.SimpleQueue()
+        self.shown_step = 0
+        self._batches: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[int | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def order(self, batch: Iterator[list[GameFrames]] | None) -> None:
-        """Drop the present batch, and play_batch this one; or with None, finish."""
+    def play(self, batch: Batch | None) -> None:
+        """Cancel the current batch and play this one. None ends the thread."""
         with self._lock:
-            self._orders.put(batch)
-            self.games, self.shown = [], 0
+            self._batches.put(batch)
+            self.games, self.shown_step = [], 0
             self.answer(None)
 
     def close(self) -> None:
-        """A search that is under way is not waited for."""
-        self.order(None)
+        """End the thread, without waiting for a search that is under way."""
+        self.play(None)
         self._thread.join(timeout=1)
 
     def answer(self, action: int | None) -> None:
-        """Answer the open question."""
+        """Answer the open question, if there is one. None cancels the batch."""
         if self.question:
             self.question = None
             self._answers.put(action)
 
     def ask(self, seat: int, choices: tuple[int, ...]) -> int:
-        """For a `HumanPolicy`, on the game_thread's thread."""
-        self._publish(question=(seat, choices))
+        """Wait for a person's action. A `HumanPolicy` calls this, on the game thread."""
+        self._publish(question=Question(seat, choices))
         if (action := self._answers.get()) is None:
-            raise _DroppedError
+            raise _CancelledError
         return action
 
-    def _publish(self, **news: Any) -> None:
+    def _publish(self, **attributes: Any) -> None:
+        """Set attributes for the window's thread, unless it has moved on to another batch."""
         with self._lock:
-            if not self._orders.empty():
-                raise _DroppedError
-            vars(self).update(news)
+            if not self._batches.empty():
+                raise _CancelledError
+            vars(self).update(attributes)
 
-    def _work(self) -> None:
+    def _run(self) -> None:
         pause = threading.Event()
-        while batch := self._orders.get():
+        while batch := self._batches.get():
             try:
                 for step, games in enumerate(batch):
                     self._publish(games=games)
-                    while step > self.shown + LEAD and self._orders.empty():
+                    while step > self.shown_step + MAX_STEPS_AHEAD and self._batches.empty():
                         pause.wait(0.02)
-            except _DroppedError:
+            except _CancelledError:
                 continue
             except BaseException as error:
                 self.failure = error

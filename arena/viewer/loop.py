@@ -1,8 +1,8 @@
-"""The window's loop: keys, clicks, and the pace at which frames go by."""
+"""The window's event loop: keys, clicks, and the pace at which frames go by."""
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,221 +10,236 @@ from arena.contracts.view import Box, View
 from arena.errors import ArenaError
 from arena.viewer.canvas import open_window, pygame
 from arena.viewer.game_thread import GameThread
-from arena.viewer.playlists import GameFrames, Playlist
-from arena.viewer.screen import SIZE, Screen, ScreenState
+from arena.viewer.playlists import BatchSource, GameFrames, Leaderboard, Playlist
+from arena.viewer.screen import WINDOW_SIZE, Screen, ScreenState
 from arena.viewer.text import points_earned
 
 FRAME_RATE = 60
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
-ENDING = 2  # seconds for which a result stays up
-WATCHING = (
+RESULT_SECONDS = 2  # how long a finished game stays on the screen
+WATCHING_HELP = (
     "Space pause    \u2190 \u2192 step    Home End seek    \u2191 \u2193 speed    "
     "R restart    N next    Esc quit"
 )
-PLAYING = "Click, press a move's key, or \u2190 \u2192 and Enter    N new game    Esc quit"
+PLAYING_HELP = "Click, press a move's key, or \u2190 \u2192 and Enter    N new game    Esc quit"
 
 
 def pace_of(playlist: Playlist, view: View) -> float:
-    """Steps a second. Where a view does not say, long games of simultaneous moves go by fast."""
+    """Return the steps shown in a second. By default, long simultaneous games go by fast."""
     spec = playlist.game.spec
     if view.pace:
         return view.pace
     return 15.0 if spec.simultaneous and spec.step_limit > 100 else 2.0
 
 
-def ending_of(pace: float) -> int:
-    """The steps' worth of time for which a result stays up."""
-    return round(ENDING * pace)
+def result_steps(pace: float) -> int:
+    """Return how long a finished game stays on the screen, in steps at this pace."""
+    return round(RESULT_SECONDS * pace)
 
 
 class ViewerLoop:
-    """Shows batch after batch of games."""
+    """Shows one batch of games after another in a window, and handles its input.
+
+    `playing` says that a person takes part. `on_end` is called with each game once it has been
+    shown to its end.
+    """
 
     def __init__(
         self,
         playlist: Playlist,
         view: View,
         game_thread: GameThread,
-        batches: Callable[[int], Iterator[list[GameFrames]] | None],
+        batches: BatchSource,
         *,
         playing: bool = False,
         on_end: Callable[[GameFrames], None] | None = None,
     ) -> None:
-        """`batches(n)` gives the n-th, or None. `on_end` gets each finished game."""
-        self._playlist, self._view, self._game_thread, self._batches = (
-            playlist,
-            view,
-            game_thread,
-            batches,
-        )
+        self._playlist, self._view = playlist, view
+        self._game_thread, self._batches = game_thread, batches
         self._playing, self._on_end = playing, on_end
+        self._real_time = playing and view.pace is not None
         self._screen, self._points = Screen(playlist.game, view), Counter[str]()
-        self._batch, self._speed, self._paused = 0, SPEEDS.index(1), False
-        self._step, self._waited, self._counted = 0, 0.0, set[int]()
-        self._pointed: int | None = None
-        self._picked: tuple[Box, ...] = ()
-        # A key that is tapped between two steps counts as held for the next.
-        self._held, self._tapped = set[str](), set[str]()
-        self._timed = playing and view.pace is not None
-        self._table: tuple[str, list[tuple[str, str]]] | None = None
+        self._leaderboard: Leaderboard | None = None
         self._closed = threading.Event()
 
+        self._batch_index, self._step = 0, 0
+        self._speed_index, self._paused = SPEEDS.index(1), False
+        self._elapsed = 0.0  # since `_step` was first shown, in steps
+        self._counted = set[int]()  # the slots whose results are in `_points`
+
+        self._pointed: int | None = None  # the action under the cursor
+        self._picked: tuple[Box, ...] = ()  # the clicks so far, of a move that takes several
+        # A key that is tapped between two steps counts as held for the next.
+        self._held, self._tapped = set[str](), set[str]()
+
     def run(self) -> None:
-        """Until the window is closed."""
-        open_window(self._playlist.game.spec.name, SIZE)
+        """Open the window, and return once it is closed."""
+        open_window(self._playlist.game.spec.name, WINDOW_SIZE)
         pygame.key.set_repeat(300, 50)
-        self._game_thread.order(self._batches(0))
+        self._game_thread.play(self._batches(0))
         if self._playlist.table:
-            threading.Thread(target=self._follow_table, daemon=True).start()
-        clock, drawn = pygame.time.Clock(), None
+            threading.Thread(target=self._poll_leaderboard, daemon=True).start()
+        clock, last_drawn = pygame.time.Clock(), None
         try:
             while not self._closed.is_set():
                 events = pygame.event.get()
                 for event in events:
-                    self._handle(event)
+                    self._handle_event(event)
                 if self._game_thread.failure:
                     raise self._game_thread.failure
                 self._advance(clock.tick(FRAME_RATE) / 1000)
                 state, surface = self._screen_state(), pygame.display.get_surface()
+                # Frames are only ever appended, so counting them shows any change.
                 summary = replace(state, games=()), [len(shown.frames) for shown in state.games]
-                if surface and (events or summary != drawn):
+                if surface and (events or summary != last_drawn):
                     self._screen.draw(surface, state)
-                    drawn = summary
+                    last_drawn = summary
                     pygame.display.flip()
         finally:
             self._closed.set()
             self._game_thread.close()
             pygame.display.quit()
 
-    def _follow_table(self) -> None:
+    # What is shown
+
+    def _poll_leaderboard(self) -> None:
         while self._playlist.table:
-            with suppress(ArenaError):  # the last table will do until the next can be read
-                self._table = self._playlist.table()
+            with suppress(ArenaError):  # the last one will do until the next can be read
+                self._leaderboard = self._playlist.table()
             if self._closed.wait(1):
                 return
 
     def _last_step(self) -> int:
         return max((len(shown.frames) - 1 for shown in self._game_thread.games), default=0)
 
-    def _question(self) -> tuple[int, ...]:
+    def _choices(self) -> tuple[int, ...]:
+        """Return a person's legal actions, if the position on the screen awaits their move."""
         question = self._game_thread.question
-        return question[1] if question and self._step == self._last_step() else ()
+        return question.choices if question and self._step == self._last_step() else ()
 
     def _screen_state(self) -> ScreenState:
-        games, choices = self._game_thread.games, self._question()
-        speed = "paused" if self._paused else f"{SPEEDS[self._speed]:g}\N{MULTIPLICATION SIGN}"
-        stalled = self._step == self._last_step() and not (choices or all(r.replay for r in games))
-        notice = (
-            "thinking    " * stalled + f"step {self._step}" + f"    {speed}" * (not self._playing)
-        )
-        if self._timed:
+        games, choices = self._game_thread.games, self._choices()
+        speed = f"{SPEEDS[self._speed_index]:g}\N{MULTIPLICATION SIGN}"
+        finished = all(shown.replay for shown in games)
+        thinking = self._step == self._last_step() and not (choices or finished)
+        notice = "thinking    " * thinking + f"step {self._step}"
+        if not self._playing:
+            notice += f"    {'paused' if self._paused else speed}"
+        if self._real_time:
             notice = "" if self._step else "Press a key to start"
         return ScreenState(
             games=games,
             step=self._step,
             points=dict(self._points),
-            table=self._table,
+            leaderboard=self._leaderboard,
             choices=choices,
             pointed=self._pointed if self._pointed in choices else None,
             picked=self._picked,
             notice=notice if games else "Getting ready. A game's first run compiles it.",
-            keys=self._help(),
+            key_help=self._key_help(),
         )
 
-    def _help(self) -> str:
-        if self._timed:
+    def _key_help(self) -> str:
+        if self._real_time:
             return f"{self._view.controls}    N new game    Esc quit"
-        return PLAYING if self._playing else WATCHING
+        return PLAYING_HELP if self._playing else WATCHING_HELP
 
-    def _steer(self) -> None:
-        """In real time, the keys answer for a person, who need only start the game."""
-        keys, choices = self._held | self._tapped, self._question()
+    # Playback
+
+    def _advance(self, seconds: float) -> None:
+        """Move the playback on by this much time."""
+        games, pace = self._game_thread.games, pace_of(self._playlist, self._view)
+        self._elapsed += seconds * pace * SPEEDS[self._speed_index] * (not self._paused)
+        # The keys are read as late as still lets the next step be shown on time.
+        if self._real_time and self._elapsed + 1.5 * pace / FRAME_RATE >= 1:
+            self._answer_from_held_keys()
+        if self._step < self._last_step() and self._elapsed >= 1:
+            steps = 1 if self._playing else int(self._elapsed)
+            self._step = min(self._step + steps, self._last_step())
+            self._elapsed = self._elapsed % 1 if self._view.pace else 0
+        elif self._step == self._last_step() and not (games and all(g.replay for g in games)):
+            # Time spent waiting for the game thread must not be made up for afterwards.
+            self._elapsed = min(self._elapsed, 1 if games else 0)
+        self._game_thread.shown_step = self._step
+        self._count_results(games)
+        if self._elapsed > result_steps(pace) and not self._playing:
+            self._next_batch()
+
+    def _count_results(self, games: list[GameFrames]) -> None:
+        for slot, shown in enumerate(games):
+            if shown.replay and self._step >= len(shown.frames) - 1 and slot not in self._counted:
+                self._counted.add(slot)
+                self._points.update(points_earned(self._playlist.game, [shown]))
+                if self._on_end:
+                    self._on_end(shown)
+
+    def _next_batch(self) -> None:
+        if batch := self._batches(self._batch_index + 1):
+            self._batch_index += 1
+            self._step, self._elapsed, self._counted = 0, 0.0, set()
+            self._picked, self._tapped = (), set()
+            self._game_thread.play(batch)
+
+    def _seek(self, step: int, *, pause: bool = True) -> None:
+        self._step, self._elapsed = min(max(step, 0), self._last_step()), 0.0
+        self._paused = pause
+
+    # Input
+
+    def _answer(self, action: int | None) -> None:
+        """Play a person's action, if it is legal and their turn."""
+        if action in self._choices():
+            self._game_thread.answer(action)
+            self._picked = ()
+            self._elapsed = 1  # so that a person's own move shows at once
+
+    def _answer_from_held_keys(self) -> None:
+        """Play the action that the held keys stand for. Only the first step waits for a key."""
+        keys, choices = self._held | self._tapped, self._choices()
         if choices and (keys or self._step):
             scene = replace(self._game_thread.games[0].frames[self._step].scene, choices=choices)
             self._game_thread.answer(self._view.held(keys, scene))
             self._tapped = set()
 
-    def _advance(self, seconds: float) -> None:
-        games, pace = self._game_thread.games, pace_of(self._playlist, self._view)
-        self._waited += seconds * pace * SPEEDS[self._speed] * (not self._paused)
-        if self._timed and self._waited + 1.5 * pace / FRAME_RATE >= 1:  # as late as will do
-            self._steer()
-        if self._step < self._last_step() and self._waited >= 1:
-            self._step = min(
-                self._step + (1 if self._playing else int(self._waited)), self._last_step()
-            )
-            self._waited = self._waited % 1 if self._view.pace else 0
-        elif self._step == self._last_step() and not (
-            games and all(shown.replay for shown in games)
-        ):
-            self._waited = min(self._waited, 1 - (not games))
-        self._game_thread.shown = self._step
-        for place, shown in enumerate(games):
-            if shown.replay and self._step >= len(shown.frames) - 1 and place not in self._counted:
-                self._counted.add(place)
-                self._points.update(points_earned(self._playlist.game, [shown]))
-                if self._on_end:
-                    self._on_end(shown)
-        if self._waited > ending_of(pace) and not self._playing:
-            self._next_batch()
-
-    def _next_batch(self) -> None:
-        if batch := self._batches(self._batch + 1):
-            self._batch, self._step, self._waited, self._counted = self._batch + 1, 0, 0.0, set()
-            self._picked, self._tapped = (), set()
-            self._game_thread.order(batch)
-
-    def _seek(self, step: int, *, pause: bool = True) -> None:
-        self._step, self._waited = min(max(step, 0), self._last_step()), 0.0
-        self._paused = pause
-
-    def _play(self, action: int | None) -> None:
-        if action in self._question():
-            self._game_thread.answer(action)
-            self._picked = ()
-            self._waited = 1  # so that a person's own move shows at once
-
-    def _handle(self, event: pygame.event.Event) -> None:
+    def _handle_event(self, event: pygame.event.Event) -> None:
         if event.type == pygame.QUIT:
             self._closed.set()
         elif event.type == pygame.KEYDOWN:
-            self._press(pygame.key.name(event.key).strip("[]"))
+            self._handle_key(pygame.key.name(event.key).strip("[]"))
         elif event.type == pygame.KEYUP:
             self._held.discard(pygame.key.name(event.key).strip("[]"))
         elif event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN):
             moved = event.type == pygame.MOUSEMOTION
             pressed = event.buttons[0] if moved else event.button == pygame.BUTTON_LEFT
-            self._pointed, share = (
-                self._screen.action_at(event.pos),
-                self._screen.share_at(event.pos),
-            )
+            self._pointed = self._screen.action_at(event.pos)
+            fraction = self._screen.timeline_fraction(event.pos)
             if pressed and not moved:
                 self._picked = self._screen.picked_after(event.pos)
-                self._play(self._pointed)
-            if pressed and share is not None and not self._playing:
-                self._seek(round(share * self._last_step()))
+                self._answer(self._pointed)
+            if pressed and fraction is not None and not self._playing:
+                self._seek(round(fraction * self._last_step()))
 
-    def _press(self, key: str) -> None:
-        choices = self._question()
-        if self._timed and key not in ("escape", "n"):
+    def _handle_key(self, key: str) -> None:
+        choices = self._choices()
+        if self._real_time and key not in ("escape", "n"):
             self._held.add(key)
             self._tapped.add(key)
         elif self._playing and (key in self._view.keys or key.isdecimal()):
-            self._play(self._view.keys[key] if key in self._view.keys else int(key))
+            self._answer(self._view.keys[key] if key in self._view.keys else int(key))
         elif key in ("escape", "q"):
             self._closed.set()
         elif key == "n":
             self._next_batch()
         elif not self._playing:
-            self._control(key)
+            self._handle_playback_key(key)
         elif key in ("return", "enter", "space"):
-            self._play(self._pointed)
+            self._answer(self._pointed)
         elif key in ("left", "right", "up", "down") and choices:
             forward = key in ("right", "down")
-            place = choices.index(self._pointed) if self._pointed in choices else -forward
-            self._pointed = choices[(place + (1 if forward else -1)) % len(choices)]
+            index = choices.index(self._pointed) if self._pointed in choices else -forward
+            self._pointed = choices[(index + (1 if forward else -1)) % len(choices)]
 
-    def _control(self, key: str) -> None:
+    def _handle_playback_key(self, key: str) -> None:
         seeks = {
             "left": self._step - 1,
             "right": self._step + 1,
@@ -238,4 +253,5 @@ class ViewerLoop:
         elif key == "space":
             self._paused = not self._paused
         elif key in ("up", "down"):
-            self._speed = min(max(self._speed + (1 if key == "up" else -1), 0), len(SPEEDS) - 1)
+            index = self._speed_index + (1 if key == "up" else -1)
+            self._speed_index = min(max(index, 0), len(SPEEDS) - 1)

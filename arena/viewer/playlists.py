@@ -1,4 +1,4 @@
-"""Games as lists of frames, which a window can show at its own pace, forwards or backwards."""
+"""Playing games into lists of frames, which a window can show at any pace, or backwards."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,29 +20,31 @@ from arena.play.scheduler import Scheduler
 from arena.plugins.loading import HUMAN
 from arena.viewer.views import scene_of
 
+Leaderboard = tuple[str, list[tuple[str, str]]]  # a heading, and rows of a name and a rating
+
 
 class Frame(NamedTuple):
-    """A game after some steps."""
+    """One position of a game, with the rewards up to it."""
 
     scene: Scene
     returns: tuple[float, ...]  # for each seat, so far
-    scores: tuple[float, ...] | None  # once it is over
+    scores: tuple[float, ...] | None  # for each seat, once the game is over
 
 
 @dataclass
 class GameFrames:
-    """One game. Another thread may still be adding to its lists."""
+    """The frames of one game. The game thread may still be adding to its lists."""
 
     players: Lineup
     ratings: Mapping[str, float]
     annotations: Sequence[MoveAnnotation]
     frames: list[Frame] = field(default_factory=list)
-    replay: Replay | None = None  # once it is over
+    replay: Replay | None = None  # once the game is over
 
     def add_frame(
-        self, env: Environment, slot: int, view: View, actions: Any, viewer: int | None
+        self, env: Environment, view: View, *, slot: int, actions: Any, viewer: int | None
     ) -> None:
-        """Add the slot's game as it stands, after these actions ([seats, ...])."""
+        """Append the position in `slot`, which `actions` ([seats, ...]) have just led to."""
         before = self.frames[-1] if self.frames else None
         last = {seat: actions[seat].tolist() for seat in before.scene.acting} if before else {}
         returns = np.add(before.returns if before else 0.0, env.rewards[slot])
@@ -50,46 +52,55 @@ class GameFrames:
         scene = scene_of(env, slot, view, last=last, viewer=viewer)
         self.frames.append(Frame(scene, tuple(returns.tolist()), scores))
 
+    def frame_at(self, step: int) -> Frame:
+        """Return the frame after `step` steps, or the last one if there are fewer."""
+        return self.frames[min(step, len(self.frames) - 1)]
+
+
+# A batch of games that is played as it is iterated. Each item is the same list, a step further on.
+Batch = Iterator[list[GameFrames]]
+# Gives the batch with an index, or None if there are no more.
+BatchSource = Callable[[int], Batch | None]
+
 
 class Contestants(NamedTuple):
-    """Who plays next."""
+    """The players of one batch of games."""
 
-    policies: Mapping[str, Policy]  # one a team, or two who take the teams alternately
+    policies: Mapping[str, Policy]  # one for each team, or two that take the teams alternately
     ratings: Mapping[str, float]
     lineups: Sequence[Lineup] = ()  # by default, the players rotate
 
 
 @dataclass(frozen=True, kw_only=True)
 class Playlist:
-    """What there is to watch."""
+    """A game to watch, and who plays each batch of it."""
 
     name: str  # of the game, with its options
     game: AnyGame
-    contestants: Callable[[int], Contestants]  # for each batch of games
-    table: Callable[[], tuple[str, list[tuple[str, str]]]] | None = None  # a heading and rows
+    contestants: Callable[[int], Contestants]  # given the batch's index
+    table: Callable[[], Leaderboard] | None = None
 
 
 def play_batch(
-    playlist: Playlist, view: View, batch: int, size: int, seed: int, opening: int | None = None
-) -> Iterator[list[GameFrames]]:
-    """Play a batch of games. The same games come before each step and after the last."""
-    game, contestants = playlist.game, playlist.contestants(batch)
+    playlist: Playlist, view: View, index: int, *, size: int, seed: int, opening: int | None = None
+) -> Batch:
+    """Play the playlist's batch `index`, and yield its games at the start and after each step."""
+    game, contestants = playlist.game, playlist.contestants(index)
     lineups = contestants.lineups or rotations(game.spec, list(contestants.policies))
     env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
-    numbers: Array = batch * size + np.arange(size)
+    numbers: Array = index * size + np.arange(size)
     scheduler = Scheduler(env, contestants.policies, lineups, opening=opening)
     recorder = ReplayRecorder(scheduler, seed, numbers, numbers % len(lineups))
     games = [
-        GameFrames(lineup, contestants.ratings, each)
-        for lineup, each in zip(recorder.lineups, recorder.annotations, strict=True)
+        GameFrames(lineup, contestants.ratings, annotations)
+        for lineup, annotations in zip(recorder.lineups, recorder.annotations, strict=True)
     ]
     while True:
         for slot, shown in enumerate(games):
             if not shown.replay:
-                viewer = _viewer(shown.players, env.acting[slot])
-                shown.add_frame(
-                    env, slot, view, recorder.actions and recorder.actions[-1][slot], viewer
-                )
+                viewer = _human_seat(shown.players, env.acting[slot])
+                actions = recorder.actions[-1][slot] if recorder.actions else None
+                shown.add_frame(env, view, slot=slot, actions=actions, viewer=viewer)
                 if env.over[slot]:
                     shown.replay = recorder.replay(slot, playlist.name, game, contestants.ratings)
         yield games
@@ -99,7 +110,7 @@ def play_batch(
 
 
 def frames_of_replay(game: AnyGame, view: View, replay: Replay) -> GameFrames:
-    """A whole replay, checked against its checksum."""
+    """Return all the frames of a replay, after checking it against its checksum."""
     annotations = [
         each._replace(
             likeliest=[(a, p) for a, p in each.likeliest if 0 <= a < game.spec.actions.count]
@@ -108,16 +119,16 @@ def frames_of_replay(game: AnyGame, view: View, replay: Replay) -> GameFrames:
     ]
     shown = GameFrames(tuple(replay.players), replay.ratings, annotations, replay=replay)
     for step, env in enumerate(step_through(game, replay, drawn=True)):
-        shown.add_frame(env, 0, view, replay.actions[step - 1], None)
+        shown.add_frame(env, view, slot=0, actions=replay.actions[step - 1], viewer=None)
     return shown
 
 
 def is_human(name: str) -> bool:
-    """Whether a player's name is `human`, or `human (2)` and so on."""
+    """Return whether a player's name is `human`, or `human (2)` and so on."""
     return name.partition(" (")[0] == HUMAN
 
 
-def _viewer(players: Lineup, acting: Array) -> int | None:
-    """Of several people at one screen, the one whose turn it is."""
+def _human_seat(players: Lineup, acting: Array) -> int | None:
+    """Return the seat of the person at the screen: of several, the one whose turn it is."""
     people = [seat for seat, name in enumerate(players) if is_human(name)]
     return max(people, key=lambda seat: acting[seat], default=None)

@@ -1,4 +1,4 @@
-"""Games as a GIF or an MP4. Neither needs a display."""
+"""Recording games as a GIF or an MP4. Neither needs a display."""
 
 import os
 import shutil
@@ -14,19 +14,19 @@ from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.files import PARTIAL
 from arena.viewer.canvas import pixels_of, pygame
-from arena.viewer.loop import ending_of, pace_of
+from arena.viewer.loop import pace_of, result_steps
 from arena.viewer.playlists import GameFrames, Playlist
 from arena.viewer.screen import Screen, ScreenState
 from arena.viewer.text import points_earned
 
 SIZE = 884, 578
-MOST_GIF_FRAMES = 1500  # they are all held in memory
+MAX_GIF_FRAMES = 1500  # they are all held in memory
 
-Pictures = Iterator[tuple[Image.Image, int]]  # each with its length in steps
+Pictures = Iterator[tuple[Image.Image, int]]  # each with how long it is shown, in steps
 
 
 def check_recordable(path: Path) -> None:
-    """Said before any game is played."""
+    """Raise an error if a recording could not be written there, before any game is played."""
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise ArenaError(f"A recording is a .gif or an .mp4 file, not {path}.")
     if path.suffix.lower() == ".mp4" and not shutil.which("ffmpeg"):
@@ -36,44 +36,44 @@ def check_recordable(path: Path) -> None:
 
 
 def record(path: Path, playlist: Playlist, view: View, batches: Iterable[list[GameFrames]]) -> None:
-    """Write finished games to a file, which appears only once it is whole."""
-    draft = path.with_name(path.name + PARTIAL)
+    """Write finished games to a file, which appears only once it is complete."""
+    partial_path = path.with_name(path.name + PARTIAL)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
     try:
-        write(draft, _pictures(playlist, view, batches), pace_of(playlist, view))
-        draft.replace(path)
+        write(partial_path, _pictures(playlist, view, batches), pace_of(playlist, view))
+        partial_path.replace(path)
     except OSError as error:
         raise ArenaError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        partial_path.unlink(missing_ok=True)
 
 
 def _pictures(playlist: Playlist, view: View, batches: Iterable[list[GameFrames]]) -> Pictures:
+    """Yield a picture for each step of each batch."""
     screen, surface, points = Screen(playlist.game, view), pygame.Surface(SIZE), Counter[str]()
-    ending = ending_of(pace_of(playlist, view))
+    hold = result_steps(pace_of(playlist, view))
     for games in batches:
-        table = playlist.table() if playlist.table else None
-        length = max(len(r.frames) for r in games)
+        leaderboard = playlist.table() if playlist.table else None
+        length = max(len(shown.frames) for shown in games)
         for step in range(length):
-            points.update(
-                points_earned(playlist.game, [r for r in games if len(r.frames) == step + 1])
+            just_ended = [shown for shown in games if len(shown.frames) == step + 1]
+            points.update(points_earned(playlist.game, just_ended))
+            state = ScreenState(
+                games=games,
+                step=step,
+                points=points,
+                leaderboard=leaderboard,
+                notice=f"step {step}",
             )
-            screen.draw(
-                surface,
-                ScreenState(
-                    games=games, step=step, points=points, table=table, notice=f"step {step}"
-                ),
-            )
-            yield Image.fromarray(pixels_of(surface)), ending if step == length - 1 else 1
+            screen.draw(surface, state)
+            yield Image.fromarray(pixels_of(surface)), hold if step == length - 1 else 1
 
 
 def _write_gif(path: Path, pictures: Pictures, pace: float) -> None:
     frames, durations = list[Image.Image](), list[float]()
     for picture, steps in pictures:
-        if len(frames) == MOST_GIF_FRAMES:
-            raise ArenaError(
-                f"A GIF holds up to {MOST_GIF_FRAMES:,} steps. Record an .mp4 instead."
-            )
+        if len(frames) == MAX_GIF_FRAMES:
+            raise ArenaError(f"A GIF holds up to {MAX_GIF_FRAMES:,} steps. Record an .mp4 instead.")
         frames.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
         durations.append(1000 * steps / pace)
     frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

@@ -1,4 +1,4 @@
-"""What is said of a game, in a window or in a terminal."""
+"""Games in words: the captions of a window or a terminal, and transcripts such as PGN."""
 
 import os
 from collections import Counter, defaultdict
@@ -19,23 +19,25 @@ from arena.viewer.playlists import Frame, GameFrames
 from arena.viewer.views import action_name, scene_of, view_of
 
 
+def hides_secrets(game: AnyGame, frame: Frame) -> bool:
+    """Return whether a person is playing an unfinished game that has hidden information."""
+    return frame.scene.viewer is not None and game.spec.hidden_information and frame.scores is None
+
+
 def last_move(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
-    """A player is not told the others' actions where these may be secret."""
-    viewer, spec = frame.scene.viewer, game.spec
-    secret = viewer is not None and spec.hidden_information and frame.scores is None
-    told = {
-        seat: action for seat, action in frame.scene.last.items() if seat == viewer or not secret
-    }
+    """Describe the actions that led to a frame, leaving out any that may be secret."""
     return ", ".join(
-        f"{shown.players[s]} played {action_name(game, s, a)}" for s, a in told.items()
+        f"{shown.players[seat]} played {action_name(game, seat, action)}"
+        for seat, action in frame.scene.last.items()
+        if seat == frame.scene.viewer or not hides_secrets(game, frame)
     )
 
 
 def status_line(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
-    """Who won, or whose turn it is."""
+    """Say who won, or whose turn it is."""
     if frame.scores is None:
         return f"{', '.join(dict.fromkeys(shown.players[s] for s in frame.scene.acting))} to move"
-    teams = _teams(game, shown, frame.scores)
+    teams = _team_scores(game, shown, frame.scores)
     best = max(score for _, score in teams)
     winners = [name for name, score in teams if score == best]
     if len(teams) == 1:
@@ -45,22 +47,24 @@ def status_line(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
 
 
 def points_earned(game: AnyGame, games: Iterable[GameFrames]) -> Counter[str]:
-    """Each player's points in these finished games."""
+    """Return each player's points in these finished games: 1 for a win and 0.5 for a draw."""
     earned: dict[str, float] = defaultdict(float)
     for shown in games:
-        teams = _teams(game, shown, shown.frames[-1].scores or ())
-        for place, (name, own) in enumerate(teams):
-            others = [score for other, (_, score) in enumerate(teams) if other != place]
+        teams = _team_scores(game, shown, shown.frames[-1].scores or ())
+        for team, (name, own) in enumerate(teams):
+            others = [score for other, (_, score) in enumerate(teams) if other != team]
             earned[name] += min((points(own, other) for other in others), default=0)
     return Counter(earned)
 
 
-def _teams(game: AnyGame, shown: GameFrames, scores: tuple[float, ...]) -> list[tuple[str, float]]:
+def _team_scores(
+    game: AnyGame, shown: GameFrames, scores: tuple[float, ...]
+) -> list[tuple[str, float]]:
     return Result(lineup=shown.players, scores=scores, returns=scores, games=1).by_team(game.spec)
 
 
 class Transcript:
-    """One file for all the games that it is given. It is whole after each."""
+    """Writes games to one file, in the game's own notation. The file is valid after each."""
 
     def __init__(self, path: Path, game: AnyGame) -> None:
         if not os.path.isdir(path.parent):
@@ -68,7 +72,7 @@ class Transcript:
         self._path, self._game, self._view, self._games = path, game, view_of(game), 0
 
     def keep(self, replay: Replay) -> Path:
-        """Add a game. The first replaces what the file held."""
+        """Add a game, and return the file's path. The first game replaces what the file held."""
         scenes: list[Scene] = []
         for step, env in enumerate(step_through(self._game, replay)):
             moved = scenes[-1].acting if scenes else ()
@@ -91,6 +95,6 @@ class Transcript:
 
 
 def transcript_at(path: Path, game: AnyGame) -> Transcript | None:
-    """A transcript, if the file's suffix is that of the game's notation."""
+    """Return a transcript if the path's suffix is that of the game's notation, or else None."""
     wanted = path.suffix and path.suffix.lower() == view_of(game).notation
     return Transcript(path, game) if wanted else None

@@ -1,4 +1,4 @@
-"""Finding a game's view, with a plain one for games that have none."""
+"""A game's view, a plain one for games that have none, and `Renderer`, which shows either."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -14,27 +14,28 @@ from arena.contracts.view import Box, Canvas, Palette, Scene, View
 from arena.engine.environment import CompiledEnvironment
 from arena.errors import ArenaError, explain
 
-MOST_LINES = 40
+MAX_LINES = 40  # of a plain view
+RENDER_WIDTH = 480  # pixels
 
 
 def view_of(game: AnyGame) -> View:
-    """The game's own view, or else one that spells its position out."""
+    """Return the game's own view, or a `PlainView` if it has none."""
     if not (isinstance(game, Game) and game.view):
         return PlainView(game)
     try:
-        made = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
+        view = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
     except Exception as error:
         raise ArenaError(
-            f"The view of '{game.spec.name}' cannot be made: {explain(error)}"
+            f"The view of '{game.spec.name}' cannot be view: {explain(error)}"
         ) from error
-    if not isinstance(made, View):
+    if not isinstance(view, View):
         raise ArenaError(f"The view of '{game.spec.name}' must be an arena.View.")
-    return made
+    return view
 
 
-def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
-    """A copy of a slot's game as it stands. `more` gives other fields of the scene."""
-    scene = Scene(state=None, acting=tuple(np.flatnonzero(env.acting[slot]).tolist()), **more)
+def scene_of(env: Environment, slot: int, view: View, **fields: Any) -> Scene:
+    """Return a scene with a copy of the position in `slot`, and these other `fields`."""
+    scene = Scene(state=None, acting=tuple(np.flatnonzero(env.acting[slot]).tolist()), **fields)
     state: Any
     if not isinstance(env, CompiledEnvironment):
         state = env.frame(slot)
@@ -52,14 +53,14 @@ def scene_of(env: Environment, slot: int, view: View, **more: Any) -> Scene:
 
 
 def action_name(game: AnyGame, seat: int, action: Any) -> str:
-    """An action in words."""
+    """Return an action's name or, if it has none, its numbers."""
     if np.ndim(action):
         return " ".join(f"{number:.2g}" for number in action)
     return action_names(game, seat)[action] if game.action_names else str(action)
 
 
 class PlainView(View):
-    """Shows a foreign game's own picture or text, or else arrays by name."""
+    """Shows a foreign game's own picture or text, or else the state's arrays by name."""
 
     size = (64.0, 48.0)
 
@@ -72,7 +73,7 @@ class PlainView(View):
             canvas.picture(scene.state, Box(x, y, scale * width, scale * height))
             return
         canvas.box(whole, Palette.PANEL, radius=1)
-        lines = self.text(scene).splitlines()[:MOST_LINES]
+        lines = self.text(scene).splitlines()[:MAX_LINES]
         pitch = min(4.0, 44 / max(len(lines), 1), 60 / 0.6 / max(map(len, [*lines, " "])))
         for row, line in enumerate(lines):
             for column, letter in enumerate(line):  # one by one, so that columns line up
@@ -87,35 +88,43 @@ class PlainView(View):
         if isinstance(scene.state, str):
             return scene.state
         with np.printoptions(precision=2, suppress=True, linewidth=64, threshold=400):
-            spelt = {name: str(np.asarray(value)) for name, value in scene.state.items()}
+            printed = {name: str(np.asarray(value)) for name, value in scene.state.items()}
         return "\n".join(
-            f"{name}:{chr(10) if chr(10) in t else ' '}{t}" for name, t in spelt.items()
+            f"{name}:{chr(10) if chr(10) in t else ' '}{t}" for name, t in printed.items()
         )
 
 
-WIDTH = 480
-
-
 class Renderer:
-    """Shows the game in an environment's first slot. `last` holds the last actions, by seat."""
+    """Shows a game's position as text, as an array of pixels or in a window.
+
+    It draws the game's view alone, without the viewer's panels, as the `render` method of
+    another library needs. A game with no view is shown as its state's fields.
+
+    `text`, `picture` and `show` take the same arguments. `env` is an environment of the game,
+    whose first slot is shown. `last` holds the last step's actions by seat, for views that
+    mark the last move.
+
+    Args:
+        game: the game, as `load_game` returns it.
+    """
 
     def __init__(self, game: AnyGame) -> None:
         self._view, self._name = view_of(game), game.spec.name
-        self._size = WIDTH, round(WIDTH * self._view.size[1] / self._view.size[0])
+        self._size = RENDER_WIDTH, round(RENDER_WIDTH * self._view.size[1] / self._view.size[0])
         self._window: Any = None
 
     def text(self, env: Environment, last: Mapping[int, int] | None = None) -> str:
-        """For a terminal."""
+        """Return the position as text for a terminal."""
         return self._view.text(scene_of(env, 0, self._view, last=last or {}))
 
     def picture(self, env: Environment, last: Mapping[int, int] | None = None) -> Array:
-        """[height, width, 3] uint8. It needs no display."""
+        """Return the position as pixels: [height, 480, 3] uint8, RGB. It needs no display."""
         from arena.viewer.canvas import pixels_of, pygame
 
         return pixels_of(self._draw(pygame.Surface(self._size), env, last))
 
     def show(self, env: Environment, last: Mapping[int, int] | None = None) -> None:
-        """In a window, which stays until `close`."""
+        """Draw the position in a window, which stays open until `close`."""
         from arena.viewer.canvas import open_window, pygame
 
         self._window = self._window or open_window(self._name, self._size)

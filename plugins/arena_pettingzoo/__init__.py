@@ -1,4 +1,4 @@
-"""PettingZoo in both directions, and OpenSpiel's games."""
+"""Imports PettingZoo's and OpenSpiel's games, and exports Arena's to PettingZoo."""
 
 import lazy_loader
 

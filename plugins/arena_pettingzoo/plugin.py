@@ -1,4 +1,4 @@
-"""The hook by which foreign games get their names."""
+"""The hook that turns names such as `pettingzoo:ID` into games."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from arena import hookimpl
 
 @hookimpl
 def resolve_name(kind: str, name: str) -> Any:
-    """`pettingzoo:ID`, `pettingzoo:MODULE_OR_FILE:FACTORY` and `openspiel:NAME` are games."""
+    """Return a factory for `pettingzoo:ID`, `pettingzoo:MODULE:FACTORY` or `openspiel:NAME`."""
     if kind != "environment" or not name.lower().startswith(("pettingzoo:", "openspiel:")):
         return None
     from arena_pettingzoo.importing.game import foreign_game

@@ -1,1 +1,1 @@
-"""Arena's games and players for PettingZoo code."""
+"""Exporting Arena's games and players to PettingZoo code."""

@@ -1,4 +1,4 @@
-"""What the two PettingZoo interfaces to a compiled game share."""
+"""A compiled game behind PettingZoo's turn-based (AEC) and parallel interfaces."""
 
 import copy
 import secrets
@@ -14,10 +14,15 @@ from arena import ArenaError, Array, Game
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 
 
-class Exported:
-    """One game, played by agents called `player_0` and so on.
+class ExportedGame:
+    """What the two interfaces share: one game, played by agents called `player_0` and so on.
 
     As in PettingZoo's own classic games, an illegal action loses at once.
+
+    Attributes:
+        game: the Arena game.
+        games: Arena's environment, whose one slot holds the game in progress.
+        render_mode: None, "human", "rgb_array" or "ansi".
     """
 
     def __init__(self, game: str | Game, render_mode: str | None, options: dict[str, Any]) -> None:
@@ -42,18 +47,18 @@ class Exported:
         self.games = arena.make_env(loaded, 1)
         self._seed, self._number = secrets.randbits(63), -1
         self._last: dict[int, int] = {}
-        self._screen: Any = None
+        self._renderer: Any = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """A Dict of `observation` and `action_mask`."""
+        """Return the agent's Dict space, with the keys `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Discrete."""
+        """Return the agent's Discrete space."""
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
-        """The mask of an agent that is not to act allows nothing."""
+        """Return an agent's observation and mask. If it is not to act, the mask allows nothing."""
         seat, games = self.possible_agents.index(agent), self.games
         seen = (games.observations if games.acting[0, seat] else games.observe_all())[0, seat]
         names = self.game.spec.observation.names
@@ -63,28 +68,28 @@ class Exported:
         }
 
     def render(self) -> Any:
-        """A picture, text, or a window, as `render_mode` says."""
+        """Return pixels or text, or draw in a window, as `render_mode` says."""
         if self.render_mode is None:
             return None
-        self._screen = self._screen or arena.Renderer(self.game)
+        self._renderer = self._renderer or arena.Renderer(self.game)
         show = {"human": "show", "rgb_array": "picture", "ansi": "text"}[self.render_mode]
-        return getattr(self._screen, show)(self.games, self._last)
+        return getattr(self._renderer, show)(self.games, self._last)
 
     def close(self) -> None:
         """Close the window, if there is one."""
-        if self._screen:
-            self._screen.close()
+        if self._renderer:
+            self._renderer.close()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         games = arena.make_env(self.game, 1)
         games.restore(self.games.save())
         twin = copy.copy(self)
         memo |= {id(self): twin, id(self.game): self.game, id(self.games): games}
-        twin.__dict__ = copy.deepcopy(vars(self) | {"_screen": None}, memo)
+        twin.__dict__ = copy.deepcopy(vars(self) | {"_renderer": None}, memo)
         return twin
 
     def _start(self, seed: int | None) -> None:
-        """Without a seed, the game after the last."""
+        """Start the first game of a seed or, without one, the next game of the last seed."""
         self._seed, self._number = (
             (self._seed, self._number + 1) if seed is None else (int(seed), 0)
         )
@@ -95,7 +100,7 @@ class Exported:
         return [self.possible_agents[seat] for seat in np.flatnonzero(self.games.acting[0])]
 
     def _play(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-        """Rewards, terminations, truncations and infos, for the agents that were in the game."""
+        """Play one step, and return rewards, terminations, truncations and infos, by agent."""
         games, joint = self.games, np.zeros(self.games.acting.shape, np.int64)
         seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
         for agent in (movers := self._movers()):
@@ -113,8 +118,8 @@ class Exported:
         self._last = {seats[agent]: int(actions[agent]) for agent in movers}
         if self.render_mode == "human":
             self.render()
-        told: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
-        return *({a: each[0, seat].item() for a, seat in seats.items()} for each in told), infos
+        results: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
+        return *({a: each[0, seat].item() for a, seat in seats.items()} for each in results), infos
 
 
 def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
@@ -129,8 +134,11 @@ def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
     )
 
 
-class TurnBased(Exported, AECEnv):  # type: ignore[misc]
-    """Seats that act at once are asked in turn, and see nothing of each other's choice."""
+class ExportedAECEnv(ExportedGame, AECEnv):  # type: ignore[misc]
+    """A compiled game as a PettingZoo `AECEnv`.
+
+    Seats that act at once are asked in turn, and see nothing of each other's choice.
+    """
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         """Start a game."""
@@ -162,21 +170,35 @@ class TurnBased(Exported, AECEnv):  # type: ignore[misc]
             self.agent_selection = (ended or waiting)[0]
 
 
-def aec_env(game: str | Game, render_mode: str | None = None, **options: Any) -> TurnBased:
-    """A PettingZoo AEC environment for a compiled game, with the game's options."""
-    return TurnBased(game, render_mode, options)
+def aec_env(game: str | Game, render_mode: str | None = None, **options: Any) -> ExportedAECEnv:
+    """Return a compiled game as a PettingZoo AEC (turn-based) environment.
+
+    The agents are `player_0`, `player_1` and so on, in the order of the seats. An observation is
+    a dict of `observation`, in the game's own shape, and `action_mask` ([actions] int8). Actions
+    are Discrete, and an illegal one loses at once. Seats that act at once are asked in turn, and
+    see nothing of each other's choice. `copy.deepcopy` of the environment keeps the position.
+
+    Args:
+        game: a game's name, perhaps with options, or a `Game`.
+        render_mode: None, "human" for a window, "rgb_array" for pixels, or "ansi" for text.
+        **options: the game's options.
+    """
+    return ExportedAECEnv(game, render_mode, options)
 
 
-class Parallel(Exported, ParallelEnv):  # type: ignore[misc]
-    """An agent that is waiting for its turn has an empty mask, and its action is ignored."""
+class ExportedParallelEnv(ExportedGame, ParallelEnv):  # type: ignore[misc]
+    """A compiled game as a PettingZoo `ParallelEnv`.
+
+    An agent that is waiting for its turn has an empty mask, and its action is ignored.
+    """
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
-        """Start a game. Returns observations and infos."""
+        """Start a game, and return observations and infos."""
         self._start(seed)
         return {a: self.observe(a) for a in self.agents}, {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-        """Returns observations, rewards, terminations, truncations and infos."""
+        """Play one step, and return observations, rewards, terminations, truncations and infos."""
         if not self.agents:
             return {}, {}, {}, {}, {}
         rewards, terminated, truncated, infos = self._play(actions)
@@ -185,6 +207,17 @@ class Parallel(Exported, ParallelEnv):  # type: ignore[misc]
         return observations, rewards, terminated, truncated, infos
 
 
-def parallel_env(game: str | Game, render_mode: str | None = None, **options: Any) -> Parallel:
-    """A PettingZoo parallel environment for a compiled game, with the game's options."""
-    return Parallel(game, render_mode, options)
+def parallel_env(
+    game: str | Game, render_mode: str | None = None, **options: Any
+) -> ExportedParallelEnv:
+    """Return a compiled game as a PettingZoo parallel environment.
+
+    Agents, observations and actions are as in `aec_env`. An agent that is waiting for its turn
+    has a mask that allows nothing, and its action is ignored.
+
+    Args:
+        game: a game's name, perhaps with options, or a `Game`.
+        render_mode: None, "human" for a window, "rgb_array" for pixels, or "ansi" for text.
+        **options: the game's options.
+    """
+    return ExportedParallelEnv(game, render_mode, options)

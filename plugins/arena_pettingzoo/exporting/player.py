@@ -1,4 +1,4 @@
-"""Any Arena player, in your own PettingZoo loop."""
+"""An Arena player for use in a PettingZoo loop."""
 
 import os
 from typing import Any
@@ -7,27 +7,29 @@ import numpy as np
 
 import arena
 from arena import ArenaError, Array, ForeignGame, Request, child_keys
-from arena_pettingzoo.exporting.environments import Exported
+from arena_pettingzoo.exporting.environments import ExportedGame
+from arena_pettingzoo.importing.adapters import adapter_for
 from arena_pettingzoo.importing.game import spec_of
-from arena_pettingzoo.importing.sessions import session_of
 from arena_pettingzoo.importing.spaces import MASK
 
 
-class Player:
-    """Plays for any of an environment's agents."""
+class PettingZooPlayer:
+    """Chooses actions for any of an environment's agents, and keeps a memory for each of them."""
 
     def __init__(
         self, env: Any, player: str | os.PathLike[str], seed: int, options: dict[str, Any]
     ) -> None:
-        self._agents, self._seed, self._asked = list(env.possible_agents), seed, 0
+        self._agents, self._seed, self._decisions = list(env.possible_agents), seed, 0
         self._memories: dict[Any, Array] = {}
-        self._own = env.unwrapped if isinstance(env.unwrapped, Exported) else None
-        if self._own:
-            self._game: arena.AnyGame = self._own.game
+        self._exported = env.unwrapped if isinstance(env.unwrapped, ExportedGame) else None
+        if self._exported:
+            self._game: arena.AnyGame = self._exported.game
         else:
-            session = session_of(env)
-            self._roster = session.roster()
-            self._game = ForeignGame(spec=spec_of(session, self._roster), make_env=_no_batches)
+            adapter = adapter_for(env)
+            self._agent_spaces = adapter.agent_spaces()
+            self._game = ForeignGame(
+                spec=spec_of(adapter, self._agent_spaces), make_env=_no_batches
+            )
         self._policy = arena.load_player(self._game, player, **options)
 
     def reset(self) -> None:
@@ -35,14 +37,14 @@ class Player:
         self._memories.clear()
 
     def act(self, agent: Any, observation: Any, info: Any = None) -> Any:
-        """The agent's action. `info` is needed only if the action mask is there."""
+        """Return the agent's action, in its own space. `info` is needed if it holds the mask."""
         spec, policy, seat = self._game.spec, self._policy, np.array([self._agents.index(agent)])
         seen, mask = np.zeros(1, spec.observation), np.zeros((1, spec.actions.count), bool)
         self._read(seat[0], observation, info, seen, mask[0])
         if not mask.any():  # it is waiting, in a parallel environment
             return 0
-        self._asked += 1
-        key, own = child_keys(self._seed, np.array([self._asked])), self._own
+        self._decisions += 1
+        key, exported = child_keys(self._seed, np.array([self._decisions])), self._exported
         decision = policy.act(
             Request(
                 observation=seen,
@@ -51,34 +53,49 @@ class Player:
                 start=np.array([agent not in self._memories]),
                 key=key,
                 memory=self._memories.setdefault(agent, np.zeros((1, policy.memory_size), "f4")),
-                simulator=own.games.fork(seat * 0, ~key, seat) if own and policy.searches else None,
+                simulator=exported.games.fork(seat * 0, ~key, seat)
+                if exported and policy.searches
+                else None,
             )
         )
         if decision.memory is not None:
             self._memories[agent] = decision.memory
         return (
             int(decision.action[0])
-            if own
-            else self._roster.actions.decode(seat[0], decision.action)[0]
+            if exported
+            else self._agent_spaces.actions.decode(seat[0], decision.action)[0]
         )
 
     def _read(self, seat: int, observation: Any, info: Any, seen: Array, mask: Array) -> None:
-        if self._own:
+        """Write a PettingZoo observation to `seen` ([1]) and its mask to `mask` ([actions])."""
+        if self._exported:
             value, names = observation["observation"], seen.dtype.names
             seen[0] = tuple(value[name] for name in names) if names else value
             mask[:] = observation[MASK]
         else:
-            self._roster.observations.writer(seat, seen)(observation)
-            self._roster.actions.prepare_mask(seat, mask)
-            self._roster.actions.write_mask(seat, mask, observation, info)
+            self._agent_spaces.observations.writer(seat, seen)(observation)
+            self._agent_spaces.actions.prepare_mask(seat, mask)
+            self._agent_spaces.actions.write_mask(seat, mask, observation, info)
 
 
 def _no_batches(slots: int, drawn: bool) -> arena.Environment:
-    raise ArenaError("This player wants games of its own, which your environment cannot give.")
+    raise ArenaError("This player wants games of its exported, which your environment cannot give.")
 
 
 def load_player(
     env: Any, player: str | os.PathLike[str], *, seed: int = 0, **options: Any
-) -> Player:
-    """A bot, a snapshot file, a run or `RUN@MEMBER`, to play in the environment that it learnt."""
-    return Player(env, player, seed, options)
+) -> PettingZooPlayer:
+    """Load a player that can act for any agent of a PettingZoo environment.
+
+    The result has two methods. `act(agent, observation, info=None)` returns an action to pass to
+    `env.step`. `reset()` clears a recurrent player's memory, and is called between games.
+
+    Args:
+        env: an environment from `aec_env` or `parallel_env`, or any other PettingZoo environment.
+            A trained player needs the one that it learnt. A player that searches needs one of
+            Arena's own.
+        player: a bot's name, a snapshot file, a run folder (its best member) or `RUN@MEMBER`.
+        seed: decides the player's random choices.
+        **options: the player's options, such as `temperature`.
+    """
+    return PettingZooPlayer(env, player, seed, options)

@@ -1,4 +1,4 @@
-"""The arrays of a batch, in one buffer that processes can share, and one game's part of them."""
+"""The arrays of a batch, in one buffer that processes can share, and a writer for each slot."""
 
 import math
 from typing import Any
@@ -6,67 +6,67 @@ from typing import Any
 import numpy as np
 
 from arena import Array
-from arena_pettingzoo.importing.spaces import Roster
+from arena_pettingzoo.importing.spaces import AgentSpaces
 
 ALIGNMENT = 64
 
 
-class Arrays:
-    """Those of an `Environment`, and what else the games' processes need."""
+class BatchArrays:
+    """The arrays of an `Environment`, and the others that the stepping processes need."""
 
-    def __init__(self, roster: Roster, slots: int, buffer: Any = None) -> None:
-        """With no buffer, only `size` is worked out."""
-        self.size, seated = 0, (slots, len(roster.agents))
+    def __init__(self, agent_spaces: AgentSpaces, slots: int, buffer: Any = None) -> None:
+        """Lay the arrays out in `buffer`. Without one, only `size`, in bytes, is worked out."""
+        self.size, per_seat = 0, (slots, len(agent_spaces.agents))
 
-        def carve(shape: tuple[int, ...], dtype: Any) -> Array:
+        def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
             start, length = self.size, math.prod(shape) * np.dtype(dtype).itemsize
             self.size += -(-length // ALIGNMENT) * ALIGNMENT
             return np.empty(0) if buffer is None else np.ndarray(shape, dtype, buffer, start)
 
-        self.observations = carve(seated, roster.observations.dtype)
-        self.final_observations = carve(seated, roster.observations.dtype)
-        self.masks = carve((*seated, roster.actions.kind.count), bool)
-        self.actions = carve(seated, roster.actions.kind.dtype)
-        self.acting, self.terminated, self.truncated = (carve(seated, bool) for _ in range(3))
-        self.rewards, self.outcomes = (carve(seated, np.float32) for _ in range(2))
-        self.returns = carve(seated, np.float64)
-        self.over, self.playing = (carve((slots,), bool) for _ in range(2))
-        self.numbers, self.steps = (carve((slots,), np.int64) for _ in range(2))
-        self.keys = carve((slots,), np.uint64)
+        self.observations = allocate(per_seat, agent_spaces.observations.dtype)
+        self.final_observations = allocate(per_seat, agent_spaces.observations.dtype)
+        self.masks = allocate((*per_seat, agent_spaces.actions.kind.count), bool)
+        self.actions = allocate(per_seat, agent_spaces.actions.kind.dtype)
+        self.acting, self.terminated, self.truncated = (allocate(per_seat, bool) for _ in range(3))
+        self.rewards, self.outcomes = (allocate(per_seat, np.float32) for _ in range(2))
+        self.returns = allocate(per_seat, np.float64)
+        self.over, self.playing = (allocate((slots,), bool) for _ in range(2))
+        self.numbers, self.steps = (allocate((slots,), np.int64) for _ in range(2))
+        self.keys = allocate((slots,), np.uint64)
 
 
-class Table:
-    """Where one game says what has happened."""
+class SlotWriter:
+    """Writes what happens in one game to its slot of the batch's arrays."""
 
-    def __init__(self, roster: Roster, arrays: Arrays, slot: int) -> None:
-        self.seat = roster.seat
-        self._write_mask, seats = roster.actions.write_mask, range(len(roster.agents))
-        self._show, self._show_last = (
-            [roster.observations.writer(seat, array[slot, seat : seat + 1]) for seat in seats]
+    def __init__(self, agent_spaces: AgentSpaces, arrays: BatchArrays, slot: int) -> None:
+        self.seat_of = agent_spaces.seat
+        self._write_mask, seats = agent_spaces.actions.write_mask, range(len(agent_spaces.agents))
+        self._write_observation, self._write_final_observation = (
+            [agent_spaces.observations.writer(seat, array[slot, seat : seat + 1]) for seat in seats]
             for array in (arrays.observations, arrays.final_observations)
         )
         self._masks = list(arrays.masks[slot])
         for seat in seats:
-            roster.actions.prepare_mask(seat, self._masks[seat])
+            agent_spaces.actions.prepare_mask(seat, self._masks[seat])
         self._acting, self._rewards = arrays.acting[slot], arrays.rewards[slot]
         self._terminated, self._truncated = arrays.terminated[slot], arrays.truncated[slot]
 
-    def ask(self, seat: int, observation: Any, info: Any) -> None:
-        """The seat must act."""
+    def request_action(self, seat: int, observation: Any, info: Any) -> None:
+        """Mark the seat as acting, and write its observation and mask."""
         self._acting[seat] = True
-        self._show[seat](observation)
+        self._write_observation[seat](observation)
         self._write_mask(seat, self._masks[seat], observation, info)
 
-    def pay(self, seat: int, reward: Any) -> None:
-        """The seat has earned this."""
+    def add_reward(self, seat: int, reward: Any) -> None:
+        """Add to the seat's reward for this step."""
         if reward:
             self._rewards[seat] += np.asarray(reward).item()
 
-    def stop(self, seat: int, last_observation: Any = None) -> None:
-        """The seat's game has ended or, if there is a last observation, been cut short."""
+    def finish(self, seat: int, final_observation: Any = None) -> None:
+        """Mark the seat as terminated or, if there is a final observation, as truncated."""
         self._acting[seat] = False
-        if last_observation is None:
+        if final_observation is None:
             self._terminated[seat] = True
         else:
             self._truncated[seat] = True
-            self._show_last[seat](last_observation)
+            self._write_final_observation[seat](final_observation)

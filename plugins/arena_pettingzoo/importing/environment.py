@@ -8,29 +8,31 @@ from typing import Any
 import numpy as np
 
 from arena import ArenaError, Array, Continuous, Environment, IllegalActionError, Spec
-from arena_pettingzoo.importing.buffers import Arrays
-from arena_pettingzoo.importing.shard import Sessions, Shard
+from arena_pettingzoo.importing.buffers import BatchArrays
+from arena_pettingzoo.importing.shard import AdapterCache, Shard
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import Roster
+from arena_pettingzoo.importing.spaces import AgentSpaces
 from arena_pettingzoo.importing.workers import WorkerPool
 
 MAX_SLOTS, MAX_BYTES = 1 << 14, 4 << 30
-FEWEST_SHARED = 8  # a smaller batch is not worth the messages
+MIN_SLOTS_FOR_WORKERS = 8  # in a smaller batch, the messages cost more than workers save
 
 
-class Host:
+class EnvFactory:
     """Makes the batches of one game, and keeps what they can reuse: instances and workers."""
 
-    def __init__(self, source: Source, roster: Roster, spec: Spec, workers: int | None) -> None:
-        """With `workers` at None, it uses `auto_workers` of them for batches large enough."""
-        self.source, self.roster, self.spec = source, roster, spec
-        self.sessions, self.auto_workers = Sessions(source), 0
+    def __init__(
+        self, source: Source, agent_spaces: AgentSpaces, spec: Spec, workers: int | None
+    ) -> None:
+        """If `workers` is None, batches that are large enough use `auto_workers` workers."""
+        self.source, self.agent_spaces, self.spec = source, agent_spaces, spec
+        self.adapters, self.auto_workers = AdapterCache(source), 0
         self._workers = workers
         self._pool: WorkerPool | None = None
 
     def make_env(self, slots: int, drawn: bool) -> Environment:
-        """A new batch."""
-        auto = self.auto_workers * (slots >= FEWEST_SHARED)
+        """Return a new batch. One that is `drawn` runs in this process, to render its frames."""
+        auto = self.auto_workers * (slots >= MIN_SLOTS_FOR_WORKERS)
         workers = 0 if drawn else auto if self._workers is None else self._workers
         if not 0 < workers <= slots:
             return ForeignEnvironment(self, slots, None, drawn)
@@ -41,41 +43,49 @@ class Host:
         except ArenaError:
             if self._workers:
                 raise
-            self.auto_workers = 0  # say, one that was registered in this process alone
+            self.auto_workers = 0  # the environment may be registered in this process alone
             return self.make_env(slots, drawn)
 
-    def in_this_process(self, slots: int) -> Environment:
-        """A new batch that starts no worker."""
+    def make_local_env(self, slots: int) -> Environment:
+        """Return a new batch that runs in this process."""
         return ForeignEnvironment(self, slots, None, drawn=False)
 
 
 class ForeignEnvironment(Environment):
-    """A game's score is its return. The games are the same with any number of workers."""
+    """A batch of foreign games, which are the same with any number of workers.
 
-    def __init__(self, host: Host, slots: int, pool: WorkerPool | None, drawn: bool) -> None:
-        self.spec, self.slots, self._agents = host.spec, slots, host.roster.agents
-        most = min(MAX_SLOTS, MAX_BYTES // Arrays(host.roster, 1).size)
-        if not 1 <= slots <= most:
+    A seat's score is its return.
+    """
+
+    def __init__(
+        self, factory: EnvFactory, slots: int, pool: WorkerPool | None, drawn: bool
+    ) -> None:
+        self.spec, self.slots, self._agents = factory.spec, slots, factory.agent_spaces.agents
+        max_slots = min(MAX_SLOTS, MAX_BYTES // BatchArrays(factory.agent_spaces, 1).size)
+        if not 1 <= slots <= max_slots:
             raise ArenaError(
-                f"A batch of '{self.spec.name}' holds 1 to {most:,} games, not {slots:,}."
+                f"A batch of '{self.spec.name}' holds 1 to {max_slots:,} games, not {slots:,}."
             )
-        size, self._shard = Arrays(host.roster, slots).size, None
+        size, self._shard = BatchArrays(factory.agent_spaces, slots).size, None
         if pool:
             batch, memory = pool.open(slots, size)
-            self._arrays, self._run = Arrays(host.roster, slots, memory), partial(pool.run, batch)
+            self._arrays, self._run = (
+                BatchArrays(factory.agent_spaces, slots, memory),
+                partial(pool.run, batch),
+            )
             weakref.finalize(self, pool.closed.append, batch)
         else:
-            self._arrays = Arrays(host.roster, slots, np.zeros(size, np.uint8))
-            drawing = {slot: host.source.open(drawn=True) for slot in range(slots * drawn)}
-            sessions = drawing or host.sessions.take(range(slots))
-            self._shard = Shard(host.source, host.roster, self._arrays, sessions)
+            self._arrays = BatchArrays(factory.agent_spaces, slots, np.zeros(size, np.uint8))
+            drawing = {slot: factory.source.open(drawn=True) for slot in range(slots * drawn)}
+            adapters = drawing or factory.adapters.take(range(slots))
+            self._shard = Shard(factory.source, factory.agent_spaces, self._arrays, adapters)
             self._run = partial(self._shard.run)
             if not drawn:
-                weakref.finalize(self, host.sessions.give_back, self._shard)
+                weakref.finalize(self, factory.adapters.give_back, self._shard)
         for name in Environment.__annotations__.keys() - {"spec", "slots", "device", "terms"}:
             setattr(self, name, getattr(self._arrays, name))
         self._seed = self._stride = 0
-        self._history: deque[Array] = deque()  # the actions of as many steps as any game has had
+        self._history: deque[Array] = deque()  # actions, back to the start of the oldest game
 
     def reset(self, seed: int, numbers: Array | None = None) -> None:
         if not 0 <= seed < 1 << 63:
@@ -88,7 +98,7 @@ class ForeignEnvironment(Environment):
     def _start(self, playing: Array) -> None:
         self._arrays.playing[:], self.acting[:], self.steps[:] = playing, False, 0
         self._history.clear()
-        self._advance("reset", self._seed)
+        self._advance("reset", seed=self._seed)
 
     def step(self, actions: Array) -> None:
         actions, stored = np.asarray(actions), self._arrays.actions
@@ -103,13 +113,14 @@ class ForeignEnvironment(Environment):
         self._check(actions, acting)
         stored[:], stored[acting] = 0, actions[acting]
         self._history.append(stored.copy())
-        self._advance("step", self._seed, self._stride, self.spec.step_limit)
+        self._advance("step", seed=self._seed, stride=self._stride, step_limit=self.spec.step_limit)
         while len(self._history) > self.steps.max():
             self._history.popleft()
 
-    def _advance(self, command: str, *arguments: int) -> None:
+    def _advance(self, command: str, **arguments: int) -> None:
+        """Run `reset` or `step` on every shard, and check that the games can go on."""
         self.rewards[:] = self.terminated[:] = self.truncated[:] = self.over[:] = 0
-        self._run(command, *arguments)
+        self._run(command, **arguments)
         if (stuck := self.acting & ~self.masks.any(axis=2)).any():
             slot, seat = np.argwhere(stuck)[0]
             raise ArenaError(
@@ -120,14 +131,15 @@ class ForeignEnvironment(Environment):
             raise ArenaError(f"A game of '{self.spec.name}' began with no agent to act.")
 
     def _check(self, actions: Array, acting: Array) -> None:
+        """Raise `IllegalActionError` for the first illegal action."""
         kind, chosen, masks = self.spec.actions, actions[acting], self.masks[acting]
         if isinstance(kind, Continuous):
             legal = np.isfinite(chosen)
         else:
-            firsts, ends = np.array(kind.bounds[:-1]), np.array(kind.bounds[1:])
-            places = chosen.reshape(len(chosen), len(firsts)) + firsts
-            legal = (firsts <= places) & (places < ends)
-            legal &= np.take_along_axis(masks, places * legal, axis=1)
+            starts, ends = np.array(kind.bounds[:-1]), np.array(kind.bounds[1:])
+            indices = chosen.reshape(len(chosen), len(starts)) + starts
+            legal = (starts <= indices) & (indices < ends)
+            legal &= np.take_along_axis(masks, indices * legal, axis=1)
         if not legal.all():
             slot, seat = np.argwhere(acting)[legal.all(axis=1).argmin()].tolist()
             message = f"Agent '{self._agents[seat]}' may not play {actions[slot, seat]} there."
@@ -137,14 +149,14 @@ class ForeignEnvironment(Environment):
         raise ArenaError(f"The games of '{self.spec.name}' cannot be copied.")
 
     def observe_all(self) -> Array:
-        """Only what each seat saw when it last acted."""
+        """Return what each seat saw when it last acted, which is all that is known."""
         return self.observations.copy()
 
     def frame(self, slot: int) -> Any:
-        return self._shard and self._shard.sessions[slot].frame()
+        return self._shard and self._shard.adapters[slot].frame()
 
     def save(self) -> dict[str, Any]:
-        """An instance cannot be stored, so its game is stored as a seed and the actions so far."""
+        """Return the games as seeds and the actions so far, since an instance cannot be stored."""
         kept = {
             name: getattr(self._arrays, name).copy() for name in ("numbers", "steps", "playing")
         }

@@ -1,4 +1,4 @@
-"""A foreign environment as a game: what it declares, and what a few random games show."""
+"""Building a foreign game's spec, from what it declares and what a few random games show."""
 
 import ast
 import math
@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import Field
 
 from arena import ForeignGame, Spec, child_keys, sample_uniform
-from arena_pettingzoo.importing.environment import Host
-from arena_pettingzoo.importing.sessions import Session
+from arena_pettingzoo.importing.adapters import Adapter
+from arena_pettingzoo.importing.environment import EnvFactory
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import Roster
+from arena_pettingzoo.importing.spaces import AgentSpaces
 
 PROBE_GAMES, PROBE_STEPS = 4, 50
-SLOW_STEP, MOST_WORKERS = 50e-6, 16  # seconds; a quicker step gains nothing from workers
+SLOW_STEP_SECONDS = 50e-6  # a quicker step gains nothing from workers
+MAX_WORKERS = 16
 
 
 def foreign_game(
@@ -32,47 +33,49 @@ def foreign_game(
     max_return: Annotated[float, Field(gt=0)] | None = None,
     **options: Any,
 ) -> ForeignGame:
-    """A game from another library. Options other than these go to the environment.
+    """Open a game from another library. Options other than these go to the environment.
 
     `teams` is each, one, role, name (red_0 with red_1), or a team for each agent, split by spaces.
     `workers` is how many processes step it; by default one a core if it is slow.
     `max_return` scales values and margins; by default it is guessed from a few random games.
     """
-    source = Source(name, {key: _literal(value) for key, value in options.items()}, api)
-    session = source.open()
-    roster = session.roster()
-    host = Host(source, roster, spec_of(session, roster, teams, step_limit), workers)
-    host.sessions.spare.append(session)
-    found, seconds = _probe(host)
+    source = Source(name, {key: _parse_literal(value) for key, value in options.items()}, api)
+    adapter = source.open()
+    agent_spaces = adapter.agent_spaces()
+    factory = EnvFactory(
+        source, agent_spaces, spec_of(adapter, agent_spaces, teams, step_limit), workers
+    )
+    factory.adapters.spare.append(adapter)
+    found, seconds = _probe(factory)
     given: dict[str, Any] = {"score_range": (-max_return, max_return)} if max_return else {}
-    host.spec = replace(host.spec, **found | session.traits() | given)
-    if seconds > SLOW_STEP and (cores := _cores()) > 1:
-        host.auto_workers = min(cores, MOST_WORKERS)
-    return ForeignGame(spec=host.spec, make_env=host.make_env)
+    factory.spec = replace(factory.spec, **found | adapter.traits() | given)
+    if seconds > SLOW_STEP_SECONDS and (cores := _cores()) > 1:
+        factory.auto_workers = min(cores, MAX_WORKERS)
+    return ForeignGame(spec=factory.spec, make_env=factory.make_env)
 
 
 def spec_of(
-    session: Session, roster: Roster, teams: str = "each", step_limit: int = 100_000
+    adapter: Adapter, agent_spaces: AgentSpaces, teams: str = "each", step_limit: int = 100_000
 ) -> Spec:
-    """What can be known without playing."""
+    """Return the spec as far as it can be known without playing."""
     return Spec(
-        seats=roster.seats(teams),
-        observation=roster.observations.dtype,
-        actions=roster.actions.kind,
+        seats=agent_spaces.seats(teams),
+        observation=agent_spaces.observations.dtype,
+        actions=agent_spaces.actions.kind,
         step_limit=step_limit,
-        **dict[str, Any](zero_sum=False) | session.traits(),
+        **dict[str, Any](zero_sum=False) | adapter.traits(),
     )
 
 
-def _probe(host: Host) -> tuple[dict[str, Any], float]:
-    """Whether seeds matter and how large returns get, and the seconds that a step takes."""
-    env = host.in_this_process(PROBE_GAMES)
+def _probe(factory: EnvFactory) -> tuple[dict[str, Any], float]:
+    """Play a few random games. Return the spec's `chance` and `score_range`, and a step's time."""
+    env = factory.make_local_env(PROBE_GAMES)
     env.reset(0, numbers=np.arange(PROBE_GAMES))
     actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
     returns = np.zeros(env.acting.shape)
     chance, times = False, list[float]()
     while env.acting.any() and len(times) < PROBE_STEPS:
-        # All the games get the same random keys, so they part only if their seeds matter.
+        # All the games get the same random keys, so they differ only if their seeds matter.
         slots, seats = np.nonzero(env.acting)
         keys = child_keys(len(times), seats)
         actions[slots, seats] = sample_uniform(env.spec.actions, env.masks[slots, seats], keys)
@@ -82,20 +85,20 @@ def _probe(host: Host) -> tuple[dict[str, Any], float]:
         returns += env.rewards
         seen = env.observations, env.masks, env.acting, returns
         chance |= any(len({game.tobytes() for game in array}) > 1 for array in seen)
-    reach = 2.0 ** math.ceil(math.log2(max(1.0, np.nan_to_num(np.abs(returns)).max())))
+    bound = 2.0 ** math.ceil(math.log2(max(1.0, np.nan_to_num(np.abs(returns)).max())))
     unknown = bool(env.acting.any())  # chance may yet come
-    return {"chance": chance or unknown, "score_range": (-reach, reach)}, float(np.median(times))
+    return {"chance": chance or unknown, "score_range": (-bound, bound)}, float(np.median(times))
 
 
-def _literal(value: Any) -> Any:
-    """Text from a command line as the number, flag or list (split by spaces) that it spells."""
+def _parse_literal(value: Any) -> Any:
+    """Parse text from a command line as a number, a flag or a list (split by spaces), if it is."""
     if not isinstance(value, str):
         return value
     words = {"true": True, "false": False, "none": None}
     if value.lower() in words:
         return words[value.lower()]
     if value[:1] + value[-1:] in ("[]", "()"):
-        return [_literal(part) for part in value[1:-1].split()]
+        return [_parse_literal(part) for part in value[1:-1].split()]
     with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
         if isinstance(plain := ast.literal_eval(value), int | float | str):
             return plain

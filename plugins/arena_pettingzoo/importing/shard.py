@@ -1,34 +1,37 @@
-"""Steps some of a batch's games, one after another. Each process has one shard of each batch."""
+"""A shard: the games of a batch that one process steps, one after another."""
 
 from typing import Any
 
 import numpy as np
 
 from arena import ArenaError, Array, child_keys, explain
-from arena_pettingzoo.importing.buffers import Arrays, Table
-from arena_pettingzoo.importing.sessions import Session
+from arena_pettingzoo.importing.adapters import Adapter
+from arena_pettingzoo.importing.buffers import BatchArrays, SlotWriter
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import Roster
+from arena_pettingzoo.importing.spaces import AgentSpaces
 
 
 class Shard:
-    """Does what an `Environment` does, for the slots that are `playing`."""
+    """Resets and steps some slots of a batch: those that it has adapters for and are `playing`."""
 
     def __init__(
-        self, source: Source, roster: Roster, arrays: Arrays, sessions: dict[int, Session]
+        self,
+        source: Source,
+        agent_spaces: AgentSpaces,
+        arrays: BatchArrays,
+        adapters: dict[int, Adapter],
     ) -> None:
-        """`sessions` are by slot."""
-        self.sessions = sessions
+        self.adapters = adapters  # by slot
         self._name = source.name
-        self._roster = roster
+        self._agent_spaces = agent_spaces
         self._arrays = arrays
-        self._slots = np.array(list(sessions))
-        self._tables = {slot: Table(roster, arrays, slot) for slot in sessions}
+        self._slots = np.array(list(adapters))
+        self._writers = {slot: SlotWriter(agent_spaces, arrays, slot) for slot in adapters}
 
-    def run(self, command: str, *arguments: Any) -> None:
-        """`reset` or `step`. Whatever the environment raises becomes a clear error."""
+    def run(self, command: str, **arguments: Any) -> None:
+        """Call `reset` or `step`, and turn whatever the environment raises into an `ArenaError`."""
         try:
-            getattr(self, command)(*arguments)
+            getattr(self, command)(**arguments)
         except Exception as error:
             raise ArenaError(f"'{self._name}' failed: {explain(error)}") from error
 
@@ -39,18 +42,18 @@ class Shard:
     def step(self, seed: int, stride: int, step_limit: int) -> None:
         """Play the slots' `actions`. A finished game is followed by the one `stride` later."""
         arrays, slots = self._arrays, self._playing()
-        chosen, decode = arrays.actions[slots], self._roster.actions.decode
+        chosen, decode = arrays.actions[slots], self._agent_spaces.actions.decode
         if not len(slots):
             return
         arrays.acting[slots] = False
         arrays.steps[slots] += 1
         by_seat = [decode(seat, chosen[:, seat]) for seat in range(chosen.shape[1])]
         arrays.over[slots] = [
-            self.sessions[slot].step(actions, self._tables[slot])
+            self.adapters[slot].step(actions, self._writers[slot])
             for slot, *actions in zip(slots.tolist(), *by_seat, strict=True)
         ]
         for slot in slots[(arrays.steps[slots] >= step_limit) & ~arrays.over[slots]].tolist():
-            self.sessions[slot].abandon(self._tables[slot])
+            self.adapters[slot].truncate(self._writers[slot])
             arrays.over[slot] = True
 
         arrays.returns[slots] += arrays.rewards[slots]
@@ -65,24 +68,25 @@ class Shard:
         return slots
 
     def _begin(self, slots: Array, seed: int) -> None:
+        """Start new games. What `reset` pays goes to their returns, not to the ended games."""
         arrays = self._arrays
         last_rewards, arrays.rewards[slots] = arrays.rewards[slots], 0
         arrays.keys[slots], arrays.steps[slots] = child_keys(seed, arrays.numbers[slots]), 0
         for slot in slots.tolist():
-            self.sessions[slot].reset(int(arrays.keys[slot]) >> 33, self._tables[slot])
+            self.adapters[slot].reset(int(arrays.keys[slot]) >> 33, self._writers[slot])
         arrays.returns[slots], arrays.rewards[slots] = arrays.rewards[slots], last_rewards
 
 
-class Sessions:
-    """Instances are dear to make, so those of a closed batch are kept for the next."""
+class AdapterCache:
+    """Keeps the instances of closed batches for the next, since they are slow to make."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self.spare = source, list[Session]()
+        self._source, self.spare = source, list[Adapter]()
 
-    def take(self, slots: range) -> dict[int, Session]:
-        """One for each slot."""
+    def take(self, slots: range) -> dict[int, Adapter]:
+        """Return an instance for each slot, opening new ones if there are too few."""
         return {slot: self.spare.pop() if self.spare else self._source.open() for slot in slots}
 
     def give_back(self, shard: Shard) -> None:
-        """Keep a shard's."""
-        self.spare += shard.sessions.values()
+        """Keep the instances of a shard that is no longer used."""
+        self.spare += shard.adapters.values()

@@ -1,4 +1,4 @@
-"""From a game's name to instances of its environment."""
+"""Finding a foreign environment by its name, and opening instances of it."""
 
 import importlib
 import importlib.util
@@ -13,30 +13,30 @@ from typing import Any
 import pettingzoo
 
 from arena import ArenaError, explain, import_file, suggest
-from arena_pettingzoo.importing.sessions import OpenSpielSession, Session, session_of
+from arena_pettingzoo.importing.adapters import Adapter, OpenSpielAdapter, adapter_for
 
 
 @dataclass
 class Source:
-    """Plain data, so that a worker process can open the same environment."""
+    """An environment's name and options. It is plain data, so that a worker can open the same."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
     api: str = "auto"
 
-    def open(self, *, drawn: bool = False) -> Session:
-        """A new instance."""
+    def open(self, *, drawn: bool = False) -> Adapter:
+        """Open a new instance. With `drawn`, it is given a render mode if it has one."""
         library, _, name = self.name.partition(":")
         try:
             if library.lower() == "openspiel":
-                return OpenSpielSession(name.lower(), self.options)
+                return OpenSpielAdapter(name.lower(), self.options)
             env = self._factory(**self.options)
             if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
                 raise ArenaError(f"it gave a {type(env).__name__}, not a PettingZoo environment.")
             modes = getattr(env, "metadata", {}).get("render_modes", ()) if drawn else ()
             if mode := next((mode for mode in ("rgb_array", "ansi") if mode in modes), None):
                 env = self._factory(**self.options | {"render_mode": mode})
-            return session_of(env)
+            return adapter_for(env)
         except Exception as error:
             cause = error.__cause__ if isinstance(error.__cause__, ImportError) else None
             missing = f" ({cause})" if cause and not isinstance(error, ArenaError) else ""
@@ -47,12 +47,12 @@ class Source:
         name = self.name.partition(":")[2]
         if name.startswith("pettingzoo.mpe"):
             raise ArenaError("MPE has moved to the package mpe2. Use pettingzoo:mpe/NAME with it.")
-        place, _, attribute = name.rpartition(":")
-        return _imported(place, attribute) if place else _registered(name, self.api)
+        location, _, attribute = name.rpartition(":")
+        return _imported(location, attribute) if location else _registered(name, self.api)
 
 
 def _registered(name: str, api: str) -> Callable[..., Any]:
-    """A parallel environment is preferred, since it takes fewer steps."""
+    """Return a factory from PettingZoo's registry, preferring parallel, which takes fewer steps."""
     if name.lower().startswith("mpe"):
         if not importlib.util.find_spec("mpe2"):
             raise ArenaError("the MPE environments are in the package mpe2. Install it.")
@@ -63,28 +63,31 @@ def _registered(name: str, api: str) -> Callable[..., Any]:
     for kind, registry in registries.items():
         if api in ("auto", kind):
             known |= set(registry)
-            spellings = re.compile(rf"(.*/)?{re.escape(wanted)}(-v\d+)?", re.IGNORECASE)
-            if found := [spec for key, spec in registry.items() if spellings.fullmatch(key)]:
+            pattern = re.compile(rf"(.*/)?{re.escape(wanted)}(-v\d+)?", re.IGNORECASE)
+            if found := [spec for key, spec in registry.items() if pattern.fullmatch(key)]:
                 return partial(pettingzoo.make, kind, max(found, key=lambda s: s.version or 0))
     raise ArenaError(f"PettingZoo's registry has no '{name}'. {suggest(wanted, known)}")
 
 
-def _imported(place: str, attribute: str) -> Callable[..., Any]:
-    if place.lower().endswith(".py"):
-        module = _import_file(Path(place))
-    elif place.partition(".")[0] in sys.stdlib_module_names:
-        raise ArenaError(f"'{place}' is a part of Python, not an environment.")
+def _imported(location: str, attribute: str) -> Callable[..., Any]:
+    """Return a factory from a module or a file."""
+    if location.lower().endswith(".py"):
+        module = _import_file(Path(location))
+    elif location.partition(".")[0] in sys.stdlib_module_names:
+        raise ArenaError(f"'{location}' is a part of Python, not an environment.")
     else:
-        module = importlib.import_module(place)
+        module = importlib.import_module(location)
     callables = {name: each for name, each in vars(module).items() if callable(each)}
     if attribute not in callables:
-        raise ArenaError(f"'{place}' has no factory '{attribute}'. {suggest(attribute, callables)}")
+        raise ArenaError(
+            f"'{location}' has no factory '{attribute}'. {suggest(attribute, callables)}"
+        )
     factory: Callable[..., Any] = callables[attribute]
     return factory
 
 
 def _import_file(path: Path) -> Any:
-    """As `python FILE` would find it: its folder is searched for its own imports."""
+    """Import a file. As with `python FILE`, its own imports are looked for in its folder."""
     if not path.is_file():
         raise ArenaError(f"there is no file {path}.")
     if (folder := str(path.resolve().parent)) not in sys.path:

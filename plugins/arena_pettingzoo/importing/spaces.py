@@ -1,4 +1,8 @@
-"""Gymnasium observation spaces as named arrays that all agents share."""
+"""Gymnasium's spaces as Arena's observations, actions and seats.
+
+Each agent may have spaces of its own, but all of a game's seats share one observation dtype and
+one kind of action. So smaller spaces are padded, and actions that an agent lacks are masked.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +15,8 @@ from gymnasium import spaces
 from arena import ArenaError, Array, Continuous, Discrete, MultiDiscrete, Seat
 
 MASK = "action_mask"
-LONE, TAG = "observation", "(role)"
+DEFAULT_NAME = "observation"  # of an observation that is a single array
+ROLE_NAME = "(role)"  # of the array that tells agents with different spaces apart
 
 
 class Leaf(NamedTuple):
@@ -20,19 +25,22 @@ class Leaf(NamedTuple):
     path: tuple[Any, ...]  # the keys that lead to it
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    offsets: Any = None  # if it is spelt one-hot: where the value 0 of each number would be
+    offsets: Any = None  # if it is encoded one-hot: the index of the value 0 of each number
 
     @property
     def name(self) -> str:
-        """Its path as one word."""
-        return "/".join(map(str, self.path)) or LONE
+        """Its path, joined with slashes."""
+        return "/".join(map(str, self.path)) or DEFAULT_NAME
 
 
 class Observations:
-    """Arrays of one name are padded to the largest, and an agent leaves those it lacks at zero."""
+    """The observation dtype that holds the observation of any agent.
+
+    Arrays of one name are padded to the largest, and an agent leaves those that it lacks at zero.
+    """
 
     def __init__(self, agents: Sequence[Any], each: Sequence[Any], tags: Sequence[int]) -> None:
-        """`tags` are added one-hot, unless all are equal, so that a network knows its role."""
+        """Merge each agent's space. Unless all `tags` are 0, they are added one-hot, as roles."""
         self._tags, self._leaves = tags, []
         fields: dict[str, np.dtype[Any]] = {}
         for agent, space in zip(agents, each, strict=True):
@@ -47,52 +55,53 @@ class Observations:
                 named[name] = leaf
             self._leaves.append(named)
         if max(tags):
-            fields[TAG] = np.dtype((np.uint8, (max(tags) + 1,)))
+            fields[ROLE_NAME] = np.dtype((np.uint8, (max(tags) + 1,)))
         if not fields:
             raise ArenaError("The environment's observations hold nothing but a mask.")
         self.dtype = (
             next(iter(fields.values())) if len(fields) == 1 else np.dtype([*fields.items()])
         )
 
-    def writer(self, seat: int, out: Array) -> "Writer":
-        """`out` ([1] observations, all zero) is where the seat's observations are to go."""
+    def writer(self, seat: int, out: Array) -> "ObservationWriter":
+        """Return a function that copies the seat's observations to `out` ([1], all zero)."""
 
         def array(name: str) -> Array:
             part: Array = (out if self.dtype.names is None else out[name])[0]
             return part
 
         if max(self._tags):
-            array(TAG)[self._tags[seat]] = 1
-        return Writer(
+            array(ROLE_NAME)[self._tags[seat]] = 1
+        return ObservationWriter(
             (leaf.path, array(name)[tuple(map(slice, leaf.shape))], leaf.offsets)
             for name, leaf in self._leaves[seat].items()
         )
 
 
-class Writer(list[tuple[tuple[Any, ...], Array, Any]]):
-    """Copies an observation into its places."""
+class ObservationWriter(list[tuple[tuple[Any, ...], Array, Any]]):
+    """Copies each part of a nested observation to its array. Items are (path, array, offsets)."""
 
     def __call__(self, observation: Any) -> None:
-        for path, place, offsets in self:
+        for path, target, offsets in self:
             value = observation
             for key in path:
                 value = value[key]
             if offsets is None:
-                place[...] = value
+                target[...] = value
             else:
-                place.fill(0)
-                place[offsets + value] = 1
+                target.fill(0)
+                target[offsets + value] = 1
 
 
 def _leaves(space: Any, path: tuple[Any, ...], agent: Any) -> Iterator[Leaf]:
+    """Yield the arrays of an observation space, leaving out the action mask."""
     byte = np.dtype(np.uint8)
     if isinstance(space, spaces.Dict):
         for key in sorted(space.spaces, key=str):
             if path or key != MASK:
                 yield from _leaves(space[key], (*path, key), agent)
     elif isinstance(space, spaces.Tuple):
-        for place, part in enumerate(space.spaces):
-            yield from _leaves(part, (*path, place), agent)
+        for index, part in enumerate(space.spaces):
+            yield from _leaves(part, (*path, index), agent)
     elif isinstance(space, spaces.Box):
         kept = np.dtype(space.dtype)
         narrow = byte if kept == np.bool_ else kept if kept.itemsize == 1 else np.dtype(np.float32)
@@ -102,8 +111,8 @@ def _leaves(space: Any, path: tuple[Any, ...], agent: Any) -> Iterator[Leaf]:
     elif isinstance(space, spaces.Discrete):
         yield Leaf(path, byte, (int(space.n),), -np.int64(space.start))
     elif isinstance(space, spaces.MultiDiscrete):
-        firsts = np.cumsum(space.nvec).reshape(space.shape) - space.nvec
-        yield Leaf(path, byte, (int(space.nvec.sum()),), firsts.astype(np.int64) - space.start)
+        starts = np.cumsum(space.nvec).reshape(space.shape) - space.nvec
+        yield Leaf(path, byte, (int(space.nvec.sum()),), starts.astype(np.int64) - space.start)
     else:
         where = f" at {'/'.join(map(str, path))}" * bool(path)
         raise ArenaError(
@@ -113,7 +122,7 @@ def _leaves(space: Any, path: tuple[Any, ...], agent: Any) -> Iterator[Leaf]:
 
 
 class Actions:
-    """Turns masks in, and actions out."""
+    """The kind of action that covers all agents. It reads their masks and decodes their actions."""
 
     def __init__(self, agents: Sequence[Any], each: Sequence[Any]) -> None:
         self._spaces = each
@@ -128,31 +137,31 @@ class Actions:
         elif all(isinstance(space, spaces.Discrete) for space in each):
             self.kind = Discrete(widest[0])
 
-        # A choice that an agent lacks is left with its first option.
-        firsts = np.cumsum(widest) - widest
-        self._spare = [firsts[len(own) :] for own in counts]
-        self._places = [
-            np.concatenate([np.arange(n) + first for n, first in zip(own, firsts, strict=False)])
+        # In a component of the action that an agent lacks, only the first option is legal.
+        starts = np.cumsum(widest) - widest
+        self._padding = [starts[len(own) :] for own in counts]
+        self._mask_indices = [
+            np.concatenate([np.arange(n) + first for n, first in zip(own, starts, strict=False)])
             if len(own) > 1
             else slice(own[0])
             for own in counts
         ]
 
     def prepare_mask(self, seat: int, out: Array) -> None:
-        """Allow all that the seat's space has. `out` is all False."""
-        out[self._spare[seat]] = out[self._places[seat]] = True
+        """Allow every action of the seat's space in `out` ([actions] bool, all False)."""
+        out[self._padding[seat]] = out[self._mask_indices[seat]] = True
 
     def write_mask(self, seat: int, out: Array, observation: Any, info: Any) -> None:
-        """The mask is in the observation, or in `info`, or else everything is allowed."""
+        """Copy the mask from the observation or from `info`. Without one, allow everything."""
         mask = observation.get(MASK) if isinstance(observation, Mapping) else None
         if mask is None and info:
             mask = info.get(MASK)
         if isinstance(mask, tuple) and np.ndim(mask[0]):
             mask = np.concatenate(mask)
-        out[self._places[seat]] = True if mask is None else mask
+        out[self._mask_indices[seat]] = True if mask is None else mask
 
     def decode(self, seat: int, actions: Array) -> Sequence[Any]:
-        """[rows] actions as members of the seat's space."""
+        """Convert Arena's actions ([rows, ...]) to members of the seat's own space."""
         space = self._spaces[seat]
         if isinstance(space, spaces.Discrete):
             numbers: list[int] = (actions.reshape(len(actions), -1)[:, 0] + space.start).tolist()
@@ -169,7 +178,7 @@ class Actions:
 
 
 def _counts(agent: Any, space: Any) -> list[int]:
-    """The options of each choice, or for a Box its size."""
+    """Return the number of options of each component of an action or, for a Box, its size."""
     if isinstance(space, spaces.Discrete):
         return [int(space.n)]
     if isinstance(space, spaces.MultiDiscrete):
@@ -184,40 +193,46 @@ def _counts(agent: Any, space: Any) -> list[int]:
     )
 
 
-class Roster:
-    """Agents with equal spaces share a role, which is named after the first of them."""
+class AgentSpaces:
+    """An environment's agents as seats, with the observations and actions that they share.
+
+    Agents with equal spaces share a role, which is named after the first of them.
+    """
 
     def __init__(
-        self, agents: Sequence[Any], spaces: Sequence[tuple[Any, Any]], *, tag_seats: bool = False
+        self, agents: Sequence[Any], pairs: Sequence[tuple[Any, Any]], *, tag_seats: bool = False
     ) -> None:
-        """`spaces` holds each agent's observation space and action space."""
-        self.agents, self.seat_of = list(agents), {agent: s for s, agent in enumerate(agents)}
-        firsts = [spaces.index(own) for own in spaces]
-        kinds = list(dict.fromkeys(firsts))
+        """Take each agent's observation space and action space.
+
+        With `tag_seats`, an observation tells the agent's seat, and not only its role.
+        """
+        self.agents, self._seats = list(agents), {agent: s for s, agent in enumerate(agents)}
+        first_alike = [pairs.index(own) for own in pairs]
+        kinds = list(dict.fromkeys(first_alike))
         names = [re.sub(r"[_\W]*\d+$", "", str(agents[first])) or "player" for first in kinds]
         if len(set(names)) < len(names):
             names = [str(agents[first]) for first in kinds]
-        tags = [kinds.index(first) for first in firsts]
+        tags = [kinds.index(first) for first in first_alike]
         self.roles = [names[tag] if len(kinds) > 1 else "player" for tag in tags]
-        seen, played = zip(*spaces, strict=True)
+        seen, played = zip(*pairs, strict=True)
         self.observations = Observations(agents, seen, range(len(agents)) if tag_seats else tags)
         self.actions = Actions(agents, played)
 
     @classmethod
-    def of(cls, env: Any) -> "Roster":
-        """A PettingZoo environment's."""
+    def of(cls, env: Any) -> "AgentSpaces":
+        """Read the agents and spaces of a PettingZoo environment."""
         if not (agents := getattr(env, "possible_agents", None)):
             raise ArenaError("The environment must list its `possible_agents`.")
         return cls(agents, [(env.observation_space(a), env.action_space(a)) for a in agents])
 
     def seat(self, agent: Any) -> int:
-        """An agent's seat."""
-        if agent not in self.seat_of:
+        """Return an agent's seat."""
+        if agent not in self._seats:
             raise ArenaError(f"Agent '{agent}' takes part but is not in `possible_agents`.")
-        return self.seat_of[agent]
+        return self._seats[agent]
 
     def seats(self, teams: str) -> tuple[Seat, ...]:
-        """`teams` is each, one, role, name (`red_0` with `red_1`), or a word for each agent."""
+        """Return the seats, in teams as `foreign_game`'s option `teams` says."""
         prefixes = [re.sub(r"\d+$", "", str(agent)) for agent in self.agents]
         usual = {
             "each": self.agents,

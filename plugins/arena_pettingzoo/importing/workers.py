@@ -1,4 +1,8 @@
-"""Worker processes that step a slow environment's games, over shared memory."""
+"""Worker processes that step a slow environment's games, over shared memory.
+
+Each worker runs this module. It reads a request as a line of JSON, answers with a line that
+holds null or an error message, and exits when its input ends.
+"""
 
 import json
 import mmap
@@ -25,7 +29,7 @@ class WorkerPool:
 
     def __init__(self, source: "Source", size: int) -> None:
         self.size, self._name, self._numbers = size, source.name, count()
-        self.closed: list[int] = []  # batches that the workers have not heard the end of
+        self.closed: list[int] = []  # batches that have been closed since the last request
         self.broken = False
         command = [sys.executable, "-P", "-m", "arena_pettingzoo.importing.workers"]
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -41,12 +45,15 @@ class WorkerPool:
             )
             for _ in range(size)
         ]
-        self._dismiss = weakref.finalize(self, _dismiss, self._workers)
+        self._kill = weakref.finalize(self, _kill, self._workers)
         for worker in self._workers:
             _send(worker, {"path": sys.path, "source": asdict(source)})
 
     def open(self, slots: int, size: int) -> tuple[int, mmap.mmap]:
-        """A new batch's number, and its memory. The workers take its slots in turn."""
+        """Open a batch, and return its number and its `size` bytes of shared memory.
+
+        The workers take its slots in turn.
+        """
         in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         room = in_memory and os.statvfs(in_memory)
         folder = in_memory if room and room.f_bavail * room.f_frsize > 2 * size else None
@@ -54,18 +61,23 @@ class WorkerPool:
         with tempfile.NamedTemporaryFile(prefix="arena-", dir=folder) as file:
             file.truncate(size)
             memory, batch = mmap.mmap(file.fileno(), size), next(self._numbers)
-            self._order(batch, "open", lambda place: [file.name, slots, place, self.size])
+            shared = {"file": file.name, "slots": slots, "stride": self.size}
+            self._request(batch, "open", lambda index: shared | {"first": index})
         return batch, memory
 
-    def run(self, batch: int, command: str, *arguments: Any) -> None:
+    def run(self, batch: int, command: str, **arguments: Any) -> None:
         """Have every worker run a shard's command."""
-        self._order(batch, command, lambda _: list(arguments))
+        self._request(batch, command, lambda _: arguments)
 
-    def _order(self, batch: int, command: str, arguments: Callable[[int], list[Any]]) -> None:
+    def _request(
+        self, batch: int, command: str, arguments: Callable[[int], dict[str, Any]]
+    ) -> None:
+        """Send each worker the command, with the arguments for its index, and wait for all."""
         closed, self.closed[:] = list(self.closed), []
+        request = {"batch": batch, "command": command, "closed": closed}
         try:
-            for place, worker in enumerate(self._workers):
-                _send(worker, [batch, command, arguments(place), closed])
+            for index, worker in enumerate(self._workers):
+                _send(worker, request | {"arguments": arguments(index)})
             for worker in self._workers:
                 assert worker.stdout
                 if not (answer := worker.stdout.readline()):
@@ -75,19 +87,19 @@ class WorkerPool:
                     )
                 if failure := json.loads(answer):
                     raise ArenaError(failure)
-        except BaseException:  # answers may now be out of step with orders
+        except BaseException:  # answers may now be out of step with requests
             self.broken = True
-            self._dismiss()
+            self._kill()
             raise
 
 
 def _send(worker: subprocess.Popen[str], message: Any) -> None:
     assert worker.stdin
-    with suppress(BrokenPipeError):  # its silence will tell
+    with suppress(BrokenPipeError):  # a dead worker is reported when its answer is read
         print(json.dumps(message), file=worker.stdin, flush=True)
 
 
-def _dismiss(workers: list[subprocess.Popen[str]]) -> None:
+def _kill(workers: list[subprocess.Popen[str]]) -> None:
     for worker in workers:
         worker.kill()
         with suppress(BrokenPipeError), worker:
@@ -95,35 +107,34 @@ def _dismiss(workers: list[subprocess.Popen[str]]) -> None:
 
 
 def serve() -> None:
-    """Each order is a batch's number, a command and its arguments, and the batches to close."""
+    """Run a worker: handle requests until the parent closes its input."""
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # what an environment prints must not be taken for an answer
     start = json.loads(sys.stdin.readline())
     sys.path[:] = start["path"]
-    from arena_pettingzoo.importing.buffers import Arrays
-    from arena_pettingzoo.importing.shard import Sessions, Shard
+    from arena_pettingzoo.importing.buffers import BatchArrays
+    from arena_pettingzoo.importing.shard import AdapterCache, Shard
     from arena_pettingzoo.importing.source import Source
 
     source = Source(**start["source"])
-    sessions, shards = Sessions(source), dict[int, Shard]()
+    adapters, shards = AdapterCache(source), dict[int, Shard]()
 
-    def obey(batch: int, command: str, arguments: list[Any], closed: list[int]) -> None:
+    def handle(batch: int, command: str, arguments: dict[str, Any], closed: list[int]) -> None:
         for number in shards.keys() & closed:
-            sessions.give_back(shards.pop(number))
+            adapters.give_back(shards.pop(number))
         if command != "open":
-            shards[batch].run(command, *arguments)
+            shards[batch].run(command, **arguments)
             return
-        memory, slots, first, stride = arguments
-        own = sessions.take(range(first, slots, stride))
-        roster = own[first].roster()
-        with Path(memory).open("r+b") as file:
-            shards[batch] = Shard(
-                source, roster, Arrays(roster, slots, mmap.mmap(file.fileno(), 0)), own
-            )
+        first, slots = arguments["first"], arguments["slots"]
+        own = adapters.take(range(first, slots, arguments["stride"]))
+        agent_spaces = own[first].agent_spaces()
+        with Path(arguments["file"]).open("r+b") as file:
+            arrays = BatchArrays(agent_spaces, slots, mmap.mmap(file.fileno(), 0))
+        shards[batch] = Shard(source, agent_spaces, arrays, own)
 
     for line in sys.stdin:
         try:
-            obey(*json.loads(line))
+            handle(**json.loads(line))
             failure = None
         except Exception as error:
             failure = explain(error)

@@ -178,10 +178,10 @@ SWAP = np.array([1, 0, *range(2, 9)])
 )
 def test_a_broken_game_is_caught(check, game, message, monkeypatch):
     monkeypatch.setattr(games, "STUCK_SECONDS", 0.5)
-    checks = games._Checks(game)
+    checks = games._GameChecks(game)
     if check in ("masks", "agreement"):
         checks.bounds()
-    finding = games.attempt("game", check, getattr(checks, check))
+    finding = games.run_check("game", check, getattr(checks, check))
     assert finding.status == ("warning" if check == "speed" else "failed")
     assert message in finding.detail
 

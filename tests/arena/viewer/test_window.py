@@ -19,7 +19,7 @@ from tests.support import position
 CONNECT4 = arena.load_game("connect4")
 
 
-def perform(monkeypatch, script, contestants, game=CONNECT4, **more):
+def run_window(monkeypatch, script, contestants, game=CONNECT4, **options):
     """Run a window. Between frames, the script yields a key, a click, or what to wait for."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     game_thread, view, ended = GameThread(), view_of(game), []
@@ -31,9 +31,9 @@ def perform(monkeypatch, script, contestants, game=CONNECT4, **more):
         playlist,
         view,
         game_thread,
-        lambda n: play_batch(playlist, view, n, 1, 0, 0),
+        lambda index: play_batch(playlist, view, index, size=1, seed=0, opening=0),
         on_end=ended.append,
-        **more,
+        **options,
     )
     steps, waiting, deadline = script(loop), [], time.monotonic() + 120
 
@@ -64,7 +64,7 @@ def perform(monkeypatch, script, contestants, game=CONNECT4, **more):
 def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch):
     def script(loop):
         def asked():
-            return loop._question() and loop._screen.action_at((350, 300)) == 3
+            return loop._choices() and loop._screen.action_at((350, 300)) == 3
 
         for move in ["0", "0", "0"]:
             yield asked
@@ -83,7 +83,7 @@ def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch)
     def contestants(game_thread):
         return {"human": HumanPolicy(CONNECT4, game_thread.ask), "first": toys.FirstLegal()}
 
-    (shown,) = perform(monkeypatch, script, contestants, playing=True)
+    (shown,) = run_window(monkeypatch, script, contestants, playing=True)
     assert shown.replay.actions[::2, 0].tolist() == [0, 0, 0, 3, 3, 3, 3]
 
 
@@ -104,16 +104,16 @@ def test_keys_pause_step_seek_and_restart_while_play_runs_on_another_thread(monk
         yield (350, 635)  # the middle of the timeline
         assert loop._step in (9, 10)
         yield from ["up"] * 4 + ["r"]
-        yield lambda: loop._batch == 1
+        yield lambda: loop._batch_index == 1
 
-    ended = perform(monkeypatch, script, lambda _: {"a": Noting(), "b": Noting()})
+    ended = run_window(monkeypatch, script, lambda _: {"a": Noting(), "b": Noting()})
     assert [shown.players for shown in ended] == [("a", "b")]
     assert threading.main_thread() not in threads
 
 
 def test_a_players_failure_closes_the_window_with_its_message(monkeypatch):
     with pytest.raises(arena.ArenaError, match="'bad' made an illegal move"):
-        perform(
+        run_window(
             monkeypatch,
             lambda _: iter([bool]),
             lambda _: {"bad": toys.Always(action=9), "b": toys.Always()},
@@ -155,7 +155,7 @@ def test_in_real_time_held_keys_steer_one_player_and_the_game_does_not_wait(monk
     game = arena.load_game("football,seconds=1")
 
     def script(loop):
-        yield loop._question
+        yield loop._choices
         yield from [lambda: True] * 20
         assert loop._step == 0  # until a key is pressed
         yield "up"
@@ -167,7 +167,7 @@ def test_in_real_time_held_keys_steer_one_player_and_the_game_does_not_wait(monk
         person = HumanPolicy(game, game_thread.ask, view_of(game).steers, toys.FirstLegal())
         return {"human": person, "first": toys.FirstLegal()}
 
-    (shown,) = perform(monkeypatch, script, contestants, game, playing=True)
+    (shown,) = run_window(monkeypatch, script, contestants, game, playing=True)
     moved = [[game.action_names[a] for a in step[:3] if a] for step in shown.replay.actions]
     assert moved[:3] == [["left"]] * 3
     assert moved[5:] == [[]] * 5
@@ -178,7 +178,7 @@ def test_a_chess_move_takes_a_click_for_each_square_and_one_for_the_promotion(mo
     a7, a8, a1, knight = (130, 172), (130, 109), (130, 550), (465, 330)
 
     def script(loop):
-        yield lambda: loop._question() and loop._screen.picked_after(a7)
+        yield lambda: loop._choices() and loop._screen.picked_after(a7)
         for square, count in ((a1, 1), (a8, 0), (a1, 1), (a7, 1), (a8, 2), (knight, 0)):
             yield square
             assert len(loop._picked) == count
@@ -187,5 +187,5 @@ def test_a_chess_move_takes_a_click_for_each_square_and_one_for_the_promotion(mo
     def contestants(game_thread):
         return {"human": HumanPolicy(game, game_thread.ask), "first": toys.FirstLegal()}
 
-    (shown,) = perform(monkeypatch, script, contestants, game, playing=True)
+    (shown,) = run_window(monkeypatch, script, contestants, game, playing=True)
     assert game.action_names[0][shown.replay.actions[0, 0]] == "a7a8n"

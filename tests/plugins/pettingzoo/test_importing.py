@@ -7,7 +7,7 @@ import pytest
 import arena
 import arena_league
 from arena import ArenaError, load_game, make_env
-from arena.checks.traces import differences, moment_of, play_randomly
+from arena.checks.traces import first_difference, play_randomly, record_step
 from arena.formats.packing import pack, unpack
 from arena.play.training import LiveContext
 from arena_agents.ppo.agent import PPO
@@ -19,33 +19,31 @@ CONNECT4 = "pettingzoo:classic/connect_four-v3"
 
 
 def one_game(name, action=1, **options):
-    """The moments of a game in which everyone always plays `action`."""
+    """The trace of a game in which everyone always plays `action`."""
     env = make_env(load_game(f"{ZOO}:{name}", **options), 1)
     env.reset(0, numbers=np.arange(1))
-    moments = [moment_of(env)]
+    trace = [record_step(env)]
     while env.acting.any():
         env.step(np.full(env.acting.shape, action))
-        moments.append(moment_of(env))
-    return env, moments
+        trace.append(record_step(env))
+    return env, trace
 
 
 def test_pettingzoos_connect_four_is_arenas():
     theirs, ours = (
         list(play_randomly(make_env(load_game(g), 20), 50)) for g in (CONNECT4, "connect4")
     )
-    for moment, own in zip(theirs, ours, strict=True):
-        np.testing.assert_array_equal(np.moveaxis(moment.observations, -1, 2), own.observations)
+    for traced, own in zip(theirs, ours, strict=True):
+        np.testing.assert_array_equal(np.moveaxis(traced.observations, -1, 2), own.observations)
         for name in ("acting", "masks", "rewards", "terminated", "outcomes"):
-            np.testing.assert_array_equal(getattr(moment, name), getattr(own, name))
+            np.testing.assert_array_equal(getattr(traced, name), getattr(own, name))
     assert not load_game(CONNECT4).spec.chance
 
 
 def test_rewards_between_turns_count_once():
-    env, moments = one_game("Rally")
-    assert (
-        sum(moment.rewards[0] for moment in moments).tolist() == env.outcomes[0].tolist() == [2, 1]
-    )
-    assert [moment.terminated[0, 0] for moment in moments] == [False] * 8 + [True]
+    env, trace = one_game("Rally")
+    assert sum(traced.rewards[0] for traced in trace).tolist() == env.outcomes[0].tolist() == [2, 1]
+    assert [traced.terminated[0, 0] for traced in trace] == [False] * 8 + [True]
     assert one_game("Rally", step_limit=4)[0].outcomes.tolist() == [[2, 0]]
 
 
@@ -59,10 +57,10 @@ def test_a_round_trip_changes_no_game(game, kind):
 
 
 def test_agents_leave_join_and_are_cut_short():
-    env, moments = one_game("Comings")
-    acting = ["".join(np.array([*"abc"])[moment.acting[0]]) for moment in moments]
+    env, trace = one_game("Comings")
+    acting = ["".join(np.array([*"abc"])[traced.acting[0]]) for traced in trace]
     assert acting == ["ab", "ab", "a", "ac", "ac", ""]
-    assert [np.argwhere([m.terminated[0] for m in moments]).tolist(), env.truncated.tolist()] == [
+    assert [np.argwhere([m.terminated[0] for m in trace]).tolist(), env.truncated.tolist()] == [
         [[2, 1]],
         [[True, False, True]],
     ]
@@ -118,18 +116,18 @@ def test_games_do_not_depend_on_batch_or_workers_and_survive_a_save(capfd):
     def played(slots, workers):
         return list(play_randomly(make_env(load_game(f"{ZOO}:Noisy", workers=workers), slots), 70))
 
-    assert not differences(played(5, 0), played(3, 2), slots=3)
+    assert not first_difference(played(5, 0), played(3, 2), slots=3)
     game = load_game(f"{ZOO}:Noisy", workers=2)
     env, twin = make_env(game, 4), make_env(game, 4)
     env.reset(1)
     for _ in range(64):
-        env.step(moment_of(env).actions)
+        env.step(record_step(env).actions)
     assert len(set(env.steps)) > 1
     twin.restore(unpack("test", pack("test", env.save()), "test"))
     for _ in range(10):
         for each in (env, twin):
-            each.step(moment_of(each).actions)
-        assert not differences([moment_of(env)], [moment_of(twin)], 4)
+            each.step(record_step(each).actions)
+        assert not first_difference([record_step(env)], [record_step(twin)], 4)
 
 
 @pytest.mark.parametrize(

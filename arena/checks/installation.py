@@ -1,4 +1,4 @@
-"""What is installed, and what this machine offers."""
+"""What `arena doctor` reports: versions, plugins, threads, GPU, display and kernel cache."""
 
 import os
 import platform
@@ -17,28 +17,30 @@ PACKAGES = (
 )
 
 
-def examine() -> dict[str, Any]:
-    """Facts, and `problems` that each name a remedy."""
-    found, versions = registry(), {name: _version(name) for name in PACKAGES}
-    problems = [f"Plugin '{name}' failed to load: {why}" for name, why in found.failures.items()]
+def check_installation() -> dict[str, Any]:
+    """Return a report of the installation, with a list of `problems` that each name a remedy."""
+    installed, versions = registry(), {name: _version(name) for name in PACKAGES}
+    problems = [
+        f"Plugin '{name}' failed to load: {why}" for name, why in installed.failures.items()
+    ]
     if versions["pygame"]:
         problems.append(
             "pygame is installed over pygame-ce, and they share one folder. Run: "
             "pip uninstall -y pygame pygame-ce && pip install pygame-ce"
         )
-    facts = {
+    report = {
         "versions": {"python": platform.python_version(), "plugin API": API_VERSION}
         | {name: number for name, number in versions.items() if number},
-        "plugins": found.plugins,
+        "plugins": installed.plugins,
     }
     probes = {"threads": _threads, "gpu": _gpu, "display": _display, "cache": _cache}
     for name, probe in probes.items():
         try:
-            facts[name] = probe(problems)
-        except Exception as error:  # a doctor is called when things are broken
-            facts[name] = "unknown"
+            report[name] = probe(problems)
+        except Exception as error:  # this is run when things are broken, so it must not fail
+            report[name] = "unknown"
             problems.append(f"Cannot check the {name}: {explain(error)}")
-    return facts | {"problems": problems}
+    return report | {"problems": problems}
 
 
 def _version(package: str) -> str | None:

@@ -1,9 +1,16 @@
-"""`arena match`."""
+"""The commands that take players: `arena match`, `arena analyze` and `arena export`."""
+
+from pathlib import Path
 
 import click
 
 from arena import api
 from arena.cli.output import console, json_option, print_json, say, table
+from arena.contracts.game import action_names
+from arena.play.analysis import Analysis
+from arena.plugins.loading import load_game
+
+ACTIONS_SHOWN = 7  # of each position that is analysed, the likeliest first
 
 
 @click.command()
@@ -68,3 +75,42 @@ def match(
         }[test.accepted]
         bounds = f"{test.lower:.2f} to {test.upper:.2f}"
         say(f"{verdict}, after {report.games:,} games (LLR {test.llr:.2f}, bounds {bounds}).")
+
+
+@click.command()
+@click.argument("game")
+@click.argument("player")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--seed", default=0, show_default=True, help="Decides the game's chance, if any.")
+@json_option
+def analyze(game: str, player: str, file: Path, seed: int, as_json: bool) -> None:
+    """Show a player's action, probabilities and value for each position in FILE.
+
+    A position is a line of actions from the start of the game, by number or by name, split by
+    spaces. The line `start` is the opening position. Blank lines and # comments are skipped.
+    """
+    loaded = load_game(game)
+    positions = api.analyze(loaded, player, file, seed=seed)
+    if as_json:
+        print_json({"positions": [position.to_json() for position in positions]})
+        return
+    rows = [_analysis_row(position, action_names(loaded, position.seat)) for position in positions]
+    console().print(table(["line", "seat", "action", "value", "probabilities"], rows, left=5))
+
+
+def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:
+    likeliest = sorted(zip(position.probabilities, names, strict=True), key=lambda each: -each[0])
+    probs = [f"{name}: {prob:.0%}" for prob, name in likeliest[:ACTIONS_SHOWN] if prob >= 0.005]
+    value = "" if position.value is None else f"{position.value:+.2f}"
+    return [position.line, position.seat, names[position.action], value, "  ".join(probs)]
+
+
+@click.command()
+@click.argument("player")
+@click.option(
+    "--out", metavar="FILE", required=True, type=click.Path(dir_okay=False, path_type=Path)
+)
+def export(player: str, out: Path) -> None:
+    """Write a trained PLAYER to one file: ONNX if FILE ends in .onnx, or else a snapshot."""
+    api.export(player, out)
+    say(f"Wrote {out}.")

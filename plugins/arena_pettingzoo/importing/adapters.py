@@ -1,4 +1,4 @@
-"""One game at a time, driven through its own library's interface."""
+"""Adapters, which each drive one instance of a game through its own library's interface."""
 
 import random
 from abc import ABC, abstractmethod
@@ -9,124 +9,130 @@ import numpy as np
 from gymnasium import spaces
 
 from arena import ArenaError, suggest
-from arena_pettingzoo.importing.buffers import Table
-from arena_pettingzoo.importing.spaces import MASK, Roster
+from arena_pettingzoo.importing.buffers import SlotWriter
+from arena_pettingzoo.importing.spaces import MASK, AgentSpaces
 
 
-class Session(ABC):
-    """An instance of a foreign environment."""
+class Adapter(ABC):
+    """One instance of a foreign environment. It reports what happens to a `SlotWriter`."""
 
     @abstractmethod
-    def roster(self) -> Roster:
-        """Its agents and their spaces."""
+    def agent_spaces(self) -> AgentSpaces:
+        """Return its agents and their spaces."""
 
     @abstractmethod
     def traits(self) -> dict[str, Any]:
-        """The fields of its `Spec` that it knows."""
+        """Return those fields of its `Spec` that the library declares."""
 
     @abstractmethod
-    def reset(self, seed: int, table: Table) -> None:
+    def reset(self, seed: int, out: SlotWriter) -> None:
         """Start a game."""
 
     @abstractmethod
-    def step(self, actions: Sequence[Any], table: Table) -> bool:
-        """Play the acting seats' actions, and say whether the game is over."""
+    def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
+        """Play the acting seats' actions, and return whether the game is over."""
 
     @abstractmethod
-    def abandon(self, table: Table) -> None:
-        """Cut short the game of every seat that is still in it."""
+    def truncate(self, out: SlotWriter) -> None:
+        """Truncate the game for every seat that is still in it."""
 
     @abstractmethod
     def frame(self) -> Any:
-        """Its picture or its text."""
+        """Return its own picture or text, if it has one."""
 
 
-class _PettingZooSession(Session):
+class _PettingZooAdapter(Adapter):
     def __init__(self, env: Any) -> None:
         self.env = env
 
-    def roster(self) -> Roster:
-        return Roster.of(self.env)
+    def agent_spaces(self) -> AgentSpaces:
+        return AgentSpaces.of(self.env)
 
     def traits(self) -> dict[str, Any]:
         name = getattr(self.env, "metadata", {}).get("name") or type(self.env.unwrapped).__name__
-        # Nothing says what an agent cannot see, so players had better not be predictable.
+        # PettingZoo does not say whether anything is hidden. Assuming so keeps players stochastic.
         return {"name": f"pettingzoo:{name}", "hidden_information": True, "channels_last": True}
 
     def frame(self) -> Any:
         return self.env.render() if getattr(self.env, "render_mode", None) else None
 
 
-class TurnBasedSession(_PettingZooSession):
-    """An AEC environment. A seat gets what it has earned when its turn comes, as `last` has it."""
+class AECAdapter(_PettingZooAdapter):
+    """Drives a turn-based environment. As with `last`, a seat is rewarded when its turn comes."""
 
-    def reset(self, seed: int, table: Table) -> None:
+    def reset(self, seed: int, out: SlotWriter) -> None:
         self.env.reset(seed=seed)
-        self._find_mover(table)
+        self._find_mover(out)
 
-    def step(self, actions: Sequence[Any], table: Table) -> bool:
+    def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
         self.env.step(actions[self._mover])
-        return not self._find_mover(table)
+        return not self._find_mover(out)
 
-    def _find_mover(self, table: Table) -> bool:
+    def _find_mover(self, out: SlotWriter) -> bool:
+        """Step past the agents that have finished, and return whether one is left to act."""
         env = self.env
         while env.agents:
-            self._mover = seat = table.seat(env.agent_selection)
+            self._mover = seat = out.seat_of(env.agent_selection)
             observation, reward, terminated, truncated, info = env.last()
-            table.pay(seat, reward)
+            out.add_reward(seat, reward)
             if not (terminated or truncated):
-                table.ask(seat, observation, info)
+                out.request_action(seat, observation, info)
                 return True
-            table.stop(seat, None if terminated else observation)
+            out.finish(seat, None if terminated else observation)
             env.step(None)
         return False
 
-    def abandon(self, table: Table) -> None:
+    def truncate(self, out: SlotWriter) -> None:
         for agent in self.env.agents:
-            if (seat := table.seat(agent)) != self._mover:
-                table.pay(seat, self.env._cumulative_rewards[agent])
-            table.stop(seat, self.env.observe(agent))
+            if (seat := out.seat_of(agent)) != self._mover:
+                out.add_reward(seat, self.env._cumulative_rewards[agent])
+            out.finish(seat, self.env.observe(agent))
 
 
-class ParallelSession(_PettingZooSession):
-    """A parallel environment. An agent that leaves without a word has terminated."""
+class ParallelAdapter(_PettingZooAdapter):
+    """Drives a parallel environment. An agent that leaves with no flag set has terminated."""
 
     def traits(self) -> dict[str, Any]:
         return super().traits() | {"simultaneous": True}
 
-    def reset(self, seed: int, table: Table) -> None:
-        self._seen, infos = self.env.reset(seed=seed)
-        self._ask(self.env.agents, infos, table)
+    def reset(self, seed: int, out: SlotWriter) -> None:
+        self._observations, infos = self.env.reset(seed=seed)
+        self._request_actions(self.env.agents, infos, out)
 
-    def step(self, actions: Sequence[Any], table: Table) -> bool:
+    def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
         chosen = {agent: actions[seat] for agent, seat in self._movers.items()}
-        self._seen, rewards, terminated, truncated, infos = self.env.step(chosen)
+        self._observations, rewards, terminated, truncated, infos = self.env.step(chosen)
         for agent, reward in rewards.items():
-            table.pay(table.seat(agent), reward)
+            out.add_reward(out.seat_of(agent), reward)
         staying = [a for a in self.env.agents if not (terminated.get(a) or truncated.get(a))]
         for agent in chosen.keys() - staying:
-            cut_short = truncated.get(agent) and not terminated.get(agent)
-            table.stop(self._movers[agent], self._seen.get(agent) if cut_short else None)
-        self._ask(staying, infos, table)
+            was_truncated = truncated.get(agent) and not terminated.get(agent)
+            out.finish(
+                self._movers[agent], self._observations.get(agent) if was_truncated else None
+            )
+        self._request_actions(staying, infos, out)
         return not staying
 
-    def _ask(self, agents: Sequence[Any], infos: Any, table: Table) -> None:
-        self._movers = {agent: table.seat(agent) for agent in agents}
+    def _request_actions(self, agents: Sequence[Any], infos: Any, out: SlotWriter) -> None:
+        self._movers = {agent: out.seat_of(agent) for agent in agents}
         for agent, seat in self._movers.items():
-            table.ask(seat, self._seen[agent], infos.get(agent))
+            out.request_action(seat, self._observations[agent], infos.get(agent))
 
-    def abandon(self, table: Table) -> None:
+    def truncate(self, out: SlotWriter) -> None:
         for agent, seat in self._movers.items():
-            table.stop(seat, self._seen[agent])
+            out.finish(seat, self._observations[agent])
 
 
-def session_of(env: Any) -> Session:
-    """The session for a PettingZoo environment of either kind."""
-    return TurnBasedSession(env) if hasattr(env, "agent_iter") else ParallelSession(env)
+def adapter_for(env: Any) -> Adapter:
+    """Return an adapter for a PettingZoo environment of either kind."""
+    return AECAdapter(env) if hasattr(env, "agent_iter") else ParallelAdapter(env)
 
 
-class OpenSpielSession(Session):
-    """Seats see their information state if the game hides anything, else their observation."""
+class OpenSpielAdapter(Adapter):
+    """Drives an OpenSpiel game.
+
+    Seats see their information state if the game hides anything, and otherwise their observation.
+    """
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:
         try:
@@ -147,23 +153,25 @@ class OpenSpielSession(Session):
         self._game = game = pyspiel.load_game(name, given)
         self._kind = kind = game.get_type()
         self._hidden = kind.information != kind.Information.PERFECT_INFORMATION
-        self._recalls = kind.provides_information_state_tensor and (
+        self._uses_information_state = kind.provides_information_state_tensor and (
             self._hidden or not kind.provides_observation_tensor
         )
         if kind.dynamics == kind.Dynamics.MEAN_FIELD:
             raise ArenaError(f"'{name}' is a mean-field game, which Arena cannot play.")
-        if not (self._recalls or kind.provides_observation_tensor):
+        if not (self._uses_information_state or kind.provides_observation_tensor):
             raise ArenaError(f"'{name}' gives no observation tensor, so nothing could learn it.")
         shape = (
-            game.information_state_tensor_shape if self._recalls else game.observation_tensor_shape
+            game.information_state_tensor_shape
+            if self._uses_information_state
+            else game.observation_tensor_shape
         )
         self._shape, self._seats = tuple(shape()), range(game.num_players())
         self._mask = np.zeros(game.num_distinct_actions(), bool)
 
-    def roster(self) -> Roster:
+    def agent_spaces(self) -> AgentSpaces:
         own = spaces.Box(-np.inf, np.inf, self._shape), spaces.Discrete(len(self._mask))
         # Its tensors often leave out whose turn it is.
-        return Roster(
+        return AgentSpaces(
             [f"player_{s}" for s in self._seats], [own] * len(self._seats), tag_seats=True
         )
 
@@ -178,52 +186,53 @@ class OpenSpielSession(Session):
             "chance": kind.chance_mode != kind.ChanceMode.DETERMINISTIC,
         }
 
-    def reset(self, seed: int, table: Table) -> None:
-        self._state, self._luck = self._game.new_initial_state(), random.Random(seed)
-        self._paid = [0.0] * len(self._seats)
-        self._present(table)
+    def reset(self, seed: int, out: SlotWriter) -> None:
+        self._state, self._rng = self._game.new_initial_state(), random.Random(seed)
+        self._returns = [0.0] * len(self._seats)
+        self._advance_to_movers(out)
 
-    def step(self, actions: Sequence[Any], table: Table) -> bool:
+    def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
         if self._state.is_simultaneous_node():
             self._state.apply_actions([actions[s] if s in self._movers else 0 for s in self._seats])
         else:
             self._state.apply_action(actions[self._movers[0]])
-        return not self._present(table)
+        return not self._advance_to_movers(out)
 
-    def _present(self, table: Table) -> bool:
+    def _advance_to_movers(self, out: SlotWriter) -> bool:
+        """Play any chance nodes, report the new state, and return whether the game goes on."""
         state = self._state
         while state.is_chance_node():
-            state.apply_action(self._luck.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+            state.apply_action(self._rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
         for seat, total in enumerate(returns := state.returns()):
-            table.pay(seat, total - self._paid[seat])
-        self._paid = returns
+            out.add_reward(seat, total - self._returns[seat])
+        self._returns = returns
         if state.is_terminal():
             for seat in self._seats:
-                table.stop(seat)
+                out.finish(seat)
             return False
-        together = state.is_simultaneous_node()
+        simultaneous = state.is_simultaneous_node()
         self._movers = (
             [s for s in self._seats if state.legal_actions(s)]
-            if together
+            if simultaneous
             else [state.current_player()]
         )
         for seat in self._movers:
             self._mask.fill(False)
             self._mask[state.legal_actions(seat)] = True
-            table.ask(seat, self._observe(seat), {MASK: self._mask})
+            out.request_action(seat, self._observe(seat), {MASK: self._mask})
         return True
 
     def _observe(self, seat: int) -> Any:
         tensor = (
             self._state.information_state_tensor
-            if self._recalls
+            if self._uses_information_state
             else self._state.observation_tensor
         )
         return np.array(tensor(seat), np.float32).reshape(self._shape)
 
-    def abandon(self, table: Table) -> None:
+    def truncate(self, out: SlotWriter) -> None:
         for seat in self._seats:
-            table.stop(seat, self._observe(seat))
+            out.finish(seat, self._observe(seat))
 
     def frame(self) -> Any:
         return str(self._state)

@@ -12,8 +12,8 @@ from arena.engine.cpu import using_threads
 from arena.play.scheduler import ask
 from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
-from arena_agents.evaluator import Evaluator
 from arena_agents.networks import build_network
+from arena_agents.policies import Evaluator
 from arena_agents.ppo.agent import PPO
 from benchmarks.common import rate_of
 from benchmarks.peers import openspiel_mcts

@@ -1,4 +1,15 @@
-"""Learners and their networks."""
+"""The built-in agents: PPO, AlphaZero and LOQA, in a folder each.
+
+They share the modules beside those folders:
+
+    config.py       the settings that all have
+    agent.py        the base class that turns stored weights into a player
+    learner.py      the base class that holds a network and its optimiser, and behaviour cloning
+    policies.py     playing with a network
+    optimisers.py   Adam and SOAP
+    onnx_export.py  writing a network as ONNX
+    networks/       the architectures, and the code that runs them
+"""
 
 from arena import Register, hookimpl
 

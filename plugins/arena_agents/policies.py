@@ -1,17 +1,138 @@
-"""How a network plays."""
+"""Playing with a network: reading its outputs, sampling actions, and making players of weights."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from arena import AnyGame, ArenaError, Continuous, Decision, GuidedSearch, Policy, Request
-from arena_agents.evaluator import Evaluator
-from arena_agents.heads import draw_actions
-from arena_agents.networks import build_network
-from arena_agents.settings import Amount, NetworkAgent, Simulations
+import numpy as np
+
+from arena import (
+    AnyGame,
+    ArenaError,
+    Array,
+    Continuous,
+    Decision,
+    Device,
+    Discrete,
+    GuidedSearch,
+    Policy,
+    Request,
+    Spec,
+    child_keys,
+    sample,
+)
+from arena_agents.config import NetworkConfig, NonNegative, Simulations, return_scale
+from arena_agents.networks import Network, RecurrentNetwork, build_network
+
+# A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
+INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
+
+
+class Evaluator:
+    """Reads a network's outputs as the policy's logits and a value for every seat.
+
+    The value outputs are the observing seat's, then those of the seats after it. If there is only
+    one, teammates share it, and in a zero-sum game the other seats split its negative.
+    """
+
+    def __init__(self, spec: Spec, config: NetworkConfig, network: Network) -> None:
+        self.spec, self.memory_size = spec, config.memory_size
+        self._network, self._predicts_scores = network, config.predicts_scores
+        worst, best = spec.score_range
+        self._middle, self._half_range = (worst + best) / 2, (best - worst) / 2
+        self._value_count = config.value_count(spec)
+        same_team = np.equal.outer(spec.team_of_seat, spec.team_of_seat)
+        team_size = same_team.sum(axis=1, keepdims=True)
+        opposite = -team_size / np.maximum(len(spec.seats) - team_size, 1) * spec.zero_sum
+        self._shares = np.where(same_team, 1, opposite).astype(np.float32)  # [observer, seats]
+
+    def __call__(self, observations: Array, seats: Array) -> tuple[Array, Array]:
+        """Return logits [rows, actions] and scores [rows, seats], as a search needs them."""
+        logits, values, _ = self.predict(observations)
+        device = Device.of(seats)
+        if self._value_count > 1:
+            return logits, _rotated(values, -seats, self._value_count)
+        if Device.of(self._shares) is not device:
+            self._shares = device.put(Device.of(self._shares).get(self._shares))
+        return logits, values * device.take(self._shares, seats)
+
+    def predict(
+        self, observations: Array, memory: Array | None = None
+    ) -> tuple[Array, Array, Array | None]:
+        """Return the policy outputs, values [rows, values] in the game's units, and new memory."""
+        features = self.spec.flatten(observations)
+        if isinstance(self._network, RecurrentNetwork) and memory is not None:
+            outputs, memory = self._network.step(features, memory)
+        else:
+            outputs, memory = self._network.predict(features), None
+        logits, values = outputs[:, : -self._value_count], outputs[:, -self._value_count :]
+        # Finite weights can still overflow. On a GPU the check would stall, so it is skipped.
+        if isinstance(values, np.ndarray) and not np.isfinite(values).all():
+            raise ArenaError("its network gave NaN or infinity. Lower its `learning_rate`.")
+        if self._predicts_scores:
+            scores = self._middle + self._half_range * Device.of(values).xp.tanh(values)
+            return logits, scores, memory
+        return logits, values * return_scale(self.spec), memory
+
+    def as_targets(self, scores: Array, seats: Array) -> Array:
+        """Return scores [rows, seats] as targets [rows, values] for the value outputs' tanh."""
+        values = _rotated(scores, seats, self._value_count)
+        targets: Array = ((values - self._middle) / self._half_range).clip(-1, 1)
+        return targets
+
+
+def _rotated(values: Array, starts: Array, count: int) -> Array:
+    """Return `count` of each row's values, from that row's start and wrapping round."""
+    arange = Device.of(starts).arange
+    order = (starts[:, None] + arange(count)) % values.shape[1]
+    rotated: Array = values[arange(len(values))[:, None], order]
+    return rotated
+
+
+class SampledActions(NamedTuple):
+    """Actions, with the distribution that they were sampled from."""
+
+    action: Array  # [rows] of `spec.actions.dtype`
+    probs: Array  # [rows, policy outputs] float32; for continuous actions, the outputs themselves
+
+
+def sample_actions(
+    spec: Spec, outputs: Array, mask: Array, keys: Array, temperature: float
+) -> SampledActions:
+    """Sample a discrete, multi-discrete or continuous action from each row of policy outputs.
+
+    Temperature 0 gives the likeliest action, with the probabilities of temperature 1.
+    """
+    actions = spec.actions
+    if isinstance(actions, Discrete):
+        return _sample_categorical(outputs, mask, keys, temperature)
+    streams = child_keys(keys[:, None], np.arange(2 * actions.count))
+    if isinstance(actions, Continuous):
+        means, raw_stds = np.split(outputs, 2, axis=1)
+        stds = np.exp(INITIAL_LOG_STD + LOG_STD_RANGE * np.tanh(raw_stds / LOG_STD_RANGE))
+        size, angle = np.split((streams + 0.5) / 2.0**64, 2, axis=1)
+        noise = np.sqrt(-2 * np.log(size)) * np.cos(2 * np.pi * angle)  # the Box-Muller transform
+        return SampledActions((means + temperature * stds * noise) * mask, outputs)
+    parts = [
+        _sample_categorical(
+            outputs[:, start:end], mask[:, start:end], streams[:, start].copy(), temperature
+        )
+        for start, end in zip(actions.bounds, actions.bounds[1:], strict=False)
+    ]
+    return SampledActions(
+        action=np.stack([part.action for part in parts], 1),
+        probs=np.hstack([part.probs for part in parts]),
+    )
+
+
+def _sample_categorical(
+    logits: Array, mask: Array, keys: Array, temperature: float
+) -> SampledActions:
+    action, probs = sample(logits, mask, keys, temperature or 1.0)
+    return SampledActions(action if temperature else probs.argmax(axis=1), probs)
 
 
 class NetworkPolicy(Policy):
-    """Samples the network's policy: as it is in training games, else at a temperature."""
+    """Samples from the network's policy: at `temperature`, except in training games, at 1."""
 
     tensors = True
 
@@ -22,32 +143,33 @@ class NetworkPolicy(Policy):
     def act(self, request: Request) -> Decision:
         spec, temperature = self._evaluator.spec, 1.0 if request.training else self._temperature
         outputs, values, memory = self._evaluator.predict(request.observation, request.memory)
-        action, odds = draw_actions(spec, outputs, request.mask, request.key, temperature)
-        recalled = {"memory": request.memory, "start": request.start} if self.memory_size else {}
+        action, probs = sample_actions(spec, outputs, request.mask, request.key, temperature)
+        recurrent = {"memory": request.memory, "start": request.start} if self.memory_size else {}
         return Decision(
             action=action,
             memory=memory,
-            probabilities=None if isinstance(spec.actions, Continuous) else odds,
+            probabilities=None if isinstance(spec.actions, Continuous) else probs,
             value=values[:, 0],
-            extras={"odds": odds, **recalled},
+            # Checkpoints hold this key. Readers find the same array as `extras["probs"]`.
+            extras={"odds": probs, **recurrent},
         )
 
 
-def frozen_player(settings: NetworkAgent, weights: dict[str, Any]) -> Callable[..., Policy]:
-    """A factory of policies with these weights."""
+def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..., Policy]:
+    """Return a factory of policies that play with these weights."""
 
     def player(
         game: AnyGame,
         *,
-        simulations: Simulations = settings.play_simulations,
-        temperature: Amount | None = None,
+        simulations: Simulations = config.play_simulations,
+        temperature: NonNegative | None = None,
     ) -> Policy:
         """By default it plays its best move, except where being predictable can be exploited."""
         spec = game.spec
-        evaluator = Evaluator(spec, settings, build_network(spec, settings, weights))
+        evaluator = Evaluator(spec, config, build_network(spec, config, weights))
         if temperature is None:
             temperature = float(spec.teams > 1 and (spec.hidden_information or spec.simultaneous))
-        if simulations and settings.memory_size:
+        if simulations and config.memory_size:
             raise ArenaError("A recurrent network cannot search. Leave `simulations` at 0.")
         if simulations:
             return GuidedSearch(game, evaluator, simulations, temperature=temperature, tensors=True)

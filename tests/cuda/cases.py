@@ -1,4 +1,4 @@
-"""Small pieces of training that between them launch every kernel, on either device."""
+"""Short training runs that between them launch every kernel, on either device."""
 
 import numpy as np
 
@@ -36,8 +36,11 @@ def learner_of(case):
     return build("agent", agent, TINY | settings, arena.Agent).learner(arena.load_game(game), 0)
 
 
-def spell(game, learner, opponent, device, **more):
-    """Half of the slots are self-play. In the rest, the opponent has every other team."""
+def make_context(game, learner, opponent, device, **more):
+    """Return a context in which half of the games are self-play.
+
+    In the rest, the opponent has every team but the first.
+    """
     game = arena.load_game(game)
     mixed = tuple("rival" if team else "learner" for team in game.spec.team_of_seat)
     lineups = dict.fromkeys([("learner",) * len(mixed), mixed], 1.0)
@@ -48,9 +51,9 @@ def spell(game, learner, opponent, device, **more):
 
 
 def train(case, device, learner=None, **more):
-    """The learner after a spell, and the spell."""
+    """Train a case's learner briefly, and return it with its context."""
     game, *_, opponent = LEARNERS[case]
     learner = learner or learner_of(case)
-    context = spell(game, learner, opponent, device, **more)
+    context = make_context(game, learner, opponent, device, **more)
     learner.train(context)
     return learner, context

@@ -81,7 +81,7 @@ def decisions(rollout, spec, device):
 def test_rollouts_are_the_cpus_bit_for_bit(gpu, game, player, opponent, slots):
     game, played = load_game(game), []
     for device in (cases.CPU, gpu):
-        context = cases.spell(
+        context = cases.make_context(
             game, cases.Fixed(arena.load_player(game, player), slots), opponent, device
         )
         rollouts = [decisions(context.collect(4 * slots), game.spec, device) for _ in range(2)]
@@ -118,7 +118,7 @@ def test_truncated_games_are_valued(gpu):
     for device in (cases.CPU, gpu):
         learner = build("agent", "ppo", cases.TINY, arena.Agent).learner(game, 0)
         worth.append(
-            device.get(cases.spell(game, learner, "random", device).collect(48).final_values)
+            device.get(cases.make_context(game, learner, "random", device).collect(48).final_values)
         )
     assert np.flatnonzero(worth[0].any(axis=(1, 2))).tolist() == [3, 6]
     np.testing.assert_allclose(*worth, atol=1e-5)
@@ -130,7 +130,9 @@ def test_an_illegal_move_is_named_when_the_rollout_is_read(gpu):
             return Decision(action=np.full(len(request.seat), 2))
 
     game = load_game("kuhn")
-    context = cases.spell(game, cases.Fixed(arena.load_player(game, "random"), 4), Stubborn(), gpu)
+    context = cases.make_context(
+        game, cases.Fixed(arena.load_player(game, "random"), 4), Stubborn(), gpu
+    )
     with pytest.raises(
         ArenaError, match=r"'rival' made an illegal move. Seat 1 played 2 at step 1"
     ):
@@ -192,7 +194,9 @@ def test_a_league_learns(gpu, scenario):
 
 @pytest.mark.skipif(simulating(), reason="needs a real GPU")
 def test_a_rollout_never_waits_for_the_card(gpu):
-    context = cases.spell("tictactoe", cases.learner_of("alphazero"), "mcts,simulations=4", gpu)
+    context = cases.make_context(
+        "tictactoe", cases.learner_of("alphazero"), "mcts,simulations=4", gpu
+    )
     context.collect(24)  # compiles
     gpu.xp.cuda.set_sync_debug_mode("error")
     try:

@@ -42,7 +42,7 @@ def written(text):
 def test_terms_are_weighted_and_annealed_into_rollouts_but_not_into_results():
     game, weights = toys.counting(), {"ones": (2.0, 0.0), "moves": (0.0, 1.0)}
     learner = cases.Fixed(arena.load_player(game, "random"), 4)
-    context = cases.spell(
+    context = cases.make_context(
         game, learner, "random", cases.CPU, term_weights=weights, progress=(0, 1), steps=24
     )
     first, second = context.collect(12), context.collect(12)

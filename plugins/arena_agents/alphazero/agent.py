@@ -1,44 +1,24 @@
-"""AlphaZero's settings."""
+"""The agent `alphazero`, which fits AlphaZero's defaults to a game and makes its learner."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-from pydantic import Field
+from arena import AnyGame, Learner
+from arena_agents.agent import NetworkAgent
+from arena_agents.alphazero.config import AlphaZeroConfig
 
-from arena import AnyGame, Learner, Spec
-from arena_agents.settings import Amount, Count, NetworkAgent, Schedule, Share, Simulations
-
-ROLLOUT_CELLS, BUFFER_BYTES = 1 << 24, 1 << 29
+ROLLOUT_CELLS = 1 << 24  # the most steps times actions in a default rollout
+BUFFER_BYTES = 1 << 29  # the most that a default buffer's observations may take
 
 
 @dataclass(frozen=True, kw_only=True)
-class AlphaZero(NetworkAgent):
+class AlphaZero(AlphaZeroConfig, NetworkAgent):
     """Searches before each move, and trains its network to predict what the searches found.
 
     `learning_rate` is a number, or [start, end] over the run.
     """
 
-    predicts_scores: ClassVar[bool] = True
     resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch", "buffer")
-
-    depth: Annotated[int, Field(ge=1, le=64)] = 3
-    optimiser: Literal["adam", "soap"] = "soap"
-    learning_rate: Schedule = (8e-3, 0.0)
-    weight_decay: Share = 0.05
-    play_simulations: Simulations = 200
-
-    simulations: Annotated[int, Field(ge=2, le=1 << 16)] = 16  # for each move in training
-    value_scale: Amount = 0.2  # how far the search's values outweigh the network's policy
-    league_simulations: Simulations = 0  # when its snapshots spar or are rated
-    num_envs: Count = 1024  # games played at once
-    rollout: Count = 16_384  # steps between spells of updates, summed over the slots
-    buffer: Count = 524_288  # the most positions kept for training
-    minibatch: Count = 1024
-    replay_ratio: Annotated[float, Field(gt=0, le=1000)] = 5.0  # how often a position is trained on
-    exploration: Share = 0.06  # the chance of a random move
-    opening: Annotated[int, Field(ge=0)] = 4  # steps over which that chance falls from 1
-    td_lambda: Share = 0.9  # how far value targets follow the game, rather than one search
-    value_weight: Amount = 2.0
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
@@ -52,10 +32,7 @@ class AlphaZero(NetworkAgent):
     def league_options(self) -> dict[str, Any]:
         return {"simulations": self.league_simulations}
 
-    def value_count(self, spec: Spec) -> int:
-        return 1 if spec.zero_sum and spec.teams == 2 else len(spec.seats)
-
     def learner(self, game: AnyGame, seed: int) -> Learner:
-        from arena_agents.alphazero.learner import AlphaZeroLearner
+        from arena_agents.alphazero.learner import AlphaZeroLearner  # imports torch, which is slow
 
         return AlphaZeroLearner(self, game, seed)

@@ -8,6 +8,7 @@ column of ones in the activations. The padding is zero and gets no gradient, so 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,24 +17,31 @@ from torch import Tensor, nn
 
 from arena import Array, Device, Kernel, rule
 from arena_agents.networks.network import Network
-from arena_agents.networks.products import multiply, multiply_add, multiply_gate, multiply_rectify
-from arena_agents.networks.simd import NARROW
+from arena_agents.networks.simd import NARROW, WIDE, add_product, load, store, where_positive, zeros
 
-TILE = 96  # rows; a multiple of the products' block
+BLOCK_ROWS = 6  # the rows that a matrix product works on at once
+TILE = 96  # rows; a multiple of BLOCK_ROWS
 
 
 class Layers(NamedTuple):
-    """One array for each part of an MLP."""
+    """An array for each part of an MLP: its first layer, its hidden ones, and its last."""
 
     first: Any
     hidden: Any  # stacked
     last: Any
 
 
-class FusedMLP(Network):
-    """The module's parameters are views of the kernels' matrices, so both always agree.
+class Transposed(NamedTuple):
+    """The weights that gradients pass back through, as [layers, outputs, padded inputs]."""
 
-    On a GPU, torch runs the module.
+    hidden: Array
+    last: Array
+
+
+class FusedMLP(Network):
+    """Runs an MLP by the kernels below on a CPU, and by torch on a GPU.
+
+    The module's parameters are views of the kernels' matrices, so the two always agree.
     """
 
     def __init__(self, module: nn.Sequential) -> None:
@@ -75,16 +83,15 @@ class FusedMLP(Network):
             return super().forward(features, rows)
         return self._forward(features, rows, keep=True)
 
-    def backward(self, slopes: Array) -> Tensor:
+    def backward(self, grads: Array) -> Tensor:
         if self.device.is_gpu:
-            return super().backward(slopes)
+            return super().backward(grads)
         threads = torch.get_num_threads()
         partial = torch.empty(threads, len(self.vector))
         _, hidden, last = self._matrices
-        flipped = [self._flip(matrix) for matrix in (hidden, last[None])]
-        pass_backward(
-            threads, threads, slopes, *flipped, *self._tiles, *self._layers(partial.numpy())
-        )
+        transposed = Transposed(hidden=self._transposed(hidden), last=self._transposed(last[None]))
+        gradients = self._layers(partial.numpy())
+        backward_pass(threads, threads, grads, transposed, self._tiles, gradients)
         for part in partial[1:]:
             partial[0] += part
         return partial[0]
@@ -95,11 +102,11 @@ class FusedMLP(Network):
         if len(self._tiles.first) < tiles:
             self._tiles = self._work_space(tiles)
         outputs = np.empty((len(rows), self._output_count), np.float32)
-        pass_forward(threads, threads, keep, features, rows, *self._matrices, *self._tiles, outputs)
+        forward_pass(threads, threads, keep, features, rows, self._matrices, self._tiles, outputs)
         return outputs
 
     def _layers(self, vectors: Any) -> Layers:
-        """[..., size] as [..., matrix] for each part."""
+        """Return views of vectors [..., size] as each part's matrices, [..., inputs, outputs]."""
         parts, start = [], 0
         for shape in self._shapes:
             part = vectors[..., start : start + math.prod(shape)]
@@ -107,14 +114,14 @@ class FusedMLP(Network):
             start += math.prod(shape)
         return Layers(*parts)
 
-    def _flip(self, matrices: Array) -> Array:
-        """[layers, inputs + 1, outputs] as [layers, outputs, padded inputs], without the biases."""
-        flipped = torch.zeros(len(matrices), matrices.shape[2], _padded(self._width))
-        flipped[..., : self._width] = torch.from_numpy(matrices[:, :-1]).mT
-        return flipped.numpy()
+    def _transposed(self, matrices: Array) -> Array:
+        """Return [layers, inputs + 1, outputs] as [layers, outputs, padded inputs], less biases."""
+        transposed = torch.zeros(len(matrices), matrices.shape[2], _padded(self._width))
+        transposed[..., : self._width] = torch.from_numpy(matrices[:, :-1]).mT
+        return transposed.numpy()
 
     def _work_space(self, tiles: int) -> Layers:
-        """Each tile's inputs, activations and outputs. Torch aligns them to cache lines."""
+        """Return room for each tile's inputs, activations and outputs. Torch aligns it."""
         shapes = Layers(
             first=(tiles, TILE, _padded(self._features) + NARROW),
             hidden=(tiles, self._depth, TILE, _padded(self._width) + NARROW),
@@ -128,7 +135,7 @@ def _padded(count: int) -> int:
 
 
 @rule
-def share_of(rows: int, thread: int, threads: int) -> tuple[int, int]:
+def rows_of_thread(rows: int, thread: int, threads: int) -> tuple[int, int]:
     return rows * thread // threads, rows * (thread + 1) // threads
 
 
@@ -139,39 +146,37 @@ def append_ones(tile: Array, column: int) -> None:
 
 
 @Kernel
-def pass_forward(
+def forward_pass(
     thread: int,
     threads: int,
     keep: bool,  # whether every tile keeps its activations, or each thread reuses one
     features: Array,  # [any, features]
     rows: Array,  # [rows]: which of them
-    first: Array,
-    hidden: Array,
-    last: Array,
-    input_tiles: Array,
-    hidden_tiles: Array,
-    output_tiles: Array,
+    weights: Layers,
+    tiles: Layers,  # work space
     outputs: Array,  # out, [rows, outputs]
 ) -> None:
+    """Take one thread's share of the rows through every layer, a tile at a time."""
+    first, hidden, last = weights
     count, width, padded = len(first) - 1, len(last) - 1, first.shape[1]
-    begin, end = share_of(len(rows), thread, threads)
-    for turn, start in enumerate(range(begin, end, TILE)):
-        tile, size = thread + keep * turn * threads, min(TILE, end - start)
-        inputs, active, results = input_tiles[tile], hidden_tiles[tile], output_tiles[tile]
+    begin, end = rows_of_thread(len(rows), thread, threads)
+    for number, start in enumerate(range(begin, end, TILE)):
+        tile, size = thread + keep * number * threads, min(TILE, end - start)
+        inputs, activations, results = tiles.first[tile], tiles.hidden[tile], tiles.last[tile]
         for row in range(size):
             source, target = features[rows[start + row]], inputs[row]
             for feature in range(count):
                 target[feature] = source[feature]
         append_ones(inputs, count)
 
-        multiply_rectify(active[0], inputs, first, size, count + 1, padded)
+        matmul_relu(activations[0], inputs, first, size, count + 1, padded)
         for layer in range(len(hidden)):
-            append_ones(active[layer], width)
-            multiply_rectify(
-                active[layer + 1], active[layer], hidden[layer], size, width + 1, padded
+            append_ones(activations[layer], width)
+            matmul_relu(
+                activations[layer + 1], activations[layer], hidden[layer], size, width + 1, padded
             )
-        append_ones(active[-1], width)
-        multiply(results, active[-1], last, size, width + 1, last.shape[1])
+        append_ones(activations[-1], width)
+        matmul(results, activations[-1], last, size, width + 1, last.shape[1])
 
         for row in range(size):
             for output in range(outputs.shape[1]):
@@ -179,37 +184,119 @@ def pass_forward(
 
 
 @Kernel
-def pass_backward(
+def backward_pass(
     thread: int,
     threads: int,
-    slopes: Array,  # [rows, outputs]
-    hidden_flipped: Array,
-    last_flipped: Array,
-    input_tiles: Array,
-    hidden_tiles: Array,  # each layer's activations are overwritten by its slopes
-    output_tiles: Array,
-    first_gradients: Array,  # out, [threads, ...], like the next two
-    hidden_gradients: Array,
-    last_gradients: Array,
+    grads: Array,  # [rows, outputs]
+    transposed: Transposed,
+    tiles: Layers,  # as the forward pass left them; activations are overwritten by their gradients
+    gradients: Layers,  # out, each [threads, ...]
 ) -> None:
-    first, hidden, last = first_gradients[thread], hidden_gradients[thread], last_gradients[thread]
+    """Sum the weights' gradient over one thread's share of the rows.
+
+    For each layer from the last, with G the gradient at its outputs and X its inputs, the weights'
+    gradient gains X.T @ G. The gradient at the layer before is then (G @ weights.T) * (X > 0).
+    """
+    first, hidden, last = gradients.first[thread], gradients.hidden[thread], gradients.last[thread]
     first.fill(0)
     hidden.fill(0)
     last.fill(0)
     width, padded = len(last) - 1, first.shape[1]
-    begin, end = share_of(len(slopes), thread, threads)
-    for turn, start in enumerate(range(begin, end, TILE)):
-        tile, size = thread + turn * threads, min(TILE, end - start)
-        inputs, active, errors = input_tiles[tile], hidden_tiles[tile], output_tiles[tile]
+    begin, end = rows_of_thread(len(grads), thread, threads)
+    for number, start in enumerate(range(begin, end, TILE)):
+        tile, size = thread + number * threads, min(TILE, end - start)
+        inputs, activations, output_grads = tiles.first[tile], tiles.hidden[tile], tiles.last[tile]
         for row in range(size):
-            for output in range(slopes.shape[1]):
-                errors[row, output] = slopes[start + row, output]
+            for output in range(grads.shape[1]):
+                output_grads[row, output] = grads[start + row, output]
 
-        multiply_add(last, active[-1].T, errors, width + 1, size, last.shape[1])
-        multiply_gate(active[-1], errors, last_flipped[0], size, slopes.shape[1], padded)
+        matmul_add(last, activations[-1].T, output_grads, width + 1, size, last.shape[1])
+        matmul_relu_grad(
+            activations[-1], output_grads, transposed.last[0], size, grads.shape[1], padded
+        )
         for layer in range(len(hidden) - 1, -1, -1):
-            multiply_add(hidden[layer], active[layer].T, active[layer + 1], width + 1, size, padded)
-            multiply_gate(
-                active[layer], active[layer + 1], hidden_flipped[layer], size, width, padded
+            matmul_add(
+                hidden[layer], activations[layer].T, activations[layer + 1], width + 1, size, padded
             )
-        multiply_add(first, inputs.T, active[0], len(first), size, padded)
+            matmul_relu_grad(
+                activations[layer],
+                activations[layer + 1],
+                transposed.hidden[layer],
+                size,
+                width,
+                padded,
+            )
+        matmul_add(first, inputs.T, activations[0], len(first), size, padded)
+
+
+# Matrix products, each with the step that follows it fused in
+
+Product = Callable[[Array, Array, Array, int, int, int], None]
+
+
+def product_with(finish: Callable[[Array, int, int, Any], None]) -> Product:
+    """Return a rule that multiplies `left[:rows, :inner]` by `right[:inner, :columns]`.
+
+    `finish(out, row, column, sums)` stores each vector of sums. `columns` is a multiple of
+    NARROW, and `left` must be readable up to the next multiple of BLOCK_ROWS.
+    """
+
+    @rule
+    def strip(
+        out: Array, left: Array, right: Array, rows: int, inner: int, column: int, zero: Any
+    ) -> None:
+        for row in range(0, rows, BLOCK_ROWS):
+            block = left[row:]
+            # Each load of `right` feeds six sums, which keeps the multipliers busy.
+            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
+            for step in range(inner):
+                at = np.uint64(step)  # unsigned, so that Numba does not test for a negative index
+                weights = load(right, step, column, zero)
+                sum0 = add_product(sum0, block[0, at], weights)
+                sum1 = add_product(sum1, block[1, at], weights)
+                sum2 = add_product(sum2, block[2, at], weights)
+                sum3 = add_product(sum3, block[3, at], weights)
+                sum4 = add_product(sum4, block[4, at], weights)
+                sum5 = add_product(sum5, block[5, at], weights)
+            sums = sum0, sum1, sum2, sum3, sum4, sum5
+            for offset in range(BLOCK_ROWS):
+                if row + offset < rows:
+                    finish(out, row + offset, column, sums[offset])
+
+    @rule
+    def product(out: Array, left: Array, right: Array, rows: int, inner: int, columns: int) -> None:
+        wide_end = columns - columns % WIDE
+        for column in range(0, wide_end, WIDE):
+            strip(out, left, right, rows, inner, column, zeros(WIDE))
+        for column in range(wide_end, columns, NARROW):
+            strip(out, left, right, rows, inner, column, zeros(NARROW))
+
+    return product
+
+
+@product_with
+@rule
+def matmul(out: Array, row: int, column: int, sums: Any) -> None:
+    """out = left @ right"""
+    store(out, row, column, sums)
+
+
+@product_with
+@rule
+def matmul_relu(out: Array, row: int, column: int, sums: Any) -> None:
+    """out = max(left @ right, 0)"""
+    store(out, row, column, where_positive(sums, sums))
+
+
+@product_with
+@rule
+def matmul_relu_grad(out: Array, row: int, column: int, sums: Any) -> None:
+    """out = (left @ right) * (out > 0)"""
+    store(out, row, column, where_positive(load(out, row, column, sums), sums))
+
+
+@product_with
+@rule
+def matmul_add(out: Array, row: int, column: int, sums: Any) -> None:
+    """out += left @ right"""
+    store(out, row, column, add_product(load(out, row, column, sums), 1.0, sums))

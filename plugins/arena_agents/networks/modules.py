@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from arena import ArenaError, Spec
-from arena_agents.settings import is_image
+from arena_agents.config import is_image
 
 HEAD_CHANNELS = 8
 SMALL_IMAGE = 36  # cells
 
 
 def mlp(features: int, width: int, depth: int, outputs: int) -> nn.Sequential:
-    """`depth` hidden layers of rectified units."""
+    """Return an MLP with `depth` hidden ReLU layers."""
     layers: list[nn.Module] = []
     for inputs in [features] + [width] * (depth - 1):
         layers += [nn.Linear(inputs, width), nn.ReLU()]
@@ -35,16 +35,16 @@ class Planes(nn.Module):
             start += math.prod(part.shape)
         else:
             raise ArenaError(f"{needed}, which '{spec.name}' does not have. Use network = \"mlp\".")
-        self.place = slice(start, start + math.prod(part.shape))
+        self.columns = slice(start, start + math.prod(part.shape))
         self.others = spec.features - math.prod(part.shape)
         padding = (1,) * (3 - len(part.shape))
         self.stored = part.shape + padding if self.channels_last else padding + part.shape
         self.shape = (self.stored[2], *self.stored[:2]) if self.channels_last else self.stored
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        planes = features[:, self.place].reshape(-1, *self.stored)
+        planes = features[:, self.columns].reshape(-1, *self.stored)
         planes = planes.permute(0, 3, 1, 2) if self.channels_last else planes
-        others = torch.cat([features[:, : self.place.start], features[:, self.place.stop :]], 1)
+        others = torch.cat([features[:, : self.columns.start], features[:, self.columns.stop :]], 1)
         return planes.contiguous(memory_format=torch.channels_last), others
 
 
@@ -95,6 +95,19 @@ class ImageEncoder(nn.Module):
         image, others = self.split(features)
         outputs: Tensor = self.head(torch.cat([self.shrink(image / 255), others], 1))
         return outputs
+
+
+class Recurrent(nn.Module):
+    """Puts a GRU after a body. The outputs see the body's features and the GRU's state."""
+
+    def __init__(self, body: nn.Module, size: int, outputs: int) -> None:
+        super().__init__()
+        self.body, self.cell, self.head = body, nn.GRUCell(size, size), nn.Linear(2 * size, outputs)
+
+    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        encoded = self.body(features).relu()
+        state = self.cell(encoded, memory)
+        return self.head(torch.cat([encoded, state], 1)), state
 
 
 # (spec, width, depth, outputs) -> module

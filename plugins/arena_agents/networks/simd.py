@@ -1,4 +1,4 @@
-"""Vectors of float32 that live in registers, which Numba has no words for.
+"""SIMD vectors of float32 for use inside kernels, as a Numba extension.
 
 A vector may be wider than the CPU's registers; LLVM then spreads it over several.
 """
@@ -9,7 +9,6 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 # Six vectors of sums, one of weights and one broadcast value must fit in the register file.
@@ -33,14 +32,14 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, lanes: Any) -> Any:
-    """A vector of zeros. `lanes` must be a constant."""
+    """Return a vector of zeros. `lanes` must be a constant."""
     vector = Vector(lanes.literal_value)
     return vector(lanes), lambda *_: ir.Constant(vector.llvm, None)
 
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
-    """`matrix[row, column:]`, as wide as `like`."""
+    """Return a vector from `matrix[row, column:]`, as wide as `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4, typ=like.llvm)
@@ -50,7 +49,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
-    """`matrix[row, column:] = vector`."""
+    """Write a vector to `matrix[row, column:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[3], _address(context, builder, signature, values), align=4)
@@ -60,7 +59,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
 
 @intrinsic
 def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
-    """`total + factor * vector`, fused where the CPU can."""
+    """Return `total + factor * vector`, by a fused multiply-add where the CPU has one."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = ir.Constant(ir.IntType(32), 0)
@@ -76,7 +75,7 @@ def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 @intrinsic
 def where_positive(_: Any, gate: Any, vector: Any) -> Any:
-    """`vector` where `gate` is above zero, and zero elsewhere. A NaN gate lets it through."""
+    """Return `vector` where `gate` is above zero or NaN, and zero elsewhere."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         zero = ir.Constant(gate.llvm, None)
@@ -86,8 +85,13 @@ def where_positive(_: Any, gate: Any, vector: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Where `matrix[row, column]` is, for the arguments (matrix, row, column, vector)."""
+    """Return a pointer to `matrix[row, column]`, for arguments (matrix, row, column, vector)."""
     kind, vector = signature.args[0], signature.args[3]
     matrix = context.make_array(kind)(context, builder, values[0])
-    element = cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
-    return builder.bitcast(element, vector.llvm.as_pointer())
+    row, column, pointer = values[1], values[2], vector.llvm.as_pointer()
+    if kind.layout == "C":
+        offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
+        return builder.bitcast(builder.gep(matrix.data, [offset]), pointer)
+    row_bytes, column_bytes = (builder.extract_value(matrix.strides, axis) for axis in range(2))
+    offset = builder.add(builder.mul(row_bytes, row), builder.mul(column_bytes, column))
+    return builder.inttoptr(builder.add(builder.ptrtoint(matrix.data, row.type), offset), pointer)

@@ -1,1 +1,10 @@
-"""Proximal policy optimisation (Schulman et al., 2017) with action masks."""
+"""Proximal policy optimisation (Schulman et al., 2017) with action masks.
+
+Read the files in this order:
+
+    config.py   the settings
+    agent.py    the class that the registry offers as `ppo`
+    learner.py  the training loop: collect a rollout, estimate advantages, update on minibatches
+    loss.py     the clipped loss and its gradient
+    critic.py   an optional second network for values
+"""

@@ -1,52 +1,57 @@
-"""Values from a network of their own, which may see more than the policy does."""
+"""A separate value network, and the policy that takes its values from one (`critic = "central"`).
+
+A central critic sees the global state, while the policy sees only its own seat's observation, as
+in MAPPO (Yu et al., 2022). Without one, the policy's network also predicts the value.
+"""
 
 from dataclasses import replace
 from typing import Any
 
 from arena import Array, Decision, Request, Spec
-from arena_agents.evaluator import Evaluator
+from arena_agents.config import NetworkConfig, return_scale, scheduled
 from arena_agents.networks import build_mlp
-from arena_agents.optimisers import OPTIMISERS
-from arena_agents.policies import NetworkPolicy
-from arena_agents.settings import NetworkAgent, return_scale, scheduled
+from arena_agents.optimisers import build_optimiser
+from arena_agents.policies import Evaluator, NetworkPolicy
 
 
 class Critic:
-    """Predicts returns, in the game's units. It stays with the learner: no snapshot holds it."""
+    """An MLP that predicts returns, with its own optimiser. Snapshots do not hold it."""
 
     def __init__(
-        self, spec: Spec, settings: NetworkAgent, features: int, outputs: int, seed: int
+        self, spec: Spec, config: NetworkConfig, *, features: int, outputs: int, seed: int
     ) -> None:
-        self._scale, self._rate = return_scale(spec), settings.learning_rate
-        self._network = build_mlp(features, settings, outputs, seed + 1)
-        self._optimiser = OPTIMISERS[settings.optimiser](
-            self._network, settings.max_gradient_norm, settings.weight_decay
-        )
+        self._scale, self._learning_rate = return_scale(spec), config.learning_rate
+        self._network = build_mlp(config, features=features, outputs=outputs, seed=seed + 1)
+        self._optimiser = build_optimiser(self._network, config)
 
     def predict(self, features: Array) -> Array:
-        """[rows, outputs]."""
+        """Return values [rows, outputs], in the game's units."""
         return self._network.predict(features) * self._scale
 
-    def learn(
-        self, features: Array, rows: Array, returns: Array, progress: float, wanted: Any = 1
+    def update(
+        self, features: Array, rows: Array, returns: Array, progress: float, output_mask: Any = 1
     ) -> None:
-        """One step towards `returns[rows]`, for the outputs that are `wanted` ([rows, outputs])."""
+        """Take one step on `(value - return) ** 2 / 2`, whose gradient is the error itself.
+
+        Only these `rows` of `features` and `returns` are used, and only the outputs that
+        `output_mask` [rows, outputs] selects.
+        """
         errors = self._network.forward(features, rows) - returns[rows][:, None] / self._scale
-        gradient = self._network.backward(errors * wanted / len(rows))
-        self._optimiser.step(gradient, scheduled(self._rate, progress))
+        gradient = self._network.backward(errors * output_mask / len(rows))
+        self._optimiser.step(gradient, scheduled(self._learning_rate, progress))
 
     def save(self) -> dict[str, Any]:
-        """Its weights and its optimiser's state."""
+        """Return its weights and its optimiser's state."""
         return {"weights": self._network.weights(), "optimiser": self._optimiser.save()}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        """Carry on from `save`."""
+        """Load what `save` returned."""
         self._network.load(saved["weights"])
         self._optimiser.restore(saved["optimiser"])
 
 
-class CentrallyValued(NetworkPolicy):
-    """Acts on what its seat sees, but is valued on the global state, as in MAPPO."""
+class CentralCriticPolicy(NetworkPolicy):
+    """Acts on its seat's observation, but reports the critic's value of the global state."""
 
     uses_global_state = True
 
@@ -55,8 +60,8 @@ class CentrallyValued(NetworkPolicy):
         self._critic = critic
 
     def act(self, request: Request) -> Decision:
-        decision, whole = super().act(request), request.global_state
-        if whole is None:  # what a step limit cuts off is valued by the policy's own network
+        decision, global_state = super().act(request), request.global_state
+        if global_state is None:  # a truncated game's last value comes from the policy's network
             return decision
-        extras = {**decision.extras, "global_state": whole}
-        return replace(decision, value=self._critic.predict(whole)[:, 0], extras=extras)
+        extras = {**decision.extras, "global_state": global_state}
+        return replace(decision, value=self._critic.predict(global_state)[:, 0], extras=extras)

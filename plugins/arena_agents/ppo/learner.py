@@ -1,7 +1,11 @@
-"""PPO's training loop."""
+"""PPO's training loop: collect a rollout, estimate advantages, and update on its minibatches.
+
+`PPOLearner` comes first. The functions after it cut minibatches, and serve the settings `joint`
+and `minimax`. A row is one of the learner's decisions in a rollout.
+"""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,173 +19,287 @@ from arena import (
     Demonstrations,
     Device,
     Rollout,
+    Spec,
     estimate_advantages,
 )
-from arena_agents.evaluator import Evaluator
-from arena_agents.learner import NetworkLearner, mean_figures
+from arena_agents.config import return_scale, scheduled
+from arena_agents.learner import NetworkLearner, mean_metrics
 from arena_agents.networks import RecurrentNetwork, build_network
-from arena_agents.policies import NetworkPolicy
-from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.batches import joint_actions, line_batches, row_batches
-from arena_agents.ppo.critic import CentrallyValued, Critic
-from arena_agents.ppo.loss import FIGURES, MAX_LOG_RATIO, choice_slopes, gaussian_slopes
-from arena_agents.ppo.minimax import add_minimax_reward
-from arena_agents.settings import return_scale, scheduled
+from arena_agents.policies import Evaluator, NetworkPolicy
+from arena_agents.ppo.config import PPOConfig
+from arena_agents.ppo.critic import CentralCriticPolicy, Critic
+from arena_agents.ppo.loss import (
+    MAX_LOG_RATIO,
+    METRICS,
+    Experience,
+    LossResults,
+    LossWeights,
+    Minibatch,
+    categorical_loss_grads,
+    gaussian_loss_grads,
+)
+
+SHUFFLE_BLOCK = 16  # rows that stay together when they are shuffled
 
 
 class PPOLearner(NetworkLearner):
-    """Collects a rollout, learns from it, and drops it."""
+    """Trains a network by PPO, on each rollout once."""
 
-    def __init__(self, settings: PPO, game: AnyGame, seed: int) -> None:
+    _config: PPOConfig
+
+    def __init__(self, config: PPOConfig, game: AnyGame, seed: int) -> None:
         spec = game.spec
-        if (settings.magnet or settings.barrier) and isinstance(spec.actions, Continuous):
+        if (config.magnet or config.barrier) and isinstance(spec.actions, Continuous):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
-        super().__init__(settings, game, seed)
-        self._settings, self._rollouts = settings, 0
-        self.slots, self.rollout = settings.num_envs, settings.rollout
-        self._magnet = build_network(spec, settings, seed) if settings.magnet else None
-        evaluator, self._critic = Evaluator(spec, settings, self._network), None
+        super().__init__(config, game, seed)
+        self.slots, self.rollout = config.num_envs, config.rollout
+        self._rollout_count = 0
+        self._magnet = build_network(spec, config, seed) if config.magnet else None
+        evaluator, self._critic = Evaluator(spec, config, self._network), None
         self.policy = NetworkPolicy(evaluator)
-        if settings.critic == "central":
+        if config.critic == "central":
             features = spec.global_features or len(spec.seats) * spec.features
-            self._critic = Critic(spec, settings, features, 1, seed)
-            self.policy = CentrallyValued(evaluator, self._critic)
+            self._critic = Critic(spec, config, features=features, outputs=1, seed=seed)
+            self.policy = CentralCriticPolicy(evaluator, self._critic)
 
     def train(self, context: Context) -> Mapping[str, float]:
-        shuffler, figures = np.random.default_rng(context.seed), []
+        generator, metrics = np.random.default_rng(context.seed), []
         while context.has_budget():
-            rollout = context.collect(self._settings.rollout)
-            figures += self._update(rollout, context.progress, shuffler)
-        return mean_figures(FIGURES, figures)
-
-    def _estimate(
-        self, rollout: Rollout, progress: float, shuffler: np.random.Generator
-    ) -> tuple[Array, Array, Array]:
-        """The rows to learn from, and every row's advantage and return."""
-        settings = self._settings
-        if settings.minimax:
-            add_minimax_reward(rollout, self._spec, settings.minimax * settings.discount)
-        return estimate_advantages(rollout, settings.discount, settings.gae_lambda)
+            rollout = context.collect(self._config.rollout)
+            metrics += self._update(rollout, context.progress, generator)
+        return mean_metrics(METRICS, metrics)
 
     def _update(
-        self, rollout: Rollout, progress: float, shuffler: np.random.Generator
+        self, rollout: Rollout, progress: float, generator: np.random.Generator
     ) -> list[Array]:
-        settings, scale = self._settings, return_scale(self._spec)
-        rows, advantages, returns = self._estimate(rollout, progress, shuffler)
+        """Train on one rollout, and return a [batch, METRICS] array for each epoch."""
+        config, scale = self._config, return_scale(self._spec)
+
+        # Estimate the advantages, and scale them.
+        rows, advantages, returns = self._estimate_advantages(rollout, progress, generator)
         if not len(rows):
             return []
-        joint = joint_actions(rollout, rows, self._spec) if settings.joint else None
+        device = Device.of(rows)
+        joint = joint_actions(rollout, rows, self._spec) if config.joint else None
         if joint is not None:
-            _share_out(advantages, joint)
-        if settings.normalise_advantages:
-            known = advantages[rows]
-            spread = Device.of(rows).xp.std(known, correction=0)
-            advantages = (advantages - known.mean()) / (spread + 1e-6)
+            share_advantages(advantages, joint)
+        if config.normalise_advantages:
+            used = advantages[rows]
+            advantages = (advantages - used.mean()) / (device.xp.std(used, correction=0) + 1e-6)
         else:
             advantages /= scale
 
-        features, figures = self._spec.flatten(rollout.observation), []
-        slopes_of = partial(
-            self._slopes, rollout, features, (advantages, returns / scale), progress
+        # Gather what the loss needs.
+        features = self._spec.flatten(rollout.observation)
+        experience = Experience(
+            masks=rollout.mask,
+            old_probs=rollout.extras["probs"],
+            actions=rollout.action.reshape(len(features), -1),
+            advantages=advantages,
+            returns=returns / scale,
         )
-        for _ in range(settings.epochs):
-            for batch, outputs, teams in self._passes(rollout, features, rows, joint, shuffler):
-                ratios = Device.of(batch).full(len(batch), 1, np.float32)
-                if teams is not None:
-                    slopes_of(batch, outputs, ratios)  # only to learn each one's own ratio
-                    ratios = _teammates_ratios(ratios, teams)
-                slopes, noted = slopes_of(batch, outputs, ratios)
-                self._descend(slopes, progress)
+        weights = LossWeights(
+            clip=config.clip,
+            entropy=scheduled(config.entropy, progress),
+            kl=config.kl,
+            barrier=scheduled(config.barrier, progress),
+            value=config.value_weight,
+        )
+
+        # Take a gradient step on each minibatch.
+        metrics = []
+        for _ in range(config.epochs):
+            passes = self._forward_passes(rollout, features, rows, joint, generator)
+            for batch_rows, outputs, batch_joint in passes:
+                ones = device.full(len(batch_rows), 1, np.float32)
+                batch = Minibatch(rows=batch_rows, outputs=outputs, teammate_ratios=ones)
+                loss = self._loss(batch, experience, weights, features)
+                if batch_joint is not None:  # that call served only to find each row's own ratio
+                    others = teammate_ratios(loss.ratios, batch_joint)
+                    batch = batch._replace(teammate_ratios=others)
+                    loss = self._loss(batch, experience, weights, features)
+                self._optimiser_step(loss.grads, progress)
                 if self._critic:
-                    self._critic.learn(rollout.extras["global_state"], batch, returns, progress)
-            figures.append(noted)  # the last batch is as good a sample as any
-        self._rollouts += 1
-        if self._magnet and self._rollouts % settings.magnet_every == 0:
-            self._magnet.vector.copy_(self._network.vector)
-        return figures
+                    global_states = rollout.extras["global_state"]
+                    self._critic.update(global_states, batch_rows, returns, progress)
+            metrics.append(loss.metrics)  # the last minibatch is a fair sample
 
-    def _slopes(
-        self,
-        rollout: Rollout,
-        features: Array,
-        targets: tuple[Array, Array],
-        progress: float,
-        batch: Array,
-        outputs: Array,
-        ratios: Array,
-    ) -> tuple[Array, Array]:
-        """The loss's slopes at a minibatch's outputs, and its figures."""
-        settings, kind, device = self._settings, self._spec.actions, Device.of(batch)
-        slopes = device.empty(outputs.shape, "f4")
-        noted = device.empty((len(batch), len(FIGURES)), "f4")
-        played = rollout.mask, rollout.extras["odds"], rollout.action.reshape(len(features), -1)
-        pull = scheduled(settings.entropy, progress)
-        weights = settings.clip, pull, settings.kl, settings.value_weight
-        given = len(batch), outputs, batch, *played, *targets, *weights, slopes, noted, ratios
-        if isinstance(kind, Continuous):
-            gaussian_slopes(*given)
-        else:
-            magnet, bounds = device.zeros(outputs.shape, "f4"), device.put(np.array(kind.bounds))
-            if self._magnet:
-                magnet += settings.magnet * self._magnet.predict(features[batch])
-            choice_slopes(*given, bounds, scheduled(settings.barrier, progress), magnet)
-        return slopes, noted
+        self._rollout_count += 1
+        if self._rollout_count % config.magnet_every == 0:
+            self._refresh_magnet()
+        return metrics
 
-    def _passes(
+    def _estimate_advantages(
+        self, rollout: Rollout, progress: float, generator: np.random.Generator
+    ) -> tuple[Array, Array, Array]:
+        """Return the rows to train on, and every row's advantage and return.
+
+        This is generalised advantage estimation (Schulman et al., 2016). LOQA extends it.
+        """
+        config = self._config
+        if config.minimax:
+            add_minimax_reward(rollout, self._spec, weight=config.minimax * config.discount)
+        return estimate_advantages(rollout, discount=config.discount, gae_lambda=config.gae_lambda)
+
+    def _forward_passes(
         self,
         rollout: Rollout,
         features: Array,
         rows: Array,
         joint: Array | None,
-        shuffler: np.random.Generator,
+        generator: np.random.Generator,
     ) -> Iterator[tuple[Array, Array, Array | None]]:
-        """Each minibatch's rows, the network's outputs for them, and any joint actions."""
-        count, network = max(1, round(len(rows) / self._settings.minibatch)), self._network
+        """Yield each minibatch's rows, the network's outputs for them, and its joint actions."""
+        count, network = max(1, round(len(rows) / self._config.minibatch)), self._network
         if isinstance(network, RecurrentNetwork):
-            recalled = rollout.extras["memory"], rollout.extras["start"]
-            for lines in line_batches(rollout, rows, count, shuffler):
-                yield lines[lines >= 0], network.unroll(features, lines, *recalled), None
+            memories, starts = rollout.extras["memory"], rollout.extras["start"]
+            for sequences in sequence_minibatches(rollout, rows, count, generator):
+                outputs = network.unroll(features, sequences, memories, starts)
+                yield sequences[sequences >= 0], outputs, None
         elif joint is not None:
-            for chosen in row_batches(Device.of(rows).arange(len(joint)), count, shuffler):
-                teams = joint[chosen]
-                yield (batch := teams[teams >= 0]), network.forward(features, batch), teams
+            for chosen in minibatches(Device.of(rows).arange(len(joint)), count, generator):
+                batch_joint = joint[chosen]
+                batch_rows = batch_joint[batch_joint >= 0]
+                yield batch_rows, network.forward(features, batch_rows), batch_joint
         else:
-            for batch in row_batches(rows, count, shuffler):
-                yield batch, network.forward(features, batch), None
+            for batch_rows in minibatches(rows, count, generator):
+                yield batch_rows, network.forward(features, batch_rows), None
 
-    def imitate(self, shown: Demonstrations, seed: int) -> None:
-        super().imitate(shown, seed)
+    def _loss(
+        self, batch: Minibatch, experience: Experience, weights: LossWeights, features: Array
+    ) -> LossResults:
+        """Return the loss's gradient at a minibatch's outputs, with its metrics and ratios."""
+        actions, device, size = self._spec.actions, Device.of(batch.rows), len(batch.rows)
+        out = LossResults(
+            grads=device.empty(batch.outputs.shape, np.float32),
+            metrics=device.empty((size, len(METRICS)), np.float32),
+            ratios=device.empty(size, np.float32),
+        )
+        if isinstance(actions, Continuous):
+            gaussian_loss_grads(size, batch, experience, weights, out)
+            return out
+        bounds = device.put(np.array(actions.bounds))
+        magnet_logits = device.zeros(batch.outputs.shape, np.float32)  # zeros are a uniform magnet
+        if self._magnet:
+            magnet_logits += self._config.magnet * self._magnet.predict(features[batch.rows])
+        categorical_loss_grads(size, batch, experience, weights, bounds, magnet_logits, out)
+        return out
+
+    def _refresh_magnet(self) -> None:
+        """Make the magnet, if there is one, a copy of the current policy."""
         if self._magnet:
             self._magnet.vector.copy_(self._network.vector)
 
+    def imitate(self, shown: Demonstrations, seed: int) -> None:
+        super().imitate(shown, seed)
+        self._refresh_magnet()
+
     def save(self) -> dict[str, Any]:
         return super().save() | {
-            "rollouts": self._rollouts,
+            "rollouts": self._rollout_count,
             "magnet": self._magnet and self._magnet.weights(),
             "critic": self._critic and self._critic.save(),
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self._rollouts = saved["rollouts"]
+        self._rollout_count = saved["rollouts"]
         if self._magnet:
             self._magnet.load(saved["magnet"])
         if self._critic:
             self._critic.restore(saved["critic"])
 
 
-def _share_out(advantages: Array, joint: Array) -> None:
-    """Give each member of a joint action the mean of their advantages, in place."""
+# Minibatches
+
+
+def minibatches(rows: Array, count: int, generator: np.random.Generator) -> list[Array]:
+    """Shuffle the rows, and split them into `count` minibatches.
+
+    They move in short blocks, which are faster to read. Neighbours are from different games anyway.
+    """
+    device, whole = Device.of(rows), len(rows) - len(rows) % SHUFFLE_BLOCK
+    order = device.put(generator.permutation(whole // SHUFFLE_BLOCK))
+    blocks = rows[:whole].reshape(-1, SHUFFLE_BLOCK)[order]
+    return _split(device.concatenate([blocks.ravel(), rows[whole:]]), count)
+
+
+def sequence_minibatches(
+    rollout: Rollout, rows: Array, count: int, generator: np.random.Generator
+) -> list[Array]:
+    """Return `count` minibatches of whole sequences, for a recurrent network.
+
+    Each is [turns, sequences]. A column holds one seat's rows in the order of play, and then -1.
+    """
+    device = Device.of(rows)
+    timeline = device.get(_timeline_of(rollout, rows)).reshape(len(rollout.row), -1)
+    gaps_last = np.argsort(timeline < 0, axis=0, kind="stable")
+    sequences = np.take_along_axis(timeline, gaps_last, axis=0)
+    used = generator.permutation(np.flatnonzero(sequences[0] >= 0))
+    batches = [sequences[:, columns] for columns in _split(used, count)]
+    return [device.put(batch[(batch >= 0).any(axis=1)]) for batch in batches]
+
+
+def _timeline_of(rollout: Rollout, rows: Array) -> Array:
+    """Return `rollout.row` [time, slots, seats], with -1 for all rows but these."""
+    device = Device.of(rows)
+    kept = device.full(len(rollout.action) + 1, -1, np.int64)  # the last stands for no row
+    kept[rows] = rows
+    return kept[rollout.row]
+
+
+def _split(array: Array, count: int) -> list[Array]:
+    ends = [len(array) * part // count for part in range(count + 1)]
+    return [array[start:end] for start, end in pairwise(ends) if end > start]
+
+
+# TiZero's joint objective (Lin et al., 2023)
+
+
+def joint_actions(rollout: Rollout, rows: Array, spec: Spec) -> Array:
+    """Return [joint actions, largest team]: the rows that teammates played at once, or -1."""
+    device, timeline = Device.of(rows), _timeline_of(rollout, rows).reshape(-1, len(spec.seats))
+    teams = [np.flatnonzero(np.equal(spec.team_of_seat, team)) for team in range(spec.teams)]
+    joint = device.full((len(timeline), spec.teams, max(map(len, teams))), -1, np.int64)
+    for team, seats in enumerate(teams):
+        joint[:, team, : len(seats)] = timeline[:, device.put(seats)]
+    joint = joint.reshape(-1, joint.shape[2])
+    return device.take(joint, device.where_true((joint >= 0).sum(axis=1)))
+
+
+def share_advantages(advantages: Array, joint: Array) -> None:
+    """Give each row of a joint action the mean of their advantages, in place."""
     acted = joint >= 0
     means = (advantages[joint] * acted).sum(axis=1) / acted.sum(axis=1)
     shared = Device.of(joint).packed(means[:, None] * acted, np.float32)
     advantages[joint[acted]] = shared[acted]
 
 
-def _teammates_ratios(ratios: Array, teams: Array) -> Array:
-    """For each of the rows `teams[teams >= 0]`, the product of the others' ratios in its line."""
-    device, acted = Device.of(teams), teams >= 0
-    logs = device.zeros(teams.shape, np.float32)
-    logs[acted] = device.xp.log(ratios + 1e-30)
-    others: Array = device.xp.exp((logs.sum(axis=1)[:, None] - logs).clip(max=MAX_LOG_RATIO))[acted]
-    return others
+def teammate_ratios(ratios: Array, joint: Array) -> Array:
+    """Return, for each of the rows `joint[joint >= 0]`, the product of its teammates' ratios."""
+    device, acted = Device.of(joint), joint >= 0
+    log_ratios = device.zeros(joint.shape, np.float32)
+    log_ratios[acted] = device.xp.log(ratios + 1e-30)
+    others = log_ratios.sum(axis=1)[:, None] - log_ratios
+    products: Array = device.xp.exp(others.clip(max=MAX_LOG_RATIO))[acted]
+    return products
+
+
+# The Minimax Exploiter (Bairamian et al., 2023)
+
+
+def add_minimax_reward(rollout: Rollout, spec: Spec, weight: float) -> None:
+    """Penalise each seat, in place, whenever an opponent that is not the learner reports a value.
+
+        reward -= weight * (the opponent's value of the position - the worst score)
+
+    This tells an exploiter at every move what the result tells it only at the end. The term is
+    never positive, so stalling cannot pay; but a quick loss can, unless weight * moves is under 1.
+    """
+    worst, best = spec.score_range
+    device = Device.of(rollout.row)
+    their_values = device.xp.where(rollout.row < 0, rollout.values, np.nan)  # [time, slots, seats]
+    penalties = device.xp.nan_to_num(their_values.clip(worst, best) - worst)
+    opponents = np.not_equal.outer(spec.team_of_seat, spec.team_of_seat)
+    shares = (opponents / np.maximum(opponents.sum(axis=0), 1)).astype(np.float32)
+    rollout.rewards[:] -= weight * (penalties @ device.put(shares))

@@ -1,65 +1,120 @@
-"""The gradient of PPO's loss with respect to the network's outputs, in one kernel call.
+"""PPO's loss, as kernels that give its gradient with respect to the network's outputs.
 
-As torch operations this is some sixty small passes, which cost more than the network itself.
+For each decision, with the weights of `LossWeights`:
 
-    loss = -min(ratio * advantage, clip(ratio) * advantage) + magnet_weight * KL(policy, magnet)
-           + kl_weight * KL(policy, old policy) - barrier * sum(log policy)
-           + value_weight * (value - target) ** 2 / 2
+    loss = -min(ratio * advantage, clip(ratio, 1 - clip, 1 + clip) * advantage)
+           + entropy * KL(policy, magnet)
+           + kl * KL(policy, old policy)
+           - barrier * sum(log policy)
+           + value * (predicted value - return) ** 2 / 2
 
-With a uniform magnet, the second term is the usual entropy bonus. Under the joint objective, the
-ratio is the product of those of all the teammates who acted at once.
+The first line is PPO's clipped surrogate (Schulman et al., 2017), where the ratio is the action's
+probability over its probability when it was played. With a uniform magnet, the second is the usual
+entropy bonus. With another, the second and third are those of magnetic mirror descent (Sokota et
+al., 2023). Under TiZero's joint objective (Lin et al., 2023), the surrogate's ratio is the product
+of those of all the teammates who acted at once.
+
+The gradients are written by hand, since as torch operations this is some sixty small passes, which
+cost more than the network itself. The tests compare them with autograd's.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from arena import Array, Kernel, rule
-from arena_agents.heads import FIRST_SPREAD, SPREAD_RANGE
+from arena_agents.policies import INITIAL_LOG_STD, LOG_STD_RANGE
 
-FIGURES = ("entropy", "kl", "clipped", "value_loss")
-UNIT_ENTROPY = math.log(2 * math.pi * math.e) / 2  # of a Gaussian whose spread is 1
+METRICS = ("entropy", "kl", "clipped", "value_loss")
+ENTROPY, APPROX_KL, CLIPPED, VALUE_LOSS = range(len(METRICS))
+UNIT_GAUSSIAN_ENTROPY = math.log(2 * math.pi * math.e) / 2
 MAX_LOG_RATIO = 10.0
 
 
+class LossWeights(NamedTuple):
+    """The numbers in the loss's formula."""
+
+    clip: float
+    entropy: float
+    kl: float
+    barrier: float
+    value: float
+
+
+class Experience(NamedTuple):
+    """What the loss needs to know of every decision in a rollout."""
+
+    masks: Array  # [rows, actions] bool
+    old_probs: Array  # [rows, policy outputs]; for continuous actions, the old outputs themselves
+    actions: Array  # [rows, choices], or [rows, dimensions] if they are continuous
+    advantages: Array  # [rows]
+    returns: Array  # [rows], in the unit of the network's value output
+
+
+class Minibatch(NamedTuple):
+    """Some of a rollout's decisions, with the network's current outputs for them."""
+
+    rows: Array  # [batch]: the index of each in the `Experience`
+    outputs: Array  # [batch, policy outputs + 1]: the value comes last
+    teammate_ratios: Array  # [batch]: the product of the teammates' ratios, or 1 unless `joint`
+
+
+class LossResults(NamedTuple):
+    """The float32 arrays that the kernels fill."""
+
+    grads: Array  # like `outputs`: the gradient of the minibatch's mean loss
+    metrics: Array  # [batch, METRICS]
+    ratios: Array  # [batch]: each decision's own ratio
+
+
 @rule
-def surrogate(ratio: float, advantage: float, clip: float, figures: Array) -> float:
-    """The clipped objective's slope in the action's log-probability."""
+def surrogate_grad(ratio: float, advantage: float, clip: float, metrics: Array) -> float:
+    """Return the clipped surrogate's derivative with respect to the action's log-probability.
+
+    The ratio is its own derivative, so this is `ratio * advantage`, or 0 where the clip binds.
+    """
     clipped = ratio > 1 + clip if advantage > 0 else ratio < 1 - clip
-    figures[1] = (ratio - 1) ** 2 / 2  # the KL divergence, to second order
-    figures[2] = clipped
+    metrics[APPROX_KL] = (ratio - 1) ** 2 / 2  # the KL divergence, to second order
+    metrics[CLIPPED] = clipped
     return 0.0 if clipped else ratio * advantage
 
 
 @rule
-def value_slope(outputs: Array, target: float, weight: float, slope: Array, figures: Array) -> None:
+def write_value_grad(
+    outputs: Array, target: float, weight: float, grads: Array, metrics: Array
+) -> None:
+    """Write the gradient of `weight * (value - target) ** 2 / 2`, for the last output."""
     error = outputs[len(outputs) - 1] - target
-    slope[len(outputs) - 1], figures[3] = weight * error, error**2 / 2
+    grads[len(outputs) - 1], metrics[VALUE_LOSS] = weight * error, error**2 / 2
 
 
 @Kernel
-def choice_slopes(
+def categorical_loss_grads(
     index: int,
-    outputs: Array,  # [batch, options + 1]: logits, then the value
-    rows: Array,  # [batch]: where each sample is in the next five
-    masks: Array,  # [rows, options]
-    old_odds: Array,  # [rows, options]
-    actions: Array,  # [rows, choices]
-    advantages: Array,  # [rows]
-    targets: Array,  # [rows]
-    clip: float,
-    magnet_weight: float,
-    kl_weight: float,
-    value_weight: float,
-    slopes: Array,  # out, like outputs: the gradient of the batch's mean loss
-    figures: Array,  # out, [batch, FIGURES]
-    ratios: Array,  # [batch]: in, the product of the teammates' ratios; out, the sample's own
-    bounds: Array,  # [choices + 1]: where each one's options start
-    barrier: float,
-    magnet: Array,  # like outputs: the magnet's logits, used up as work space
+    batch: Minibatch,
+    experience: Experience,
+    weights: LossWeights,
+    bounds: Array,  # [choices + 1]: where each choice's logits start; one choice if `Discrete`
+    magnet_logits: Array,  # like `batch.outputs`; overwritten
+    out: LossResults,
 ) -> None:
-    row, share = rows[index], 1 / len(rows)
-    logits, mask, slope, pull = outputs[index], masks[row], slopes[index], magnet[index]
+    """Fill `out` for one decision with a discrete or a multi-discrete action.
+
+    With p = softmax(logits) over the n legal options of one choice, the gradient at logit i is
+
+        surrogate:  surrogate_grad * (p[i] - (i is the action))
+        KL(p, q):   p[i] * (u[i] - sum(p * u)), where u = logits - log q, plus any constant
+        barrier:    n * p[i] - 1
+
+    `regulariser[i]` gathers all that multiplies p[i] in the last two.
+    """
+    row, per_sample = batch.rows[index], 1 / len(batch.rows)
+    logits, mask = batch.outputs[index], experience.masks[row]
+    old_probs, actions = experience.old_probs, experience.actions
+    grads, metrics, regulariser = out.grads[index], out.metrics[index], magnet_logits[index]
+    probs = grads  # the same memory: each probability is replaced by its gradient at the end
+
     ratio, entropy = 1.0, 0.0
     for choice in range(len(bounds) - 1):
         options = range(np.uint64(bounds[choice]), np.uint64(bounds[choice + 1]))
@@ -67,82 +122,80 @@ def choice_slopes(
         for option in options:
             if mask[option]:
                 top = max(top, logits[option])
-        total = mean_logit = mean_pull = legal = 0.0
+        total = logit_sum = regulariser_sum = legal = 0.0  # the sums are weighted by `probs`
         for option in options:
-            slope[option] = math.exp(logits[option] - top) if mask[option] else 0
-            # Each divergence's slope is the policy times this, less its mean. Constants cancel.
-            pull[option] = magnet_weight * (logits[option] - pull[option])
-            if kl_weight and mask[option]:
-                old_logit = math.log(old_odds[row, option] + np.float32(1e-30))
-                pull[option] += kl_weight * (logits[option] - old_logit)
+            probs[option] = math.exp(logits[option] - top) if mask[option] else 0
+            regulariser[option] = weights.entropy * (logits[option] - regulariser[option])
+            if weights.kl and mask[option]:
+                old_logit = math.log(old_probs[row, option] + np.float32(1e-30))
+                regulariser[option] += weights.kl * (logits[option] - old_logit)
             legal += mask[option]
-            total += slope[option]
-            mean_logit += slope[option] * logits[option]
-            mean_pull += slope[option] * pull[option]
+            total += probs[option]
+            logit_sum += probs[option] * logits[option]
+            regulariser_sum += probs[option] * regulariser[option]
         for option in options:
-            slope[option] /= total
-            pull[option] += barrier * legal - mean_pull / total
+            probs[option] /= total
+            regulariser[option] += weights.barrier * legal - regulariser_sum / total
         taken = bounds[choice] + actions[row, choice]
-        ratio *= slope[taken] / old_odds[row, taken]
-        entropy += math.log(np.float32(total)) + float(top) - mean_logit / total
+        ratio *= probs[taken] / old_probs[row, taken]
+        entropy += math.log(np.float32(total)) + float(top) - logit_sum / total
 
-    push = surrogate(ratio * ratios[index], advantages[row], clip, figures[index])
-    ratios[index] = ratio
+    joint_ratio = ratio * batch.teammate_ratios[index]
+    policy_grad = surrogate_grad(joint_ratio, experience.advantages[row], weights.clip, metrics)
+    out.ratios[index] = ratio
     for option in range(len(mask)):
-        slope[option] = (slope[option] * (push + pull[option]) - barrier * mask[option]) * share
+        grads[option] = (
+            probs[option] * (policy_grad + regulariser[option]) - weights.barrier * mask[option]
+        ) * per_sample
     for choice in range(len(bounds) - 1):
-        slope[bounds[choice] + actions[row, choice]] -= push * share
-    figures[index, 0] = entropy
-    value_slope(logits, targets[row], value_weight * share, slope, figures[index])
+        grads[bounds[choice] + actions[row, choice]] -= policy_grad * per_sample
+    metrics[ENTROPY] = entropy
+    write_value_grad(logits, experience.returns[row], weights.value * per_sample, grads, metrics)
 
 
 @rule
-def gaussian(outputs: Array, part: int, count: int) -> tuple[float, float]:
-    """One number's mean and the log of its spread."""
-    return outputs[part], FIRST_SPREAD + SPREAD_RANGE * math.tanh(
-        outputs[count + part] / SPREAD_RANGE
-    )
+def mean_and_log_std(outputs: Array, dimension: int, count: int) -> tuple[float, float]:
+    """Return the Gaussian of one of a continuous action's `count` dimensions."""
+    squashed = math.tanh(outputs[count + dimension] / LOG_STD_RANGE)
+    return outputs[dimension], INITIAL_LOG_STD + LOG_STD_RANGE * squashed
 
 
 @Kernel
-def gaussian_slopes(
-    index: int,
-    outputs: Array,  # [batch, 2 * numbers + 1]; the rest are as for `choice_slopes`
-    rows: Array,
-    masks: Array,
-    old_outputs: Array,
-    actions: Array,
-    advantages: Array,
-    targets: Array,
-    clip: float,
-    entropy_weight: float,
-    kl_weight: float,
-    value_weight: float,
-    slopes: Array,
-    figures: Array,
-    ratios: Array,
+def gaussian_loss_grads(
+    index: int, batch: Minibatch, experience: Experience, weights: LossWeights, out: LossResults
 ) -> None:
-    row, count, share, slope = rows[index], masks.shape[1], 1 / len(rows), slopes[index]
-    log_ratio = entropy = 0.0
-    for part in range(count):
-        if masks[row, part]:
-            mean, log_spread = gaussian(outputs[index], part, count)
-            old_mean, old_log_spread = gaussian(old_outputs[row], part, count)
-            miss = (actions[row, part] - mean) / math.exp(log_spread)
-            old_miss = (actions[row, part] - old_mean) / math.exp(old_log_spread)
-            log_ratio += (old_miss**2 - miss**2) / 2 + old_log_spread - log_spread
-            entropy += log_spread + UNIT_ENTROPY
+    """Fill `out` for one decision with a continuous action. There is no magnet or barrier.
 
-    # Here the divergence from the old policy is sampled: ratio * log(ratio) - ratio + 1.
+    With z = (action - mean) / std, the log-probability has the derivative z / std in the mean, and
+    z ** 2 - 1 in the log std. The entropy's is 1 in the log std. The divergence from the old
+    policy is estimated as ratio * log(ratio) - ratio + 1, whose derivative in the log-probability
+    is ratio * log(ratio).
+    """
+    row, per_sample = batch.rows[index], 1 / len(batch.rows)
+    outputs, masks, actions = batch.outputs[index], experience.masks, experience.actions
+    grads, metrics, count = out.grads[index], out.metrics[index], masks.shape[1]
+
+    log_ratio = entropy = 0.0
+    for dimension in range(count):
+        if masks[row, dimension]:
+            mean, log_std = mean_and_log_std(outputs, dimension, count)
+            old_mean, old_log_std = mean_and_log_std(experience.old_probs[row], dimension, count)
+            z = (actions[row, dimension] - mean) / math.exp(log_std)
+            old_z = (actions[row, dimension] - old_mean) / math.exp(old_log_std)
+            log_ratio += (old_z**2 - z**2) / 2 + old_log_std - log_std
+            entropy += log_std + UNIT_GAUSSIAN_ENTROPY
+
     ratio = math.exp(min(log_ratio, MAX_LOG_RATIO))
-    push = surrogate(ratio * ratios[index], advantages[row], clip, figures[index])
-    push -= kl_weight * ratio * log_ratio
-    ratios[index] = ratio
-    for part in range(count):
-        mean, log_spread = gaussian(outputs[index], part, count)
-        miss, used = (actions[row, part] - mean) / math.exp(log_spread), share * masks[row, part]
-        squash = 1 - ((log_spread - FIRST_SPREAD) / SPREAD_RANGE) ** 2
-        slope[part] = -push * miss / math.exp(log_spread) * used
-        slope[count + part] = (push * (1 - miss**2) - entropy_weight) * squash * used
-    figures[index, 0] = entropy
-    value_slope(outputs[index], targets[row], value_weight * share, slope, figures[index])
+    joint_ratio = ratio * batch.teammate_ratios[index]
+    policy_grad = surrogate_grad(joint_ratio, experience.advantages[row], weights.clip, metrics)
+    policy_grad -= weights.kl * ratio * log_ratio
+    out.ratios[index] = ratio
+    for dimension in range(count):
+        mean, log_std = mean_and_log_std(outputs, dimension, count)
+        z = (actions[row, dimension] - mean) / math.exp(log_std)
+        scale = per_sample * masks[row, dimension]
+        tanh_grad = 1 - ((log_std - INITIAL_LOG_STD) / LOG_STD_RANGE) ** 2
+        grads[dimension] = -policy_grad * z / math.exp(log_std) * scale
+        grads[count + dimension] = (policy_grad * (1 - z**2) - weights.entropy) * tanh_grad * scale
+    metrics[ENTROPY] = entropy
+    write_value_grad(outputs, experience.returns[row], weights.value * per_sample, grads, metrics)

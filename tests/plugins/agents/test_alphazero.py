@@ -9,8 +9,7 @@ import arena_league
 from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.buffer import ILLEGAL, ReplayBuffer
-from arena_agents.alphazero.loss import loss_slopes
-from arena_agents.alphazero.targets import score_targets
+from arena_agents.alphazero.learner import LossResults, Targets, loss_grads, value_targets
 from benchmarks.strength import lost_lines
 from tests import toys
 from tests.support import position
@@ -55,8 +54,9 @@ def test_loss_gradient_matches_autograd():
     wanted /= wanted.sum(axis=1, keepdims=True)
     values, outputs = (generator.uniform(-1, 1, (50, n)).astype(np.float32) for n in (2, 7))
     stored = np.where(masks, wanted, ILLEGAL).astype(np.float32)
-    slopes, figures = np.zeros_like(outputs), np.zeros((50, 2), np.float32)
-    loss_slopes(50, outputs, stored, values, 2.0, slopes, figures)
+    grads, metrics = np.zeros_like(outputs), np.zeros((50, 2), np.float32)
+    targets = Targets(policies=stored, values=values)
+    loss_grads(50, outputs, targets, 2.0, LossResults(grads=grads, metrics=metrics))
 
     leaf, losses = torch.tensor(outputs, requires_grad=True), torch.nn.functional
     logits = leaf[:, :5].masked_fill(~torch.tensor(masks), -1e9)
@@ -64,8 +64,8 @@ def test_loss_gradient_matches_autograd():
     shares = torch.tensor((1 + values) / 2)
     value_loss = losses.binary_cross_entropy_with_logits(2 * leaf[:, 5:], shares, reduction="sum")
     (policy_loss + 2.0 * value_loss / 50).backward()
-    np.testing.assert_allclose(slopes, leaf.grad, atol=1e-6)
-    assert figures[:, 0].mean() == pytest.approx(policy_loss.item(), abs=1e-4)
+    np.testing.assert_allclose(grads, leaf.grad, atol=1e-6)
+    assert metrics[:, 0].mean() == pytest.approx(policy_loss.item(), abs=1e-4)
 
 
 def test_targets_follow_the_game_but_not_past_a_random_move_or_its_end():
@@ -75,42 +75,42 @@ def test_targets_follow_the_game_but_not_past_a_random_move_or_its_end():
     row[np.arange(1, 6), 0, [0, 1, 0, 1, 0]] = np.arange(5)
     followed = np.array([True, False, True, True, True])
     extras = {"scores": first_seats, "action_scores": first_seats / 2, "followed": followed}
-    targets = score_targets(SimpleNamespace(row=row, outcomes=outcomes, extras=extras), 0.5)
+    targets = value_targets(SimpleNamespace(row=row, outcomes=outcomes, extras=extras), 0.5)
     last = 0.4 + 0.5 * (1 - 0.2)
     expected = [0.1 + 0.5 * (0.2 - 0.05), 0.2, 0.3 + 0.5 * (last - 0.15), last, 0.5]
     np.testing.assert_allclose(targets, np.c_[expected, np.negative(expected)], atol=1e-6)
 
 
-def test_the_replay_keeps_the_newest_and_turns_boards_with_their_policies():
+def test_the_buffer_keeps_the_newest_and_turns_boards_with_their_policies():
     spec, cells = arena.load_game("tictactoe").spec, np.eye(9)
-    replay = ReplayBuffer(spec, 2, 1)
+    buffer = ReplayBuffer(spec, capacity=2, value_count=1)
     for cell in (4, 0, 1):
         board = np.r_[cells[cell], np.zeros(9)][None]
-        replay.add(board, np.ones((1, 9), bool), cells[[cell]], np.array([[cell]]))
-    features, policies, values = replay.draw(400, np.random.default_rng(0))
+        buffer.add(board, np.ones((1, 9), bool), cells[[cell]], np.array([[cell]]))
+    features, policies, values = buffer.sample(400, np.random.default_rng(0))
     np.testing.assert_array_equal(features.argmax(axis=1), policies.argmax(axis=1))
     images = {value: set(features[values[:, 0] == value].argmax(axis=1)) for value in values[:, 0]}
     assert images == {0: {0, 2, 6, 8}, 1: {1, 3, 5, 7}}
 
 
-def test_a_replay_of_chess_grows_with_the_legal_moves_and_survives_a_smaller_buffer():
+def test_a_buffer_of_chess_grows_with_the_legal_moves_and_survives_a_smaller_buffer():
     spec, generator = arena.load_game("chess").spec, np.random.default_rng(0)
-    replay, masks = ReplayBuffer(spec, 200, 1), np.zeros((500, 4672), bool)
+    buffer, masks = ReplayBuffer(spec, capacity=200, value_count=1), np.zeros((500, 4672), bool)
     for row in range(500):  # more moves than usual, so that their ring wraps first
         masks[row, generator.choice(4672, 60 + row % 90, replace=False)] = True
     policies = masks / masks.sum(axis=1, keepdims=True)
     features = np.zeros((500, spec.features), "u1")
     for part in np.array_split(np.arange(500), 9):
-        replay.add(features[part], masks[part], policies[part], part[:, None])
-    saved = replay.save()
-    assert saved["rows"][3].nbytes == 4 * masks[-len(replay) :].sum()
+        buffer.add(features[part], masks[part], policies[part], part[:, None])
+    saved = buffer.save()
+    assert saved["rows"][3].nbytes == 4 * masks[-len(buffer) :].sum()
 
-    smaller = ReplayBuffer(spec, 50, 1)
+    smaller = ReplayBuffer(spec, capacity=50, value_count=1)
     smaller.restore(saved)
-    assert 100 < len(replay) < 200
+    assert 100 < len(buffer) < 200
     assert len(smaller) == 50
-    for each in (replay, smaller):
-        _, drawn, values = each.draw(300, generator)
+    for each in (buffer, smaller):
+        _, sampled, values = each.sample(300, generator)
         rows = values[:, 0].astype(int)
         assert rows.min() >= 500 - len(each)
-        np.testing.assert_allclose(drawn, np.where(masks[rows], policies[rows], -1), atol=2e-5)
+        np.testing.assert_allclose(sampled, np.where(masks[rows], policies[rows], -1), atol=2e-5)

@@ -26,11 +26,11 @@ def test_the_fused_mlp_matches_torch(sizes, rows, threads):
     with using_threads(threads):
         for count in (rows, rows // 2 + 1):  # the second pass meets what the first left behind
             picked = generator.permutation(rows)[:count]
-            slopes = generator.normal(size=(count, sizes[-1])).astype(np.float32)
+            grads = generator.normal(size=(count, sizes[-1])).astype(np.float32)
             np.testing.assert_allclose(fused.predict(features), plain.predict(features), atol=1e-5)
             outputs = [each.forward(features, picked) for each in (fused, plain)]
             np.testing.assert_allclose(*outputs, atol=1e-5)
-            ours, theirs = fused.backward(slopes), plain.backward(slopes)
+            ours, theirs = fused.backward(grads), plain.backward(grads)
             torch.testing.assert_close(fused.views(ours), plain.views(theirs), atol=1e-4, rtol=1e-4)
             torch.testing.assert_close(ours.norm(), theirs.norm())  # none in the padding
 
@@ -74,14 +74,14 @@ def test_adam_matches_torch():
 def test_soap_solves_a_skewed_problem_that_holds_adam_back():
     def error_left(kind):
         generator = np.random.default_rng(0)
-        turn = np.linalg.qr(generator.normal(size=(12, 12)))[0]
-        inputs = (generator.normal(size=(256, 12)) * np.logspace(0, -2, 12) @ turn).astype("f4")
-        wanted = inputs @ generator.normal(size=(12, 4)).astype("f4")
+        rotation = np.linalg.qr(generator.normal(size=(12, 12)))[0]
+        inputs = (generator.normal(size=(256, 12)) * np.logspace(0, -2, 12) @ rotation).astype("f4")
+        targets = inputs @ generator.normal(size=(12, 4)).astype("f4")
         network = Network(torch.nn.Linear(12, 4, bias=False))
         optimiser = kind(network, max_norm=100, weight_decay=0)
         network.vector.zero_()
         for step in range(200):
-            errors = network.forward(inputs, np.arange(256)) - wanted
+            errors = network.forward(inputs, np.arange(256)) - targets
             optimiser.step(network.backward(errors / 256), 0.1 * (1 - step / 200))
         return np.square(errors).mean()
 

@@ -7,8 +7,15 @@ from arena.formats.packing import pack, unpack
 from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.loss import choice_slopes, gaussian_slopes
-from arena_agents.ppo.minimax import add_minimax_reward
+from arena_agents.ppo.learner import add_minimax_reward
+from arena_agents.ppo.loss import (
+    Experience,
+    LossResults,
+    LossWeights,
+    Minibatch,
+    categorical_loss_grads,
+    gaussian_loss_grads,
+)
 from tests.support import ask, position
 
 SMALL = {"num_envs": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
@@ -17,11 +24,18 @@ SMALL = {"num_envs": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e
 def train(game, learner, steps, seed=0, unfinished=None):
     rival = {"rival": arena.load_player(game, "random")}
     lineups = {("me", "rival"): 1, ("rival", "me"): 1}
-    spell = LiveContext(
+    context = LiveContext(
         game, "me", learner, rival, lineups, steps=steps, seed=seed, unfinished=unfinished
     )
-    learner.train(spell)
-    return spell.unfinished()
+    learner.train(context)
+    return context.unfinished()
+
+
+def empty_results(outputs):
+    size = len(outputs)
+    return LossResults(
+        grads=np.zeros_like(outputs), metrics=np.zeros((size, 4), "f4"), ratios=np.zeros(size, "f4")
+    )
 
 
 @pytest.mark.parametrize(("kl", "magnetism"), [(0.0, 0), (0.3, 1)])
@@ -32,21 +46,17 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
     old = generator.uniform(0.1, 0.5, (rows, 5)).astype(np.float32)
     advantages, targets = generator.normal(size=(2, rows)).astype(np.float32)
     outputs = generator.normal(size=(100, 6)).astype(np.float32)
-    slopes, figures = np.zeros_like(outputs), np.zeros((100, 4), np.float32)
+    grads, metrics, _ = results = empty_results(outputs)
     given = masks, old, actions, advantages, targets
     magnet = magnetism * generator.normal(size=outputs.shape).astype(np.float32)
-    played = masks, old, actions[:, None], advantages, targets, 0.2, 0.05, kl, 0.7
-    choice_slopes(
+    categorical_loss_grads(
         100,
-        outputs,
-        batch,
-        *played,
-        slopes,
-        figures,
-        np.ones(100, "f4"),
+        Minibatch(rows=batch, outputs=outputs, teammate_ratios=np.ones(100, "f4")),
+        Experience(masks, old, actions[:, None], advantages, targets),
+        LossWeights(clip=0.2, entropy=0.05, kl=kl, barrier=kl / 3, value=0.7),
         np.array([0, 5]),
-        kl / 3,
         magnet.copy(),
+        results,
     )
 
     masks, old, actions, advantages, targets = (torch.tensor(array[batch]) for array in given)
@@ -59,13 +69,13 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
         other = torch.distributions.Categorical(logits=logits.masked_fill(~masks, -1e9))
         return (policy.probs * (policy.logits - other.logits) * masks).sum(dim=1)
 
-    pulls = 0.05 * divergence(torch.tensor(magnet[:, :5])) + kl * divergence(old.log())
-    pulls = pulls - kl / 3 * (policy.logits * masks).sum(dim=1)
-    (-gain + pulls + 0.7 * (leaf[:, 5] - targets) ** 2 / 2).mean().backward()
+    regularisers = 0.05 * divergence(torch.tensor(magnet[:, :5])) + kl * divergence(old.log())
+    regularisers = regularisers - kl / 3 * (policy.logits * masks).sum(dim=1)
+    (-gain + regularisers + 0.7 * (leaf[:, 5] - targets) ** 2 / 2).mean().backward()
 
-    np.testing.assert_allclose(slopes, leaf.grad, atol=1e-6)
-    np.testing.assert_allclose(figures[:, 0], policy.entropy().detach(), atol=1e-5)
-    assert 0.1 < figures[:, 2].mean() < 0.9  # both sides of the clip were tried
+    np.testing.assert_allclose(grads, leaf.grad, atol=1e-6)
+    np.testing.assert_allclose(metrics[:, 0], policy.entropy().detach(), atol=1e-5)
+    assert 0.1 < metrics[:, 2].mean() < 0.9  # both sides of the clip were tried
 
 
 @pytest.mark.parametrize(("network", "width", "depth"), [("mlp", 64, 2), ("resnet", 8, 1)])
@@ -143,12 +153,14 @@ def test_the_minimax_reward_reaches_the_move_before_it_across_rollouts():
 
     game = arena.load_game("connect4")
     learner = PPO(num_envs=1).learner(game, 0)
-    spell = LiveContext(game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0)
+    context = LiveContext(
+        game, "me", learner, {"it": Hopeful()}, {("me", "it"): 1}, steps=9, seed=0
+    )
     charged = []
     for _ in range(3):  # each rollout ends with the opponent's reply
-        rollout = spell.collect(2)
+        rollout = context.collect(2)
         add_minimax_reward(rollout, game.spec, 0.1)
-        rows, _, returns = arena.estimate_advantages(rollout, 0.0, 0.0)
+        rows, _, returns = arena.estimate_advantages(rollout, discount=0.0, gae_lambda=0.0)
         charged += returns[rows].tolist()
     assert charged == pytest.approx([-0.1 * (0.1 + 1), -0.1 * (0.3 + 1)])
 
@@ -163,7 +175,7 @@ def test_a_ppo_network_plays_better_with_search():
 
 
 @pytest.mark.parametrize("continuous", [False, True])
-def test_gradients_for_several_numbers_match_autograd(continuous):
+def test_multi_discrete_and_continuous_gradients_match_autograd(continuous):
     generator, kinds = np.random.default_rng(0), torch.distributions
     outputs = generator.normal(size=(60, 7)).astype(np.float32)
     before = outputs[:, :6] + generator.normal(0, 0.1, (60, 6)).astype(np.float32)
@@ -190,15 +202,16 @@ def test_gradients_for_several_numbers_match_autograd(continuous):
     error = leaf[:, 6] - torch.tensor(targets)
     (drift - gain - 0.05 * sum(part.entropy() for part in new) + error**2 / 2).mean().backward()
 
-    slopes, actions = np.zeros_like(outputs), torch.stack(taken, 1).numpy()
-    rest = advantages, targets, 0.2, 0.05, 0.3 * continuous, 1.0, slopes, np.zeros((60, 4), "f4")
-    rest += (teammates.copy(),)
+    results, actions = empty_results(outputs), torch.stack(taken, 1).numpy()
+    batch = Minibatch(rows=np.arange(60), outputs=outputs, teammate_ratios=teammates)
+    weights = LossWeights(clip=0.2, entropy=0.05, kl=0.3 * continuous, barrier=0.0, value=1.0)
     if continuous:
         masks, actions = np.tile([True, True, False], (60, 1)), np.c_[actions, np.zeros(60)]
-        gaussian_slopes(60, outputs, np.arange(60), masks, before, actions, *rest)
+        experience = Experience(masks, before, actions, advantages, targets)
+        gaussian_loss_grads(60, batch, experience, weights, results)
     else:
-        played = np.ones((60, 6), bool), np.hstack([part.probs for part in old]), actions
-        choice_slopes(
-            60, outputs, np.arange(60), *played, *rest, np.array([0, 2, 6]), 0.0, 0 * outputs
-        )
-    np.testing.assert_allclose(slopes, leaf.grad, atol=1e-5, rtol=1e-3)
+        masks, old_probs = np.ones((60, 6), bool), np.hstack([part.probs for part in old])
+        experience = Experience(masks, old_probs, actions, advantages, targets)
+        bounds, uniform = np.array([0, 2, 6]), np.zeros_like(outputs)
+        categorical_loss_grads(60, batch, experience, weights, bounds, uniform, results)
+    np.testing.assert_allclose(results.grads, leaf.grad, atol=1e-5, rtol=1e-3)

@@ -7,10 +7,9 @@ import pytest
 import torch
 
 import arena
-from arena_agents.loqa.learner import add_shaping
+from arena_agents.loqa.learner import OpponentModel, Timeline, add_shaping
 from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.batches import joint_actions
-from arena_agents.ppo.learner import _share_out, _teammates_ratios
+from arena_agents.ppo.learner import joint_actions, share_advantages, teammate_ratios
 from tests import toys
 from tests.cuda import cases
 
@@ -20,15 +19,15 @@ def test_teammates_who_act_at_once_share_a_ratio_and_an_advantage():
     rollout = SimpleNamespace(row=row, action=np.zeros(5))
     joint = joint_actions(rollout, np.array([0, 1, 2, 4]), toys.counting().spec)
     assert joint.tolist() == [[0, 1], [2, -1], [-1, 4]]
-    _share_out(advantages := np.array([1, 3, 5, 7, 9], np.float32), joint)
+    share_advantages(advantages := np.array([1, 3, 5, 7, 9], np.float32), joint)
     assert advantages.tolist() == [2, 2, 5, 7, 9]
-    ratios = _teammates_ratios(np.array([2, 3, 5, 7], np.float32), joint)
+    ratios = teammate_ratios(np.array([2, 3, 5, 7], np.float32), joint)
     np.testing.assert_allclose(ratios, [3, 2, 1, 1], rtol=1e-6)
 
 
 @pytest.mark.parametrize("joint", [False, True])
 def test_a_central_critic_learns_what_no_seat_can_see(joint):
-    """Paid only at the end, for ones that no observation shows."""
+    """The game pays only at the end, for counts that no observation shows."""
     game = toys.counting(paid=True)
     settings = PPO(
         num_envs=128,
@@ -40,11 +39,10 @@ def test_a_central_critic_learns_what_no_seat_can_see(joint):
         entropy=0.3,
     )
     learner = settings.learner(game, 0)
-    context = cases.spell(game, learner, "random", cases.CPU, steps=40_000, term_weights={})
+    context = cases.make_context(game, learner, "random", cases.CPU, steps=40_000, term_weights={})
     learner.train(context)
-    ahead, behind = learner._critic.predict(np.array([[2, 2, 0, 0], [0, 0, 2, 2]], np.float32))[
-        :, 0
-    ]
+    global_states = np.array([[2, 2, 0, 0], [0, 0, 2, 2]], np.float32)
+    ahead, behind = learner._critic.predict(global_states)[:, 0]
     assert ahead > 0.4 > -0.3 > behind
     player = settings.player(learner.weights())(game)
     assert arena.match(game, [player, "random"], games=400).players[0].score > 0.6
@@ -53,18 +51,23 @@ def test_a_central_critic_learns_what_no_seat_can_see(joint):
 def test_loqas_shaping_is_the_gradient_of_its_objective():
     generator, steps, decay = np.random.default_rng(0), 6, 0.8
     own, theirs = generator.normal(size=(2, steps)).astype(np.float32)
-    action_values, answers = generator.normal(size=(steps, 3)), generator.integers(3, size=steps)
+    action_values, their_actions = (
+        generator.normal(size=(steps, 3)),
+        generator.integers(3, size=steps),
+    )
 
     logs = torch.zeros(steps, requires_grad=True)  # of the learner's actions, less their values
     objective = 0
     for now in range(steps):
         later = sum(decay ** (k - now) * float(theirs[k]) * logs[k] for k in range(now + 1, steps))
-        sampled = torch.tensor(action_values[now]) + later * torch.eye(3)[answers[now]]
-        objective += float(own[now]) * (logs[now] + sampled.log_softmax(0)[answers[now]])
+        sampled = torch.tensor(action_values[now]) + later * torch.eye(3)[their_actions[now]]
+        objective += float(own[now]) * (logs[now] + sampled.log_softmax(0)[their_actions[now]])
     objective.backward()
 
     row, played = np.full((2, 1 + steps, 1, 2), -1)
-    row[1:, 0, 0], played[1:, 0, 1], met = range(steps), answers, np.zeros(steps, int)
-    add_shaping(1, row, played, np.zeros(row.shape, bool), action_values, theirs, decay, own, met)
+    row[1:, 0, 0], played[1:, 0, 1], recorded = range(steps), their_actions, np.zeros(steps, int)
+    timeline = Timeline(row=row, played=played, ended=np.zeros(row.shape, bool))
+    opponent = OpponentModel(logits=action_values, advantages=theirs)
+    add_shaping(1, timeline, opponent, decay, own, recorded)
     np.testing.assert_allclose(own, logs.grad, rtol=1e-4)
-    assert met.tolist() == answers.tolist()
+    assert recorded.tolist() == their_actions.tolist()

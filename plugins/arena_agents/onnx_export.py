@@ -1,4 +1,4 @@
-"""A network as an ONNX model, which runs without Arena or torch."""
+"""Writing a network as an ONNX model, which runs without Arena or torch."""
 
 import io
 import warnings
@@ -11,17 +11,17 @@ import torch
 from torch import Tensor, nn
 
 from arena import ArenaError, Continuous, Spec
+from arena_agents.config import NetworkConfig, policy_size, return_scale
 from arena_agents.networks import build_network
-from arena_agents.settings import NetworkAgent, policy_outputs, return_scale
 
 
-class Standalone(nn.Module):
-    """From the observation's arrays, the mask and any memory, to what a policy works out."""
+class ExportedPolicy(nn.Module):
+    """Maps an observation's arrays, the mask and any memory to probabilities and a value."""
 
-    def __init__(self, spec: Spec, settings: NetworkAgent, weights: dict[str, Any]) -> None:
+    def __init__(self, spec: Spec, config: NetworkConfig, weights: dict[str, Any]) -> None:
         super().__init__()
-        self.spec, self.settings = spec, settings
-        self.module = build_network(spec, settings, weights).module
+        self.spec, self.config = spec, config
+        self.module = build_network(spec, config, weights).module
         for parameter in self.module.parameters():
             parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
 
@@ -30,8 +30,8 @@ class Standalone(nn.Module):
         features = torch.cat([part.flatten(1).float() for part in inputs[:count]], 1)
         mask, *memory = inputs[count:]
         outputs, *memory = self.module(features, *memory) if memory else (self.module(features),)
-        value, (worst, best) = outputs[:, policy_outputs(spec)], spec.score_range
-        if self.settings.predicts_scores:
+        value, (worst, best) = outputs[:, policy_size(spec)], spec.score_range
+        if self.config.predicts_scores:
             value = (worst + best) / 2 + (best - worst) / 2 * value.tanh()
         else:
             value = value * return_scale(spec)
@@ -43,20 +43,20 @@ class Standalone(nn.Module):
         return torch.cat(choices, 1), value, *memory
 
 
-def to_onnx(spec: Spec, settings: NetworkAgent, weights: dict[str, Any]) -> bytes:
-    """Every input and output has one row for each position."""
+def to_onnx(spec: Spec, config: NetworkConfig, weights: dict[str, Any]) -> bytes:
+    """Return the model's bytes. Every input and output has one row for each position."""
     if not find_spec("onnx"):
         raise ArenaError("Writing ONNX needs the package onnx. Install the `onnx` extra.")
     inputs = {name: np.zeros(2, part) for name, part in spec.observed.items()}
     inputs["mask"] = np.ones((2, spec.actions.count), bool)
     outputs = ["action" if isinstance(spec.actions, Continuous) else "probabilities", "value"]
-    if settings.memory_size:
-        inputs["memory"] = np.zeros((2, settings.memory_size), np.float32)
+    if config.memory_size:
+        inputs["memory"] = np.zeros((2, config.memory_size), np.float32)
         outputs.append("next_memory")
     file: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the newer exporter needs yet more packages
         torch.onnx.export(
-            Standalone(spec, settings, weights),
+            ExportedPolicy(spec, config, weights),
             tuple(map(torch.from_numpy, inputs.values())),
             file,
             input_names=list(inputs),

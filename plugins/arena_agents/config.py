@@ -1,0 +1,62 @@
+"""The settings that all the built-in agents share. Reading them does not import torch."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from arena import Continuous, Spec
+
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+NonNegative: TypeAlias = Annotated[float, Field(ge=0)]
+Count: TypeAlias = Annotated[int, Field(ge=1, le=1 << 24)]
+Schedule: TypeAlias = NonNegative | tuple[NonNegative, NonNegative]  # a constant, or [start, end]
+Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no search
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkConfig:
+    """The settings of a policy-and-value network and of its optimiser."""
+
+    predicts_scores: ClassVar[bool] = False
+    """Whether its values are final scores, kept in their range by a tanh, rather than returns."""
+
+    network: Literal["mlp", "resnet", "cnn"] = "mlp"  # cnn: strided convolutions, for images
+    width: Annotated[int, Field(ge=1, le=4096)] = 128  # units in a layer, or a resnet's channels
+    depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
+    optimiser: Literal["adam", "soap"] = "adam"
+    learning_rate: Schedule = (2e-3, 1e-4)
+    weight_decay: Share = 0.0
+    max_gradient_norm: NonNegative = 1.0
+    play_simulations: Simulations = 0  # the default size of its snapshots' searches
+
+    @property
+    def memory_size(self) -> int:
+        """The length of the recurrent state that is kept between a seat's turns."""
+        return 0
+
+    def value_count(self, spec: Spec) -> int:
+        """Return how many value outputs follow the policy's. The first is the observing seat's."""
+        return 1
+
+
+def scheduled(schedule: Schedule, progress: float) -> float:
+    """Return a linear schedule's value once `progress` (0 to 1) of the run has passed."""
+    start, end = schedule if isinstance(schedule, tuple) else (schedule, schedule)
+    return start + (end - start) * progress
+
+
+def return_scale(spec: Spec) -> float:
+    """Return the unit in which a network predicts returns, which keeps them near -1 to 1."""
+    return float(max(map(abs, spec.score_range)))
+
+
+def policy_size(spec: Spec) -> int:
+    """Return the number of policy outputs: logits, or means and standard deviations."""
+    return spec.actions.count * (2 if isinstance(spec.actions, Continuous) else 1)
+
+
+def is_image(part: np.dtype[Any]) -> bool:
+    """Return whether an array of an observation is an image: bytes, and larger than any board."""
+    return part.base == np.uint8 and len(part.shape) in (2, 3) and sorted(part.shape)[-2] >= 24

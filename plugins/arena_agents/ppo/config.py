@@ -1,0 +1,39 @@
+"""PPO's settings, with their defaults."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from arena import ArenaError
+from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPOConfig(NetworkConfig):
+    """The settings that PPO adds to its network's. `loss.py` shows where each weight acts."""
+
+    num_envs: Count = 2048  # games played at once
+    rollout: Count = 32_768  # steps between updates, summed over the games
+    minibatch: Count = 2048  # decisions in one gradient step
+    epochs: Count = 1  # passes over each rollout
+    entropy: Schedule = (0.05, 0.01)  # the weight of the entropy bonus
+    kl: NonNegative = 0.0  # the weight of the divergence from the policy that played the rollout
+    magnet: Share = 0.0  # the share of the entropy bonus that pulls towards a copy of the policy
+    magnet_every: Count = 100  # rollouts between such copies
+    barrier: Schedule = 0.0  # the weight of a log barrier, which keeps every action in play
+    clip: NonNegative = 0.2  # how far from 1 the probability ratio may usefully go
+    discount: Share = 1.0
+    gae_lambda: Share = 0.8
+    value_weight: NonNegative = 1.0  # the weight of the value loss
+    normalise_advantages: bool = True  # over each rollout
+    minimax: NonNegative = 0.0  # the weight of the Minimax Exploiter's reward
+    critic: Literal["local", "central"] = "local"  # central: values from the global state (MAPPO)
+    joint: bool = False  # teammates share one ratio and one advantage (TiZero's objective)
+    recurrent: bool = False  # a GRU remembers earlier turns; it learns over one rollout's length
+
+    def __post_init__(self) -> None:
+        if self.recurrent and (self.magnet or self.joint):
+            raise ArenaError("a `recurrent` network cannot have a `magnet`, or be `joint`.")
+
+    @property
+    def memory_size(self) -> int:
+        return self.width * self.recurrent

@@ -16,6 +16,7 @@ from tests.support import ROOT, SMALL
 PAGES = {path.stem: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```" in text])
 def test_the_code_runs(cli, page):
     names, blocks = {}, re.findall(r"```(\w+)\n(.*?)```", PAGES[page], re.DOTALL)

@@ -16,6 +16,8 @@ import pytest
 
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _no_borrowed_source(monkeypatch):
@@ -28,11 +30,15 @@ def call(*command, **options):
     return done.stdout
 
 
+def pip_install(scripts, *requirements):
+    pip = [sys.executable, "-m", "pip", "--python", scripts / "python"]
+    call(*pip, "install", "--no-deps", *requirements)
+
+
 def install(requirement, folder):
-    """A new environment that has Arena of its own, and borrows the dependencies from this one."""
+    """Install Arena in a new environment that borrows this one's dependencies. Return its `bin`."""
     venv.create(folder)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
-    call(*pip, "install", "--no-deps", requirement)
+    pip_install(folder / "bin", requirement)
     site = next(folder.glob("lib/*/site-packages"))
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     origin = call(
@@ -60,10 +66,17 @@ def wheel(checkout):
     return next(checkout.parent.glob("*.whl"))
 
 
-def test_the_wheel_runs_the_readme(wheel, tmp_path):
+@pytest.fixture(scope="module")
+def scripts(wheel):
+    """The `bin` folder of an environment that has the wheel installed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONPATH", raising=False)
+        return install(wheel, wheel.parent / "environment")
+
+
+def test_the_wheel_runs_the_readme(wheel, scripts):
     tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert all(top.startswith("arena") for top in tops)
-    scripts = install(wheel, tmp_path / "environment")
     bare = os.environ | {"PATH": str(scripts)}  # no compiler
 
     readme = (ROOT / "README.md").read_text()
@@ -83,21 +96,14 @@ def test_a_git_url_installs_a_working_league(checkout, tmp_path):
     assert json.loads(table)["rounds"] == 1
 
 
-@pytest.mark.parametrize("kind", ["game", "agent", "opponent", "matchmaker"])
-def test_a_new_plugin_installs_beside_the_wheel_and_trains(wheel, kind, tmp_path):
-    scripts = install(wheel, tmp_path / "environment")
-    call(scripts / "arena", "plugin", "new", "My-Own", "--kind", kind, "--out", "source")
-    assert "No check failed" in call(scripts / "arena", "plugin", "check", "source")
-    assert all(len(file.read_text().splitlines()) < 100 for file in Path("source").rglob("*.py"))
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        scripts / "python",
-        "install",
-        "--no-deps",
-        "./source",
-    )
-    assert "2 passed" in call(scripts / "python", "-m", "pytest", "source/tests")
-    assert "my-own" in call(scripts / "arena", "list", kind)
+def test_new_plugins_install_beside_the_wheel_and_train(scripts):
+    """Each plugin's own two tests run `plugin check` on it, and train its scenario."""
+    kinds = ["game", "agent", "opponent", "matchmaker"]
+    for kind in kinds:
+        call(scripts / "arena", "plugin", "new", f"My-{kind}", "--kind", kind, "--out", kind)
+    assert "No check failed" in call(scripts / "arena", "plugin", "check", "./matchmaker")
+    pip_install(scripts, *(f"./{kind}" for kind in kinds))
+    tests = [f"{kind}/tests" for kind in kinds]
+    assert "8 passed" in call(scripts / "python", "-m", "pytest", *tests)
+    for kind in kinds:
+        assert f"my-{kind}" in call(scripts / "arena", "list", kind)

@@ -25,8 +25,8 @@ class Scripted(ParallelEnv):
 
     def reset(self, seed=None, options=None):
         self.agents, self.time = list(self.first_agents), 0
-        self.luck = np.random.default_rng(seed)
-        self.secret = self.luck.integers(3)
+        self.rng = np.random.default_rng(seed)
+        self.secret = self.rng.integers(3)
         return {a: self.observe(a) for a in self.agents}, {a: self.info(a) for a in self.agents}
 
     def observe(self, agent):
@@ -46,25 +46,25 @@ class Scripted(ParallelEnv):
         assert set(actions) == set(self.agents)
         rewards = {agent: self.reward(agent, action) for agent, action in actions.items()}
         self.time += 1
-        self.admit()
+        self.after_step()
         seen, infos = ({a: tell(a) for a in self.agents} for tell in (self.observe, self.info))
         terminated, truncated = ({a: self.ending(a)[k] for a in self.agents} for k in (0, 1))
         self.agents = [agent for agent in self.agents if not any(self.ending(agent))]
         return seen, rewards, terminated, truncated, infos
 
-    def admit(self):
+    def after_step(self):
         pass
 
 
-class Comings(Scripted):
-    """`b` dies at step 2, `c` joins at step 3, and the rest are cut short at step 5."""
+class JoinAndLeave(Scripted):
+    """`b` dies at step 2, `c` joins at step 3, and the rest are truncated at step 5."""
 
     possible_agents = ("a", "b", "c")
 
     def __init__(self, joiner="c"):
         self.joiner = joiner
 
-    def admit(self):
+    def after_step(self):
         self.agents += [self.joiner] * (self.time == 3)
 
     def ending(self, agent):
@@ -106,7 +106,7 @@ class Unequal(Scripted):
         }
 
 
-class Odd(Scripted):
+class TextSpace(Scripted):
     def __init__(self, part):
         setattr(self, f"{part}_space", lambda agent: spaces.Text(5))
 
@@ -118,12 +118,12 @@ class Noisy(Scripted):
         self.fault = fault
 
     def observe(self, agent):
-        return self.luck.random(1, np.float32)
+        return self.rng.random(1, np.float32)
 
     def ending(self, agent):
         return self.time == 60 + 3 * self.secret, False
 
-    def admit(self):
+    def after_step(self):
         print("chatter")
         if self.time == 55 and self.fault == "raise":
             raise KeyError("lost the ball")
@@ -142,29 +142,29 @@ class Task(Scripted):
     def observation_space(self, agent):
         return (
             spaces.Box(0, 255, (32, 40, 3), np.uint8)
-            if self.needs == "eyes"
+            if self.needs == "image"
             else spaces.Discrete(4)
         )
 
     def action_space(self, agent):
         kinds = {
-            "aim": spaces.Box(10, 20, (2,)),
-            "hands": spaces.MultiDiscrete([3, 4], start=[0, 1]),
+            "continuous": spaces.Box(10, 20, (2,)),
+            "multi_discrete": spaces.MultiDiscrete([3, 4], start=[0, 1]),
         }
         return kinds.get(self.needs, spaces.Discrete(3))
 
     def observe(self, agent):
-        if self.needs != "eyes":
+        if self.needs != "image":
             return 3 if self.time else self.secret
-        image, (y, x) = np.zeros((32, 40, 3), np.uint8), self.luck.integers(24, size=2)
+        image, (y, x) = np.zeros((32, 40, 3), np.uint8), self.rng.integers(24, size=2)
         image[y : y + 8, x : x + 8, self.secret] = 255
         return image
 
     def reward(self, agent, action):
         assert self.action_space(agent).contains(action)
-        if self.needs == "aim":
+        if self.needs == "continuous":
             return 1 - np.abs(action - [12 + 3 * self.secret, 17 - self.secret]).mean() / 4
-        wanted = [self.secret, 3 - self.secret] if self.needs == "hands" else self.secret
+        wanted = [self.secret, 3 - self.secret] if self.needs == "multi_discrete" else self.secret
         return float(self.time == self.length - 1 and np.array_equal(action, wanted))
 
 

@@ -76,9 +76,7 @@ def compile_for_cuda(game: Game) -> list[str]:
 
 def _check_determinism(game: AnyGame, games: int) -> None:
     """Check that the first two games are the same in a large batch as in a batch of two."""
-    many, few = (
-        list(play_randomly(make_env(game, size), FEW_STEPS // size)) for size in (games, 2)
-    )
+    many, few = (list(play_randomly(make_env(game, n), FEW_STEPS // games)) for n in (games, 2))
     fault = first_difference(many, few, slots=2)
     require(not fault, f"The same seed gave different games: {fault}.")
 

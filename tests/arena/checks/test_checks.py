@@ -1,6 +1,7 @@
 """Every built-in passes, and a deliberately broken plugin fails each check."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import arena
 from arena import Decision, Symmetry, load_game, rule
 from arena.checks import games
 from arena.checks.players import check_agent, check_matchmaker, check_opponent
+from arena.engine.kernel import interpreting_rules
 from arena.plugins.loading import starts_program
 from arena.plugins.registry import registry
 from arena.testing import assert_conforms, assert_playthrough
@@ -25,7 +27,13 @@ OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in regis
 OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tests of their own
 
 
-@pytest.mark.parametrize("name", [*GAMES, *OTHERS])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in ("random", "pfsp") else pytest.param(name, marks=pytest.mark.slow)
+        for name in (*GAMES, *OTHERS)
+    ],
+)
 def test_every_built_in_passes(cli, name):
     report = cli.json("plugin", "check", name)
     assert report["passed"]
@@ -39,6 +47,16 @@ def test_every_built_in_passes(cli, name):
 @pytest.mark.parametrize("name", GAMES)
 def test_every_game_plays_as_its_playthrough_says(name):
     assert_playthrough(name, ROOT / "tests" / "playthroughs" / f"{name}.txt")
+
+
+@pytest.mark.parametrize(
+    "kind", [pytest.param("game", marks=pytest.mark.slow), "agent", "opponent", "matchmaker"]
+)
+def test_a_new_plugin_is_short_and_passes_before_it_is_installed(cli, kind, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))  # the check adds the plugin's folder
+    cli("plugin", "new", f"My-{kind}", "--kind", kind, "--out", "source")
+    assert "No check failed" in cli("plugin", "check", "source").stdout
+    assert all(len(file.read_text().splitlines()) < 100 for file in Path("source").rglob("*.py"))
 
 
 def test_the_helpers_can_fail():
@@ -56,19 +74,19 @@ def past_the_end(state, seat, out):
 
 
 @rule
-def spinning(state, rng):
+def endless_reset(state, rng):
     while state.moves == 0:
         pass
 
 
 @rule
-def nothing_late(state, seat, mask):
+def no_legal_action_late(state, seat, mask):
     if state.moves < 4:
         board_rules.legal(state, seat, mask)
 
 
 @rule
-def listing(state, seat, mask):
+def builds_a_list(state, seat, mask):
     for cell in [cell for cell in range(9) if not (state.marks[0] | state.marks[1]) >> cell & 1]:
         mask[cell] = True
 
@@ -79,17 +97,17 @@ def overflowing(state, seat, out):
 
 
 @rule
-def dice(state, rng):
+def unseeded_reset(state, rng):
     state.marks[0] = 1 << np.random.randint(9)
 
 
 @rule
-def peeking(state, seat, out):
+def reads_scratch(state, seat, out):
     out[0, 0, 0] = state.spare
 
 
 @rule
-def meddling(state, seat, out):
+def changes_the_state(state, seat, out):
     state.marks[0] += 512
 
 
@@ -105,12 +123,12 @@ def leaking(state, seat, out):
 
 
 @rule
-def idle(state, seat, rng):
+def resamples_nothing(state, seat, rng):
     pass
 
 
 @rule
-def generous(state, scores):
+def not_zero_sum(state, scores):
     scores[0] = 1
 
 
@@ -120,12 +138,12 @@ def host_only(state, scores):
 
 
 @rule
-def dawdling(state, seat, out):
+def slow_observe(state, seat, out):
     for step in range(100_000):
         out[0, 0, step % 3] = np.sin(out[0, 0, 0] + step) > 0
 
 
-class Frozen(arena.View):
+class StaticView(arena.View):
     size = (1, 1)
 
     def draw(self, canvas, scene):
@@ -145,19 +163,19 @@ SWAP = np.array([1, 0, *range(2, 9)])
 @pytest.mark.parametrize(
     ("check", "game", "message"),
     [
-        ("bounds", replace(BOARD, reset=spinning), "loop for ever"),
-        ("masks", replace(BOARD, legal=nothing_late), "no legal action"),
-        ("compiles", replace(BOARD, legal=listing), "builds a list"),
+        ("bounds", replace(BOARD, reset=endless_reset), "loop for ever"),
+        ("masks", replace(BOARD, legal=no_legal_action_late), "no legal action"),
+        ("compiles", replace(BOARD, legal=builds_a_list), "builds a list"),
         ("agreement", replace(BOARD, observe=overflowing), "`observations` differs"),
-        ("determinism", replace(BOARD, reset=dice), ""),
+        ("determinism", replace(BOARD, reset=unseeded_reset), ""),
         (
             "determinism",
-            replace(BOARD, observe=peeking, scratch=np.dtype([("spare", "u1")])),
+            replace(BOARD, observe=reads_scratch, scratch=np.dtype([("spare", "u1")])),
             "scratch",
         ),
-        ("determinism", replace(BOARD, observe=meddling), "changes the state"),
+        ("determinism", replace(BOARD, observe=changes_the_state), "changes the state"),
         ("termination", replace(BOARD, step=never_over), "step_limit"),
-        ("traits", replace(BOARD, outcome=generous), "zero_sum=False"),
+        ("traits", replace(BOARD, outcome=not_zero_sum), "zero_sum=False"),
         ("traits", claiming(KUHN, score_range=(-1, 1)), "score_range"),
         ("traits", claiming(KUHN, chance=False), "chance=True"),
         ("traits", claiming(KUHN, hidden_information=False), "hidden_information=True"),
@@ -169,10 +187,12 @@ SWAP = np.array([1, 0, *range(2, 9)])
             "not hold",
         ),
         ("leaks", replace(KUHN, observe=leaking), "gives a secret away"),
-        ("leaks", replace(KUHN, resample=idle), "never changes anything"),
-        ("view", replace(BOARD, view=Frozen), "picture never changes"),
-        ("cuda", replace(BOARD, outcome=host_only), "cannot be compiled"),
-        ("speed", replace(BOARD, observe=dawdling), "only"),
+        ("leaks", replace(KUHN, resample=resamples_nothing), "never changes anything"),
+        ("view", replace(BOARD, view=StaticView), "picture never changes"),
+        pytest.param(
+            "cuda", replace(BOARD, outcome=host_only), "cannot be compiled", marks=pytest.mark.slow
+        ),
+        pytest.param("speed", replace(BOARD, observe=slow_observe), "only", marks=pytest.mark.slow),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -181,12 +201,17 @@ def test_a_broken_game_is_caught(check, game, message, monkeypatch):
     checks = games._GameChecks(game)
     if check in ("masks", "agreement"):
         checks.bounds()
-    finding = games.run_check("game", check, getattr(checks, check))
+    # These checks do not depend on how rules run, and each variant takes seconds to compile.
+    interpret = check in ("determinism", "termination", "traits", "leaks")
+    if interpret:
+        monkeypatch.setattr(games, "GAMES", 32)
+    with interpreting_rules() if interpret else nullcontext():
+        finding = games.run_check("game", check, getattr(checks, check))
     assert finding.status == ("warning" if check == "speed" else "failed")
     assert message in finding.detail
 
 
-class Hoarder(arena.Policy):
+class StatefulBot(arena.Policy):
     def __init__(self, game):
         self.calls = 0
 
@@ -199,14 +224,14 @@ class Hoarder(arena.Policy):
         )
 
 
-class Forgetful(PPO):
+class LosesItsOptimiser(PPO):
     def learner(self, game, seed):
         learner = super().learner(game, seed)
         learner._optimiser.restore = lambda saved: None
         return learner
 
 
-class Lonely(arena.Matchmaker):
+class NoFallbackMatchmaker(arena.Matchmaker):
     def lineups(self, view):
         return view.against({member: 1 - view.score(member) for member in view.targets})
 
@@ -215,17 +240,20 @@ def failed(findings):
     return [finding.check for finding in findings if finding.status == "failed"]
 
 
+@pytest.mark.slow
 def test_broken_players_are_caught():
     diagnostic = [arena.checks.diagnostics.copy_the_sign(4)]
     assert failed(check_opponent("bot", toys.Always, diagnostic)) == ["legal actions"]
-    assert failed(check_opponent("bot", Hoarder, diagnostic)) == ["memory cleared between games"]
+    assert failed(check_opponent("bot", StatefulBot, diagnostic)) == [
+        "memory cleared between games"
+    ]
     assert failed(check_opponent("bot", lambda game: 1 / 0, diagnostic)) == ["loads"]
-    assert failed(check_agent("agent", Forgetful)) == ["save and restore"]
+    assert failed(check_agent("agent", LosesItsOptimiser)) == ["save and restore"]
     assert failed(check_agent("agent", lambda: PPO(learning_rate=0, width=16))) == [
         "learns from an instant reward",
         "learns from a delayed reward",
     ]
-    assert failed(check_matchmaker("matchmaker", Lonely)) == ["lineups"]
+    assert failed(check_matchmaker("matchmaker", NoFallbackMatchmaker)) == ["lineups"]
 
 
 RULES = """
@@ -243,6 +271,7 @@ def register_environments(register):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

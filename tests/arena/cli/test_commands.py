@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from arena import ArenaError
+from arena.aliases import ALIASES
 from tests.support import GAMES, TOYS
 
 
@@ -16,6 +17,7 @@ def test_match_reports_each_player(cli):
     assert greedy["low"] > 0.8
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_games_in_another_process(cli, python):
     command = ["match", "leduc", "random", "random", "--json", "--seed"]
     elsewhere = python(f"from arena.cli.root import main; main({[*command, '7']})").stdout
@@ -35,6 +37,17 @@ def test_list_and_info_cover_everything(cli):
         for entry in listing[kind]:
             assert entry["summary"] in cli("info", entry["name"]).stdout
     assert cli.json("info", "rps,rounds=4")["environment"]["spec"]["step_limit"] == 4
+
+
+@pytest.mark.parametrize("agent", ["ppo", "loqa", "alphazero"])
+def test_info_gives_an_agents_settings_both_names_in_json_and_the_usual_one_in_text(cli, agent):
+    options = cli.json("info", agent.upper())["agent"]["options"]
+    rows = {line.split()[0] for line in cli("info", agent).stdout.splitlines() if line.strip()}
+    assert {"slots", "trace_decay"} <= ALIASES[agent].keys()
+    for old, usual in ALIASES[agent].items():
+        assert options[old] == options[usual]
+        assert usual in rows
+        assert old not in rows
 
 
 def test_bench(cli):

@@ -38,13 +38,18 @@ def typed(text, *arguments):
 @pytest.mark.parametrize(
     "game",
     [
-        "connect4",
         "leduc",
-        "rps",
-        "goofspiel",
-        "football,seconds=1",
-        "pile,players=2",
-        "pettingzoo:classic/tictactoe-v3",
+        *(
+            pytest.param(game, marks=pytest.mark.slow)
+            for game in (
+                "connect4",
+                "rps",
+                "goofspiel",
+                "football,seconds=1",
+                "pile,players=2",
+                "pettingzoo:classic/tictactoe-v3",
+            )
+        ),
     ],
 )
 def test_a_recording_of_the_replay_shows_the_same_game(cli, game):
@@ -59,6 +64,7 @@ def test_a_recording_of_the_replay_shows_the_same_game(cli, game):
     assert Path("game").stat().st_size < 8000
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_an_mp4_of_a_grid(cli):
     cli("watch", "tictactoe", "random", "random", "--grid", 4, "--record", "a:b.mp4")
@@ -125,6 +131,7 @@ def test_a_run_is_watched_with_its_table_and_keeps_games(cli):
     assert seen.ratings.keys() == set(seen.players)
 
 
+@pytest.mark.slow
 def test_a_learner_starts_from_a_bots_replays_and_returns_there_on_a_reset(cli):
     cli("--plugin", TOYS, "match", "connect4", "first", "random", "--games", 60, "--save", "games")
     settings = SMALL | {
@@ -147,10 +154,11 @@ def test_a_learner_starts_from_a_bots_replays_and_returns_there_on_a_reset(cli):
         arena_league.run("connect4-ppo", out="other", rounds=1, settings=settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
-        ("connect4", {"name": "alphazero", "slots": 32, "rollout": 256}),
+        ("connect4", {"name": "alphazero", "num_envs": 32, "rollout": 256}),
         ("tictactoe", {"network": "resnet", "width": 4}),
         (f"pettingzoo:{zoo.__file__}:Unequal", {"recurrent": True}),
     ],
@@ -179,9 +187,9 @@ def test_exports_give_the_same_outputs(cli, python, game, agent):
 import sys, numpy, onnxruntime
 model = onnxruntime.InferenceSession("best.onnx")
 arrays = [array.repeat(3, axis=0) for array in numpy.load("inputs.npz").values()]
-odds, value, *_ = model.run(None, dict(zip([each.name for each in model.get_inputs()], arrays)))
+probs, value, *_ = model.run(None, dict(zip([each.name for each in model.get_inputs()], arrays)))
 assert not {"arena", "torch"} & sys.modules.keys()
-print(*odds[2], value[2])
+print(*probs[2], value[2])
 """
     outputs = list(map(float, python(script).stdout.split()))
     assert outputs == pytest.approx([*found.probabilities, found.value], abs=1e-5)

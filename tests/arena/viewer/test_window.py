@@ -61,6 +61,7 @@ def run_window(monkeypatch, script, contestants, game=CONNECT4, **options):
     return ended
 
 
+@pytest.mark.slow
 def test_a_person_plays_by_mouse_and_keys_and_cannot_move_illegally(monkeypatch):
     def script(loop):
         def asked():
@@ -142,6 +143,7 @@ def test_the_canvas_smooths_edges_and_takes_any_text():
     canvas.text("a\0\ud800\U0001f600" * 50, (2, 2), 1, width=3)
 
 
+@pytest.mark.slow
 def test_training_never_imports_pygame(python):
     script = """
 import sys, arena_league
@@ -151,6 +153,7 @@ print("pygame" in sys.modules)
     assert python(script).stdout == "False\n"
 
 
+@pytest.mark.slow
 def test_in_real_time_held_keys_steer_one_player_and_the_game_does_not_wait(monkeypatch):
     game = arena.load_game("football,seconds=1")
 

@@ -10,10 +10,16 @@ from arena_pettingzoo import aec_env, load_player, parallel_env
 from tests import toys
 from tests.support import GAMES
 
+# One turn-based and one simultaneous game are in the quick tier.
+TIERED_GAMES = [
+    game if game in ("connect4", "rps") else pytest.param(game, marks=pytest.mark.slow)
+    for game in GAMES
+]
+
 
 @pytest.mark.filterwarnings("ignore:(Observation|Action mask) numpy array is all zeros")
 @pytest.mark.filterwarnings("ignore:Observation is a single number")
-@pytest.mark.parametrize("game", [*GAMES, toys.relay()], ids=[*GAMES, "relay"])
+@pytest.mark.parametrize("game", [*TIERED_GAMES, pytest.param(toys.relay(), id="relay")])
 def test_pettingzoos_own_tests_pass(game):
     official.api_test(aec_env(game), num_cycles=100)
     official.seed_test(lambda: aec_env(game))
@@ -21,18 +27,18 @@ def test_pettingzoos_own_tests_pass(game):
     official.parallel_seed_test(lambda: parallel_env(game))
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", TIERED_GAMES)
 def test_rendering_follows_the_game_and_a_copy_keeps_the_position(game):
-    env, words = aec_env(game, render_mode="rgb_array"), aec_env(game, render_mode="ansi")
-    for each in (env, words):
+    env, as_text = aec_env(game, render_mode="rgb_array"), aec_env(game, render_mode="ansi")
+    for each in (env, as_text):
         each.reset(seed=3)
-    before = env.render(), words.render()
-    for each in (env, words):
+    before = env.render(), as_text.render()
+    for each in (env, as_text):
         for _ in range(len(each.agents) if load_game(game).spec.simultaneous else 1):
             each.step(np.flatnonzero(each.last()[0]["action_mask"])[1])
     assert before[0].shape[2] == 3
     assert not np.array_equal(env.render(), before[0])
-    assert words.render() != before[1]
+    assert as_text.render() != before[1]
 
     twin, position = copy.deepcopy(env), env.last()
     twin.step(np.flatnonzero(position[0]["action_mask"])[-1])

@@ -19,7 +19,7 @@ CONNECT4 = "pettingzoo:classic/connect_four-v3"
 
 
 def one_game(name, action=1, **options):
-    """The trace of a game in which everyone always plays `action`."""
+    """Return the environment and the trace of a game in which everyone always plays `action`."""
     env = make_env(load_game(f"{ZOO}:{name}", **options), 1)
     env.reset(0, numbers=np.arange(1))
     trace = [record_step(env)]
@@ -47,6 +47,7 @@ def test_rewards_between_turns_count_once():
     assert one_game("Rally", step_limit=4)[0].outcomes.tolist() == [[2, 0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "kind"), [("tictactoe", "aec"), ("rps", "parallel")])
 def test_a_round_trip_changes_no_game(game, kind):
     wrapped = load_game(f"{ZOO}:round_trip", game=game, kind=kind)
@@ -56,8 +57,8 @@ def test_a_round_trip_changes_no_game(game, kind):
     assert there_and_back == native
 
 
-def test_agents_leave_join_and_are_cut_short():
-    env, trace = one_game("Comings")
+def test_agents_leave_join_and_are_truncated():
+    env, trace = one_game("JoinAndLeave")
     acting = ["".join(np.array([*"abc"])[traced.acting[0]]) for traced in trace]
     assert acting == ["ab", "ab", "a", "ac", "ac", ""]
     assert [np.argwhere([m.terminated[0] for m in trace]).tolist(), env.truncated.tolist()] == [
@@ -66,18 +67,18 @@ def test_agents_leave_join_and_are_cut_short():
     ]
     assert (env.outcomes.tolist(), env.final_observations[0, 0]) == ([[5, 2, 2]], 5)
     with pytest.raises(ArenaError, match="Agent 'ghost' takes part"):
-        one_game("Comings", joiner="ghost")
+        one_game("JoinAndLeave", joiner="ghost")
 
 
 def test_truncation_bootstraps_and_the_dead_are_not_recorded():
-    game = load_game(f"{ZOO}:Comings")
+    game = load_game(f"{ZOO}:JoinAndLeave")
     learner = PPO(num_envs=1).learner(game, 0)
     rollout = LiveContext(game, "me", learner, {}, {("me",) * 3: 1}, steps=5, seed=0).collect(5)
     assert (rollout.row[1:, 0] >= 0).sum(axis=0).tolist() == [5, 2, 2]
     assert (rollout.final_values[:, 0] != 0).sum(axis=0).tolist() == [1, 0, 1]
 
 
-def test_masks_in_either_place_or_nowhere():
+def test_masks_are_read_from_the_observation_or_the_info():
     masks = [
         one_game(f"Masked,where={w}", 0)[1][0].masks[0, 0].tolist()
         for w in ("observation", "info", "no")
@@ -130,6 +131,7 @@ def test_games_do_not_depend_on_batch_or_workers_and_survive_a_save(capfd):
         assert not first_difference([record_step(env)], [record_step(twin)], 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "workers", "message"),
     [
@@ -146,8 +148,8 @@ def test_a_failing_environment_gives_a_clear_error(fault, workers, message):
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        (f"{ZOO}:Odd,part=observation", "Agent 'a' observes a Text space"),
-        (f"{ZOO}:Odd,part=action", "Agent 'a' acts in a Text space"),
+        (f"{ZOO}:TextSpace,part=observation", "Agent 'a' observes a Text space"),
+        (f"{ZOO}:TextSpace,part=action", "Agent 'a' acts in a Text space"),
         (f"{ZOO}:Raly", "Did you mean 'Rally'?"),
         (f"{ZOO}:Rally,size=3", "unexpected keyword argument 'size'"),
         (f"{ZOO}:Rally,teams=a b c", "`teams` is each, one"),
@@ -181,9 +183,20 @@ def test_openspiel_games_match_the_compiled_ones():
     assert bettor.players[0].mean_return == 1
     spec = load_game("openspiel:goofspiel,num_cards=4,players=3").spec
     assert (len(spec.seats), spec.simultaneous, spec.chance) == (3, True, True)
-    assert arena.match("openspiel:goofspiel,num_cards=4", ["random", "random"], games=9).games == 9
 
 
+def test_each_seat_of_a_simultaneous_openspiel_game_plays_its_own_action():
+    class HighestCard(arena.Policy):
+        def act(self, request):
+            return arena.Decision(action=(request.mask * np.arange(4)).argmax(axis=1))
+
+    # The prizes are 4, 3, 2 and 1, so bidding from the top wins 7 points to 3 in either seat.
+    game = "openspiel:goofspiel,num_cards=4,points_order=descending,returns_type=total_points"
+    high, low = arena.match(game, [HighestCard(), toys.FirstLegal()], games=9, opening=0).players
+    assert (high.wins, high.mean_return, low.mean_return) == (9, 7, 3)
+
+
+@pytest.mark.slow
 def test_works_wherever_a_game_does(cli):
     game = "pettingzoo:classic/tictactoe-v3"
     short = ["--set", "members.main.steps=1024", "--set", "method=self_play"]
@@ -219,7 +232,7 @@ def test_works_wherever_a_game_does(cli):
     assert moves == [each.action for each in found]
 
 
-def learnt_return(needs, rounds=2, **agent):
+def learnt_return(needs, seed, rounds=2, **agent):
     settings = {
         f"agent.{key}": value
         for key, value in ({"width": 32, "learning_rate": 3e-3} | agent).items()
@@ -227,6 +240,7 @@ def learnt_return(needs, rounds=2, **agent):
     table = arena_league.run(
         f"{ZOO}:Task,needs={needs},workers=0",
         rounds=rounds,
+        seed=seed,
         settings=settings | {"schedule_rounds": rounds, "threads": 1, "evaluation.games": 200},
     )
     assert {member.elo for member in table.members} == {None}
@@ -234,10 +248,20 @@ def learnt_return(needs, rounds=2, **agent):
     return max(member.mean_return for member in table.members if member.round)
 
 
-@pytest.mark.parametrize("needs", ["aim", "hands", "eyes"])
-def test_ppo_learns_continuous_and_multi_discrete_actions_and_from_images(needs):
-    assert learnt_return(needs) > 0.9
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(seed, marks=pytest.mark.learning if seed else pytest.mark.slow)
+        for seed in range(4)
+    ],
+)
+@pytest.mark.parametrize("needs", ["continuous", "multi_discrete", "image"])
+def test_ppo_learns_continuous_and_multi_discrete_actions_and_from_images(needs, seed):
+    assert learnt_return(needs, seed) > 0.9
 
 
-def test_only_a_recurrent_network_remembers():
-    assert learnt_return("memory", 3) < 0.45 < 0.9 < learnt_return("memory", 3, recurrent=True)
+@pytest.mark.learning
+@pytest.mark.parametrize("seed", range(3))
+def test_only_a_recurrent_network_remembers(seed):
+    assert learnt_return("memory", seed, rounds=3) < 0.45
+    assert learnt_return("memory", seed, rounds=3, recurrent=True) > 0.9

@@ -1,4 +1,4 @@
-"""Running the real command, and timing things."""
+"""Helpers that run the real command and time things."""
 
 import json
 import os
@@ -10,7 +10,7 @@ ARENA = [sys.executable, "-m", "arena"]
 
 
 def arena_json(*arguments):
-    """What a command prints under --json."""
+    """Return what a command prints under --json."""
     command = [*ARENA, *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
@@ -19,7 +19,7 @@ def arena_json(*arguments):
 
 
 def with_peak_memory(*arguments):
-    """A command's JSON, its seconds, and its largest resident size in GB (Linux)."""
+    """Return a command's JSON, its seconds, and its largest resident size in GB (Linux)."""
     began, command = time.perf_counter(), [*ARENA, *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         printed = json.load(process.stdout)
@@ -28,7 +28,7 @@ def with_peak_memory(*arguments):
 
 
 def rate_of(work, seconds):
-    """How much a second `work` gets done, after a call to warm up. It returns its amount."""
+    """Return the rate a second of `work`, which returns its amount, after one call to warm up."""
     work()
     done, began = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - began) < seconds:

@@ -12,7 +12,7 @@ BOTS = "tit_for_tat", "grim", "pavlov", "always_cooperate", "always_defect"
 
 
 def row(own, partner):
-    """Against its partner in training, and then against each bot."""
+    """Return a player's mean returns against its training partner, and then against each bot."""
     reports = [arena.match("ipd", [own, other], games=200, opening=0) for other in (partner, *BOTS)]
     return [report.players[0].mean_return / ROUNDS for report in reports]
 

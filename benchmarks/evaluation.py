@@ -27,7 +27,7 @@ LAYOUTS = {
 
 
 def exploitability(name):
-    """Arena's time includes its network. OpenSpiel's C++ is handed a finished table."""
+    """Print the times. Arena's includes its network; OpenSpiel's C++ is handed a finished table."""
     game = arena.load_game(name)
     policy, form = PPO().player(PPO().learner(game, 0).weights())(game), sequence_form(game)
     table = as_openspiel_policy(game, policy)

@@ -13,7 +13,7 @@ import arena_scenarios
 
 
 def scenarios(folder, threads):
-    """The shipped league, and the same two mains with no exploiters, who meet only each other."""
+    """Write the shipped league, and one of the same two mains who meet only each other."""
     league = tomllib.loads(Path(arena_scenarios.__file__).with_name("fighter.toml").read_text())
     league["threads"] = threads
     mains = {name: plan for name, plan in league["members"].items() if plan["kind"] == "main"}
@@ -26,8 +26,8 @@ def scenarios(folder, threads):
 
 
 def best_response(folder, league, target, minutes, seed):
-    """The score of new learners, with the league's settings, after training against the target."""
-    hunters = {
+    """Train new learners against the target, with the league's settings, and return their score."""
+    responders = {
         role: {
             "kind": "main",
             "roles": [role],
@@ -37,7 +37,7 @@ def best_response(folder, league, target, minutes, seed):
         }
         for role in ("brawler", "ranger")
     }
-    members = hunters | {"target": {"kind": "anchor", "player": target}}
+    members = responders | {"target": {"kind": "anchor", "player": target}}
     Path(folder, "response.toml").write_text(tomli_w.dumps(league | {"members": members}))
     run = f"{target}-response"
     arena_league.run(Path(folder, "response.toml"), out=run, minutes=minutes, seed=100 + seed)

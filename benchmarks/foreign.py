@@ -51,7 +51,7 @@ def overhead(kind, name, play):
 
 
 def learning(scenario, minutes):
-    """The mean return of the best in each team, against random play in the others."""
+    """Print the mean return of the best in each team, against random play in the others."""
     with TemporaryDirectory() as folder:
         table = arena_league.run(scenario, out=folder, minutes=minutes)
         game = arena.load_game(table.game)

@@ -26,7 +26,7 @@ LEAGUE = {
 
 
 def simulation(game):
-    """One line for each batch size."""
+    """Print the steps a second on each device, in one line for each batch size."""
     for batch in BATCHES:
         if batch * slot_dtype(load_game(game)).itemsize > MAX_BYTES:
             return

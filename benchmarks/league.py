@@ -9,7 +9,7 @@ from benchmarks.common import ARENA, arena_json, with_peak_memory
 
 
 def seconds_until(text, *arguments):
-    """From launching a command until it prints this."""
+    """Return the seconds from launching a command until it prints this text."""
     began, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([*ARENA, *arguments], text=True, **pipes) as process:
         next(line for line in process.stdout if text in line)

@@ -18,13 +18,13 @@ PGX_STEPS_PER_CALL = 64
 
 
 def openspiel_mcts(simulations, seed):
-    """OpenSpiel's C++ MCTS for Connect Four, with its solver on and its example's settings."""
+    """Return Connect Four and OpenSpiel's C++ MCTS, with its solver and its example's settings."""
     game, evaluator = pyspiel.load_game("connect_four"), pyspiel.RandomRolloutEvaluator(1, seed)
     return game, pyspiel.MCTSBot(game, evaluator, 2.0, simulations, 1000, True, seed, False)
 
 
 def openspiel_mcts_move(line, simulations, seed):
-    """Its move after a line of Connect Four moves."""
+    """Return that search's move after a line of Connect Four moves."""
     game, bot = openspiel_mcts(simulations, seed)
     state = game.new_initial_state()
     for move in line:
@@ -33,9 +33,9 @@ def openspiel_mcts_move(line, simulations, seed):
 
 
 def openspiel(game, seconds):
-    """Random legal steps a second, with observation, mask and auto-reset.
+    """Return OpenSpiel's random legal steps a second, with observation, mask and auto-reset.
 
-    From a Python loop on one core, as its users drive it. Chance nodes are not steps.
+    It is driven from a Python loop on one core, as its users drive it. Chance nodes are not steps.
     """
     loaded = pyspiel.load_game(OPENSPIEL[game])
     state, steps, start = loaded.new_initial_state(), 0, time.perf_counter()
@@ -51,7 +51,7 @@ def openspiel(game, seconds):
 
 
 def pgx(game, batch, steps_per_call=PGX_STEPS_PER_CALL):
-    """A function from seconds to the same rate: jitted, on every core, and many steps a call."""
+    """Return a function that measures that rate for pgx: jitted, all cores, many steps a call."""
     import jax
     import jax.numpy as jnp
     import pgx
@@ -86,7 +86,7 @@ def pgx(game, batch, steps_per_call=PGX_STEPS_PER_CALL):
 
 
 def as_openspiel_policy(game, policy):
-    """A poker policy as OpenSpiel's table, by setting up each of its states in Arena."""
+    """Return a poker policy as OpenSpiel's table, by setting up each of its states in Arena."""
     from open_spiel.python.policy import TabularPolicy
 
     table = TabularPolicy(pyspiel.load_game(f"{game.spec.name}_poker"))
@@ -104,6 +104,6 @@ def as_openspiel_policy(game, policy):
         dealt = env.fork([0], env.keys)  # works the observations out anew
         decision = ask(policy, dealt, *np.nonzero(dealt.acting))
         certain = np.arange(game.spec.actions.count) == decision.action[0]
-        odds = np.array(certain if policy.deterministic else decision.probabilities[0], float)
-        table.action_probability_array[row] = odds / odds.sum()
+        probs = np.array(certain if policy.deterministic else decision.probabilities[0], float)
+        table.action_probability_array[row] = probs / probs.sum()
     return table

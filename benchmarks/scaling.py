@@ -31,16 +31,16 @@ LEAGUES = {
 
 
 @contextmanager
-def weighing():
-    """The bytes that go to workers and come back, by kind of job."""
+def measuring_sizes():
+    """Record the bytes that go to workers and come back, by kind of job."""
     sizes, ask = defaultdict(list), Process.ask
 
-    def weighed(process, order):
-        reply = ask(process, order)
-        sizes[type(order.job).__name__].append(len(pickle.dumps((order, reply))))
+    def measured(process, request):
+        reply = ask(process, request)
+        sizes[type(request.job).__name__].append(len(pickle.dumps((request, reply))))
         return reply
 
-    Process.ask = weighed
+    Process.ask = measured
     try:
         yield sizes
     finally:
@@ -48,8 +48,8 @@ def weighing():
 
 
 def measure(scenario, settings, workers):
-    """Seconds a round, and the driver's own processor seconds a round, once it is warm."""
-    marks = []
+    """Return the seconds a round, and the driver's own processor seconds a round, once warm."""
+    times = []
     with tempfile.TemporaryDirectory() as folder:
         arena_league.run(
             scenario,
@@ -57,9 +57,9 @@ def measure(scenario, settings, workers):
             rounds=ROUNDS,
             settings=settings | {"threads": 1},
             workers=workers,
-            on_round=lambda _: marks.append((time.perf_counter(), time.process_time())),
+            on_round=lambda _: times.append((time.perf_counter(), time.process_time())),
         )
-    return [(end - start) / (ROUNDS - 1) for start, end in zip(marks[1], marks[-1], strict=True)]
+    return [(end - start) / (ROUNDS - 1) for start, end in zip(times[1], times[-1], strict=True)]
 
 
 if __name__ == "__main__":
@@ -67,7 +67,7 @@ if __name__ == "__main__":
         trials = [(measure(*league, 1), measure(*league, 2)) for _ in range(TRIALS)]
         gains = sorted(one[0] / two[0] for one, two in trials)
         alone, driver = median(one[0] for one, _ in trials), median(two[1] for _, two in trials)
-        with weighing() as sizes:
+        with measuring_sizes() as sizes:
             measure(*league, 2)
         jobs = sum(map(len, sizes.values())) / ROUNDS
         print(f"{title}: {alone:.2f} s a round; on two,", ", ".join(f"{g:.2f}x" for g in gains))

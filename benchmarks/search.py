@@ -35,7 +35,7 @@ def forward_flops(agent):
 
 
 def searching(policy, games, opening):
-    """Work that searches some games, `opening` random steps in, and counts the simulations."""
+    """Return a function that searches games `opening` random steps in, and counts simulations."""
     env = arena.make_env(GAME, games)
     env.reset(0)
     for _ in range(opening):
@@ -81,9 +81,9 @@ def ppo(peak):
     learner = agent.learner(GAME, 0)
 
     def work():
-        spell = LiveContext(GAME, "a", learner, {}, {("a", "a"): 1}, steps=1 << 20, seed=0)
-        learner.train(spell)
-        return spell.steps_taken
+        context = LiveContext(GAME, "a", learner, {}, {("a", "a"): 1}, steps=1 << 20, seed=0)
+        learner.train(context)
+        return context.steps_taken
 
     rate, ceiling = rate_of(work, SECONDS), peak / (4 * forward_flops(agent))
     print(f"PPO self-play: {rate:,.0f} steps/s, {rate / ceiling:.0%} of the ceiling")

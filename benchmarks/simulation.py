@@ -23,14 +23,14 @@ PGX_SIZES = {"go": [(1024, 8)], "chess": [(1024, 2)]}
 
 
 def bench(game, seconds):
-    """Arena's rate, and the seconds that the whole command took."""
+    """Return Arena's rate, and the seconds that the whole command took."""
     began = time.perf_counter()
     printed = arena_json("bench", game, "--seconds", seconds, "--device=cpu")
     return printed["steps_per_second"], time.perf_counter() - began
 
 
 def measure(game):
-    """One line of figures."""
+    """Return one line with a game's rates and start-up times."""
     cold, warm = (bench(game, 0.01)[1] for _ in range(2))
     starts = f"first start {cold:.1f} s, warm {warm:.1f} s"
     if game not in peers.PGX:

@@ -22,7 +22,7 @@ from benchmarks.peers import openspiel_mcts_move
 
 
 def accuracy(player):
-    """The share of positions in which the player's move keeps the best outcome."""
+    """Return the share of positions in which the player's move keeps the best outcome."""
     with Path(__file__).with_name("connect4_solved.csv").open() as file:
         rows = list(csv.DictReader(file))
     lines = [list(map(int, row["moves"].split())) for row in rows]
@@ -33,7 +33,7 @@ def accuracy(player):
 
 
 def score_against_openspiel(player, games):
-    """From the empty board, moving first in half of the games, with OpenSpiel as the referee."""
+    """Return the score from the empty board, moving first in half the games, in OpenSpiel."""
     policy, seeds = arena.load_player("connect4", player), count()
     states = [pyspiel.load_game("connect_four").new_initial_state() for _ in range(games)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
@@ -52,7 +52,7 @@ def score_against_openspiel(player, games):
 
 
 def lost_lines(player):
-    """Of every tic-tac-toe game that any opponent can play against it, how many it loses."""
+    """Return how many the player loses of all the tic-tac-toe games that can arise against it."""
     policy, start = arena.load_player("tictactoe", player), pyspiel.load_game("tic_tac_toe")
     lost = 0
     for seat in (0, 1):
@@ -74,12 +74,12 @@ def connect4(folder, seed, options):
     arena_json(
         "league", "run", "connect4", "--out", folder, "--seed", seed, "--minutes", options.minutes
     )
-    figures = {f"accuracy at {n}": accuracy(f"{folder},simulations={n}") for n in (0, 200, 1000)}
+    metrics = {f"accuracy at {n}": accuracy(f"{folder},simulations={n}") for n in (0, 200, 1000)}
     if options.games:
-        figures["against OpenSpiel"] = score_against_openspiel(
+        metrics["against OpenSpiel"] = score_against_openspiel(
             f"{folder},simulations=200", options.games
         )
-    return figures
+    return metrics
 
 
 def tictactoe(folder, seed, options):

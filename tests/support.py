@@ -34,12 +34,12 @@ def flags(settings):
 
 
 def random_actions(env, generator):
-    """[slots, seats]: a legal action for each acting seat, chosen without Arena's sampler."""
+    """Return [slots, seats]: a legal action for each acting seat, without Arena's sampler."""
     return (generator.random(env.masks.shape) * env.masks).argmax(axis=2)
 
 
 def position(game, moves, copies=1, seed=0):
-    """An environment whose slots have all played these moves."""
+    """Return an environment whose slots have all played these moves."""
     env = make_env(load_game(game), copies)
     env.reset(seed, numbers=np.arange(copies))
     for move in moves:
@@ -48,7 +48,7 @@ def position(game, moves, copies=1, seed=0):
 
 
 def ask(policy, env, seed=0, training=False):
-    """A policy's decision for every acting seat."""
+    """Return a policy's decision for every acting seat."""
     slots, seats = np.nonzero(env.acting)
     keys = child_keys(seed, np.arange(len(slots)))
     request = Request(
@@ -65,6 +65,6 @@ def ask(policy, env, seed=0, training=False):
 
 
 def essence(standings):
-    """What must not depend on breaks in a run."""
+    """Return the parts of a run's standings that must not depend on stops and resumes."""
     table = standings if isinstance(standings, dict) else standings.to_json()
     return {key: table[key] for key in ("rounds", "steps", "best", "members", "seat_advantage")}

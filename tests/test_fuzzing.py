@@ -55,17 +55,17 @@ def nested(atoms):
     )
 
 
-def places(data):
+def locations(data):
     """Each container within plain data, with each of its keys."""
     keys = data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()
-    return [place for key in keys for place in [(data, key), *places(data[key])]]
+    return [location for key in keys for location in [(data, key), *locations(data[key])]]
 
 
 def spoilt(data, sound, values):
     """A copy with one value replaced or left out."""
     body = copy.deepcopy(sound)
     owner, key = data.draw(
-        st.sampled_from(range(len(found := places(body)))).map(found.__getitem__)
+        st.sampled_from(range(len(found := locations(body)))).map(found.__getitem__)
     )
     if data.draw(st.integers(0, 5)):
         owner[key] = data.draw(values)
@@ -79,6 +79,7 @@ def body_of(kind, name):
     return unpack(kind, (STORED / name).read_bytes(), name)
 
 
+@pytest.mark.slow
 @fuzz
 @given(st.data())
 def test_snapshots(data):
@@ -88,6 +89,7 @@ def test_snapshots(data):
         arena.match(GAME, ["spoilt,simulations=0", "random"], games=2, opening=0)
 
 
+@pytest.mark.slow
 @fuzz
 @given(st.data())
 def test_replays(data):
@@ -97,6 +99,7 @@ def test_replays(data):
         assert frames_of_replay(GAME, view_of(GAME), Replay.read(Path("spoilt"))).frames
 
 
+@pytest.mark.slow
 @fuzz
 @given(st.data())
 def test_scenarios(data):
@@ -207,6 +210,7 @@ def test_player_and_game_strings(name, options):
             assert load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

@@ -1,4 +1,4 @@
-"""Running, resuming and reading leagues from Python."""
+"""The functions that run, resume and read a league."""
 
 import itertools
 import os
@@ -42,24 +42,24 @@ def run(
 ) -> Standings:
     """Train a league from a shipped scenario, a TOML file or a game's name.
 
-    `settings` changes keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
+    `settings` overrides keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
     replace its budget. `out` is by default a new folder under `runs`. Jobs run in this
     process, or in that many `workers`, or on the `ray` cluster at an address. Without
     `allow_programs`, a scenario whose anchors start programs is refused.
     """
     began, source = time.perf_counter(), os.fspath(scenario)
-    changes = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    table = apply_settings(find_scenario(source), changes, source)
+    overrides = {**(settings or {}), **({} if seed is None else {"seed": seed})}
+    table = apply_settings(find_scenario(source), overrides, source)
     given = _with_budget(validate(table, source), minutes, rounds)
     _check_programs(given, source, allowed=allow_programs)
     resolved = resolve(given, source)
     folder = RunFolder(_new_folder(source) if out is None else Path(out))
-    spent = time.perf_counter() - began
+    startup_seconds = time.perf_counter() - began
     with (
-        configure_executor(resolved, device, workers, ray) as venue,
+        configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
         folder.create(to_toml(resolved)),
     ):
-        return _play(folder, LeagueState(), venue, spent, on_round)
+        return _play_rounds(folder, LeagueState(), config, startup_seconds, on_round)
 
 
 def resume(
@@ -74,53 +74,66 @@ def resume(
     allow_programs: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
-    """Carry on to the end of the run's budget, for `minutes` more, or to `rounds` in all.
+    """Continue a run to the end of its budget, for `minutes` more, or to `rounds` in all.
 
     `settings` may change `threads`, `gpus`, `retention`, and an agent's sizes and learning rate.
+    The other arguments are those of `run`.
     """
-    began, opened = time.perf_counter(), RunFolder(Path(folder))
-    with opened.reopen():
-        _require_plugins(opened)
-        stored = opened.scenario()
-        scenario, touched = apply_resume_settings(stored, settings or {})
+    began, run_folder = time.perf_counter(), RunFolder(Path(folder))
+    with run_folder.reopen():
+        _require_plugins(run_folder)
+        stored = run_folder.scenario()
+        scenario, changed = apply_resume_settings(stored, settings or {})
         scenario = _with_budget(scenario, minutes, rounds)
-        state = opened.state(scenario)
-        for learner, key in touched if state.learners else ():
-            state.learners[learner].settings.pop(key, None)  # the user overrules evolution
+        state = run_folder.state(scenario)
+        for learner, key in changed if state.learners else ():
+            state.learners[learner].settings.pop(
+                key, None
+            )  # the user's value replaces a mutated one
         if minutes is not None:
             scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
-        _check_programs(scenario, str(opened.scenario_file), allowed=allow_programs)
-        spent = time.perf_counter() - began
-        with configure_executor(scenario, device, workers, ray) as venue:
+        _check_programs(scenario, str(run_folder.scenario_file), allowed=allow_programs)
+        startup_seconds = time.perf_counter() - began
+        with configure_executor(scenario, device=device, workers=workers, ray=ray) as config:
             if scenario != stored:
-                write_atomically(opened.scenario_file, to_toml(scenario).encode())
-            return _play(opened, state, venue, spent, on_round)
+                write_atomically(run_folder.scenario_file, to_toml(scenario).encode())
+            return _play_rounds(run_folder, state, config, startup_seconds, on_round)
 
 
 def standings(folder: Location) -> Standings:
-    """The table of a run, finished or not."""
+    """Return the table of a run after its last whole round. The run may still be training."""
     return RunFolder(Path(folder)).standings()
 
 
-def _play(
+def _play_rounds(
     folder: RunFolder,
     state: LeagueState,
-    venue: ExecutorConfig,
-    spent: float,
+    config: ExecutorConfig,
+    startup_seconds: float,
     on_round: Observer | None,
 ) -> Standings:
-    """`spent` is the seconds that this start has taken so far, aside from starting Ray or a GPU."""
-    began = time.perf_counter() - spent
-    # These are slow, so they wait until the run can be resumed.
+    """Play until the budget is spent, and return the final standings.
+
+    `startup_seconds` is what this start has taken so far, aside from starting Ray or a GPU.
+    """
+    began = time.perf_counter() - startup_seconds
+    # These imports are slow, so they wait until the scenario is on disk and can be resumed.
     from arena_league.rounds.loop import League
     from arena_league.worker import Worker
 
-    scenario, fetch = folder.scenario(), folder.blobs.get  # a first start reads what a later will
+    # The scenario is read back from its file, so that a first start sees what a resume will.
+    scenario, fetch = folder.scenario(), folder.blobs.get
     folder.database.create(_plugins_needed(scenario))
-    worker = Worker(scenario.game, scenario.threads, fetch, venue.own_device)
-    with venue.executor(scenario, worker, fetch) as executor:
+    worker = Worker(scenario.game, scenario.threads, fetch, config.local_device)
+    with config.start(scenario, worker, fetch) as executor:
         league = League(
-            folder, scenario, state, worker, executor, venue.device, time.perf_counter() - began
+            folder=folder,
+            scenario=scenario,
+            state=state,
+            worker=worker,
+            executor=executor,
+            device=config.device,
+            startup_seconds=time.perf_counter() - began,
         )
         for table in league.rounds():
             if on_round:
@@ -129,7 +142,7 @@ def _play(
 
 
 def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
-    """A scenario is data, and may have come from anyone."""
+    """Refuse anchors that start programs unless allowed: a scenario may have come from anyone."""
     for name, plan in scenario.members.items():
         if not allowed and starts_program(split_options(plan.player)[0]):
             raise ArenaError(
@@ -151,7 +164,7 @@ def _new_folder(source: str) -> Path:
 
 
 def _plugins_needed(scenario: Scenario) -> dict[str, str]:
-    """The plugin behind each name that the scenario uses, by `kind:name`."""
+    """Return the plugin behind each name that the scenario uses, by `kind:name`."""
     names = [("environment", split_options(scenario.game)[0])]
     for plan in scenario.members.values():
         if plan.kind == "anchor":
@@ -163,7 +176,7 @@ def _plugins_needed(scenario: Scenario) -> dict[str, str]:
 
 
 def _require_plugins(folder: RunFolder) -> None:
-    for needed, plugin in (folder.database.fact("plugins") or {}).items():
+    for needed, plugin in (folder.database.metadata("plugins") or {}).items():
         kind, _, name = needed.partition(":")
         if not registry().entry(kind, name):
             raise ArenaError(

@@ -1,4 +1,7 @@
-"""The work of a round, as pure jobs: functions of their fields and of files named by hash."""
+"""The jobs of a round and their outputs.
+
+A job is pure: its output depends only on its fields and on files named by hash.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,42 +15,45 @@ from arena.play.results import Result
 from arena_league.state import PolicyRef
 
 Blob: TypeAlias = tuple[str, str]  # "snapshot" or "checkpoint", and a hash
-Fetch: TypeAlias = Callable[[str, str], bytes]  # from those two to the file's contents
+Fetch: TypeAlias = Callable[[str, str], bytes]  # from a blob's kind and hash to its contents
 
 
 @dataclass(frozen=True, kw_only=True)
 class RolloutJob:
-    """A learner, and the games that it is to play. With no steps it plays none."""
+    """The fields that training and collecting share: a learner, and the games that it plays.
 
-    name: str
+    With no `steps` it plays none.
+    """
+
+    name: str  # of the learner
     agent: dict[str, Any]
     first_seed: int  # of its first weights
-    checkpoint: str | None = None
+    checkpoint: str | None = None  # the hash to start from; None for first weights
     opponents: Mapping[str, PolicyRef] = field(default_factory=dict)
     lineups: Mapping[Lineup, float] = field(default_factory=dict)
     steps: int = 0
     seed: int = 0
     progress: tuple[float, float] = (0.0, 0.0)  # of the run, as the round starts and ends
-    seconds: float = math.inf
-    options: Mapping[str, Any] = field(default_factory=dict)  # tunable ones of the game
-    rewards: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by term
+    seconds: float = math.inf  # it stops after this long, even with steps left
+    options: Mapping[str, Any] = field(default_factory=dict)  # tunables of the game
+    rewards: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # weights, by term
 
     def needs(self) -> set[Blob]:
-        """The files that it reads."""
+        """Return the files that the job reads."""
         return _snapshots(self.opponents.values()) | _checkpoints(self.checkpoint)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainJob(RolloutJob):
-    """Train a learner: on games of its own or, if it has collectors, on their `rollouts`."""
+    """Train a learner on its own games or, if it has collectors, on their `rollouts`."""
 
     imitate: tuple[str, str] | None = None  # a folder of replays to start from, and whose moves
-    new_games: bool = False  # drop the checkpoint's unfinished ones
+    new_games: bool = False  # drop the checkpoint's unfinished games
     collectors: int = 0
     rollouts: tuple[bytes, ...] = ()
 
-    def collector(self, number: int, checkpoint: str, games: str | None) -> "CollectJob":
-        """The job of one of its collectors: an even share of its games."""
+    def collector_job(self, number: int, checkpoint: str, games: str | None) -> "CollectJob":
+        """Return the job of one of its collectors, which plays an even share of the steps."""
         return CollectJob(
             name=self.name,
             agent=self.agent,
@@ -66,9 +72,9 @@ class TrainJob(RolloutJob):
 
 @dataclass(frozen=True, kw_only=True)
 class CollectJob(RolloutJob):
-    """Only play, with the weights of a checkpoint that was saved for that."""
+    """Play games for a learner with a checkpoint's weights, without training them."""
 
-    games: str | None = None  # the hash of the file with this collector's unfinished ones
+    games: str | None = None  # the hash of the file with this collector's unfinished games
 
     def needs(self) -> set[Blob]:
         return super().needs() | _checkpoints(self.games)
@@ -84,28 +90,28 @@ class PlayJob:
     seed: int
 
     def needs(self) -> set[Blob]:
-        """The files that it reads."""
+        """Return the files that the job reads."""
         return _snapshots(self.players.values())
 
 
 @dataclass(frozen=True, kw_only=True)
 class RolloutStats:
-    """What came of a spell's games."""
+    """Steps, results and metrics of one training or collecting job."""
 
     steps: int = 0
     results: list[Result] = field(default_factory=list)
-    figures: Mapping[str, float] = field(default_factory=dict)
-    playing: frozenset[str] = frozenset()  # who sits in the games that are unfinished
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    still_playing: frozenset[str] = frozenset()  # who sits in the games that are unfinished
 
     @staticmethod
-    def together(parts: Sequence["RolloutStats"]) -> "RolloutStats":
-        """A figure is the mean over the parts that have it."""
-        keys = dict.fromkeys(key for part in parts for key in part.figures)
+    def merge(parts: Sequence["RolloutStats"]) -> "RolloutStats":
+        """Return the parts' totals. Each metric is the mean over the parts that have it."""
+        keys = dict.fromkeys(key for part in parts for key in part.metrics)
         return RolloutStats(
             steps=sum(part.steps for part in parts),
             results=[result for part in parts for result in part.results],
-            figures={k: fmean(p.figures[k] for p in parts if k in p.figures) for k in keys},
-            playing=frozenset().union(*(part.playing for part in parts)),
+            metrics={k: fmean(p.metrics[k] for p in parts if k in p.metrics) for k in keys},
+            still_playing=frozenset().union(*(part.still_playing for part in parts)),
         )
 
 
@@ -117,7 +123,7 @@ class TrainOutput:
     snapshot: bytes
     actor: bytes | None  # the checkpoint for collectors, if it has any
     options: dict[str, Any]  # that the league plays the snapshot with
-    played: RolloutStats
+    stats: RolloutStats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,8 +131,8 @@ class CollectOutput:
     """The output of a `CollectJob`."""
 
     rollouts: tuple[bytes, ...]
-    games: bytes
-    played: RolloutStats
+    games: bytes  # its unfinished games
+    stats: RolloutStats
 
 
 Job: TypeAlias = TrainJob | CollectJob | PlayJob

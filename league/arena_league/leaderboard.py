@@ -1,4 +1,4 @@
-"""Tables of rated players. A run's standings are such a table, as its last round left it."""
+"""Tables of rated players, as the commands return them. A run's standings are one such table."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,57 +9,107 @@ from arena.formats.reports import Report
 
 @dataclass(frozen=True, kw_only=True)
 class Standing(Report):
-    """One player or, where roles differ, one player in one role."""
+    """One row of a table: a player or, where roles differ, a player in one role.
+
+    Attributes:
+        name: The player's name.
+        kind: Its kind as a member of a league, or "player" elsewhere.
+        role: The role that is rated, or None if the game has only one.
+        elo: Its rating. None if it has not played, or if the league ranks by return.
+        low: The lower end of the rating's 95% interval.
+        high: The upper end of that interval.
+        games: The games that it is rated on.
+        mean_return: The mean return of one of its seats, in a league's evaluation games.
+        welfare: The mean return of all the seats together, in those games.
+        bound: "lower" or "upper" if it has won or lost every game, so that `elo` is only a bound.
+        group: The players that games link it to. Ratings compare only within a group.
+        nash: Its weight in the payoff table's Nash equilibrium. None outside the 64 strongest.
+        nash_score: Its expected points against that equilibrium.
+        alpha_rank: Its weight in the alpha-rank distribution.
+        hash: In a league, the hash of its snapshot, or of a bot's name and options.
+        round: In a league, the round in which it got its weights.
+        parent: In a league, the learner that a snapshot was taken from.
+        retired: Whether its weights are no longer kept.
+        live: Whether it is still learning, and so rated on the last round's games alone.
+    """
 
     name: str
     kind: str = "player"
-    role: str | None = None  # None if the game has only one
-    elo: float | None  # None if it has not played, or if the league goes by returns
-    low: float | None  # the 95% interval
+    role: str | None = None
+    elo: float | None
+    low: float | None
     high: float | None
     games: int
-    mean_return: float | None = None  # of one of its seats, in a league's evaluation games
-    welfare: float | None = None  # the returns of all the seats together, in those games
-    bound: str | None  # "lower" or "upper" if it has won or lost every game
-    group: int  # ratings compare only within one
-    nash: float | None  # its weight in the payoff table's equilibrium; None outside the strongest
-    nash_score: float | None  # its points against that equilibrium
+    mean_return: float | None = None
+    welfare: float | None = None
+    bound: str | None
+    group: int
+    nash: float | None
+    nash_score: float | None
     alpha_rank: float | None
-    hash: str | None = None  # these five are for the members of a league
-    round: int | None = None  # in which it got its weights
-    parent: str | None = None  # the learner that a snapshot was taken from
-    retired: bool = False  # its weights are no longer kept
-    live: bool = False  # still learning, so rated on this round's games alone
+    hash: str | None = None
+    round: int | None = None
+    parent: str | None = None
+    retired: bool = False
+    live: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Leaderboard(Report):
-    """Players, strongest first."""
+    """A table of rated players.
+
+    Attributes:
+        members: A `Standing` for each player, strongest first: its `name`, `kind`, `role`, `elo`,
+            `low`, `high`, `games` and more.
+        seat_advantage: For each team but the last, the Elo that its seats add, against the last
+            team's: dicts of `team`, `elo`, `low` and `high`.
+        warnings: Dicts of `kind` (cycle, sweep, disconnected or skipped), `members` and `message`.
+    """
 
     members: list[Standing]
-    seat_advantage: list[dict[str, Any]]  # team, elo, low and high, against the last team
-    warnings: list[dict[str, Any]]  # kind (cycle, sweep, disconnected or skipped), members, message
+    seat_advantage: list[dict[str, Any]]
+    warnings: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Standings(Leaderboard):
-    """A run. Elo is measured from `random`."""
+    """The table of a run after its last whole round. Elo is measured from `random`.
+
+    Attributes:
+        members: A `Standing` for each player, strongest first: its `name`, `kind`, `role`, `elo`,
+            `low`, `high`, `games` and more.
+        seat_advantage: For each team but the last, the Elo that its seats add, against the last
+            team's: dicts of `team`, `elo`, `low` and `high`.
+        warnings: Dicts of `kind` (cycle, sweep, disconnected or skipped), `members` and `message`.
+        folder: The run's folder.
+        game: The game, with its options.
+        rounds: The rounds played so far.
+        steps: The steps of training games, summed over all learners.
+        seconds: The time used so far, not counting compilation.
+        budget: A dict of `minutes` and `rounds`. Either may be None.
+        best: The best mixture for each role: dicts of `role`, `name` and `weight`.
+        exploitability: That of the best, or None if it is not measured or the game is too large.
+        lineage: The steps of population-based training: dicts of `round`, `learner`, `donor` (None
+            if it only mutated) and the `settings` that it got.
+        stages: The stage of each learner that has a curriculum, from 1 to one past its last.
+        device: The device that the last round trained on.
+    """
 
     folder: Path
     game: str
     rounds: int
-    steps: int  # of training games, by all learners
-    seconds: float  # compilation aside
-    budget: dict[str, Any]  # minutes and rounds; either may be None
-    best: list[dict[str, Any]]  # role, name and weight
-    exploitability: float | None  # of the best, where the game is small enough
-    lineage: list[dict[str, Any]]  # round, learner, donor (or None) and the settings that it got
-    stages: dict[str, int]  # of each learner that has a curriculum: from 1, to one past the last
-    device: str  # that the last round trained on
+    steps: int
+    seconds: float
+    budget: dict[str, Any]
+    best: list[dict[str, Any]]
+    exploitability: float | None
+    lineage: list[dict[str, Any]]
+    stages: dict[str, int]
+    device: str
 
 
 def format_elo(member: Standing) -> str:
-    """After a clean sweep it is marked as a bound, unless it is the one that is fixed at 0."""
+    """Return a rating as text. After a clean sweep it is marked as a bound, unless fixed at 0."""
     if member.elo is None:
         return "unrated"
     mark = {"lower": "> ", "upper": "< "}.get(member.bound or "", "")
@@ -67,7 +117,7 @@ def format_elo(member: Standing) -> str:
 
 
 def format_best(standings: Standings) -> str:
-    """A run's best, in a few words."""
+    """Return the names of a run's best, or a few words on it if it mixes many."""
     names = list(dict.fromkeys(each["name"] for each in standings.best))
     if len(names) > 3:
         return f"a mixture of {len(names)}, led by {names[0]}"

@@ -1,4 +1,4 @@
-"""A run as something to watch: its newest best, against its rivals in turn."""
+"""A run as a playlist for the viewer: its newest best plays its strongest rivals in turn."""
 
 from dataclasses import replace
 from functools import partial
@@ -14,20 +14,20 @@ from arena_league.worker import load_policy
 RIVALS, TABLE_ROWS = 5, 8
 
 
-def programme_of(folder: RunFolder) -> Playlist:
-    """It reads the run anew for each game, so it follows one that is training."""
+def run_playlist(folder: RunFolder) -> Playlist:
+    """Return a run's playlist. It rereads the run for each batch, so it follows live training."""
     name = folder.standings().game
     game = load_game(name)
     return Playlist(
         name=name,
         game=game,
-        contestants=partial(_cast, folder, game),
-        table=partial(_table, folder),
+        contestants=partial(_contestants, folder, game),
+        table=partial(_side_table, folder),
     )
 
 
 def showcase_lineups(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:
-    """The lineups in which the best meets one of the strongest others."""
+    """Return the lineups in which the best meets a rival. `turn` cycles through the rivals."""
     best = {role: [b["name"] for b in standings.best if b["role"] == role] for role in spec.roles}
     leaders = [(best[role] or ["random"])[0] for role in spec.role_of_team]
     if len(spec.roles) > 1 or spec.teams == 1:
@@ -37,14 +37,14 @@ def showcase_lineups(standings: Standings, spec: Spec, turn: int) -> list[Lineup
 
 
 def elo_by_name(standings: Standings) -> dict[str, float]:
-    """Elo by name."""
+    """Return the Elo of each member that has one."""
     return {member.name: member.elo for member in standings.members if member.elo is not None}
 
 
-def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Contestants:
+def _contestants(folder: RunFolder, game: AnyGame, batch: int, tries: int = 3) -> Contestants:
     standings, members = folder.standings(), folder.database.members()
     safe = [m for m in standings.members if not starts_program(members[m.name].player.bot or "")]
-    lineups = showcase_lineups(replace(standings, members=safe), game.spec, wave // 2)
+    lineups = showcase_lineups(replace(standings, members=safe), game.spec, batch // 2)
     try:
         policies = {
             n: load_policy(game, n, members[n].player, folder.blobs.get) for n in set(lineups[0])
@@ -52,11 +52,13 @@ def _cast(folder: RunFolder, game: AnyGame, wave: int, tries: int = 3) -> Contes
     except ArenaError:
         if not tries:
             raise
-        return _cast(folder, game, wave, tries - 1)  # training may have replaced a file meanwhile
+        return _contestants(
+            folder, game, batch, tries - 1
+        )  # training may have replaced a file meanwhile
     return Contestants(policies, elo_by_name(standings), lineups)
 
 
-def _table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:
+def _side_table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:
     standings = folder.standings()
     rows = [
         (

@@ -24,7 +24,7 @@ def register_commands(register: Register) -> None:
 
 @hookimpl
 def resolve_name(kind: str, name: str) -> Any:
-    """`RUN` is that run's best, and `RUN@MEMBER` one of its members."""
+    """Return the player that a name stands for: `RUN` is a run's best, `RUN@MEMBER` a member."""
     run, member = _run_and_member(name) if kind == "opponent" else (None, None)
     return run.snapshot(member) if run else None
 
@@ -33,9 +33,9 @@ def resolve_name(kind: str, name: str) -> Any:
 def _playlist_of(name: str) -> Any:
     if not (run := _run_and_member(name)[0]):
         return None
-    from arena_league.playlist import programme_of
+    from arena_league.playlist import run_playlist
 
-    return programme_of(run)
+    return run_playlist(run)
 
 
 @hookimpl

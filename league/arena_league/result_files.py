@@ -1,4 +1,7 @@
-"""Games as people write them down: two names and a result."""
+"""Ratings for games that were played elsewhere, read from a PGN file or a spreadsheet's table.
+
+Only the two players' names and the result of each game are read.
+"""
 
 import csv
 import os
@@ -19,7 +22,7 @@ from arena import ArenaError
 from arena.errors import suggest
 from arena.formats.files import open_text
 from arena_league.leaderboard import Leaderboard
-from arena_league.rating.leaderboard import leaderboard
+from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.ratings import fit
 from arena_league.rating.results import Comparisons
 
@@ -30,6 +33,7 @@ HALVES = ("1/2", "1\N{FRACTION SLASH}2")
 
 MAX_BYTES = 1 << 33
 
+# PGN.
 CHUNK = 1 << 22  # characters
 MAX_PGN_GAME = 1 << 24
 
@@ -39,11 +43,12 @@ TAG_START = re.compile(rf"^\s*{_OPENS}", re.MULTILINE)
 GAME = re.compile(
     rf"((?:{_OPENS}[^\n]*+\s*+)++)(?:[^\[{{;]++|{_COMMENT}|;[^\n]*+|(?!{_OPENS})\[)*+"
 )
-WANTED = re.compile(r'\[[ \t]*(white|black|result)\s*+"([^\n]*?)"[ \t]*\]', re.IGNORECASE)
-# Nearly every file has them thus, and this is twice as fast.
-USUAL = re.compile(r'\[White "([^"\\?]+)"\]\n\[Black "([^"\\?]+)"\]\n\[Result "([^"]*)"\]')
+WANTED_TAG = re.compile(r'\[[ \t]*(white|black|result)\s*+"([^\n]*?)"[ \t]*\]', re.IGNORECASE)
+# Nearly every file writes its tags like this, and matching them at once is twice as fast.
+STANDARD_TAGS = re.compile(r'\[White "([^"\\?]+)"\]\n\[Black "([^"\\?]+)"\]\n\[Result "([^"]*)"\]')
 TAGS = ("white", "black", "result")
 
+# Tables.
 COLUMNS = (("first", "white"), ("second", "black"), ("result",))
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 100
@@ -51,10 +56,10 @@ BLANK = " \t\xa0\ufeff\x1a"
 
 
 class BadGameError(ArenaError):
-    """What is wrong with one game. The reader adds where it stands."""
+    """A mistake in one game. The reader that catches it adds the file and line."""
 
 
-class Games:
+class GameCounter:
     """Collects games. Names that differ only in letter case or spacing are one player."""
 
     def __init__(self) -> None:
@@ -81,19 +86,25 @@ class Games:
         else:
             self._rows.extend(game)
 
-    def record(self) -> Comparisons:
-        """The games, with equal ones counted together."""
+    def comparisons(self) -> Comparisons:
+        """Return the games, with equal ones counted together."""
         first, second, points = np.frombuffer(self._rows).reshape(-1, 3).T
         values, kinds = np.unique(points, return_inverse=True)
         shape = len(self.names), len(self.names), len(values)
         cells = np.ravel_multi_index((first.astype(int), second.astype(int), kinds), shape)
         cells, counts = np.unique(cells, return_counts=True)
         own, other, kinds = np.unravel_index(cells, shape)
-        seats = np.zeros_like(own), np.ones_like(own)
-        return Comparisons(own, other, values[kinds], counts.astype(float), *seats)
+        return Comparisons(
+            first=own,
+            second=other,
+            points=values[kinds],
+            games=counts.astype(float),
+            first_team=np.zeros_like(own),
+            second_team=np.ones_like(own),
+        )
 
     def find(self, name: str) -> int | None:
-        """A player's index."""
+        """Return a player's index, or None if there is no such player."""
         return self._by_key.get(_key(name))
 
     def _player(self, spelling: str) -> int:
@@ -110,17 +121,17 @@ class Games:
 
 
 def read_result(text: str) -> float:
-    """The first player's points, from `1-0`, `1/2-1/2`, `0,5` and the like."""
+    """Return the first player's points, from `1-0`, `1/2-1/2`, `0,5` and the like."""
     plain = unicodedata.normalize("NFKC", _tidy(text)).lower().replace(" ", "").lstrip("'")
     if plain in WORDS:
         return WORDS[plain]
-    shares = [_share(part) for part in re.split("(?<!e)[-:\u2010-\u2015\u2212]", plain)]
+    shares = [_read_points(part) for part in re.split("(?<!e)[-:\u2010-\u2015\u2212]", plain)]
     if shares[0] in (0, 0.5, 1) and shares[1:] in ([], [1 - shares[0]]):
         return shares[0]
     raise BadGameError(f"'{text:.40}' is not a result. Use 1-0, 0-1 or 1/2-1/2, or 1, 0 or 0.5.")
 
 
-def _share(text: str) -> float:
+def _read_points(text: str) -> float:
     if text in HALVES:
         return 0.5
     return (
@@ -142,18 +153,20 @@ def _key(name: str) -> str:
 
 def rate(file: str | os.PathLike[str], *, anchor: str | None = None) -> Leaderboard:
     """Rate the players of a PGN file or a table. The `anchor`, or else their mean, is at 0."""
-    games, source = Games(), os.fspath(file)
+    games, source = GameCounter(), os.fspath(file)
     with open_text(Path(file), MAX_BYTES) as text:
         read = read_pgn if looks_like_pgn(text.read(1 << 16)) else read_table
         text.seek(0)
         read(text, games, source)
-    if not games.names or not len((record := games.record()).games):
+    if not games.names or not len((comparisons := games.comparisons()).games):
         raise ArenaError(f"{source} holds no finished game.")
-    origin = _in_largest_group(record, len(games.names)) if anchor is None else games.find(anchor)
+    origin = (
+        _in_largest_group(comparisons, len(games.names)) if anchor is None else games.find(anchor)
+    )
     if origin is None:
         raise ArenaError(f"{source} has no player '{anchor}'. {suggest(str(anchor), games.names)}")
-    ratings = fit(games.names, record, anchors=[games.names[origin]])
-    board = leaderboard(ratings.centred() if anchor is None else ratings)
+    ratings = fit(games.names, comparisons, anchors=[games.names[origin]])
+    board = build_leaderboard(ratings.centred() if anchor is None else ratings)
     if games.skipped:
         message = f"Left out as unfinished or anonymous: {games.skipped:,} of the games."
         skipped = {"kind": "skipped", "members": [], "message": message}
@@ -161,34 +174,38 @@ def rate(file: str | os.PathLike[str], *, anchor: str | None = None) -> Leaderbo
     return board
 
 
-def _in_largest_group(record: Comparisons, count: int) -> int:
-    links = sparse.coo_array((record.games, (record.first, record.second)), shape=(count, count))
+def _in_largest_group(comparisons: Comparisons, count: int) -> int:
+    links = sparse.coo_array(
+        (comparisons.games, (comparisons.first, comparisons.second)), shape=(count, count)
+    )
     groups = connected_components(links, directed=False)[1]
     return int(np.argmax(groups == np.bincount(groups).argmax()))
 
 
 def looks_like_pgn(opening: str) -> bool:
-    """Whether a file that starts like this holds PGN tags."""
+    """Return whether a file that starts like this holds PGN tags."""
     return bool(TAG_START.search(opening))
 
 
-def read_pgn(file: TextIO, games: Games, source: str) -> None:
-    """Add every game. Those whose players are unknown (`?`) are skipped."""
-    for lines_before, game in _each_game(file, source):
+def read_pgn(file: TextIO, games: GameCounter, source: str) -> None:
+    """Add every game of a PGN file. Those whose players are unknown (`?`) are skipped."""
+    for lines_before, game in _each_pgn_game(file, source):
         try:
-            if (usual := USUAL.search(game[1])) and game[1].count("[Result ") == 1:
-                games.add(*usual.groups())
+            if (standard := STANDARD_TAGS.search(game[1])) and game[1].count("[Result ") == 1:
+                games.add(*standard.groups())
                 continue
-            found = WANTED.findall(game[1])
+            found = WANTED_TAG.findall(game[1])
             # Games without moves leave nothing between their tags.
             for start in range(0, len(found) or 1, len(TAGS)):
-                _add(games, {tag.lower(): text for tag, text in found[start : start + len(TAGS)]})
+                _add_tags(
+                    games, {tag.lower(): text for tag, text in found[start : start + len(TAGS)]}
+                )
         except BadGameError as error:
             line = lines_before + game.string.count("\n", 0, game.start()) + 1
             raise ArenaError(f"{source}, the game at line {line}: {error}") from error
 
 
-def _add(games: Games, tags: dict[str, str]) -> None:
+def _add_tags(games: GameCounter, tags: dict[str, str]) -> None:
     if len(tags) < len(TAGS):
         missing = next(tag for tag in TAGS if tag not in tags)
         raise BadGameError(f"it has no {missing.title()} tag.")
@@ -201,8 +218,11 @@ def _add(games: Games, tags: dict[str, str]) -> None:
         games.add(white, black, tags["result"])
 
 
-def _each_game(file: TextIO, source: str) -> Iterator[tuple[int, re.Match[str]]]:
-    """A chunk's last game may be cut, so it is read again with the next chunk."""
+def _each_pgn_game(file: TextIO, source: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Yield each game, with the number of lines before its chunk.
+
+    A chunk's last game may be cut short, so it is read again with the next chunk.
+    """
     text, lines = "", 0
     while True:
         more = file.read(CHUNK)
@@ -224,24 +244,24 @@ class Header(NamedTuple):
     line: int  # from 1
     delimiter: str
     cells: list[str]
-    places: list[int]  # of the COLUMNS
+    columns: list[int]  # the index of each of the COLUMNS
 
 
-def read_table(file: TextIO, games: Games, source: str) -> None:
-    """Add every row. Lines above the header, blank rows and other columns are ignored."""
+def read_table(file: TextIO, games: GameCounter, source: str) -> None:
+    """Add every row of a table, ignoring lines above the header, blank rows and other columns."""
     top = list(islice(file, MAX_TITLE_LINES))
     header = _find_header(top, source)
     lines = chain(top[header.line :], file)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
-    (first, second, result), width, done = header.places, len(header.cells), 0
+    (first, second, result), width, done = header.columns, len(header.cells), 0
     try:
         for row in reader:
             try:
                 if len(row) != width:
-                    row = _fit(row, header)
+                    row = _fit_to_header(row, header)
                 games.add(row[first], row[second], row[result])
             except BadGameError:
-                if "".join(row).strip(BLANK) and _words(row) != header.cells:
+                if "".join(row).strip(BLANK) and _normal_cells(row) != header.cells:
                     raise
             done = reader.line_num
     except (BadGameError, csv.Error) as error:
@@ -251,25 +271,25 @@ def read_table(file: TextIO, games: Games, source: str) -> None:
 def _find_header(lines: list[str], source: str) -> Header:
     for number, line in enumerate(lines, start=1):
         for delimiter in DELIMITERS:
-            cells = _words(
+            cells = _normal_cells(
                 next(csv.reader([line[:65536]], delimiter=delimiter, skipinitialspace=True), [])
             )
             found = [[p for p, cell in enumerate(cells) if cell in names] for names in COLUMNS]
             if all(found):
-                if any(len(places) > 1 for places in found):
+                if any(len(columns) > 1 for columns in found):
                     raise ArenaError(
                         f"{source}, line {number}: two columns mean the same. Remove one."
                     )
-                return Header(number, delimiter, cells, [places[0] for places in found])
+                return Header(number, delimiter, cells, [columns[0] for columns in found])
     raise ArenaError(
         f"{source} is neither PGN nor a table of results. A table needs a header with the columns "
         f"first, second and result (or White, Black, Result) in its first {MAX_TITLE_LINES} lines."
     )
 
 
-def _fit(row: list[str], header: Header) -> list[str]:
-    """A row with as many cells as the header."""
-    width, result = len(header.cells), header.places[-1]
+def _fit_to_header(row: list[str], header: Header) -> list[str]:
+    """Return the row with as many cells as the header has."""
+    width, result = len(header.cells), header.columns[-1]
     if header.delimiter == "," and len(row) > width and row[result + 1].strip("0 ") == "5":
         row = [*row[:result], f"{row[result]},{row[result + 1]}", *row[result + 2 :]]  # a bare 0,5
     if "".join(row[width:]).strip(BLANK):
@@ -277,5 +297,5 @@ def _fit(row: list[str], header: Header) -> list[str]:
     return (row + [""] * width)[:width]
 
 
-def _words(cells: list[str]) -> list[str]:
+def _normal_cells(cells: list[str]) -> list[str]:
     return [cell.strip(BLANK).lower() for cell in cells]

@@ -1,4 +1,4 @@
-"""An optional plugin on the event hook: with ARENA_TENSORBOARD=1, runs log to RUN/tensorboard."""
+"""An optional plugin that logs each round to RUN/tensorboard, if ARENA_TENSORBOARD=1."""
 
 import os
 import time
@@ -32,8 +32,8 @@ def on_league_event(event: "arena.LeagueEvent") -> None:
         if member["round"] == event.round and member["kind"] != "anchor":
             learner = member["parent"] or member["name"]
             scalars |= {f"elo/{learner}": member["elo"], f"return/{learner}": member["mean_return"]}
-    for learner, figures in data["figures"].items():
-        scalars |= {f"{name}/{learner}": value for name, value in figures.items()}
+    for learner, metrics in data["metrics"].items():
+        scalars |= {f"{name}/{learner}": value for name, value in metrics.items()}
     for tag, value in scalars.items():
         if value is not None:
             logged.summary.value.add(tag=tag, simple_value=value)

@@ -1,4 +1,4 @@
-"""Runs jobs, in whichever process it finds itself."""
+"""The worker, which runs training, collecting and evaluation jobs in any process."""
 
 import math
 import shlex
@@ -44,7 +44,7 @@ from arena_league.state import PolicyRef
 
 
 def load_policy(game: AnyGame, name: str, player: PolicyRef, fetch: Fetch) -> Policy:
-    """A member as its league plays it."""
+    """Return a member's policy, with the options that its league plays it with."""
     if player.snapshot:
         source = Snapshot.from_bytes(
             fetch("snapshot", player.snapshot), f"Snapshot {player.snapshot}"
@@ -55,104 +55,132 @@ def load_policy(game: AnyGame, name: str, player: PolicyRef, fetch: Fetch) -> Po
 
 
 class Worker:
-    """What it keeps between jobs saves time, and changes no result."""
+    """Runs jobs on one game. It caches policies between jobs, which changes no result."""
 
     def __init__(
         self, game: str, threads: int, fetch: Fetch, device: Device = CPU, cached_policies: int = 32
     ) -> None:
-        """`device` is for training. Evaluation games are too few to fill a GPU."""
-        self.game, self._written, self._device = load_game(game), game, device
+        """Load the game. Only training uses `device`: evaluation games are too few for a GPU."""
+        self.game, self._game_text, self._device = load_game(game), game, device
         self._threads, self._fetch, self._capacity = threads, fetch, cached_policies
         self._policies: OrderedDict[str, Policy] = OrderedDict()
 
     def run(self, job: Job) -> Any:
-        """Any job's output."""
+        """Run a job of any kind, and return its output."""
         if isinstance(job, PlayJob):
             return self.play(job)
         return self.train(job) if isinstance(job, TrainJob) else self.collect(job)
 
     def train(self, job: TrainJob) -> TrainOutput:
-        """Weights that are not all finite are refused, so they never reach the league."""
-        with self._learning(job) as (agent, learner, unfinished):
+        """Train a learner. Weights that are not all finite raise, so they never join the league."""
+        with self._restored_learner(job) as (agent, learner, unfinished):
             if job.collectors and not learner.rollout:
                 raise ArenaError(
                     "its agent cannot have `collectors`: its learner has no `rollout`."
                 )
-            played, figures = RolloutStats(), dict[str, float]()
+            stats, metrics = RolloutStats(), dict[str, float]()
             if job.imitate and not job.checkpoint:
-                shown = read_demonstrations(self.game, Path(job.imitate[0]), job.imitate[1])
-                learner.imitate(shown, job.first_seed)
+                demonstrations = read_demonstrations(
+                    self.game, Path(job.imitate[0]), job.imitate[1]
+                )
+                learner.imitate(demonstrations, job.first_seed)
             if job.rollouts:
-                given = self.game, job.rollouts, job.seed, job.progress, job.seconds
-                figures |= learner.train(CollectedContext(*given, self._device))
+                collected = CollectedContext(
+                    self.game,
+                    job.rollouts,
+                    seed=job.seed,
+                    progress=job.progress,
+                    seconds=job.seconds,
+                    device=self._device,
+                )
+                metrics |= learner.train(collected)
             elif job.steps and not job.collectors:
-                spell = self._spell(job, learner, None if job.new_games else unfinished)
-                figures |= learner.train(spell)
-                played, unfinished = _played(spell)
+                context = self._live_context(job, learner, None if job.new_games else unfinished)
+                metrics |= learner.train(context)
+                stats, unfinished = _stats_and_unfinished(context)
             if not is_finite(weights := learner.weights()):
                 raise ArenaError("its weights became NaN or infinite. Lower its `learning_rate`.")
 
             spec, (name, settings) = self.game.spec, split_table(job.agent)
             parts = [Part(agent=name, settings=settings, weights=weights)]
-            kept = {"learner": learner.save(), "unfinished": unfinished if played.steps else None}
+            checkpoint = {
+                "learner": learner.save(),
+                "unfinished": unfinished if stats.steps else None,
+            }
             actor = {"learner": learner.save_for_play()} if job.collectors else None
-            sound = {key: float(value) for key, value in figures.items() if math.isfinite(value)}
+            finite = {key: float(value) for key, value in metrics.items() if math.isfinite(value)}
             return TrainOutput(
-                checkpoint=pack("checkpoint", kept),
+                checkpoint=pack("checkpoint", checkpoint),
                 snapshot=Snapshot(
                     game=identify(spec), interface=outline(spec), parts=parts
                 ).to_bytes(),
                 actor=pack("checkpoint", actor) if actor else None,
                 options=agent.league_options,
-                played=replace(played, figures=sound | dict(played.figures)),
+                stats=replace(stats, metrics=finite | dict(stats.metrics)),
             )
 
     def collect(self, job: CollectJob) -> CollectOutput:
-        """Play as the learner would while it trains."""
-        with self._learning(job) as (_, learner, _):
-            spell, rollouts = self._spell(job, learner, self._read(job.games).get("unfinished")), []
-            while spell.has_budget():
-                rollouts.append(pack_rollout(spell.collect(learner.rollout)))
-            played, unfinished = _played(spell)
+        """Collect rollouts for a learner, playing as it would while it trains."""
+        with self._restored_learner(job) as (_, learner, _):
+            unfinished = self._read_checkpoint(job.games).get("unfinished")
+            context, rollouts = self._live_context(job, learner, unfinished), []
+            while context.has_budget():
+                rollouts.append(pack_rollout(context.collect(learner.rollout)))
+            stats, unfinished = _stats_and_unfinished(context)
             games = pack("checkpoint", {"unfinished": unfinished})
-            return CollectOutput(rollouts=tuple(rollouts), games=games, played=played)
+            return CollectOutput(rollouts=tuple(rollouts), games=games, stats=stats)
 
-    def play(self, job: PlayJob, films: list[ReplayRecorder] | None = None) -> list[Result]:
-        """If given, `films` gets the record of each wave of games."""
+    def play(self, job: PlayJob, recorders: list[ReplayRecorder] | None = None) -> list[Result]:
+        """Play evaluation games. `recorders`, if given, gets the recording of each batch."""
         policies = {name: self._policy(name, player) for name, player in job.players.items()}
-        series = self.game, policies, job.pairings, job.games, job.seed
+        on_recorded = None if recorders is None else recorders.append
         with using_threads(self._threads):
-            return play_series(*series, on_recorded=None if films is None else films.append)
+            return play_series(
+                self.game,
+                policies,
+                job.pairings,
+                games=job.games,
+                seed=job.seed,
+                on_recorded=on_recorded,
+            )
 
-    def film(self, job: PlayJob, ratings: Mapping[str, float]) -> list[Replay]:
-        """Replays of a job's games."""
-        films: list[ReplayRecorder] = []
-        self.play(job, films)
-        return [films[-1].replay(k, self._written, self.game, ratings) for k in range(job.games)]
+    def record_replays(self, job: PlayJob, ratings: Mapping[str, float]) -> list[Replay]:
+        """Play a job's games, and return their replays."""
+        recorders: list[ReplayRecorder] = []
+        self.play(job, recorders)
+        return [
+            recorders[-1].replay(k, self._game_text, self.game, ratings) for k in range(job.games)
+        ]
 
     def exploitability(self, players: Sequence[PolicyRef], shares: Array) -> float | None:
-        """Of a mixture (shares [seats, players]), or None if the game is too large to be exact."""
-        if self._form is None:
+        """Return the exact exploitability of a mixture, or None if the game is too large.
+
+        `shares` [seats, players] holds each player's weight in each seat.
+        """
+        if self._sequence_form is None:
             return None
         mixture = Mixture(
             self.game.spec, [self._policy("best", player) for player in players], shares
         )
         with using_threads(self._threads):
-            return exploitability_in(self._form, mixture).exploitability
+            return exploitability_in(self._sequence_form, mixture).exploitability
 
     @cached_property
-    def _form(self) -> SequenceForm | None:
+    def _sequence_form(self) -> SequenceForm | None:
         try:
             return sequence_form(self.game)
         except UnsolvableError:
             return None
 
     @contextmanager
-    def _learning(self, job: RolloutJob) -> Iterator[tuple[Agent, Learner, Any]]:
-        """The job's learner, and its unfinished games. Whatever goes wrong is put down to it."""
+    def _restored_learner(self, job: RolloutJob) -> Iterator[tuple[Agent, Learner, Any]]:
+        """Yield a job's agent, learner and unfinished games. Any error names the learner."""
         try:
             agent = build("agent", *split_table(job.agent), Agent)
-            learner, saved = agent.learner(self.game, job.first_seed), self._read(job.checkpoint)
+            learner, saved = (
+                agent.learner(self.game, job.first_seed),
+                self._read_checkpoint(job.checkpoint),
+            )
             if saved:
                 learner.restore(saved["learner"])
             with using_threads(self._threads), naming_memory(_memory_advice(job, agent)):
@@ -160,16 +188,20 @@ class Worker:
         except Exception as error:
             raise ArenaError(f"Training '{job.name}': {explain(error)}") from error
 
-    def _read(self, digest: str | None) -> dict[str, Any]:
+    def _read_checkpoint(self, digest: str | None) -> dict[str, Any]:
         if not digest:
             return {}
         return dict(unpack("checkpoint", self._fetch("checkpoint", digest), f"Checkpoint {digest}"))
 
-    def _spell(self, job: RolloutJob, learner: Learner, unfinished: Any) -> LiveContext:
+    def _live_context(self, job: RolloutJob, learner: Learner, unfinished: Any) -> LiveContext:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
-        game = with_tunables(self.game, self._written, job.options)
+        game = with_tunables(self.game, self._game_text, job.options)
         return LiveContext(
-            *(game, job.name, learner, opponents, job.lineups),
+            game,
+            name=job.name,
+            learner=learner,
+            opponents=opponents,
+            lineups=job.lineups,
             steps=job.steps,
             seed=job.seed,
             progress=job.progress,
@@ -180,6 +212,7 @@ class Worker:
         )
 
     def _policy(self, name: str, player: PolicyRef) -> Policy:
+        """Return a policy, from a cache of those used most recently."""
         key = repr(player)
         if key not in self._policies:
             self._policies[key] = load_policy(self.game, name, player, self._fetch)
@@ -190,15 +223,15 @@ class Worker:
         return policy
 
 
-def _played(spell: LiveContext) -> tuple[RolloutStats, dict[str, Any]]:
-    unfinished = spell.unfinished()
-    played = RolloutStats(
-        steps=spell.steps_taken,
-        results=merged_by_ranking(spell.results()),
-        figures={f"reward {term}": mean for term, mean in spell.term_means().items()},
-        playing=frozenset().union(*unfinished["games"]["lineups"]),
+def _stats_and_unfinished(context: LiveContext) -> tuple[RolloutStats, dict[str, Any]]:
+    unfinished = context.unfinished()
+    stats = RolloutStats(
+        steps=context.steps_taken,
+        results=merged_by_ranking(context.results()),
+        metrics={f"reward {term}": mean for term, mean in context.term_means().items()},
+        still_playing=frozenset().union(*unfinished["games"]["lineups"]),
     )
-    return played, unfinished
+    return stats, unfinished
 
 
 def _memory_advice(job: RolloutJob, agent: Agent) -> str:

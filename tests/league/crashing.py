@@ -36,7 +36,7 @@ def die_at_write(number):
         return write
 
     os.fsync, os.replace, os.unlink = map(counted, (os.fsync, os.replace, os.unlink))
-    database._columns = counted(database._columns)  # within a transaction
+    database._result_columns = counted(database._result_columns)  # within a transaction
 
 
 def rounds_of(folder):

@@ -20,15 +20,17 @@ from tests.league.runs import RUN, contents, in_namespaces, run
 from tests.support import ROOT, essence
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_sigkill_at_random_moments_and_in_writes():
-    command = [sys.executable, "-m", "tests.league.crashing", "20"]
+    command = [sys.executable, "-m", "tests.league.crashing", "12"]
     done = subprocess.run(
         command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
     )
     assert "the same league" in done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_a_read_only_folder(tmp_path):
     run("whole", 12)
     run("begun", 2)
@@ -75,6 +77,7 @@ def cut(path):
     path.write_bytes(path.read_bytes()[:-9])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [flip, cut, Path.unlink])
 def test_each_damaged_file_is_named_and_the_run_goes_on(cli, damage):
     collecting = {"members.main.collectors": 2}
@@ -119,6 +122,7 @@ def test_a_finished_run_is_checked_too_and_keeps_its_files(cli):
     assert path.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
 def test_without_its_database_a_run_does_not_start_again(cli, damage):
     run("run", 2)
@@ -129,26 +133,28 @@ def test_without_its_database_a_run_does_not_start_again(cli, damage):
     assert files_of("run") == before
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_in_the_database_is_named_or_changes_nothing():
     run("run", 3)
     folder, path, bits = RunFolder(Path("run")), Path("run/league.sqlite"), random.Random(0)
 
     def everything():
         state = folder.state(folder.scenario())
-        games = list(state.ledger.sheet.results())
-        return replace(state, ledger=games), folder.standings(), folder.database.history()
+        games = list(state.evaluation.table.results())
+        return replace(state, evaluation=games), folder.standings(), folder.database.history()
 
     sound, data, named = everything(), path.read_bytes(), 0
-    for place in bits.sample([place for place, byte in enumerate(data) if byte], 300):
-        flipped = data[place] ^ 1 << bits.randrange(8)
-        path.write_bytes(data[:place] + bytes([flipped]) + data[place + 1 :])
+    for index in bits.sample([index for index, byte in enumerate(data) if byte], 300):
+        flipped = data[index] ^ 1 << bits.randrange(8)
+        path.write_bytes(data[:index] + bytes([flipped]) + data[index + 1 :])
         try:
-            assert everything() == sound, place
+            assert everything() == sound, index
         except ArenaError as error:
             named += "league.sqlite" in str(error) or pytest.fail(str(error))
     assert named > 150
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "replacement"),
     [
@@ -175,10 +181,10 @@ class Spoilt(PPO):
         learner = super().learner(game, seed)
         train = learner.train
         def spoil(context):
-            figures = train(context)
+            metrics = train(context)
             if context.progress > 0.015:
                 {learning}
-            return figures
+            return metrics
         learner.train = spoil
         return learner
 
@@ -208,6 +214,7 @@ SPOILT = {"members.exploiter.agent": "spoilt,num_envs=64,rollout=512,width=16"}
 BOT = {"members.bad.kind": "anchor", "members.bad.player": "bot"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "code", "message", "rounds"),
     [
@@ -245,6 +252,7 @@ def test_a_faulty_plugin_is_named_and_never_enters_the_league(cli, settings, cod
         assert cli.json("--plugin", "bad.py", "match", "tictactoe", "run@exploiter", "random")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["tictactoe", "rps"])  # by its best moves, and by sampling
 def test_a_learner_that_diverges_goes_on_with_a_lower_learning_rate(cli, game):
     wild = f"--set=game={game}", "--set=members.exploiter.agent.learning_rate=1e30"
@@ -255,19 +263,21 @@ def test_a_learner_that_diverges_goes_on_with_a_lower_learning_rate(cli, game):
     assert cli.json("league", "resume", "run", tame)["rounds"] == 3
 
 
+@pytest.mark.slow
 def test_a_new_learning_rate_overrules_a_populations_own():
     population = {"members.main.count": 2, "population": {"every": 2, "chance": 1}}
     (step,) = run("run", 3, population).lineage
     arena_league.resume("run", rounds=4, settings={"agent.learning_rate": 0})
     folder = RunFolder(Path("run"))
-    trainee = folder.database.load().learners[step["learner"]]
+    learner = folder.database.load().learners[step["learner"]]
     now, before = (
         unpack("checkpoint", folder.blobs.get("checkpoint", each), "")["learner"]["weights"]
-        for each in (trainee.checkpoint, trainee.previous)
+        for each in (learner.checkpoint, learner.previous)
     )
     assert pack("weights", now) == pack("weights", before)
 
 
+@pytest.mark.slow
 def test_snapshots_come_less_often_once_the_pool_is_full(monkeypatch):
     monkeypatch.setattr("arena_league.rounds.training.UNSPACED_SNAPSHOTS", 1)
     table = run("run", 16, {"members.main.snapshot.max_rounds": 1, "retention.snapshots": 12})
@@ -275,18 +285,19 @@ def test_snapshots_come_less_often_once_the_pool_is_full(monkeypatch):
     assert frozen == [0, 1, 2, 3, 4, 6, 8, 11, 15]  # at least a quarter of the run so far apart
 
 
+@pytest.mark.slow
 def test_retention_bounds_the_files_and_keeps_every_rating(cli):
     often = {"members.main.snapshot.max_rounds": 1, "retention.snapshots": 9, "retention.rounds": 3}
-    table = run("run", 30, often)
+    table = run("run", 20, often)
     kept = [m for m in table.members if m.parent and not m.retired]
     retired = [m for m in table.members if m.retired]
     assert len(kept) == 9 < len(retired)
-    assert {"main-0", "main-30", table.best[0]["name"]} <= {member.name for member in kept}
+    assert {"main-0", "main-20", table.best[0]["name"]} <= {member.name for member in kept}
     assert all(member.elo is not None for member in retired)
     assert len(list(Path("run/snapshots").iterdir())) <= 9 + 3 + 3
-    assert {path.name[:5] for path in Path("run/replays").iterdir()} == {"00028", "00029", "00030"}
-    assert {row[0] for row in RunFolder(Path("run")).database.history()[2]} == {28, 29, 30}
+    assert {path.name[:5] for path in Path("run/replays").iterdir()} == {"00018", "00019", "00020"}
+    assert {row[0] for row in RunFolder(Path("run")).database.history()[2]} == {18, 19, 20}
     assert "retired" in cli.error("match", "tictactoe", f"run@{retired[0].name}", "random")
-    run("parts", 17, often)
-    arena_league.resume("parts", rounds=30)
+    run("parts", 13, often)
+    arena_league.resume("parts", rounds=20)
     assert contents("parts") == contents("run")

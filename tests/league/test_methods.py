@@ -38,6 +38,7 @@ def opponents(learner, round_):
     return {name for (lineup,) in rows for name in json.loads(lineup)} - {learner}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "learner", "met"),
     [
@@ -59,6 +60,7 @@ def test_each_method_meets_whom_it_should_and_tracks_its_best(method, learner, m
     assert sum(each["weight"] for each in table.best) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_the_average_is_a_mixture_that_can_anchor_another_run():
     assert [each["weight"] for each in run("fictitious", 3).best] == [1 / 3] * 3
     anchored = run("self_play", 1, "other", **{"members.old": {"kind": "anchor", "player": "run"}})
@@ -67,6 +69,7 @@ def test_the_average_is_a_mixture_that_can_anchor_another_run():
     assert copy == original
 
 
+@pytest.mark.slow
 def test_weak_mains_copy_strong_ones_and_the_lineage_survives_a_resume():
     more = {
         "population": {"every": 2, "gap": 0, "chance": 1, "mutate": ["learning_rate", "entropy"]}
@@ -90,6 +93,7 @@ def test_weak_mains_copy_strong_ones_and_the_lineage_survives_a_resume():
     assert [step["round"] for step in whole.lineage] == [3, 3, 5, 5]
 
 
+@pytest.mark.slow
 def test_a_copy_takes_the_donors_weights():
     registry().add_file(TOYS)
     frozen = {"agent": AGENT | {"learning_rate": 0.0}, "population": {"every": 1, "gap": 0}}
@@ -130,6 +134,7 @@ def test_each_role_has_its_own_population_ratings_and_best(matchmaker):
 KINDS = ("main", "main_exploiter", "league_exploiter")
 
 
+@pytest.mark.slow
 def test_several_teams_of_one_role_get_a_default_league():
     registry().add_file(TOYS)
     game = "pettingzoo:mpe/simple_tag-v4,max_cycles=2,workers=0"

@@ -104,7 +104,7 @@ def test_unfinished_games_are_counted_out_loud(cli):
     ],
     ids=range(13),
 )
-def test_a_mistake_is_placed(cli, text, message):
+def test_a_mistake_is_located(cli, text, message):
     Path("bad").write_text(text)
     assert message in cli.error("rate", "bad")
 

@@ -16,7 +16,7 @@ from arena_league.rating.results import (
     EvaluationResults,
     Rankings,
     ResultTable,
-    compare,
+    to_comparisons,
 )
 from tests import toys
 
@@ -55,6 +55,7 @@ def test_matches_choix():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw_rate", [0.0, 0.6])
 def test_intervals_cover_the_truth_95_times_in_100(draw_rate):
     generator, names = np.random.default_rng(1), "abcde"
@@ -103,7 +104,7 @@ def test_degenerate_records_stay_finite(record, sign, bound):
     assert ratings.estimate("c") is None
 
 
-def test_the_schedule_is_respected_and_strangers_are_kept_apart():
+def test_the_schedule_is_respected_and_unlinked_players_are_kept_apart():
     games = series("a", "b", 7500, 0, 2500) + series("b", "c", 7500, 0, 2500)
     ratings = rate("abcde", games + series("d", "e", 6, 0, 4), anchors="c")
     assert elos(ratings)[:3] == pytest.approx([382, 191, 0], abs=0.6)
@@ -121,7 +122,7 @@ def result(lineup, scores, games=1, distinct=None):
 
 
 def compared(results, spec, by):
-    record = compare(ResultTable.of(results, "ab"), spec, by)
+    record = to_comparisons(ResultTable.of(results, "ab"), spec, by)
     return [
         ("ab"[first], "ab"[second], *rest) for first, second, *rest in zip(*record, strict=True)
     ]
@@ -135,27 +136,28 @@ def test_comparisons_by_result_by_margin_and_among_three():
     assert three == [("a", "b", 1, 0.5, 0, 1), ("b", "a", 0.5, 0.5, 1, 2)]
 
 
-def test_the_ledger_adds_fresh_games_and_replaces_repeatable_ones():
-    ledger = EvaluationResults()
+def test_evaluation_results_add_fresh_games_and_replace_repeatable_ones():
+    evaluation = EvaluationResults()
     for scores in ((1, -1), (0, 0), (0, 0)):
-        ledger.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
-    held = [(r.lineup[1], r.samples) for r in ledger.sheet.results()]
+        evaluation.add([result(("a", "b"), scores, 5), result(("a", "c"), scores, 5, distinct=3)])
+    held = [(r.lineup[1], r.samples) for r in evaluation.table.results()]
     assert held == [("b", 5), ("b", 10), ("c", 3)]
-    assert ledger.exhausted_pairs(load_game("kuhn").spec, "abc") == {("a", "c")}
-    assert ledger.exhausted_pairs(load_game("kuhn").spec, "ab") == set()
-    ledger.changed.clear()
-    ledger.forget("b")
-    assert [r.lineup for r in ledger.sheet.results()] == [("a", "c")]
-    assert (ledger.changed, list(ledger.changes())) == ({("a", "b")}, [])
+    assert evaluation.exhausted_pairs(load_game("kuhn").spec, "abc") == {("a", "c")}
+    assert evaluation.exhausted_pairs(load_game("kuhn").spec, "ab") == set()
+    evaluation.changed.clear()
+    evaluation.forget("b")
+    assert [r.lineup for r in evaluation.table.results()] == [("a", "c")]
+    assert (evaluation.changed, list(evaluation.changed_results())) == ({("a", "b")}, [])
 
 
 def test_a_mean_return_is_that_of_one_seat():
-    ledger = EvaluationResults(
+    evaluation = EvaluationResults(
         [result(("a", "b", "a"), (2, 8, 4), games=2), result(("b", "b", "b"), (3, 3, 6))]
     )
-    assert ledger.mean_returns() == {"a": (1.5, 7, 2), "b": pytest.approx((4, 26 / 3, 3))}
+    assert evaluation.mean_returns() == {"a": (1.5, 7, 2), "b": pytest.approx((4, 26 / 3, 3))}
 
 
+@pytest.mark.slow
 def test_a_large_sparse_league_is_rated_as_dense_algebra_would(monkeypatch):
     generator, names, games = np.random.default_rng(0), [str(n) for n in range(600)], []
     for own in range(1, 600):
@@ -172,24 +174,26 @@ def test_a_large_sparse_league_is_rated_as_dense_algebra_would(monkeypatch):
     centring = np.eye(600) - 1 / 600
     centred = (centring @ whole[:600, :600] @ centring).diagonal()
     np.testing.assert_allclose(ratings.centred().variances[:600], centred, atol=1e-7)
-    vague = rematch_candidates(names, ratings, generator)
-    assert len(set(vague)) == 128
-    assert names[ratings.variances.argmax()] in vague
+    candidates = rematch_candidates(names, ratings, generator)
+    assert len(set(candidates)) == 128
+    assert names[ratings.variances.argmax()] in candidates
 
 
 def test_evaluation_goes_where_it_tells_most():
     games = series("a", "b", 5000, 0, 5000) + series("c", "d", 3000, 0, 7000)
     ratings = rate("abcd", games + series("b", "c", 2, 0, 2))
-    (pair,) = choose_rematches("abcd", ratings, 1, 64, spent=[])
+    (pair,) = choose_rematches("abcd", ratings, count=1, games=64, exhausted=[])
     assert pair[0] in "ab"  # across the weak link
     assert pair[1] in "cd"
-    assert pair not in choose_rematches("abcd", ratings, 2, 64, spent=[pair])
-    pairs = choose_opponents("new", 5.0, "abcd", ratings, 2, np.random.default_rng(0))
+    assert pair not in choose_rematches("abcd", ratings, count=2, games=64, exhausted=[pair])
+    pairs = choose_opponents(
+        "new", "abcd", ratings, guess=5.0, count=2, generator=np.random.default_rng(0)
+    )
     assert pairs[0] == ("new", "d")
     assert len(set(pairs)) == 2
 
 
-def races(generator, logits, count):
+def rankings_of_three(generator, logits, count):
     """Finishing orders of three, drawn by Plackett-Luce, and their fit."""
     names, orders = [str(player) for player in range(len(logits))], []
     results = []
@@ -198,25 +202,32 @@ def races(generator, logits, count):
         scores = (logits[table] + generator.gumbel(size=3)).argsort().argsort()
         orders.append(table[np.argsort(-scores)].tolist())
         results.append(result(tuple(map(str, table)), tuple(scores)))
-    return orders, fit_games(names, ResultTable.of(results), toys.highest().spec, "result", "0")
+    return orders, fit_games(
+        names, ResultTable.of(results), toys.highest().spec, by="result", anchor="0"
+    )
 
 
 def test_three_sides_match_choix():
-    orders, ratings = races(np.random.default_rng(0), np.array([0, 1, -0.5, 0.3, 2]), 4000)
+    orders, ratings = rankings_of_three(
+        np.random.default_rng(0), np.array([0, 1, -0.5, 0.3, 2]), 4000
+    )
     theirs = choix.ilsr_rankings(5, orders)
     assert elos(ratings) == pytest.approx((theirs - theirs[0]) * ELO_PER_LOGIT, abs=1)
 
 
+@pytest.mark.slow
 def test_intervals_for_three_sides_cover_the_truth():
     generator, logits = np.random.default_rng(1), np.array([0, 0.5, -0.5, 1])
-    found = [races(generator, logits, 150)[1].estimate("3") for _ in range(200)]
+    found = [rankings_of_three(generator, logits, 150)[1].estimate("3") for _ in range(200)]
     assert 0.91 <= np.mean([low <= ELO_PER_LOGIT <= high for _, low, high in found]) <= 0.985
 
 
-def test_a_race_of_two_with_ties_is_a_duel():
+def test_plackett_luce_for_two_sides_with_ties_is_bradley_terry():
     games = series("a", "b", 30, 40, 10) + series("b", "c", 20, 6, 50)
     rows = [(["abc".index(n) for n in g[:2]], (g.points, 0.5), g.games) for g in games]
     rankings = Rankings(*map(np.array, zip(*rows, strict=True)))
-    duels, raced = rate("abc", games), rate("abc", games, rankings=rankings)
-    np.testing.assert_allclose(raced.logits, duels.logits, atol=1e-9)
-    np.testing.assert_allclose(*(r.covariance.columns(range(5)) for r in (raced, duels)), atol=1e-9)
+    pairwise, ranked = rate("abc", games), rate("abc", games, rankings=rankings)
+    np.testing.assert_allclose(ranked.logits, pairwise.logits, atol=1e-9)
+    np.testing.assert_allclose(
+        *(r.covariance.columns(range(5)) for r in (ranked, pairwise)), atol=1e-9
+    )

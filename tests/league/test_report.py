@@ -37,6 +37,7 @@ class Page(HTMLParser):
         self.texts.append((self.tags[-1][0], data))
 
 
+@pytest.mark.slow
 def test_the_page_has_every_part_fetches_nothing_and_keeps_names_as_text(cli):
     member = {
         f"members.{HOSTILE}": {"kind": "main", "steps": 512},
@@ -54,7 +55,12 @@ def test_the_page_has_every_part_fetches_nothing_and_keeps_names_as_text(cli):
 
 
 @pytest.mark.parametrize(
-    "game", ["hide_and_seek", "highest", "pettingzoo:mpe/simple-v3,max_cycles=3"]
+    "game",
+    [
+        "hide_and_seek",
+        pytest.param("highest", marks=pytest.mark.slow),
+        pytest.param("pettingzoo:mpe/simple-v3,max_cycles=3", marks=pytest.mark.slow),
+    ],
 )
 def test_roles_three_sides_and_one_team_have_reports(cli, game):
     registry().add_file(TOYS)
@@ -70,6 +76,7 @@ def test_roles_three_sides_and_one_team_have_reports(cli, game):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_five_hundred_members_stay_readable_in_a_browser():
     registry().add_file(TOYS)

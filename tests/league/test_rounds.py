@@ -47,6 +47,7 @@ def query(sql):
         return connection.execute(sql).fetchall()
 
 
+@pytest.mark.slow
 def test_a_main_exploiter_finds_a_planted_weakness():
     members = {
         "bot": {"kind": "anchor", "player": "rattled"},
@@ -89,6 +90,7 @@ def test_a_reset_clears_scores_and_unfinished_games():
     assert RunFolder(Path("run")).snapshot("ex").parts[0].weights["spells"] == 2
 
 
+@pytest.mark.slow
 def test_games_longer_than_a_round_end_against_the_opponent_they_began_with():
     members = {"main": learner("main"), "ex": learner("main_exploiter", 99)}
     league(members, rounds=4, game="rps,rounds=35")  # ten steps a slot in each round
@@ -99,6 +101,7 @@ def test_games_longer_than_a_round_end_against_the_opponent_they_began_with():
     assert sum(count for *_, count in games) == 16
 
 
+@pytest.mark.slow
 def test_identical_members_rate_flat_at_a_steady_cost():
     table = league({"main": learner("main")}, rounds=100)
     snapshots = [member for member in table.members if member.kind == "main"]
@@ -110,6 +113,7 @@ def test_identical_members_rate_flat_at_a_steady_cost():
     assert len({name for (lineup,) in lineups for name in json.loads(lineup)}) <= 2 * 8 + 1
 
 
+@pytest.mark.slow
 def test_rewards_do_not_move_ratings():
     plain, punished = (
         league({"main": learner("main")}, 3, out=str(penalty), game=f"relay,penalty={penalty}")
@@ -182,7 +186,7 @@ def test_a_small_policy_cache_changes_no_result():
     assert (len(small._policies), len(large._policies)) == (2, 4)
 
 
-def test_thinning_keeps_few_opponents_and_their_expected_weights():
+def test_sampling_lineups_keeps_few_opponents_and_their_expected_weights():
     weights = np.arange(1, 21) / 210
     lineups = {("me", str(rival)): weight for rival, weight in enumerate(weights)}
     draws = [sample_lineups(lineups, 4, seed) for seed in range(2000)]
@@ -192,8 +196,8 @@ def test_thinning_keeps_few_opponents_and_their_expected_weights():
 
 
 def test_scores_decay_by_the_round_not_by_the_game():
-    trainee = LearnerState(checkpoint="", frozen_round=0)
-    update_scores(trainee, [PairResult("a", 1, 3000), PairResult("a", 0, 1000)])
-    assert trainee.scores() == {"a": 0.75}
-    update_scores(trainee, [PairResult("a", 0, 1000)])
-    assert trainee.scores() == {"a": 0.375}
+    state = LearnerState(checkpoint="", frozen_round=0)
+    update_scores(state, [PairResult("a", 1, 3000), PairResult("a", 0, 1000)])
+    assert state.scores() == {"a": 0.75}
+    update_scores(state, [PairResult("a", 0, 1000)])
+    assert state.scores() == {"a": 0.375}

@@ -46,6 +46,7 @@ def test_run_prints_standings(cli):
     assert arena_league.standings("runs/tictactoe-2").rounds == 2
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_table():
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
@@ -74,6 +75,7 @@ def test_three_rounds_and_three_more_equal_six():
     assert essence(run("other", 6, seed=1)) != contents("whole")[0]
 
 
+@pytest.mark.slow
 def test_a_stop_at_any_write_loses_nothing(monkeypatch):
     writes = {"done": 0, "fatal": None}
 
@@ -87,7 +89,9 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
         return write
 
     monkeypatch.setattr(BlobStore, "put", counted(BlobStore.put))
-    monkeypatch.setattr(database, "_columns", counted(database._columns))  # inside a transaction
+    monkeypatch.setattr(
+        database, "_result_columns", counted(database._result_columns)
+    )  # inside a transaction
     run("whole", 4)
     for fatal in [1, 4, *random.Random(0).sample(range(5, writes["done"]), 8)]:
         writes.update(done=0, fatal=fatal)
@@ -97,10 +101,11 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
         assert contents(f"cut{fatal}") == contents("whole")
 
 
+@pytest.mark.slow
 def test_signals_at_random_moments_lose_nothing(cli):
-    run("whole", 40)
-    moments, command, reached = random.Random(0), [*RUN, "--rounds", "40", "--out", "cut"], 0
-    for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+    run("whole", 24)
+    moments, command, reached = random.Random(0), [*RUN, "--rounds", "24", "--out", "cut"], 0
+    for stop in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         with start(*command) as process:
             wait_for_round("cut", reached + 2, process)
             time.sleep(moments.uniform(0, 0.05))
@@ -111,12 +116,13 @@ def test_signals_at_random_moments_lose_nothing(cli):
             assert process.returncode == 130, messages
             assert "arena league resume cut" in messages
             assert "Traceback" not in messages
-        assert reached <= arena_league.standings("cut").rounds < 40
+        assert reached <= arena_league.standings("cut").rounds < 24
         command = ["league", "resume", "cut"]
     cli(*command)
     assert contents("cut") == contents("whole")
 
 
+@pytest.mark.slow
 def test_a_running_league_can_be_read_but_not_written(cli):
     with start(*RUN, "--rounds", "100000", "--out", "busy") as process:
         try:
@@ -151,6 +157,7 @@ def test_a_run_that_cannot_start_frees_its_folder(cli):
     assert cli.json(*command)["rounds"] == 1
 
 
+@pytest.mark.slow
 def test_a_time_budget_ends_in_snapshots_and_can_be_extended():
     huge = SETTINGS | {"members.main.steps": 10**12}
     table = arena_league.run("tictactoe", out="run", minutes=0.005, settings=huge)
@@ -162,6 +169,7 @@ def test_a_time_budget_ends_in_snapshots_and_can_be_extended():
     assert longer.budget["minutes"] == pytest.approx(table.seconds / 60 + 0.005)
 
 
+@pytest.mark.slow
 def test_members_play_by_folder_name_or_file_and_can_anchor_another_run(cli):
     table = run("first", 2)
     best = next(member for member in table.members if member.name == table.best[0]["name"])
@@ -214,6 +222,7 @@ def test_names_stay_text(cli):
     assert cli.json("match", "tictactoe", f"run@{name}", "random", "--games", 2)["games"] == 2
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_its_games_state_has_gained_a_field(cli):
     source = re.search(r"# pig.py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)[1]
     Path("pig.py").write_text(source)

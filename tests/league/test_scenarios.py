@@ -39,6 +39,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
     assert to_toml(resolved(tomllib.loads(text))) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
@@ -120,7 +121,7 @@ def test_a_file_reads_the_same_however_it_was_saved():
         ("nonsense", "--set takes KEY=VALUE"),
     ],
 )
-def test_a_mistake_is_placed_and_leaves_nothing_behind(cli, setting, message):
+def test_a_mistake_is_located_and_leaves_nothing_behind(cli, setting, message):
     Path("tiny.toml").write_text(TINY)
     assert message in cli.error("league", "run", "tiny.toml", "--set", setting)
     assert not Path("runs").exists()

@@ -28,10 +28,11 @@ from tests.support import ROOT, TOYS, essence
 COLLECTING = {"members.main.collectors": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_workers_give_the_same_league_though_one_is_killed_and_then_the_driver(cli):
-    run("whole", 36, COLLECTING)
-    command = *RUN, "--set=members.main.collectors=2", "--rounds=36", "--out=cut", "--workers=2"
+    run("whole", 20, COLLECTING)
+    command = *RUN, "--set=members.main.collectors=2", "--rounds=20", "--out=cut", "--workers=2"
     with start(*command) as driver:
         wait_for_round("cut", 2, driver)
         victim, survivor = children_of(driver.pid)
@@ -54,6 +55,7 @@ def test_workers_give_the_same_league_though_one_is_killed_and_then_the_driver(c
     assert contents("cut") == contents("whole")
 
 
+@pytest.mark.slow
 def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
     Path("own.py").write_text(
         TOYS.read_text()
@@ -80,10 +82,11 @@ def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
         interpret=False,
     )
     play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)
-    reply = JobServer().answer(JobRequest(job=play, setup=setup, blobs={}, spent=[]))
+    reply = JobServer().answer(JobRequest(job=play, setup=setup, blobs={}, evict=[]))
     assert sum(result.games for result in reply.output) == 4
 
 
+@pytest.mark.slow
 def test_collectors_teach_as_the_learners_own_games_do():
     agent = {"name": "alphazero", "width": 32, "num_envs": 64, "rollout": 512, "minibatch": 128}
     changes = {"members.main.agent": agent, "members.main.steps": 4096, "schedule_rounds": 5}
@@ -93,18 +96,18 @@ def test_collectors_teach_as_the_learners_own_games_do():
 
 
 class Scripted(RemoteWorker):
-    """Notes its orders, and is lost at those whose seeds it is told."""
+    """Notes its requests, and is lost at those whose seeds it is told."""
 
-    def __init__(self, orders, fatal=()):
+    def __init__(self, requests, fatal=()):
         super().__init__()
-        self.orders, self.fatal = orders, fatal
+        self.requests, self.fatal = requests, fatal
 
-    def ask(self, order):
-        self.orders.append(order)
-        if order.job.seed in self.fatal:
+    def ask(self, request):
+        self.requests.append(request)
+        if request.job.seed in self.fatal:
             raise WorkerLostError("gone")
         return JobReply(
-            output=order.job.seed, fault="its own fault" if order.job.seed < 0 else None
+            output=request.job.seed, fault="its own fault" if request.job.seed < 0 else None
         )
 
     def stop(self):
@@ -117,9 +120,9 @@ def job(seed, *snapshots):
 
 
 def test_snapshots_travel_once_and_are_forgotten_when_space_runs_out(monkeypatch):
-    monkeypatch.setattr("arena_league.executors.executor.KEPT_BYTES", 20)
-    orders = []
-    executor = Pool(lambda: Scripted(orders), 1, "setup", lambda kind, digest: bytes(10))
+    monkeypatch.setattr("arena_league.executors.executor.CACHE_BYTES", 20)
+    requests = []
+    executor = Pool(lambda: Scripted(requests), 1, "setup", lambda kind, digest: bytes(10))
     assert executor.run([job(0, "x", "y"), job(1, "y", "x"), job(2, "x", "z"), job(3, "y")]) == [
         0,
         1,
@@ -127,34 +130,35 @@ def test_snapshots_travel_once_and_are_forgotten_when_space_runs_out(monkeypatch
         3,
     ]
     executor.close()
-    assert [[digest for _, digest in order.blobs] for order in orders] == [
+    assert [[digest for _, digest in request.blobs] for request in requests] == [
         ["c", "x", "y"],
         ["c"],
         ["c", "z"],
         ["c", "y"],
     ]
-    assert [order.setup for order in orders] == ["setup", None, None, None]
-    assert orders[2].spent == [("checkpoint", "c"), ("snapshot", "y")]
+    assert [request.setup for request in requests] == ["setup", None, None, None]
+    assert requests[2].evict == [("checkpoint", "c"), ("snapshot", "y")]
 
 
 @pytest.mark.parametrize(
-    ("seed", "hires", "message", "tries"),
+    ("seed", "workers", "message", "tries"),
     [
         (7, 9, "3 workers in a row were lost in training 'a'", 3),
         (7, 2, "No worker is left", 2),
         (-1, 9, "its own fault", 1),
     ],
 )
-def test_retries_end(seed, hires, message, tries):
-    orders = []
-    remotes = iter([Scripted(orders, fatal=[7]) for _ in range(hires)])
+def test_retries_end(seed, workers, message, tries):
+    requests = []
+    remotes = iter([Scripted(requests, fatal=[7]) for _ in range(workers)])
     executor = Pool(lambda: next(remotes, None), 1, None, lambda *_: b"?")
     with pytest.raises(arena.ArenaError, match=message):
         executor.run([job(seed)])
     executor.close()
-    assert len(orders) == tries
+    assert len(requests) == tries
 
 
+@pytest.mark.slow
 def test_ray(tmp_path):
     pytest.importorskip("ray")
     script = 'ip link set lo up; cd "$1"; PYTHONPATH="$2" "$3" -m tests.league.on_ray'

@@ -1,1 +1,1 @@
-"""Judging players and runs outside a league."""
+"""Assessment of players and runs outside a league: exploit, tournament and compare."""

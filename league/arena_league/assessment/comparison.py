@@ -1,6 +1,6 @@
-"""Two sets of runs, each with several seeds, on a common scale.
+"""Comparison of two sets of runs, each with several seeds, on a common scale.
 
-Ratings from different runs do not compare, so the runs' best play new games.
+Ratings from different runs are not comparable, so each run's best plays new games.
 """
 
 import os
@@ -29,13 +29,25 @@ Location = str | os.PathLike[str]
 
 @dataclass(frozen=True, kw_only=True)
 class RunComparison(Report):
-    """Intervals are dicts of `value`, `low` and `high`. Higher scores are better."""
+    """The result of `compare`. Higher scores are better.
+
+    An interval is a dict of `value`, `low` and `high`, at 95%. With one run, its ends are None.
+
+    Attributes:
+        scale: What a score measures: "cross-play", "anchors" or "exploitability".
+        first: The first set: `iqm`, the interval of its interquartile mean, and `runs`, which are
+            dicts of `folder`, `game` and `score`.
+        second: The same for the second set.
+        probability_of_improvement: The interval of the chance that a run of the first set scores
+            more than one of the second.
+        adastop: For each game, a dict of `game`, `decision`, `seeds_used` and `seeds_wanted`.
+    """
 
     scale: Literal["cross-play", "anchors", "exploitability"]
-    first: dict[str, Any]  # iqm (an interval), and runs: folder, game and score
+    first: dict[str, Any]
     second: dict[str, Any]
-    probability_of_improvement: dict[str, Any]  # that a run of the first beats one of the second
-    adastop: list[dict[str, Any]]  # for each game: decision, seeds_used and seeds_wanted
+    probability_of_improvement: dict[str, Any]
+    adastop: list[dict[str, Any]]
 
 
 def compare(
@@ -47,9 +59,11 @@ def compare(
     games: int = 200,
     seed: int = 0,
 ) -> RunComparison:
-    """A run's score is its best's mean points against the bests of all the other runs of its game.
+    """Score two sets of runs, and test whether one set is better.
 
-    Or it is against the `anchors`, or with `exploitability` the negative of that.
+    A run's score is the mean points of its best against the bests of all other runs of its game.
+    With `anchors` it is the points against those players, and with `exploitability` it is the
+    negative of the best's exact exploitability.
     """
     sides = [[Path(folder) for folder in side] for side in (runs, against)]
     _check(sides, anchors, exploitability)
@@ -67,11 +81,12 @@ def compare(
         check_series(game, games, None)
         if exploitability:
             scores |= {
-                f: -exploit(game, _best(game, f), method="exact").exploitability for f in folders
+                f: -exploit(game, _best_policy(game, f), method="exact").exploitability
+                for f in folders
             }
         else:
             by = "margin" if all(scenarios[f].points == "margin" for f in folders) else "result"
-            scores |= _play(game, folders, anchors, by, games, seed)
+            scores |= _play_for_scores(game, folders, anchors, by=by, games=games, seed=seed)
 
     first, second = (
         [np.array([scores[folder] for folder in task[side]]) for task in tasks.values()]
@@ -103,22 +118,22 @@ def _check(sides: list[list[Path]], anchors: Sequence[str], exploitability: bool
         raise ArenaError(f"Each side needs 1 to {MAX_RUNS} runs: DIR... --against DIR...")
     if anchors and exploitability:
         raise ArenaError("Choose one scale: anchors or exploitability.")
-    places = [folder.resolve() for side in sides for folder in side]
-    for place in places:
-        if places.count(place) > 1:
-            raise ArenaError(f"The run in {place} is given twice, but it is only one sample.")
+    paths = [folder.resolve() for side in sides for folder in side]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise ArenaError(f"The run in {path} is given twice, but it is only one sample.")
 
 
-def _best(game: AnyGame, folder: Path) -> Policy:
+def _best_policy(game: AnyGame, folder: Path) -> Policy:
     return build_policy(str(folder), RunFolder(folder).snapshot(None), {}, game)
 
 
-def _play(
-    game: AnyGame, folders: list[Path], anchors: Sequence[str], by: str, games: int, seed: int
+def _play_for_scores(
+    game: AnyGame, folders: list[Path], anchors: Sequence[str], *, by: str, games: int, seed: int
 ) -> dict[Path, float]:
-    runs = {f"run {place}": folder for place, folder in enumerate(folders)}
-    others = {f"anchor {place}": load_player(game, each) for place, each in enumerate(anchors)}
-    policies = {name: _best(game, folder) for name, folder in runs.items()} | others
+    runs = {f"run {index}": folder for index, folder in enumerate(folders)}
+    others = {f"anchor {index}": load_player(game, each) for index, each in enumerate(anchors)}
+    policies = {name: _best_policy(game, folder) for name, folder in runs.items()} | others
     pairs = product(runs, others) if others else combinations(runs, 2)
     pairings = [rotations(game.spec, pair) for pair in pairs]
     # Counted by the game, repeats too, so that every opponent and seat weighs the same.

@@ -1,6 +1,7 @@
-"""Statistics for a few training runs (Agarwal et al., 2021; Mathieu et al., 2024).
+"""Statistics for comparing a few training runs. Scores come as one array of runs for each task.
 
-Scores come as one array of runs for each task.
+The interquartile mean, probability of improvement and stratified bootstrap follow Agarwal et al.
+(2021), and AdaStop follows Mathieu et al. (2024).
 """
 
 from collections.abc import Callable, Sequence
@@ -27,7 +28,7 @@ class Interval(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """AdaStop's answer. "equal" means that it gave up, not that they are."""
+    """AdaStop's answer. "equal" means that it found no difference, not that there is none."""
 
     decision: Literal["better", "worse", "equal", "more_seeds"]
     seeds_used: int  # of each side
@@ -35,13 +36,13 @@ class Verdict(NamedTuple):
 
 
 def interquartile_mean(scores: Scores) -> Array:
-    """The mean of the middle half of all runs on all tasks."""
+    """Return the mean of the middle half of all runs on all tasks."""
     means: Array = trim_mean(np.concatenate(scores, axis=-1), 0.25, axis=-1)
     return means
 
 
 def improvement(first: Scores, second: Scores) -> Array:
-    """The chance that a run of the first beats one of the second, averaged over the tasks."""
+    """Return the chance that a run of the first beats one of the second, averaged over tasks."""
     leads = [
         own[..., :, None] - other[..., None, :] for own, other in zip(first, second, strict=True)
     ]
@@ -52,32 +53,32 @@ def improvement(first: Scores, second: Scores) -> Array:
 
 
 def bootstrap(statistic: Callable[..., Array], *sides: Scores, seed: int = 0) -> Interval:
-    """A percentile interval, from drawing each task's runs anew."""
+    """Return a statistic with its percentile interval, from resampling each task's runs."""
     value, generator = float(statistic(*sides)), np.random.default_rng(seed)
     if any(max(map(len, side)) < 2 for side in sides):
         return Interval(value, None, None)
 
-    def redrawn(side: Scores) -> Scores:
+    def resampled(side: Scores) -> Scores:
         return [generator.choice(runs, (PER_PASS, len(runs))) for runs in side]
 
-    values = [statistic(*map(redrawn, sides)) for _ in range(REPLICATES // PER_PASS)]
+    values = [statistic(*map(resampled, sides)) for _ in range(REPLICATES // PER_PASS)]
     return Interval(value, *np.percentile(values, (2.5, 97.5)).tolist())
 
 
 def adastop(first: Array, second: Array, seed: int = 0) -> Verdict:
-    """A group sequential permutation test on the runs of one task, in the order they were made."""
+    """Run a group sequential permutation test on one task's runs, in the order they were made."""
     generator = np.random.default_rng(seed)
     looks = min(len(first), len(second), BLOCK * LOOKS) // BLOCK
     signs = np.tile(np.repeat((1.0, -1.0), BLOCK), (PERMUTATIONS, 1))
-    leads, going = np.zeros(PERMUTATIONS), np.ones(PERMUTATIONS, bool)
+    leads, undecided = np.zeros(PERMUTATIONS), np.ones(PERMUTATIONS, bool)
     for look in range(1, looks + 1):
         block = slice((look - 1) * BLOCK, look * BLOCK)
         signs[1:] = generator.permuted(signs[1:], axis=1)  # row 0 stays as observed
         leads += signs @ np.r_[first[block], second[block]]
         sizes = np.abs(leads).round(12)
-        unspent = int(PERMUTATIONS * ERROR_RATE * look / LOOKS) - np.count_nonzero(~going)
-        going &= sizes <= np.sort(sizes[going])[-1 - unspent]
-        if not going[0]:
+        unspent = int(PERMUTATIONS * ERROR_RATE * look / LOOKS) - np.count_nonzero(~undecided)
+        undecided &= sizes <= np.sort(sizes[undecided])[-1 - unspent]
+        if not undecided[0]:
             return Verdict("better" if leads[0] > 0 else "worse", look * BLOCK, look * BLOCK)
     if looks == LOOKS:
         return Verdict("equal", looks * BLOCK, looks * BLOCK)

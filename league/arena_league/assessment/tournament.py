@@ -1,4 +1,4 @@
-"""A round robin or a gauntlet among any players."""
+"""Tournaments among any players: a round robin or a gauntlet."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from arena.play.lineups import rotations
 from arena.play.match import check_series, play_series
 from arena.plugins.loading import PlayerLike, load_players
 from arena_league.leaderboard import Leaderboard
-from arena_league.rating.leaderboard import leaderboard
+from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.ratings import fit_games
 from arena_league.rating.results import ROLE_MARK, ResultTable, label
 
@@ -30,9 +30,10 @@ def tournament(
     seed: int = 0,
     opening: int | None = None,
 ) -> Leaderboard:
-    """Every table of players meets for `games` games. In a gauntlet, only those with the first.
+    """Play `games` games at every table of players, and return their ratings.
 
-    The `anchor` is at 0 Elo: by default `random` if it takes part, or else the last player.
+    A gauntlet plays only the tables that include the first player. The `anchor` is at 0 Elo: by
+    default `random` if it takes part, or else the last player.
     """
     game = load_game(game)
     spec = game.spec
@@ -57,13 +58,13 @@ def tournament(
     results = play_series(game, policies, pairings, games, seed, opening=opening, same_deals=True)
     labels = [label(spec, name, role) for name in names for role in spec.roles]
     ratings = fit_games(
-        labels, ResultTable.of(results), spec, "margin" if margin else "result", anchor
+        labels, ResultTable.of(results), spec, by="margin" if margin else "result", anchor=anchor
     )
-    return leaderboard(ratings, spec)
+    return build_leaderboard(ratings, spec)
 
 
 def _seatings(spec: Spec, table: Sequence[str], seed: int) -> list[Lineup]:
-    """Rotations, of several orders if it could matter who sits next to whom."""
+    """Return a table's lineups: its rotations, in several orders if neighbours could matter."""
     if len(table) <= 4:
         orders = [(table[0], *rest) for rest in permutations(table[1:])]
     else:

@@ -1,4 +1,4 @@
-"""`arena rate` and `arena tournament`."""
+"""The commands that assess players and runs: `rate`, `tournament`, `exploit` and `compare`."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ import click
 import arena_league
 from arena import ArenaError
 from arena.cli.output import console, json_option, print_json, say, table
-from arena_league.cli.display import csv_option, present
+from arena_league.cli.display import csv_option, print_result
 
 SCALES = {
     "cross-play": "points against the best of every other run",
@@ -37,7 +37,7 @@ def rate(file: Path, anchor: str | None, csv_file: Path | None, as_json: bool) -
     """
     if csv_file and os.path.exists(csv_file) and os.path.exists(file) and csv_file.samefile(file):
         raise ArenaError(f"--csv would overwrite the results in {file}. Choose another file.")
-    present(arena_league.rate(file, anchor=anchor), as_json, csv_file)
+    print_result(arena_league.rate(file, anchor=anchor), as_json, csv_file)
 
 
 @click.command()
@@ -74,7 +74,7 @@ def tournament(
         seed=seed,
         opening=opening,
     )
-    present(board, as_json, csv_file)
+    print_result(board, as_json, csv_file)
 
 
 @click.command()
@@ -121,21 +121,21 @@ def exploit(
     say(f"Gain in each {side}: {', '.join(f'{gain:.4f}' for gain in found.gains)}.")
 
 
-class TwoLists(click.Command):
+class TwoListsCommand(click.Command):
     """Lets `--against` take every folder up to the next option, as a shell's `*` gives them."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelt_out, against = list[str](), False
+        expanded, against = list[str](), False
         for word in args:
             if word.startswith("-"):
                 against = word.partition("=")[0] == "--against"
-            elif against and spelt_out[-1] != "--against":
-                spelt_out.append("--against")
-            spelt_out.append(word)
-        return super().parse_args(ctx, spelt_out)
+            elif against and expanded[-1] != "--against":
+                expanded.append("--against")
+            expanded.append(word)
+        return super().parse_args(ctx, expanded)
 
 
-@click.command(cls=TwoLists)
+@click.command(cls=TwoListsCommand)
 @click.argument("runs", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "--against",
@@ -184,7 +184,7 @@ def compare(
         say(f"AdaStop on {verdict['game']}: {DECISIONS[verdict['decision']].format(**verdict)}.")
 
 
-def _interval(figure: dict[str, Any]) -> str:
-    if figure["low"] is None:
-        return f"{figure['value']:.4f} (one run gives no interval)"
-    return f"{figure['value']:.4f} ({figure['low']:.4f} to {figure['high']:.4f})"
+def _interval(interval: dict[str, Any]) -> str:
+    if interval["low"] is None:
+        return f"{interval['value']:.4f} (one run gives no interval)"
+    return f"{interval['value']:.4f} ({interval['low']:.4f} to {interval['high']:.4f})"

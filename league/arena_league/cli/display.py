@@ -1,4 +1,4 @@
-"""The ways out for a leaderboard: the terminal, JSON and CSV."""
+"""Output of leaderboards and standings: in the terminal, live or in full, and as JSON or CSV."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ STARTING = "Starting. The first run of a game compiles its kernels, which takes 
 
 
 def _writable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    """Said before the work, not after it."""
+    """Refuse a path whose folder is missing, before the work is done and not after it."""
     if path and not os.path.isdir(path.parent):
         raise click.BadParameter(f"there is no folder {path.parent}.")
     return path
@@ -43,7 +43,7 @@ csv_option = click.option(
 )
 
 
-def present(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
+def print_result(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
     """Print a table and, if asked, save it."""
     if csv_file:
         _write_csv(board, csv_file)
@@ -56,32 +56,32 @@ def present(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> 
 
 
 def _write_csv(board: Leaderboard, path: Path) -> None:
-    """UTF-8 with a BOM, without which Excel garbles accents."""
+    """Write the table as UTF-8 with a BOM, without which Excel garbles accents."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # so that a ";" cannot start a cell
     writer.writerow(field.name for field in fields(Standing))
-    writer.writerows(map(_inert, astuple(member)) for member in board.members)
+    writer.writerows(map(_escape_formula, astuple(member)) for member in board.members)
     write_atomically(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
 
 
-def _inert(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from reading text as a formula."""
+def _escape_formula(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would read as a formula."""
     risky = isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS)
     return f"'{value}" if risky else value
 
 
 def print_standings(standings: Standings) -> None:
-    """The whole table, and what it adds up to."""
+    """Print a run's whole table, and a line that sums the run up."""
     print_leaderboard(standings)
     rounds = "1 round" if standings.rounds == 1 else f"{standings.rounds} rounds"
     say(
-        f"{rounds}, {standings.steps:,} steps, {_clock(standings.seconds)}. "
+        f"{rounds}, {standings.steps:,} steps, {_format_seconds(standings.seconds)}. "
         f"Best: {format_best(standings)}{_exploitability(standings)}."
     )
 
 
 def print_leaderboard(board: Leaderboard) -> None:
-    """Every player, the seats' advantages, and the warnings."""
+    """Print every player, the warnings, and the seats' advantages."""
     console().print(_leaderboard(board.members))
     say("")
     for warning in board.warnings:
@@ -93,7 +93,7 @@ def print_leaderboard(board: Leaderboard) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[Callable[[Standings], None]]:
-    """A function that shows each round on stderr: in place on a terminal, else a line each."""
+    """Yield a function that shows each round on stderr: live on a terminal, else as a line."""
     screen = console(stderr=True)
     if not screen.is_interactive:
         say(STARTING, stderr=True)
@@ -114,7 +114,7 @@ def _panel(standings: Standings) -> Group:
 
 
 def _leaderboard(members: Sequence[Standing]) -> Table:
-    """Columns that would say nothing are left out."""
+    """Return the members as a table, without the columns that would be empty."""
     several_groups = len({member.group for member in members if member.elo is not None}) > 1
     by_return = all(member.elo is None for member in members)
     words = {
@@ -145,15 +145,15 @@ def _share(weight: float | None) -> str:
 
 def _leader(standings: Standings) -> str:
     top = standings.members[0]
-    worth = (
+    rating = (
         f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{format_elo(top)} Elo"
     )
-    return f"top: {top.name} at {worth}"
+    return f"top: {top.name} at {rating}"
 
 
 def _status(standings: Standings) -> str:
     done = _share_done(standings)
-    left = _clock(standings.seconds * (1 - done) / done) if done else "?"
+    left = _format_seconds(standings.seconds * (1 - done) / done) if done else "?"
     rate = standings.steps / standings.seconds
     stages = "".join(f", {name} at stage {stage}" for name, stage in standings.stages.items())
     facts = f"{rate:,.0f} steps/s, {left} left{_exploitability(standings)}{stages}"
@@ -171,6 +171,6 @@ def _share_done(standings: Standings) -> float:
     return min(1.0, max(by_time, standings.rounds / rounds if rounds else 0.0))
 
 
-def _clock(seconds: float) -> str:
+def _format_seconds(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}:{rest:02}"

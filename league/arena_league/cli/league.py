@@ -1,4 +1,4 @@
-"""`arena league`."""
+"""The `arena league` commands: `run`, `resume`, `standings` and `report`."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ import click
 import arena_league
 from arena.cli.output import device_option, json_option, say
 from arena_league import api
-from arena_league.cli.display import csv_option, present, showing_progress
+from arena_league.cli.display import csv_option, print_result, showing_progress
 from arena_league.leaderboard import Standings
 from arena_league.scenario.overrides import parse_setting
 
@@ -23,7 +23,7 @@ folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_t
 
 
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options that `run` and `resume` share."""
+    """Add the options that `run` and `resume` share."""
     options = [
         click.option(
             "--set",
@@ -90,7 +90,7 @@ def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any
 @json_option
 def standings(folder: Path, csv_file: Path | None, as_json: bool) -> None:
     """Show the table of a run, even while it trains."""
-    present(api.standings(folder), as_json, csv_file)
+    print_result(api.standings(folder), as_json, csv_file)
 
 
 @league.command()
@@ -107,6 +107,7 @@ def report(folder: Path, out: Path | None) -> None:
 
 
 def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None = None) -> None:
+    """Train with a live display, then print the table. If interrupted, say how to resume."""
     played = False
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -124,7 +125,7 @@ def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None =
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
-    present(final, as_json)
+    print_result(final, as_json)
     if not played:
         say(
             "The run has used its budget. To train on, give --minutes or more --rounds.",
@@ -138,7 +139,7 @@ def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None =
 
 
 def _program() -> str:
-    """`arena`, or its path if the shell would not find it, with the plugin files that it has."""
+    """Return the command to suggest: `arena`, or its path, with the plugin files that it has."""
     started, context = Path(sys.argv[0]), click.get_current_context().find_root()
     hidden = started.name == "arena" and not shutil.which("arena")
     plugins = [word for path in context.params["plugin"] for word in ("--plugin", str(path))]

@@ -1,1 +1,1 @@
-"""Where jobs run: in this process, in local ones, or on Ray. That changes no result."""
+"""Executors, which run jobs in this process, in local ones or on Ray, with the same results."""

@@ -1,4 +1,4 @@
-"""Workers as Ray actors. All that names Ray is here."""
+"""Workers as Ray actors. This is the only module that imports Ray."""
 
 import logging
 import math
@@ -17,13 +17,13 @@ from arena import ArenaError
 from arena_league.executors.executor import RemoteWorker, WorkerLostError
 from arena_league.executors.server import JobReply, JobRequest, JobServer
 
-REACH_SECONDS = 5
+CONNECT_SECONDS = 5
 START_SECONDS = 120
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """To the cluster at an address, or to a new one if that is `local`.
+    """Connect to the cluster at an address, or start a new one if that is `local`.
 
     A connection that the caller has already made is used, and left open.
     """
@@ -31,7 +31,7 @@ def connected(address: str) -> Iterator[None]:
         yield
         return
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    _reach(address)
+    _check_reachable(address)
     own = {"include_dashboard": False} if address == "local" else {}
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
@@ -46,14 +46,14 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _reach(address: str) -> None:
-    """Ray itself would try for minutes."""
+def _check_reachable(address: str) -> None:
+    """Refuse an address at which nothing answers. Ray itself would keep trying for minutes."""
     if address in ("local", "auto"):
         return
     if not (found := re.fullmatch(r"(?:ray://)?\[?([\w.:-]+?)\]?:(\d{1,5})", address)):
         raise ArenaError(f"--ray takes local, auto or HOST:PORT, not '{address}'.")
     try:
-        socket.create_connection((found[1], int(found[2])), REACH_SECONDS).close()
+        socket.create_connection((found[1], int(found[2])), CONNECT_SECONDS).close()
     except (OSError, OverflowError, UnicodeError) as error:
         raise ArenaError(
             f"Nothing answers at {address} ({error}). Start a cluster with `ray start --head`, "
@@ -61,11 +61,14 @@ def _reach(address: str) -> None:
         ) from error
 
 
-def room(cpus: int, gpus: float, wanted: int | None) -> int:
-    """How many workers of that size fit now. Fewer than those wanted, or than one, is an error."""
+def free_workers(cpus: int, gpus: float, wanted: int | None) -> int:
+    """Return how many workers of this size fit now. Fewer than `wanted`, or none, is an error."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     free = ray.available_resources()
-    count = min(sum(_fitting(node, cpus, gpus) for node in nodes), _fitting(free, cpus, gpus))
+    count = min(
+        sum(_workers_that_fit(node, cpus, gpus) for node in nodes),
+        _workers_that_fit(free, cpus, gpus),
+    )
     if count >= (wanted or 1):
         return count
 
@@ -81,13 +84,13 @@ def room(cpus: int, gpus: float, wanted: int | None) -> int:
     )
 
 
-def _fitting(resources: Mapping[str, float], cpus: int, gpus: float) -> int:
+def _workers_that_fit(resources: Mapping[str, float], cpus: int, gpus: float) -> int:
     by_gpus = resources.get("GPU", 0) / gpus if gpus else math.inf
     return int(min(resources.get("CPU", 0) / cpus, by_gpus) + 1e-6)
 
 
 class Actor(RemoteWorker):
-    """It dies with the driver, which owns it."""
+    """A worker in a Ray actor. The driver owns it, so it ends when the driver does."""
 
     def __init__(self, cpus: int, gpus: float) -> None:
         super().__init__()
@@ -95,13 +98,13 @@ class Actor(RemoteWorker):
         self._started = self._actor.ready.remote()
 
     def starts_within(self, seconds: float) -> bool:
-        """Whether the cluster finds it a place in that time."""
+        """Return whether the cluster finds room for it within this time."""
         return bool(ray.wait([self._started], timeout=seconds)[0])
 
-    def ask(self, order: JobRequest) -> JobReply:
+    def ask(self, request: JobRequest) -> JobReply:
         try:
             ray.get(self._started, timeout=START_SECONDS)
-            reply: JobReply = ray.get(self._actor.answer.remote(order))
+            reply: JobReply = ray.get(self._actor.answer.remote(request))
         except GetTimeoutError as error:
             raise WorkerLostError(f"it did not start within {START_SECONDS} s") from error
         except RayError as error:

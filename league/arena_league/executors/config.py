@@ -1,4 +1,4 @@
-"""From --workers, --ray and --device to a place for a run's jobs."""
+"""The choice of an executor from --workers, --ray and --device."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -29,19 +29,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class ExecutorConfig:
-    """A choice that has been checked. No worker has started yet."""
+    """Where a run's jobs will run. The choice has been checked, but no worker has started."""
 
     device: str  # that jobs train on
-    own_device: Device = CPU  # that this process would train on
+    local_device: Device = CPU  # that this process would train on
     workers: int = 1
-    hire: Callable[[], "RemoteWorker | None"] | None = None
+    start_worker: Callable[[], "RemoteWorker | None"] | None = None
 
-    def executor(self, scenario: Scenario, worker: "Worker", fetch: "Fetch") -> "closing[Executor]":
-        """Start the workers, if there are any."""
+    def start(self, scenario: Scenario, worker: "Worker", fetch: "Fetch") -> "closing[Executor]":
+        """Return the executor, after starting its workers if it has any."""
         from arena_league.executors.executor import InProcess, Pool
         from arena_league.executors.server import WorkerSetup
 
-        if not self.hire:
+        if not self.start_worker:
             return closing(InProcess(worker))
         setup = WorkerSetup(
             game=scenario.game,
@@ -50,18 +50,18 @@ class ExecutorConfig:
             plugins=registry().files,
             interpret=RulesKernel.interpreting,
         )
-        return closing(Pool(self.hire, self.workers, setup, fetch))
+        return closing(Pool(self.start_worker, self.workers, setup, fetch))
 
 
 @contextmanager
 def configure_executor(
-    scenario: Scenario, device: str, workers: int | None, ray: str | None
+    scenario: Scenario, *, device: str, workers: int | None, ray: str | None
 ) -> Iterator[ExecutorConfig]:
-    """What cannot be had is refused here, before anything is written."""
+    """Check the options before the run writes anything, and stay connected to Ray if it is used."""
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise ArenaError(f"--workers must be 1 to {MAX_WORKERS:,}, not {workers:,}.")
     if ray is None:
-        yield _here(scenario, device, workers or 1)
+        yield _configure_local(scenario, device, workers or 1)
         return
     if not find_spec("ray"):
         raise ArenaError("--ray needs the `ray` extra. Install it, as in: pip install '.[ray]'.")
@@ -71,23 +71,25 @@ def configure_executor(
     if not gpus and device.lower() not in ("auto", "cpu"):
         raise ArenaError(f"On Ray, --device {device} needs a GPU for each job: add --set gpus=1.")
     with cluster.connected(ray):
-        count = min(cluster.room(cpus, gpus, workers), workers or _most_jobs(scenario))
-        hired = 0
+        count = min(
+            cluster.free_workers(cpus, gpus, workers), workers or _max_parallel_jobs(scenario)
+        )
+        started = 0
 
-        def hire() -> "RemoteWorker | None":
-            nonlocal hired
-            actor, hired = cluster.Actor(cpus, gpus), hired + 1
-            if hired <= count or actor.starts_within(REPLACEMENT_SECONDS):
+        def start_worker() -> "RemoteWorker | None":
+            nonlocal started
+            actor, started = cluster.Actor(cpus, gpus), started + 1
+            if started <= count or actor.starts_within(REPLACEMENT_SECONDS):
                 return actor
             actor.stop()  # its machine has gone, so the others share its work
             return None
 
         chosen = "cuda" if gpus else "cpu"
         log.info("Device: %s, in %d workers on Ray.", chosen, count)
-        yield ExecutorConfig(device=chosen, workers=count, hire=hire)
+        yield ExecutorConfig(device=chosen, workers=count, start_worker=start_worker)
 
 
-def _here(scenario: Scenario, device: str, workers: int) -> ExecutorConfig:
+def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorConfig:
     agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
     unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
     if unable:
@@ -95,20 +97,23 @@ def _here(scenario: Scenario, device: str, workers: int) -> ExecutorConfig:
     else:
         chosen = choose_device(device, load_game(scenario.game))
     if workers == 1:
-        return ExecutorConfig(device=chosen.name, own_device=chosen)
+        return ExecutorConfig(device=chosen.name, local_device=chosen)
     from arena_league.executors.processes import Process
 
-    workers = min(workers, _most_jobs(scenario))
-    crowded = workers * scenario.threads > available_cores()
-    if crowded and scenario.threads > 1:
+    workers, cores = min(workers, _max_parallel_jobs(scenario)), available_cores()
+    oversubscribed = workers * scenario.threads > cores
+    if oversubscribed and scenario.threads > 1:
         log.info(
             "%d workers of %d threads share %d cores. With --set threads=%d they would be faster.",
-            *(workers, scenario.threads, available_cores(), max(1, available_cores() // workers)),
+            workers,
+            scenario.threads,
+            cores,
+            max(1, cores // workers),
         )
-    hire = partial(Process, scenario.threads, crowded=crowded)
-    return ExecutorConfig(device=chosen.name, workers=workers, hire=hire)
+    start_worker = partial(Process, scenario.threads, oversubscribed=oversubscribed)
+    return ExecutorConfig(device=chosen.name, workers=workers, start_worker=start_worker)
 
 
-def _most_jobs(scenario: Scenario) -> int:
-    """At any one time. Evaluation can use two workers even where training cannot."""
+def _max_parallel_jobs(scenario: Scenario) -> int:
+    """Return the most jobs that can run at once. Evaluation can always use two workers."""
     return max(2, sum(plan.collectors or 1 for plan in scenario.learners.values()))

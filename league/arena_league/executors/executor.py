@@ -1,4 +1,7 @@
-"""What a league asks of an executor, and the one that needs no other process."""
+"""The executor interface, the in-process executor, and the pool that runs jobs on workers.
+
+A pool sends each snapshot to a worker once, and retries the job of a worker that is lost.
+"""
 
 import logging
 import queue
@@ -15,7 +18,7 @@ from arena_league.jobs import Blob, Fetch, Job, PlayJob
 from arena_league.worker import Worker
 
 ATTEMPTS = 3
-KEPT_BYTES = 1 << 29  # of snapshots, by each worker
+CACHE_BYTES = 1 << 29  # of snapshots, in each worker
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +26,15 @@ log = logging.getLogger(__name__)
 class Executor(ABC):
     """Runs jobs."""
 
-    width = 1
-    """How many it runs at once."""
+    parallelism = 1
+    """How many jobs it runs at once."""
 
     @abstractmethod
     def run(self, jobs: Sequence[Job]) -> list[Any]:
-        """Their outputs, in order."""
+        """Run the jobs, and return their outputs in order."""
 
     def clock(self) -> float:
-        """Seconds, not counting those spent compiling."""
+        """Return a time in seconds that stands still while kernels compile."""
         return working_clock()
 
     def close(self) -> None:  # noqa: B027
@@ -39,7 +42,7 @@ class Executor(ABC):
 
 
 class InProcess(Executor):
-    """One job after another."""
+    """Runs jobs one after another, in this process."""
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -49,74 +52,82 @@ class InProcess(Executor):
 
 
 class WorkerLostError(Exception):
-    """Its process or its machine has gone."""
+    """Raised when a worker's process or machine has gone."""
 
 
 class RemoteWorker(ABC):
-    """The driver's end of one worker, which knows what that holds."""
+    """The driver's handle on one worker. It tracks the snapshots that the worker has cached."""
 
     def __init__(self) -> None:
-        self.preparing, self._begun = 0.0, False
-        self._kept: OrderedDict[Blob, int] = OrderedDict()  # sizes, the least recently used first
+        self.compile_seconds, self._set_up = 0.0, False
+        self._cached: OrderedDict[Blob, int] = OrderedDict()  # sizes, the least recently used first
 
     @abstractmethod
-    def ask(self, order: JobRequest) -> JobReply:
-        """Wait for the answer, or raise `WorkerLostError`."""
+    def ask(self, request: JobRequest) -> JobReply:
+        """Send a request and wait for the reply, or raise `WorkerLostError`."""
 
     @abstractmethod
     def stop(self) -> None:
-        """End it at once."""
+        """Stop the worker at once."""
 
     def run(self, job: Job, setup: WorkerSetup, fetch: Fetch) -> Any:
-        """A job's output."""
+        """Send a job with the files that the worker lacks, and return its output."""
         needs = sorted(job.needs())
-        blobs = {blob: fetch(*blob) for blob in needs if blob not in self._kept}
-        spent = [blob for blob in needs if blob[0] == "checkpoint"]  # each is read only once
-        for blob in (blob for blob in needs if blob not in spent):
-            self._kept[blob] = self._kept.pop(blob, 0) or len(blobs[blob])
-        excess = sum(self._kept.values()) - KEPT_BYTES
+        blobs = {blob: fetch(*blob) for blob in needs if blob not in self._cached}
+        evict = [blob for blob in needs if blob[0] == "checkpoint"]  # each is read only once
+        for blob in (blob for blob in needs if blob not in evict):
+            self._cached[blob] = self._cached.pop(blob, 0) or len(blobs[blob])
+        excess = sum(self._cached.values()) - CACHE_BYTES
         while excess > 0:
-            blob, size = self._kept.popitem(last=False)
-            spent.append(blob)
+            blob, size = self._cached.popitem(last=False)
+            evict.append(blob)
             excess -= size
-        first, self._begun = not self._begun, True
+        first, self._set_up = not self._set_up, True
         reply = self.ask(
-            JobRequest(job=job, setup=setup if first else None, blobs=blobs, spent=spent)
+            JobRequest(job=job, setup=setup if first else None, blobs=blobs, evict=evict)
         )
         if reply.fault is not None:
             raise ArenaError(reply.fault)
-        self.preparing += reply.preparing
+        self.compile_seconds += reply.compile_seconds
         return reply.output
 
 
 class Pool(Executor):
-    """A thread for each job under way waits on its worker."""
+    """Runs jobs on several workers, with a thread that waits on each job under way."""
 
     def __init__(
-        self, hire: Callable[[], RemoteWorker | None], count: int, setup: WorkerSetup, fetch: Fetch
+        self,
+        start_worker: Callable[[], RemoteWorker | None],
+        count: int,
+        setup: WorkerSetup,
+        fetch: Fetch,
     ) -> None:
-        """`hire` starts a worker, or gives None if there is no room for one."""
-        self._hire, self._setup, self._fetch = hire, setup, fetch
+        """Start `count` workers. `start_worker` returns None if there is no room for one."""
+        self._start_worker, self._setup, self._fetch = start_worker, setup, fetch
         self._remotes: list[RemoteWorker] = []
         self._idle: queue.SimpleQueue[RemoteWorker | None] = queue.SimpleQueue()
-        self._threads, self._paused, self._closed = ThreadPoolExecutor(count), 0.0, False
-        self.width = count
+        self._threads, self._compile_seconds, self._closed = ThreadPoolExecutor(count), 0.0, False
+        self.parallelism = count
         for _ in range(count):
             self._add()
 
     def run(self, jobs: Sequence[Job]) -> list[Any]:
         # The longest go first, so that the workers finish together.
-        order = sorted(range(len(jobs)), key=lambda place: -_size(jobs[place]))
-        futures = {place: self._threads.submit(self._do, jobs[place]) for place in order}
+        order = sorted(range(len(jobs)), key=lambda index: -_size(jobs[index]))
+        futures = {
+            index: self._threads.submit(self._run_with_retries, jobs[index]) for index in order
+        }
         for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
             future.result()
-        self._paused += max(remote.preparing for remote in self._remotes) if self._remotes else 0
+        self._compile_seconds += (
+            max(remote.compile_seconds for remote in self._remotes) if self._remotes else 0
+        )
         for remote in self._remotes:
-            remote.preparing = 0
-        return [futures[place].result() for place in range(len(jobs))]
+            remote.compile_seconds = 0
+        return [futures[index].result() for index in range(len(jobs))]
 
     def clock(self) -> float:
-        return super().clock() - self._paused
+        return super().clock() - self._compile_seconds
 
     def close(self) -> None:
         self._closed = True
@@ -124,10 +135,10 @@ class Pool(Executor):
         for remote in list(self._remotes):
             remote.stop()
         self._threads.shutdown(cancel_futures=True)
-        for remote in self._remotes:  # any that was hired meanwhile
+        for remote in self._remotes:  # any that was started meanwhile
             remote.stop()
 
-    def _do(self, job: Job) -> Any:
+    def _run_with_retries(self, job: Job) -> Any:
         what = "evaluation" if isinstance(job, PlayJob) else f"training '{job.name}'"
         for _ in range(ATTEMPTS):
             if (remote := self._idle.get()) is None or self._closed:
@@ -152,12 +163,12 @@ class Pool(Executor):
             log.warning("%s", notice)
             self._add()
         self._remotes.remove(remote)
-        self.width = max(1, len(self._remotes))
+        self.parallelism = max(1, len(self._remotes))
         if not self._remotes:
             self._idle.put(None)
 
     def _add(self) -> None:
-        if remote := self._hire():
+        if remote := self._start_worker():
             self._remotes.append(remote)
             self._idle.put(remote)
 

@@ -1,6 +1,6 @@
 """Workers as local processes, which talk over their standard streams and end with their parent.
 
-Orders and replies are pickled for the pipe between these processes. None is ever stored.
+Requests and replies are pickled for the pipe between these processes. None is ever stored.
 """
 
 import os
@@ -18,13 +18,13 @@ from arena_league.executors.server import JobReply, JobRequest, JobServer
 
 
 class Process(RemoteWorker):
-    """A new interpreter, not a fork: thread runtimes do not survive one."""
+    """A worker in a new interpreter. It is not a fork, since thread runtimes do not survive one."""
 
-    def __init__(self, threads: int, *, crowded: bool) -> None:
-        """If the machine is `crowded` with threads, idle ones must sleep rather than spin."""
+    def __init__(self, threads: int, *, oversubscribed: bool) -> None:
+        """Start the process. If the cores are `oversubscribed`, idle threads sleep, not spin."""
         super().__init__()
         variables = {"OMP_NUM_THREADS": str(threads), "PYTHONPATH": os.pathsep.join(sys.path)}
-        if crowded:
+        if oversubscribed:
             variables["OMP_WAIT_POLICY"] = "passive"
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
@@ -33,12 +33,12 @@ class Process(RemoteWorker):
             env=os.environ | variables,
         )
 
-    def ask(self, order: JobRequest) -> JobReply:
+    def ask(self, request: JobRequest) -> JobReply:
         process = self._process
         assert process.stdin
         assert process.stdout
         try:
-            pickle.dump(order, process.stdin, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
             reply: JobReply = pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
@@ -55,25 +55,25 @@ class Process(RemoteWorker):
 
 
 def serve() -> None:
-    """A worker's life."""
+    """Answer requests from standard input until the driver closes it. A worker's entry point."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a plugin's print cannot get among the replies
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    orders: queue.SimpleQueue[JobRequest] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
-    service = JobServer()
+    requests: queue.SimpleQueue[JobRequest] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    server = JobServer()
     with suppress(BrokenPipeError):
         while True:
-            pickle.dump(service.answer(orders.get()), replies, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(server.answer(requests.get()), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
     os._exit(0)
 
 
-def _listen(incoming: IO[bytes], orders: "queue.SimpleQueue[JobRequest]") -> None:
-    """However the driver ends, the pipe closes; and then this ends, even in mid-job."""
+def _listen(incoming: IO[bytes], requests: "queue.SimpleQueue[JobRequest]") -> None:
+    """Queue requests until the pipe closes, however the driver ends; then exit, even in mid-job."""
     try:
         while True:
-            orders.put(pickle.load(incoming))
+            requests.put(pickle.load(incoming))
     finally:
         os._exit(0)

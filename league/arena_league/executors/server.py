@@ -1,4 +1,7 @@
-"""A worker's end of a pool. It gets all that it needs in its orders, and touches no run folder."""
+"""The worker's side of a pool, and the messages that it exchanges with the driver.
+
+A worker gets all that it needs in its requests, and never touches the run's folder.
+"""
 
 import os
 import tempfile
@@ -19,12 +22,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerSetup:
-    """What is the same for every job of a run."""
+    """The settings that are the same for every job of a run."""
 
     game: str
     threads: int
     device: str
-    plugins: dict[Path, bytes]  # files' places on the driver, and their sources
+    plugins: dict[Path, bytes]  # plugin files' paths on the driver, and their sources
     interpret: bool
     release: str = version("arena-league")
 
@@ -34,22 +37,22 @@ class JobRequest:
     """A job, with the files that this worker lacks."""
 
     job: Job
-    setup: WorkerSetup | None  # with the first
+    setup: WorkerSetup | None  # only in a worker's first request
     blobs: dict[Blob, bytes]
-    spent: list[Blob]  # to forget after it
+    evict: list[Blob]  # the files to forget after the job
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobReply:
-    """A job's output, or why there is none."""
+    """A job's output, or the message of its error."""
 
     output: Any = None
     fault: str | None = None
-    preparing: float = 0.0  # seconds spent compiling
+    compile_seconds: float = 0.0  # spent compiling in this job
 
 
 class JobServer:
-    """Answers orders one at a time."""
+    """Runs the jobs that it is sent, one at a time."""
 
     _worker: "Worker"
 
@@ -57,24 +60,26 @@ class JobServer:
         self._blobs: dict[Blob, bytes] = {}
 
     def ready(self) -> None:
-        """For asking whether it has started."""
+        """Do nothing. The driver calls this to learn that the worker has started."""
 
-    def answer(self, order: JobRequest) -> JobReply:
-        """An error in a job is a reply like any other. Only a lost worker is worth a retry."""
+    def answer(self, request: JobRequest) -> JobReply:
+        """Run a job. An error in it is an ordinary reply, since a retry would fail alike."""
         from arena.engine.cpu import working_clock  # Numba is slow to import
 
         before = time.perf_counter() - working_clock()
         try:
-            if order.setup:
-                self._set_up(order.setup)
-            self._blobs |= order.blobs
-            output = self._worker.run(order.job)
+            if request.setup:
+                self._set_up(request.setup)
+            self._blobs |= request.blobs
+            output = self._worker.run(request.job)
         except Exception as error:
             return JobReply(fault=explain(error))
         finally:
-            for blob in order.spent:
+            for blob in request.evict:
                 self._blobs.pop(blob, None)
-        return JobReply(output=output, preparing=time.perf_counter() - working_clock() - before)
+        return JobReply(
+            output=output, compile_seconds=time.perf_counter() - working_clock() - before
+        )
 
     def _set_up(self, setup: WorkerSetup) -> None:
         from arena_league.worker import Worker

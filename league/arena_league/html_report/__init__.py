@@ -1,1 +1,1 @@
-"""A run as one HTML page that works offline."""
+"""The report of a run: one HTML page that works offline."""

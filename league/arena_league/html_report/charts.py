@@ -31,7 +31,7 @@ KINDS = {
     "league_exploiter": COLOURS[2],
     "anchor": DIM,
 }
-MOST_LINES, MOST_LETTERS = 12, 22
+MAX_LINES, MAX_LETTERS = 12, 22
 STYLE: Any = {
     **dict.fromkeys(("figure.facecolor", "axes.facecolor"), PANEL),
     **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), DIM),
@@ -46,7 +46,7 @@ STYLE: Any = {
 
 
 def chart(draw: Callable[Concatenate[Any, Arguments], None]) -> Callable[Arguments, bytes]:
-    """Turns a function that draws on axes into one that gives a picture."""
+    """Turn a function that draws on axes into one that returns a PNG."""
 
     @wraps(draw)
     def picture(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> bytes:
@@ -70,13 +70,13 @@ def lines(
     level: float | None = None,
     log: bool = False,
 ) -> None:
-    """A line over the rounds for each name. Its place in `order` gives its colour."""
+    """Draw a line over the rounds for each name. Its index in `order` gives its colour."""
     drawn = []
-    for name, points in list(series.items())[:MOST_LINES]:
-        place = order.index(name)
+    for name, points in list(series.items())[:MAX_LINES]:
+        index = order.index(name)
         style = {
-            "color": COLOURS[place % len(COLOURS)],
-            "ls": "-" if place < len(COLOURS) else "--",
+            "color": COLOURS[index % len(COLOURS)],
+            "ls": "-" if index < len(COLOURS) else "--",
         }
         drawn += axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), **style)
     if level is not None:
@@ -94,7 +94,7 @@ def lines(
 
 @chart
 def ratings(axes: Any, members: Sequence[Standing]) -> None:
-    """Every member where it was frozen, with its interval. Anchors are level lines."""
+    """Draw each member's rating and interval at the round it was frozen, and anchors as lines."""
     by_elo = any(member.elo is not None for member in members)
     for kind, colour in KINDS.items():
         rows: list[Any] = [
@@ -113,7 +113,7 @@ def ratings(axes: Any, members: Sequence[Standing]) -> None:
                 ms=4 if len(members) < 100 else 2,
                 label=kind,
             )
-        for name, _, value, *_ in rows[:MOST_LINES] if kind == "anchor" else ():
+        for name, _, value, *_ in rows[:MAX_LINES] if kind == "anchor" else ():
             axes.axhline(value, color=DIM, lw=0.8, ls="--")
             axes.annotate(
                 _short(name),
@@ -129,11 +129,11 @@ def ratings(axes: Any, members: Sequence[Standing]) -> None:
 
 @chart
 def heat_map(axes: Any, rows: Sequence[str], columns: Sequence[str], table: Array) -> None:
-    """The row's expected points against the column."""
+    """Draw each row's expected points against each column."""
     axes.figure.set_size_inches(5.6, 4.9)
     shades = LinearSegmentedColormap.from_list("", [COLOURS[1], LINE, COLOURS[0]])
-    reach = max(float(np.abs(table - 0.5).max()), 1e-3)
-    image = axes.imshow(table, cmap=shades, vmin=0.5 - reach, vmax=0.5 + reach)
+    half_range = max(float(np.abs(table - 0.5).max()), 1e-3)
+    image = axes.imshow(table, cmap=shades, vmin=0.5 - half_range, vmax=0.5 + half_range)
     axes.set_yticks(range(len(rows)), map(_short, rows), fontsize=7)
     axes.set_xticks(range(len(columns)), map(_short, columns), fontsize=7, rotation=90)
     axes.grid(visible=False)
@@ -142,7 +142,7 @@ def heat_map(axes: Any, rows: Sequence[str], columns: Sequence[str], table: Arra
 
 @chart
 def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str, Any]]) -> None:
-    """A lane for each learner, a dot for each snapshot, and an arrow where one copied another."""
+    """Draw a lane for each learner, a dot for each snapshot, and an arrow for each copy."""
     lanes: dict[str, list[Standing]] = {}
     for member in sorted(members, key=lambda each: each.round or 0):
         if member.kind != "anchor":
@@ -170,4 +170,4 @@ def _rounds_across(axes: Any, unit: str) -> None:
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= MOST_LETTERS else f"{name[:12]}\N{HORIZONTAL ELLIPSIS}{name[-9:]}"
+    return name if len(name) <= MAX_LETTERS else f"{name[:12]}\N{HORIZONTAL ELLIPSIS}{name[-9:]}"

@@ -1,4 +1,7 @@
-"""Building HTML in which text stays text."""
+"""The report's page: its summary, and its sections on strength, training and a sample game.
+
+All markup is built with `tag`, which escapes text, so that a member's name cannot become HTML.
+"""
 
 import base64
 import io
@@ -27,13 +30,13 @@ from arena_league.scenario.files import MAX_BYTES
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.store.folder import RunFolder
 
-IN_STRIP = 6
+STRIP_FRAMES = 6
 # Even if a name slipped through unescaped, the page could neither run nor fetch anything.
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
-IN_HEAT_MAP = 24
+HEAT_MAP_PLAYERS = 24
 
-MOST_CURVES = 9
+MAX_CURVES = 9
 
 Points = dict[str, list[tuple[float, float]]]  # by learner: rounds and values
 
@@ -45,7 +48,7 @@ class Html(str):
 
 
 def tag(name: str, /, *children: str | Iterable[str], **attributes: str) -> Html:
-    """An element. Write `class_` for `class`."""
+    """Return an HTML element. Write `class_` for `class`."""
     flat = (part for child in children for part in ([child] if isinstance(child, str) else child))
     inner = "".join(part if isinstance(part, Html) else escape(part) for part in flat)
     pairs = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
@@ -53,14 +56,14 @@ def tag(name: str, /, *children: str | Iterable[str], **attributes: str) -> Html
 
 
 def image(png: bytes, description: str) -> Html:
-    """A picture that is part of the page."""
+    """Return a picture that is embedded in the page."""
     return tag(
         "img", src=f"data:image/png;base64,{base64.b64encode(png).decode()}", alt=description
     )
 
 
 def section(title: str, note: str, *children: str | Iterable[str], wide: bool = False) -> Html:
-    """A card."""
+    """Return a card with a title, a note and contents."""
     return tag("section", tag("h2", title), tag("p", note), *children, class_="wide" * wide)
 
 
@@ -72,9 +75,9 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
     spec = run.snapshot(next(iter(scenario.learners))).spec()
     title = f"{standings.game}: {run.path.resolve().name}"
     sections = [
-        *ranking(standings),
-        *payoffs(run, scenario, spec, standings),
-        *training(run, scenario, spec, standings),
+        *_ranking_sections(standings),
+        *_payoff_sections(run, scenario, spec, standings),
+        *_training_sections(run, scenario, spec, standings),
         *_sample_game(run),
         section(
             "Scenario",
@@ -87,7 +90,7 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
         "head",
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY}),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": CONTENT_POLICY}),
         tag("title", title),
         tag("style", Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))),
     )
@@ -116,7 +119,9 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
     for path in run.replays()[-1:]:
         try:
             replay = Replay.read(path)
-            note = f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
+            note = (
+                f"Played by {' and '.join(dict.fromkeys(replay.players))}, in replays/{path.name}."
+            )
             strip = list(_strip(replay))
         except ArenaError as error:
             note, strip = f"It cannot be drawn here. {error}", []
@@ -128,7 +133,7 @@ def _strip(replay: Replay) -> Iterator[Html]:
         raise ArenaError("A report does not run a game that is a module or a file.")
     game = load_game(replay.game)
     renderer, last = Renderer(game), dict[int, int]()
-    shown = np.linspace(0, len(replay.actions), IN_STRIP + 1)[1:].round()
+    shown = np.linspace(0, len(replay.actions), STRIP_FRAMES + 1)[1:].round()
     for step, env in enumerate(step_through(game, replay, drawn=True)):
         if step in shown:
             Image.fromarray(renderer.picture(env, last)).save(file := io.BytesIO(), "PNG")
@@ -138,30 +143,30 @@ def _strip(replay: Replay) -> Iterator[Html]:
         last = {seat: replay.actions[step, seat] for seat in np.flatnonzero(env.acting[0]).tolist()}
 
 
-def ranking(standings: Standings) -> Iterator[Html]:
-    """The table, and the ratings over time."""
+def _ranking_sections(standings: Standings) -> Iterator[Html]:
+    """Yield the leaderboard, and the chart of ratings over time."""
     members = standings.members
     lowest = min((m.low for m in members if m.low is not None), default=0)
     span = max((m.high for m in members if m.high is not None), default=0) - lowest or 1
 
     def row(member: Standing) -> Html:
         name = member.name + f" as {member.role}" * bool(member.role) + " (live)" * member.live
-        cells, place = [f"{member.mean_return or 0:.2f}", ""], "display: none"
+        cells, bar_style = [f"{member.mean_return or 0:.2f}", ""], "display: none"
         if member.low is not None and member.high is not None:
             width = member.high - member.low
             cells = [format_elo(member), f"\N{PLUS-MINUS SIGN}{width / 2:.0f}"]
-            place = f"left: {(member.low - lowest) / span:.1%}; width: {width / span:.1%}"
+            bar_style = f"left: {(member.low - lowest) / span:.1%}; width: {width / span:.1%}"
         return tag(
             "tr",
             tag("td", name, class_=member.kind, title=f"{name}: {member.kind}"),
             (tag("td", cell) for cell in cells),
-            _bar(member, place),
+            _bar(member, bar_style),
             tag("td", f"{member.games:,}"),
         )
 
     by_elo = any(member.elo is not None for member in members)
-    figures = ("Elo", "", "95% interval") if by_elo else ("return", "", "")
-    table = tag("table", _headings("member", *figures, "games"), map(row, members))
+    headings = ("Elo", "", "95% interval") if by_elo else ("return", "", "")
+    table = tag("table", _headings("member", *headings, "games"), map(row, members))
     yield section(
         "Leaderboard",
         "One fit to all evaluation games, with random play at 0." if by_elo else "By mean return.",
@@ -172,8 +177,10 @@ def ranking(standings: Standings) -> Iterator[Html]:
     yield section("Rating over time", note, image(charts.ratings(members), note))
 
 
-def payoffs(run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings) -> Iterator[Html]:
-    """A league that goes by returns has none."""
+def _payoff_sections(
+    run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
+) -> Iterator[Html]:
+    """Yield the payoff table and its equilibrium, unless the league ranks by return."""
     if scenario.best != "return":
         yield _heat_map(run, scenario, spec)
         yield _nash_weights(standings)
@@ -181,18 +188,18 @@ def payoffs(run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
 
 def _heat_map(run: RunFolder, scenario: Scenario, spec: Spec) -> Html:
     state = run.state(scenario)
-    labels = [each for e in state.members.values() if e.rated for each in e.labels(spec)]
-    ratings = fit_games(labels, state.ledger.sheet, spec, scenario.points, RANDOM)
+    labels = [each for m in state.members.values() if m.rated for each in m.labels(spec)]
+    ratings = fit_games(labels, state.evaluation.table, spec, by=scenario.points, anchor=RANDOM)
     sides, teams = list[list[str]](), list[int]()
     for role in spec.roles[:2]:
-        able = [each for each in labels if name_and_role(each)[1] in (None, role)]
-        sides.append(strongest(ratings, able)[:IN_HEAT_MAP])
+        eligible = [each for each in labels if name_and_role(each)[1] in (None, role)]
+        sides.append(strongest(ratings, eligible)[:HEAT_MAP_PLAYERS])
         teams += [spec.role_of_team.index(role)] * len(sides[-1])
     shown = [each for side in sides for each in side]
     table = ratings.payoffs(shown, teams if len(sides) > 1 else None)
     rows, columns = ([name_and_role(each)[0] for each in side] for side in (sides[0], sides[-1]))
     note = (
-        f"The row's points against the column, for up to {IN_HEAT_MAP} of the strongest. "
+        f"The row's points against the column, for up to {HEAT_MAP_PLAYERS} of the strongest. "
         "The ratings fill in for pairs that have not met."
     )
     picture = charts.heat_map(rows, columns, table[: len(rows), -len(columns) :])
@@ -202,12 +209,12 @@ def _heat_map(run: RunFolder, scenario: Scenario, spec: Spec) -> Html:
 def _nash_weights(standings: Standings) -> Html:
     def row(member: Standing) -> Html:
         alpha_rank = "" if member.alpha_rank is None else f"{member.alpha_rank:.1%}"
-        figures = f"{member.nash:.1%}", f"{member.nash_score:.3f}", alpha_rank
+        cells = f"{member.nash:.1%}", f"{member.nash_score:.3f}", alpha_rank
         return tag(
             "tr",
             tag("td", member.name, class_=member.kind),
             _bar(member, f"width: {member.nash:.1%}; left: 0"),
-            (tag("td", each) for each in figures),
+            (tag("td", each) for each in cells),
         )
 
     solved = [member for member in standings.members if member.nash is not None]
@@ -228,11 +235,11 @@ def _bar(member: Standing, style: str) -> Html:
     return tag("td", tag("span", style=style), class_=f"track {member.kind}")
 
 
-def training(
+def _training_sections(
     run: RunFolder, scenario: Scenario, spec: Spec, standings: Standings
 ) -> Iterator[Html]:
-    """Those that this run has the figures for."""
-    rounds, figures, games = run.database.history()
+    """Yield the charts of training, round by round, for which this run has data."""
+    rounds, metrics, games = run.database.history()
     order = list(scenario.learners)
     if success := _against_mains(games, scenario, spec, standings):
         note = "Each exploiter's points in training against the mains and their snapshots."
@@ -251,7 +258,7 @@ def training(
         rates = steps / np.maximum(seconds, 1e-9)
         picture = charts.lines({"": list(enumerate(rates, start=1))}, "steps a second", level=0)
         yield section("Throughput", note, image(picture, note))
-    yield from _curves(figures, order)
+    yield from _curves(metrics, order)
 
 
 def _against_mains(
@@ -265,16 +272,16 @@ def _against_mains(
             played[learner, number].append(result)
     success: Points = defaultdict(list)
     for (learner, number), results in sorted(played.items()):
-        bouts = pair_results(learner, results, spec, scenario.points)
-        score = mean_points(b for b in bouts if b.opponent.partition("@")[0] in mains)
+        pairs = pair_results(learner, results, spec, scenario.points)
+        score = mean_points(b for b in pairs if b.opponent.partition("@")[0] in mains)
         if score is not None:
             success[learner].append((number, score))
     return success
 
 
-def _curves(figures: Sequence[Any], order: Sequence[str]) -> Iterator[Html]:
+def _curves(metrics: Sequence[Any], order: Sequence[str]) -> Iterator[Html]:
     curves: dict[str, Points] = defaultdict(lambda: defaultdict(list))
-    for number, learner, values in figures:
+    for number, learner, values in metrics:
         for name, value in values.items():
             if math.isfinite(value):
                 curves[name][learner].append((number, value))
@@ -285,7 +292,7 @@ def _curves(figures: Sequence[Any], order: Sequence[str]) -> Iterator[Html]:
     ):
         pictures = [
             image(charts.lines(each, name.replace("_", " "), order=order), name)
-            for name, each in list(shown.items())[:MOST_CURVES]
+            for name, each in list(shown.items())[:MAX_CURVES]
         ]
         if pictures:
             yield section(title, note, tag("div", pictures, class_="curves"), wide=True)

@@ -1,1 +1,1 @@
-"""Ratings, and the games that they rest on."""
+"""Ratings: results of games, the Elo fit to them, and equilibria of the payoff table."""

@@ -1,4 +1,4 @@
-"""From a fit to the rows that people read, with what they should be warned of."""
+"""Builds a leaderboard from fitted ratings, with warnings of cycles, sweeps and unlinked groups."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,17 +10,19 @@ from arena_league.rating.metagame import find_cycle, solve
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import name_and_role
 
-NAMED = 5  # in one warning
+MAX_NAMES = 5  # in one warning
 
 
-def leaderboard(
-    ratings: Ratings, spec: Spec | None = None, facts: Mapping[str, Mapping[str, Any]] | None = None
+def build_leaderboard(
+    ratings: Ratings,
+    spec: Spec | None = None,
+    details: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Leaderboard:
-    """`facts` holds further fields of each player's rows, by its name."""
-    played = [each for each, place in ratings.players.items() if ratings.games[place]]
+    """Return the players, strongest first. `details` has more fields of their rows, by name."""
+    played = [each for each, index in ratings.players.items() if ratings.games[index]]
     nash, alpha_rank = (solve(ratings, played, spec, solver) for solver in ("nash", "alpha_rank"))
     members = []
-    for each, place in ratings.players.items():
+    for each, index in ratings.players.items():
         name, role = name_and_role(each)
         elo, low, high = ratings.estimate(each) or (None, None, None)
         members.append(
@@ -31,11 +33,11 @@ def leaderboard(
                 low=low,
                 high=high,
                 bound=ratings.bound(each),
-                group=0 if elo is None else int(ratings.groups[place]),
+                group=0 if elo is None else int(ratings.groups[index]),
                 nash=nash[each].weight if each in nash else None,
                 nash_score=nash[each].score if each in nash else None,
                 alpha_rank=alpha_rank[each].weight if each in alpha_rank else None,
-                **{"games": round(ratings.games[place]), **(facts or {}).get(name, {})},
+                **{"games": round(ratings.games[index]), **(details or {}).get(name, {})},
             )
         )
     members.sort(
@@ -60,7 +62,9 @@ def _warnings(members: list[Standing], cycle: list[str]) -> list[dict[str, Any]]
     warnings = []
 
     def warn(kind: str, names: list[str], message: str) -> None:
-        listed = ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+        listed = ", ".join(names[:MAX_NAMES]) + f" and {len(names) - MAX_NAMES} more" * (
+            len(names) > MAX_NAMES
+        )
         warnings.append({"kind": kind, "members": names, "message": f"{message}: {listed}."})
 
     if cycle:

@@ -1,4 +1,4 @@
-"""Chooses the evaluation games that tell most. Their number does not depend on the pool's size."""
+"""The choice of the most informative evaluation games. Their number does not grow with the pool."""
 
 from collections.abc import Collection, Sequence
 
@@ -13,21 +13,22 @@ CANDIDATES = 128  # for rematches
 
 def choose_opponents(
     name: str,
-    guess: float,
     pool: Sequence[str],
     ratings: Ratings,
-    opponents: int,
+    *,
+    guess: float,
+    count: int,
     generator: np.random.Generator,
 ) -> list[Pair]:
-    """Its nearest rivals by a guess at its logit, since even games tell most.
+    """Pair a newcomer with the `count` rivals nearest to a `guess` at its logit.
 
-    Of several opponents one is drawn at random, so that a member who only beats its neighbours
-    is found out.
+    Even games are the most informative. But if there are several opponents, one is drawn at random,
+    so that a member who beats only its neighbours is found out.
     """
     by_distance = sorted(pool, key=lambda rival: abs(ratings.logit(rival) - guess))
-    near = max(1, opponents - 1)
+    near = max(1, count - 1)
     rivals, others = by_distance[:near], by_distance[near:]
-    if others and opponents > 1:
+    if others and count > 1:
         rivals.append(others[generator.integers(len(others))])
     return [(name, rival) for rival in rivals]
 
@@ -35,36 +36,36 @@ def choose_opponents(
 def rematch_candidates(
     pool: Sequence[str], ratings: Ratings, generator: np.random.Generator
 ) -> list[str]:
-    """Of a large pool, half are those with the widest intervals, and half are drawn at random."""
+    """Return the pool or, if it is large, its least certain members and as many at random."""
     if len(pool) <= CANDIDATES:
         return list(pool)
     order = np.argsort([-ratings.variances[ratings.players[name]] for name in pool], kind="stable")
     generator.shuffle(order[CANDIDATES // 2 :])
-    return [pool[place] for place in order[:CANDIDATES]]
+    return [pool[index] for index in order[:CANDIDATES]]
 
 
 def choose_rematches(
-    pool: Sequence[str], ratings: Ratings, count: int, games: int, spent: Collection[Pair]
+    pool: Sequence[str], ratings: Ratings, *, count: int, games: int, exhausted: Collection[Pair]
 ) -> list[Pair]:
-    """The disjoint pairs whose next games would most shrink the sum of the ratings' variances.
+    """Return the disjoint pairs whose next games would most shrink the sum of all variances.
 
-    `spent` pairs have nothing more to tell.
+    `exhausted` pairs would only repeat their games, so they are left out.
     """
-    places = [ratings.players[name] for name in pool]
-    logits, with_all = ratings.logits[places], ratings.covariance.columns(places)
+    indices = [ratings.players[name] for name in pool]
+    logits, with_all = ratings.logits[indices], ratings.covariance.columns(indices)
     with_players = with_all[: len(ratings.players)]
 
     def of_differences(matrix: np.ndarray) -> np.ndarray:
-        """(e_i - e_j)' M (e_i - e_j) for all i and j."""
+        """Return (e_i - e_j)' M (e_i - e_j) for all i and j."""
         forms: np.ndarray = np.add.outer(matrix.diagonal(), matrix.diagonal()) - 2 * matrix
         return forms
 
     expected = expit(np.subtract.outer(logits, logits))
     information = games * expected * (1 - expected)
     gains = information * of_differences(with_players.T @ with_players)
-    gains = np.triu(gains / (1 + information * of_differences(with_all[places])), k=1)
-    index = {name: place for place, name in enumerate(pool)}
-    for first, second in spent:
+    gains = np.triu(gains / (1 + information * of_differences(with_all[indices])), k=1)
+    index = {name: i for i, name in enumerate(pool)}
+    for first, second in exhausted:
         if first in index and second in index:
             gains[index[first], index[second]] = gains[index[second], index[first]] = 0
 

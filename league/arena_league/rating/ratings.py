@@ -1,4 +1,11 @@
-"""What a fit says: ratings with intervals, and what each player scores against each other."""
+"""Elo ratings with intervals, from one fit to all games, so that their order cannot matter.
+
+    strength = the player's rating + its seat's advantage
+
+Two sides expect the logistic of their difference in strength as points (Bradley-Terry), a draw
+being half a point. More sides finish in an order drawn by Plackett-Luce, which gives each pair of
+them the same expectation.
+"""
 
 import math
 from collections.abc import Sequence
@@ -23,10 +30,10 @@ from arena_league.rating.results import (
     Comparisons,
     Rankings,
     ResultTable,
-    compare,
     label,
     labels_in,
-    rank,
+    to_comparisons,
+    to_rankings,
 )
 
 ELO_PER_LOGIT = 400 / math.log(10)
@@ -43,7 +50,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Ratings:
-    """The fit. Players are comparable only within a group: those linked by games."""
+    """The result of a fit. Players are comparable only within a group: those linked by games."""
 
     players: dict[str, int]  # name -> index into the arrays
     logits: Array  # [players + teams]: the ratings, then each team's advantage over the last
@@ -51,28 +58,28 @@ class Ratings:
     covariance: Covariance
     games: Array  # [players]
     points: Array  # [players]
-    groups: Array  # [players]: 0 is the anchor's; each other has its first player at 0
-    record: Comparisons
+    groups: Array  # [players]: group 0 has the anchor; any other has its first player at 0
+    comparisons: Comparisons
 
     def logit(self, name: str) -> float:
-        """A player's rating on the natural scale."""
+        """Return a player's rating as a logit."""
         return float(self.logits[self.players[name]])
 
     def estimate(self, name: str) -> Estimate | None:
-        """A player's rating, or None if it has not played."""
+        """Return a player's Elo with its interval, or None if it has not played."""
         return self._estimate(self.players[name]) if self.games[self.players[name]] else None
 
     def bound(self, name: str) -> Literal["lower", "upper"] | None:
-        """After a clean sweep, the rating is only a bound: the prior alone keeps it finite."""
+        """Return which bound the rating is after a clean sweep, when only the prior limits it."""
         games, points = self.games[self.players[name]], self.points[self.players[name]]
         return None if 0 < points < games or not games else "lower" if points else "upper"
 
     def advantages(self) -> list[Estimate]:
-        """What each team's seats are worth, against the last team's."""
+        """Return the advantage of each team's seats over the last team's."""
         return [self._estimate(index) for index in range(len(self.players), len(self.logits) - 1)]
 
     def centred(self) -> Self:
-        """The same logits and variances, measured from the mean of each group."""
+        """Return the same ratings, measured from the mean of each group."""
         players, groups = np.arange(len(self.players)), self.groups
         means = np.zeros((len(self.logits), groups.max() + 1))  # a column takes a group's mean
         means[players, groups] = 1 / np.bincount(groups)[groups]
@@ -83,19 +90,21 @@ class Ratings:
         return replace(self, logits=logits, variances=variances)
 
     def sums(self, names: Sequence[str], values: Array | float) -> Array:
-        """[names, names]: a value of each comparison, summed over games, by first and second."""
-        place = np.full(len(self.players), len(names))
-        place[[self.players[name] for name in names]] = np.arange(len(names))
+        """Return [first, second]: a value of each comparison, summed over each pair's games."""
+        row = np.full(len(self.players), len(names))
+        row[[self.players[name] for name in names]] = np.arange(len(names))
         size = len(names) + 1
-        cells = place[self.record.first] * size + place[self.record.second]
-        return np.bincount(cells, self.record.games * values, size**2).reshape(size, size)[:-1, :-1]
+        cells = row[self.comparisons.first] * size + row[self.comparisons.second]
+        return np.bincount(cells, self.comparisons.games * values, size**2).reshape(size, size)[
+            :-1, :-1
+        ]
 
     def payoffs(self, names: Sequence[str], teams: Sequence[int] | None = None) -> Array:
-        """[names, names]: expected points. The ratings fill in for pairs that have not met.
+        """Return [names, names]: expected points. The ratings fill in for pairs that never met.
 
         Both seatings count alike, unless `teams` says which one each player always takes.
         """
-        games, points = self.sums(names, 1.0), self.sums(names, self.record.points)
+        games, points = self.sums(names, 1.0), self.sums(names, self.comparisons.points)
         logits = self.logits[[self.players[name] for name in names]]
         advantages = self.logits[len(self.players) :]
         if teams is None:
@@ -110,28 +119,30 @@ class Ratings:
 
     def _estimate(self, index: int) -> Estimate:
         elo = float(self.logits[index]) * ELO_PER_LOGIT
-        reach = Z_95 * math.sqrt(max(self.variances[index], 0)) * ELO_PER_LOGIT
-        return Estimate(elo, elo - reach, elo + reach)
+        half_width = Z_95 * math.sqrt(max(self.variances[index], 0)) * ELO_PER_LOGIT
+        return Estimate(elo, elo - half_width, elo + half_width)
 
 
 def fit_games(
-    labels: Sequence[str], sheet: ResultTable, spec: Spec, by: str, anchor: str
+    labels: Sequence[str], table: ResultTable, spec: Spec, *, by: str, anchor: str
 ) -> Ratings:
-    """Rate the players of a game. `anchor` is at 0 in every role."""
+    """Rate the labels from results of one game. `anchor` is at 0 in every role."""
     players = {each: index for index, each in enumerate(labels)}
-    index = np.array([players.get(each, -1) for each in labels_in(sheet, spec)], int)
-    record, rankings = compare(sheet, spec, by), None
-    record = record._replace(first=index[record.first], second=index[record.second])
-    if spec.teams > 2 and by == "result" and len(sheet.games):
-        seated, scores, games = rank(sheet, spec)
+    index = np.array([players.get(each, -1) for each in labels_in(table, spec)], int)
+    comparisons, rankings = to_comparisons(table, spec, by), None
+    comparisons = comparisons._replace(
+        first=index[comparisons.first], second=index[comparisons.second]
+    )
+    if spec.teams > 2 and by == "result" and len(table.games):
+        seated, scores, games = to_rankings(table, spec)
         rankings = Rankings(index[seated], scores, games)
     anchors = [label(spec, anchor, role) for role in spec.roles]
-    return fit(labels, record, anchors=anchors, teams=spec.teams, rankings=rankings)
+    return fit(labels, comparisons, anchors=anchors, teams=spec.teams, rankings=rankings)
 
 
 def fit(
     names: Sequence[str],
-    record: Comparisons,
+    comparisons: Comparisons,
     *,
     anchors: Sequence[str],
     teams: int = 2,
@@ -142,9 +153,9 @@ def fit(
     If `rankings` give the same games in full, the fit is to those.
     """
     players = {name: index for index, name in enumerate(names)}
-    order = np.lexsort(record[::-1])  # so that not even rounding depends on the games' order
-    record = Comparisons(*(column[order] for column in record))
-    first, second, points, games, first_team, second_team = record
+    order = np.lexsort(comparisons[::-1])  # so that not even rounding depends on the games' order
+    comparisons = Comparisons(*(column[order] for column in comparisons))
+    first, second, points, games, first_team, second_team = comparisons
     count, size = len(players), len(players) + teams
     unit = sparse.eye_array(size, format="csr")
 
@@ -155,14 +166,14 @@ def fit(
     links = sparse.csr_array((games, (first, second)), shape=(count, count))
     groups, origins = _group(links, [players[anchor] for anchor in anchors])
 
-    evidence: Likelihood
+    likelihood: Likelihood
     if rankings:
-        evidence = _races(count, rankings, unit)
+        likelihood = _plackett_luce(count, rankings, unit)
     else:
         leads = unit[first] + unit[count + first_team] - unit[second] - unit[count + second_team]
-        evidence = BradleyTerry(leads, points, games)
+        likelihood = BradleyTerry(design=leads, points=points, games=games)
     free = np.setdiff1d(np.arange(size), [*origins, size - 1])
-    logits, covariance = maximise([evidence, _Prior.over(links, played, unit)], free)
+    logits, covariance = maximise([likelihood, _Prior.over(links, played, unit)], free)
     return Ratings(
         players=players,
         logits=logits,
@@ -171,12 +182,12 @@ def fit(
         games=played,
         points=for_each_player(games * points, games * (1 - points)),
         groups=groups,
-        record=record,
+        comparisons=comparisons,
     )
 
 
 class _Prior(BradleyTerry):
-    """Even games: about one for each player, spread over those it met, and one for each team."""
+    """A prior of even games: about one for each player, shared by its rivals, and one a team."""
 
     @classmethod
     def over(cls, links: Any, played: Array, unit: Any) -> "_Prior":
@@ -186,34 +197,41 @@ class _Prior(BradleyTerry):
         games[: met.nnz] = met.data * (1 / played[met.row] + 1 / played[met.col]) / 2
         return cls(design, np.full(len(games), 0.5), games)
 
-    def spread(self, ratings: Array) -> Any:
+    def gradient_covariance(self, ratings: Array) -> Any:
         # Half wins and half losses, not draws: so even a run of draws leaves some doubt.
         wins, losses = (BradleyTerry(self.design, np.array(end), self.games / 2) for end in (1, 0))
-        return wins.spread(ratings) + losses.spread(ratings)
+        return wins.gradient_covariance(ratings) + losses.gradient_covariance(ratings)
 
 
 def _group(links: Any, anchors: list[int]) -> tuple[Array, list[int]]:
-    """Each player's group, and the players that are fixed at 0."""
+    """Return each player's group [players], and the indices of the players that are fixed at 0."""
     labels = connected_components(links, directed=False)[1]
     labels = np.where(np.isin(labels, labels[anchors]), -1, labels)
     _, origins, groups = np.unique(labels, return_index=True, return_inverse=True)
     return groups, [*anchors, *origins[1:]]
 
 
-def _races(count: int, rankings: Rankings, unit: Any) -> PlackettLuce:
-    """Tied teams take turns at coming first among themselves."""
-    runners: list[tuple[int, int, int, bool]] = []  # player, team, stage, won
-    stages: list[tuple[int, float]] = []  # race, share
+def _plackett_luce(count: int, rankings: Rankings, unit: Any) -> PlackettLuce:
+    """Return the likelihood of rankings. Tied teams take turns at coming first among themselves."""
+    candidates: list[tuple[int, int, int, bool]] = []  # player, team, choice, won
+    choices: list[tuple[int, float]] = []  # ranking, share
     rows = sorted(zip(*(column.tolist() for column in rankings), strict=True))
-    for race, (players, scores, _) in enumerate(rows):
+    for ranking, (players, scores, _) in enumerate(rows):
         for score in sorted(set(scores), reverse=True):
             tied = [team for team, own in enumerate(scores) if own == score]
             behind = [team for team, own in enumerate(scores) if own < score]
-            for turn, place in np.ndindex(len(tied), len(tied)):
-                left = (tied[turn:] + tied[:turn])[place:] + behind
-                runners += [(players[t], t, len(stages), t == left[0]) for t in left]
-                stages.append((race, 1 / len(tied)))
-    player, team, stage, won = np.array(runners).T
-    races, shares = map(np.array, zip(*stages, strict=True))
+            for turn, first in np.ndindex(len(tied), len(tied)):
+                left = (tied[turn:] + tied[:turn])[first:] + behind
+                candidates += [(players[t], t, len(choices), t == left[0]) for t in left]
+                choices.append((ranking, 1 / len(tied)))
+    player, team, choice, won = np.array(candidates).T
+    ranking_of_choice, shares = map(np.array, zip(*choices, strict=True))
     games = np.array([games for *_, games in rows])
-    return PlackettLuce(unit[player] + unit[count + team], stage, won, races, shares, games)
+    return PlackettLuce(
+        design=unit[player] + unit[count + team],
+        choice=choice,
+        won=won,
+        ranking=ranking_of_choice,
+        share=shares,
+        games=games,
+    )

@@ -1,4 +1,8 @@
-"""Results as columns. A long run has too many to loop over in every round."""
+"""Results of games, in the forms that ratings are fitted to.
+
+A `ResultTable` holds results as columns, since a long run has too many to loop over in every round.
+`Comparisons` and `Rankings` are derived from it, and `EvaluationResults` keeps a league's.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,19 +20,19 @@ Pair = tuple[str, str]  # two labels
 
 
 class ResultTable(NamedTuple):
-    """A row for each `Result`."""
+    """Results as columns, with a row for each `Result`."""
 
     names: Sequence[str]
     seated: Array  # [rows, seats]: indices into the names
     scores: Array  # [rows, seats]
     returns: Array  # [rows, seats]
     games: Array  # [rows]
-    distinct: Array  # [rows]: 0 where more than the opening varied them
+    distinct: Array  # [rows]: the different games between deterministic players; otherwise 0
 
     @classmethod
     def of(cls, results: Iterable[Result], names: Iterable[str] = ()) -> Self:
-        """Any `names` that are given keep their indices."""
-        index, rows = {name: place for place, name in enumerate(names)}, list(results)
+        """Return the table of these results. Any `names` that are given keep their indices."""
+        index, rows = {name: i for i, name in enumerate(names)}, list(results)
         seated = [[index.setdefault(name, len(index)) for name in row.lineup] for row in rows]
         shape = len(rows), len(seated[0]) if rows else 0
         return cls(
@@ -42,26 +46,26 @@ class ResultTable(NamedTuple):
 
     @property
     def samples(self) -> Array:
-        """[rows]: what the games are worth as evidence."""
+        """Return [rows]: the games that count as evidence, in which a repeated game counts once."""
         return np.where(self.distinct > 0, self.distinct, self.games)
 
     def take(self, rows: Array) -> "ResultTable":
-        """Some of the rows, by index or by flag."""
+        """Return some of the rows, chosen by indices or by a mask."""
         return ResultTable(self.names, *(column[rows] for column in self[1:]))
 
     def joined(self, later: "ResultTable") -> "ResultTable":
-        """With the rows of a sheet whose names begin with these."""
+        """Return this table followed by another, whose names must begin with this one's."""
         if not len(self.games):
             return later
         return ResultTable(later.names, *map(np.concatenate, zip(self[1:], later[1:], strict=True)))
 
     def results(self) -> Iterator[Result]:
-        """The rows as they came."""
+        """Yield each row as a `Result`."""
         for seated, scores, returns, games, distinct in zip(
             *(column.tolist() for column in self[1:]), strict=True
         ):
             yield Result(
-                lineup=tuple(self.names[place] for place in seated),
+                lineup=tuple(self.names[index] for index in seated),
                 scores=tuple(scores),
                 returns=tuple(returns),
                 games=games,
@@ -70,9 +74,9 @@ class ResultTable(NamedTuple):
 
 
 class Comparisons(NamedTuple):
-    """Comparisons, a row each: games between two players that all gave the same points."""
+    """Pairwise results. Each row is the games between two players that gave the same points."""
 
-    first: Array  # the player's index
+    first: Array  # [rows], like every column: the first player's index
     second: Array
     points: Array  # the first player's, from 0 to 1
     games: Array
@@ -81,7 +85,7 @@ class Comparisons(NamedTuple):
 
 
 class Rankings(NamedTuple):
-    """Games among several teams, with a row for those that all gave the same scores."""
+    """Results among several teams. Each row is the games that gave the same scores."""
 
     players: Array  # [rows, teams]: indices
     scores: Array  # [rows, teams]
@@ -89,7 +93,7 @@ class Rankings(NamedTuple):
 
 
 class PairResult(NamedTuple):
-    """A comparison, as one of its players sees it."""
+    """One player's points in some games against one opponent."""
 
     opponent: str
     points: float
@@ -97,67 +101,72 @@ class PairResult(NamedTuple):
 
 
 def label(spec: Spec, name: str, role: str) -> str:
-    """What is rated: a player or, where the roles differ, a player in one role."""
+    """Return the name that is rated: a player's or, where roles differ, a player's in one role."""
     return name if len(spec.roles) == 1 else f"{name}{ROLE_MARK}{role}"
 
 
 def name_and_role(rated: str) -> tuple[str, str | None]:
-    """A label's parts."""
+    """Split a label into the player's name and its role, if it has one."""
     name, _, role = rated.partition(ROLE_MARK)
     return name, role or None
 
 
-def labels_in(sheet: ResultTable, spec: Spec) -> list[str]:
-    """What the indices from `rank` and `compare` stand for."""
-    return [label(spec, name, role) for name in sheet.names for role in spec.roles]
+def labels_in(table: ResultTable, spec: Spec) -> list[str]:
+    """Return the labels that the indices from `to_rankings` and `to_comparisons` stand for."""
+    return [label(spec, name, role) for name in table.names for role in spec.roles]
 
 
-def rank(sheet: ResultTable, spec: Spec) -> Rankings:
-    """A team's player is that of its first seat, and its score is the mean of its seats'."""
-    seated, scores = (each.reshape(-1, len(spec.seats)) for each in (sheet.seated, sheet.scores))
+def to_rankings(table: ResultTable, spec: Spec) -> Rankings:
+    """Return the results by team. A team's player is its first seat's; its score, their mean."""
+    seated, scores = (each.reshape(-1, len(spec.seats)) for each in (table.seated, table.scores))
     roles = [spec.roles.index(role) for role in spec.role_of_team]
     by_team = [scores[:, np.equal(spec.team_of_seat, t)].mean(axis=1) for t in range(spec.teams)]
     players = seated[:, spec.seat_of_team] * len(spec.roles) + roles
-    return Rankings(players, np.stack(by_team, axis=1), sheet.samples)
+    return Rankings(players, np.stack(by_team, axis=1), table.samples)
 
 
-def compare(sheet: ResultTable, spec: Spec, by: str) -> Comparisons:
-    """One comparison for each two teams with different labels. They share the game's weight.
+def to_comparisons(table: ResultTable, spec: Spec, by: str) -> Comparisons:
+    """Return a comparison for each two teams with different labels. They share a game's weight.
 
     `by` is "result" (win, draw or loss) or "margin" (the lead, as a share of the score range).
     """
-    players, scores, games = rank(sheet, spec)
+    players, scores, games = to_rankings(table, spec)
     firsts, seconds = np.triu_indices(spec.teams, 1)
     rivals = players[:, firsts] != players[:, seconds]  # [rows, pairs of teams]
     rows, pairs = np.nonzero(rivals)
     first, second = firsts[pairs], seconds[pairs]
     lead, (worst, best) = scores[rows, first] - scores[rows, second], spec.score_range
-    edge = (lead / (best - worst)).clip(-1, 1) if by == "margin" else np.sign(lead)
+    margin = (lead / (best - worst)).clip(-1, 1) if by == "margin" else np.sign(lead)
     shares = games[rows] / rivals.sum(axis=1)[rows]
     return Comparisons(
-        players[rows, first], players[rows, second], (1 + edge) / 2, shares, first, second
+        first=players[rows, first],
+        second=players[rows, second],
+        points=(1 + margin) / 2,
+        games=shares,
+        first_team=first,
+        second_team=second,
     )
 
 
 def pair_results(name: str, results: Iterable[Result], spec: Spec, by: str) -> list[PairResult]:
-    """One player's comparisons with others, from its own side."""
-    met, roles = compare(sheet := ResultTable.of(results, [name]), spec, by), len(spec.roles)
+    """Return one player's results against each other player, from its own side."""
+    met, roles = to_comparisons(table := ResultTable.of(results, [name]), spec, by), len(spec.roles)
     columns = met.first // roles, met.second // roles, met.points, met.games
     return [
-        PairResult(sheet.names[first or second], 1 - points if first else points, games)
+        PairResult(table.names[first or second], 1 - points if first else points, games)
         for first, second, points, games in zip(*(each.tolist() for each in columns), strict=True)
         if (first == 0) != (second == 0)
     ]
 
 
-def mean_points(bouts: Iterable[PairResult]) -> float | None:
-    """Over all their games, or None if there are none."""
-    _, shares, games = list(zip(*bouts, strict=True)) or ((), (), ())
+def mean_points(pairs: Iterable[PairResult]) -> float | None:
+    """Return the mean points over all these games, or None if there are none."""
+    _, shares, games = list(zip(*pairs, strict=True)) or ((), (), ())
     return fmean(shares, games) if games else None
 
 
-class Returns(NamedTuple):
-    """How a player's games paid, on average."""
+class MeanReturns(NamedTuple):
+    """A player's mean returns over its games."""
 
     own: float  # one of its seats
     welfare: float  # all the seats together
@@ -165,57 +174,57 @@ class Returns(NamedTuple):
 
 
 class EvaluationResults:
-    """Equal games are counted together, and a repeated game is never counted twice.
+    """A league's evaluation games. Equal results share a row, and a repeated game counts once.
 
     Nothing that it reports depends on the order of its rows, which a resumed run does not keep.
     """
 
     def __init__(self, results: Sequence[Result] = ()) -> None:
-        self.sheet = ResultTable.of(results)
+        self.table = ResultTable.of(results)
         self.changed: set[Lineup] = set()  # since the store last cleared this
 
     def add(self, series: Sequence[Result]) -> None:
-        """Enter a series. Between deterministic players it replaces the last, which it may echo."""
+        """Add a series. Between deterministic players it replaces the last, which it may repeat."""
         if not series:
             return
         lineups = {result.lineup for result in series}
         replaced = {result.lineup for result in series if result.distinct is not None}
         earlier = self._rows_of(lineups)
-        kept = [r for r in self.sheet.take(earlier).results() if r.lineup not in replaced]
+        kept = [r for r in self.table.take(earlier).results() if r.lineup not in replaced]
         merged: dict[tuple[Lineup, tuple[float, ...]], Result] = {}
         for result in (*kept, *series):
             if known := merged.get((result.lineup, result.scores)):
                 returns = tuple(a + b for a, b in zip(known.returns, result.returns, strict=True))
                 result = replace(result, games=known.games + result.games, returns=returns)
             merged[result.lineup, result.scores] = result
-        self.sheet = self.sheet.take(~earlier).joined(
-            ResultTable.of(merged.values(), self.sheet.names)
+        self.table = self.table.take(~earlier).joined(
+            ResultTable.of(merged.values(), self.table.names)
         )
         self.changed |= lineups
 
     def forget(self, name: str) -> None:
         """Drop the games of a live member, whose weights have changed since it played them."""
-        if name in self.sheet.names:
-            its = (self.sheet.seated == self.sheet.names.index(name)).any(axis=1)
-            self.changed |= {result.lineup for result in self.sheet.take(its).results()}
-            self.sheet = self.sheet.take(~its)
+        if name in self.table.names:
+            its = (self.table.seated == self.table.names.index(name)).any(axis=1)
+            self.changed |= {result.lineup for result in self.table.take(its).results()}
+            self.table = self.table.take(~its)
 
-    def changes(self) -> Iterator[Result]:
-        """All that it now holds of the `changed` lineups."""
-        return self.sheet.take(self._rows_of(self.changed)).results()
+    def changed_results(self) -> Iterator[Result]:
+        """Return all the results that it now holds for the `changed` lineups."""
+        return self.table.take(self._rows_of(self.changed)).results()
 
     def exhausted_pairs(self, spec: Spec, among: Collection[str]) -> set[Pair]:
-        """Those of these labels that are deterministic and have met."""
-        labels = labels_in(self.sheet, spec)
-        met = compare(self.sheet.take(self.sheet.distinct > 0), spec, "result")
+        """Return the pairs among these labels that are deterministic and have already met."""
+        labels = labels_in(self.table, spec)
+        met = to_comparisons(self.table.take(self.table.distinct > 0), spec, "result")
         wanted = np.fromiter(map(set(among).__contains__, labels), bool)
         rows = wanted[met.first] & wanted[met.second]
         pairs = zip(met.first[rows].tolist(), met.second[rows].tolist(), strict=True)
         return {(labels[first], labels[second]) for first, second in pairs}
 
-    def mean_returns(self) -> dict[str, Returns]:
-        """For each player that has played."""
-        names, seated, _, returns, games, _ = self.sheet
+    def mean_returns(self) -> dict[str, MeanReturns]:
+        """Return the mean returns of each player that has played."""
+        names, seated, _, returns, games, _ = self.table
         # [rows, seats]: one over the number of seats that this seat's player has
         shares = 1 / sum((seated == column[:, None] for column in seated.T), np.zeros(seated.shape))
 
@@ -226,16 +235,16 @@ class EvaluationResults:
 
         columns = returns, returns.sum(axis=1, keepdims=True), games[:, None]
         return {
-            name: Returns(float(own / count), float(welfare / count), round(count))
+            name: MeanReturns(float(own / count), float(welfare / count), round(count))
             for name, own, welfare, count in zip(names, *map(totals, columns), strict=True)
             if count
         }
 
     def _rows_of(self, lineups: Collection[Lineup]) -> Array:
-        """[rows] bool."""
-        names, seated = self.sheet[:2]
+        """Return a mask [rows] of the rows that have one of these lineups."""
+        names, seated = self.table[:2]
         wanted = np.zeros(len(seated), bool)
         involved = np.fromiter(map(set().union(*lineups).__contains__, names), bool)
         for row in np.flatnonzero(involved[seated].all(axis=1)):
-            wanted[row] = tuple(names[place] for place in seated[row]) in lineups
+            wanted[row] = tuple(names[index] for index in seated[row]) in lineups
         return wanted

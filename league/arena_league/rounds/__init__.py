@@ -1,1 +1,10 @@
-"""The driver's part of a round: whom to train against, whom to freeze, whom to rate."""
+"""The round of a league, as the driver runs it. Start with loop.py, which calls the rest.
+
+loop.py: plays rounds until the budget is spent, and commits each one.
+population.py: population-based training, as a round starts.
+matchmaking.py: what a learner's matchmaker sees, and the scores that it goes by.
+training.py: plans training jobs, and applies the snapshot, reset and curriculum rules.
+evaluation.py: plays the evaluation games and fits the ratings.
+standings.py: chooses the best members and builds the run's table.
+maintenance.py: retires old snapshots, and recovers from damaged files.
+"""

@@ -1,4 +1,7 @@
-"""The round loop: plan, train, freeze, evaluate, commit."""
+"""The main loop of a league, and the budget that ends it.
+
+Each round trains the learners, takes snapshots, plays evaluation games and commits to the store.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -19,9 +22,9 @@ from arena_league.jobs import CollectJob, CollectOutput, PlayJob, RolloutStats, 
 from arena_league.leaderboard import Standings
 from arena_league.playlist import elo_by_name, showcase_lineups
 from arena_league.rounds.evaluation import EvaluationRunner
-from arena_league.rounds.maintenance import recover, retire
+from arena_league.rounds.maintenance import recover, retire_snapshots
 from arena_league.rounds.population import evolve
-from arena_league.rounds.standings import tabulate
+from arena_league.rounds.standings import build_standings
 from arena_league.rounds.training import TrainingPlanner
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState, MemberState, PolicyRef
@@ -30,14 +33,16 @@ from arena_league.worker import Worker
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
 CLOSING_COST = 4
-COLLECTING_SHARE = 0.6  # of a round's time, when there is too little left for a whole one
+# The collectors' share of the time left, which matters when it is too short for a whole round.
+COLLECTING_SHARE = 0.6
 
 
 class League:
-    """A run in progress. The caller holds the folder's lock."""
+    """Plays the rounds of one run. The caller holds the folder's lock."""
 
     def __init__(
         self,
+        *,
         folder: RunFolder,
         scenario: Scenario,
         state: LeagueState,
@@ -46,41 +51,42 @@ class League:
         device: str,
         startup_seconds: float,
     ) -> None:
-        """`worker` is this process's own, for the small jobs that are not worth sending."""
+        """Prepare to play. `worker` runs small jobs in this process, and `executor` the rest."""
         self._folder, self._scenario, self._device = folder, scenario, device
         self._worker, self._executor = worker, executor
         self._state = state
         self._budget = Budget(scenario, state.seconds + startup_seconds, executor.clock)
-        self._coach = TrainingPlanner(scenario, state, worker, folder.blobs)
-        self._referee = EvaluationRunner(scenario, state, worker.game.spec, executor)
-        self._in_use = state.snapshots() | state.checkpoints()
+        self._planner = TrainingPlanner(scenario, state, worker, folder.blobs)
+        self._evaluation = EvaluationRunner(scenario, state, worker.game.spec, executor)
+        self._files_in_use = state.snapshots() | state.checkpoints()
 
     def rounds(self) -> Iterator[Standings]:
         """Play until the budget is spent, yielding after each commit."""
         state, budget = self._state, self._budget
         if not state.members:
             yield self._set_up()
-        elif recover(state, self._folder.blobs, self._coach) and not budget.allows_round(state):
-            return  # a damaged run keeps every file, until a round has replaced it
+        elif recover(state, self._folder.blobs, self._planner) and not budget.allows_round(state):
+            return  # a damaged run keeps all its files until it has played another round
         while budget.allows_round(state):
             yield self._play_round()
-        self._folder.blobs.keep_only(self._in_use)
+        self._folder.blobs.keep_only(self._files_in_use)
 
     def _set_up(self) -> Standings:
+        """Play round 0: add the anchors, give the learners their first weights, and rate them."""
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
-                player, roles = self._anchor(plan.player), tuple(plan.roles)
-                entry = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
-                self._state.members[name] = entry
+                player, roles = self._load_anchor(plan.player), tuple(plan.roles)
+                member = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
+                self._state.members[name] = member
                 continue
-            self._coach.start(name)
+            self._planner.reset(name)
             if plan.kind == "main":
-                self._coach.freeze(name)
-        self._referee.evaluate()
+                self._planner.freeze(name)
+        self._evaluation.evaluate()
         return self._commit({})
 
-    def _anchor(self, text: str) -> PolicyRef:
-        """A trained anchor is copied in, so that the run does not depend on another folder."""
+    def _load_anchor(self, text: str) -> PolicyRef:
+        """Return an anchor's policy. A trained one is copied in, so that the run stands alone."""
         name, options = split_options(text)
         source = registry().find("opponent", name)
         if isinstance(source, Snapshot):
@@ -94,33 +100,42 @@ class League:
         began, progress = budget.seconds_used(), budget.progress(state.round)
         state.round += 1
 
-        ratings = self._referee.ratings
+        # 1. Train every learner, against opponents chosen from the last round's league.
+        ratings = self._evaluation.ratings
         evolve(self._scenario, state, self._worker.game.spec, ratings)
-        played = self._train(
-            [self._coach.plan(name, progress, ratings) for name in self._scenario.learners]
-        )
+        jobs = [self._planner.plan(name, progress, ratings) for name in self._scenario.learners]
+        stats = self._train(jobs)
 
+        # 2. Take snapshots and reset. If there is no time for another round, this one is closing.
         training_ended = budget.seconds_used()
-        budget.pace = training_ended - began
-        closing = budget.seconds_to_train() < budget.pace / 8
-        self._coach.review(ratings, closing=closing)
-        self._referee.evaluate()
+        budget.round_seconds = training_ended - began
+        closing = budget.seconds_to_train() < budget.round_seconds / 8
+        self._planner.snapshot_and_reset(ratings, closing=closing)
+
+        # 3. Rate the new members. A closing round also plays a final among the strongest.
+        self._evaluation.evaluate()
         if closing:
             if self._scenario.best in ("rating", "nash", "return"):
-                self._referee.hold_final()
+                self._evaluation.play_final()
             state.minutes_spent = self._scenario.minutes
-        standings = self._commit(played)
+
+        # 4. Store the round in one transaction.
+        standings = self._commit(stats)
         budget.reserve = CLOSING_COST * (budget.seconds_used() - training_ended)
         return standings
 
     def _train(self, jobs: list[TrainJob]) -> dict[str, RolloutStats]:
-        """Learners that have collectors learn once those, and the other learners, have played."""
-        helpers = {job.name: self._coach.collectors(job) for job in jobs}
+        """Run the training jobs and apply their outputs. Return each learner's statistics.
+
+        The first pass plays all the games. In the second, each learner that has collectors trains
+        on their rollouts.
+        """
+        collectors = [each for job in jobs for each in self._planner.collector_jobs(job)]
         first: list[TrainJob | CollectJob] = [job for job in jobs if not job.collectors]
-        first += chain(*helpers.values())
+        first += collectors
         outputs: dict[str, list[Any]] = {job.name: [] for job in jobs}
-        share = COLLECTING_SHARE if any(helpers.values()) else 1
-        for each, output in zip(first, self._run(first, share), strict=True):
+        share = COLLECTING_SHARE if collectors else 1
+        for each, output in zip(first, self._run_timed(first, share), strict=True):
             outputs[each.name].append(output)
 
         second = [
@@ -128,101 +143,117 @@ class League:
             for job in jobs
             if job.collectors
         ]
-        for each, output in zip(second, self._run(second, 1), strict=True):
+        for each, output in zip(second, self._run_timed(second, share=1), strict=True):
             outputs[each.name].append(output)
-        return {
-            j.name: self._coach.absorb(j, outputs[j.name][-1], outputs[j.name][:-1]) for j in jobs
-        }
 
-    def _run(self, jobs: Sequence[TrainJob | CollectJob], share: float) -> list[Any]:
-        """Within a share of the time that is left, which each job gets by its steps."""
+        stats = {}
+        for job in jobs:
+            *collected, trained = outputs[job.name]
+            stats[job.name] = self._planner.apply_outputs(job, trained, collected)
+        return stats
+
+    def _run_timed(self, jobs: Sequence[TrainJob | CollectJob], share: float) -> list[Any]:
+        """Run jobs within a share of the time that is left, divided among them by their steps."""
         seconds, steps = share * self._budget.seconds_to_train(), sum(job.steps for job in jobs)
-        parts = [min(1, self._executor.width * job.steps / steps) for job in jobs]
+        parts = [min(1, self._executor.parallelism * job.steps / steps) for job in jobs]
         timed = [
             replace(job, seconds=part * seconds) for job, part in zip(jobs, parts, strict=True)
         ]
         return self._executor.run(timed)
 
-    def _commit(self, played: dict[str, RolloutStats]) -> Standings:
+    def _commit(self, stats: dict[str, RolloutStats]) -> Standings:
+        """Build the round's standings, store the round, and delete the files no longer needed."""
         state, folder = self._state, self._folder
-        standings = tabulate(
-            folder.path, self._scenario, state, self._referee.ratings, self._worker, self._device
+        standings = build_standings(
+            self._scenario,
+            state,
+            self._evaluation.ratings,
+            worker=self._worker,
+            folder=folder.path,
+            device=self._device,
         )
-        standings = retire(state, standings, self._scenario.retention.snapshots)
-        self._keep_replays(standings)
+        standings = retire_snapshots(state, standings, self._scenario.retention.snapshots)
+        self._record_replays(standings)
         state.seconds = self._budget.seconds_used()
         standings = replace(standings, seconds=state.seconds)
-        folder.database.commit(
-            state, standings, played, state.round - self._scenario.retention.rounds
-        )
-        folder.drop_replays(state.round - self._scenario.retention.rounds)
+        expired = state.round - self._scenario.retention.rounds
+        folder.database.commit(state, standings, stats, expired=expired)
+        folder.drop_replays(expired)
 
         # The last round's files stay for one more, since a reader may be about to open them.
-        before, self._in_use = self._in_use, state.snapshots() | state.checkpoints()
-        folder.blobs.keep_only(before | self._in_use)
+        before, self._files_in_use = self._files_in_use, state.snapshots() | state.checkpoints()
+        folder.blobs.keep_only(before | self._files_in_use)
 
-        self._announce(standings, played)
+        self._emit_events(standings, stats)
         return standings
 
-    def _announce(self, standings: Standings, played: dict[str, RolloutStats]) -> None:
+    def _emit_events(self, standings: Standings, stats: dict[str, RolloutStats]) -> None:
+        """Tell the plugins of each new member, and then of the round's end."""
         event = partial(LeagueEvent, folder=standings.folder, round=standings.rounds)
         hook = registry().hook
-        figures = {name: each.figures for name, each in played.items()}
+        metrics = {name: each.metrics for name, each in stats.items()}
         with naming("A plugin's `on_league_event`"):
             for member in {member.name: member for member in standings.members}.values():
                 if member.round == standings.rounds and not member.live:
                     hook.on_league_event(event=event(kind="member_added", data=member.to_json()))
-            data = standings.to_json() | with_both_names("round_ended", {"metrics": figures})
+            data = standings.to_json() | with_both_names("round_ended", {"metrics": metrics})
             hook.on_league_event(event=event(kind="round_ended", data=data))
 
-    def _keep_replays(self, standings: Standings) -> None:
+    def _record_replays(self, standings: Standings) -> None:
+        """Play and store a few games of the best, for the viewer and the report."""
         state, scenario = self._state, self._scenario
         if count := scenario.evaluation.replays:
             lineups = showcase_lineups(standings, self._worker.game.spec, state.round)
             players = {name: state.members[name].player for name in lineups[0]}
             seed = child_seed(scenario.seed, "replays", state.round)
             job = PlayJob(players=players, pairings=[lineups], games=count, seed=seed)
-            self._folder.keep_replays(state.round, self._worker.film(job, elo_by_name(standings)))
+            self._folder.save_replays(
+                state.round, self._worker.record_replays(job, elo_by_name(standings))
+            )
 
 
 def _interleaved(collected: Sequence[CollectOutput]) -> tuple[bytes, ...]:
-    """One from each collector in turn."""
+    """Return the collectors' rollouts, taking one from each collector in turn."""
     return tuple(filter(None, chain(*zip_longest(*(each.rollouts for each in collected)))))
 
 
 class Budget:
-    """A run's minutes and rounds. The clock stands still while kernels compile."""
+    """Tracks a run's minutes and rounds. The clock stands still while kernels compile."""
 
     def __init__(self, scenario: Scenario, seconds_used: float, clock: Callable[[], float]) -> None:
         self._scenario, self._clock = scenario, clock
         self._seconds = 60 * (scenario.minutes or math.inf)
         self._origin = clock() - seconds_used
         self.reserve = 0.0  # seconds kept back for the closing evaluation
-        self.pace = 0.0  # seconds that the last round trained for
+        self.round_seconds = 0.0  # seconds that the last round trained for
 
     def seconds_used(self) -> float:
-        """Since the run began, breaks aside."""
+        """Return the seconds since the run began, not counting the time that it was stopped."""
         return self._clock() - self._origin
 
     def seconds_to_train(self) -> float:
-        """What is left for training."""
+        """Return the seconds that are left for training."""
         return self._seconds - self.reserve - self.seconds_used()
 
     def allows_round(self, state: LeagueState) -> bool:
-        """Whether to play another. Time runs out only by a closing round, however short."""
+        """Return whether to play another round. A time budget ends only with a closing round."""
         minutes, rounds = self._scenario.minutes, self._scenario.rounds
         closed = minutes is not None and state.minutes_spent == minutes
         return not closed and state.round < (rounds or math.inf)
 
     def progress(self, rounds_done: int) -> tuple[float, float]:
-        """From 0 to 1, as the next round starts and as it is expected to end.
+        """Return the schedules' progress, from 0 to 1, at the next round's start and end.
 
-        Where rounds are limited, it follows neither the clock nor the limit itself, so that a run
-        is reproducible and a short one is the beginning of a longer one.
+        With a budget of rounds, progress follows `schedule_rounds`, and neither the clock nor the
+        limit. So such a run is reproducible, and a short one is the beginning of a longer one.
         """
         if self._scenario.rounds:
-            done, more, whole = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
+            done, step, total = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
         else:
-            done, more, whole = self.seconds_used(), self.pace, self._seconds - self.reserve
-        whole = max(whole, 1e-9)
-        return min(1.0, done / whole), min(1.0, (done + more) / whole)
+            done, step, total = (
+                self.seconds_used(),
+                self.round_seconds,
+                self._seconds - self.reserve,
+            )
+        total = max(total, 1e-9)
+        return min(1.0, done / total), min(1.0, (done + step) / total)

@@ -1,4 +1,4 @@
-"""Keeps a long run small, by spreading its snapshots evenly over time."""
+"""Maintenance of a run's files: retiring old snapshots, and recovering from damaged files."""
 
 import logging
 from collections.abc import Mapping
@@ -13,28 +13,34 @@ from arena_league.store.folder import BlobStore
 log = logging.getLogger(__name__)
 
 
-def retire(state: LeagueState, standings: Standings, most: int) -> Standings:
-    """Retire snapshots down to `most`: each time, the one that leaves the smallest gap in rounds.
+def retire_snapshots(state: LeagueState, standings: Standings, limit: int) -> Standings:
+    """Retire snapshots until `limit` are left, and return the standings with them marked.
 
-    The best stay, and so do each learner's first and last.
+    Each time, the one that leaves the smallest gap in its learner's rounds goes, so that those kept
+    are spread evenly over the run. The best always stay, as do each learner's first and last.
     """
     best = {each["name"] for each in standings.best}
-    lines: dict[str, list[MemberState]] = {}
-    for entry in state.active():
-        if entry.parent:
-            lines.setdefault(entry.parent, []).append(entry)
-    for _ in range(sum(map(len, lines.values())) - most):
+    by_learner: dict[str, list[MemberState]] = {}
+    for member in state.active():
+        if member.parent:
+            by_learner.setdefault(member.parent, []).append(member)
+    for _ in range(sum(map(len, by_learner.values())) - limit):
         gaps = [
-            (line[place + 1].round - line[place - 1].round, line[place].round, parent, place)
-            for parent, line in lines.items()
-            for place in range(1, len(line) - 1)
-            if line[place].name not in best
+            (
+                snapshots[index + 1].round - snapshots[index - 1].round,
+                snapshots[index].round,
+                parent,
+                index,
+            )
+            for parent, snapshots in by_learner.items()
+            for index in range(1, len(snapshots) - 1)
+            if snapshots[index].name not in best
         ]
         if not gaps:
             break
-        *_, parent, place = min(gaps)
-        entry = lines[parent].pop(place)
-        state.members[entry.name] = replace(entry, retired=True)
+        *_, parent, index = min(gaps)
+        member = by_learner[parent].pop(index)
+        state.members[member.name] = replace(member, retired=True)
     rows = [
         replace(row, retired=True) if state.members[row.name].retired != row.retired else row
         for row in standings.members
@@ -42,44 +48,46 @@ def retire(state: LeagueState, standings: Standings, most: int) -> Standings:
     return replace(standings, members=rows)
 
 
-def recover(state: LeagueState, blobs: BlobStore, coach: TrainingPlanner) -> bool:
-    """Change the state so that it needs no damaged file. Each is named. Says if any was."""
+def recover(state: LeagueState, blobs: BlobStore, planner: TrainingPlanner) -> bool:
+    """Change `state` so that it needs no damaged file, logging each. Return whether any was."""
     faults = blobs.faults("checkpoint", state.checkpoints())
     faults |= blobs.faults("snapshot", state.snapshots())
     damaged = bool(faults)
-    for name, trainee in state.learners.items():
-        _recover_trainee(name, trainee, faults)
+    for name, learner in state.learners.items():
+        _recover_learner(name, learner, faults)
     for name in state.learners:
         live = state.members[name]
         if fault := faults.get(live.player.snapshot or ""):
             log.warning("%s It is made again from the checkpoint of '%s'.", fault, name)
-            digest = blobs.put("snapshot", coach.rewrite(name).snapshot)
+            digest = blobs.put("snapshot", planner.rebuild_files(name).snapshot)
             state.members[name] = replace(live, player=replace(live.player, snapshot=digest))
             faults.pop(digest, None)
-    for entry in state.active():
-        if fault := faults.get(entry.player.snapshot or ""):
-            log.warning("%s '%s' keeps its rating, but plays no more.", fault, entry.name)
-            state.members[entry.name] = replace(entry, retired=True)
+    for member in state.active():
+        if fault := faults.get(member.player.snapshot or ""):
+            log.warning("%s '%s' keeps its rating, but plays no more.", fault, member.name)
+            state.members[member.name] = replace(member, retired=True)
     return damaged
 
 
-def _recover_trainee(name: str, trainee: LearnerState, faults: Mapping[str, str]) -> None:
-    def if_sound(digest: str | None) -> str | None:
+def _recover_learner(name: str, learner: LearnerState, faults: Mapping[str, str]) -> None:
+    """Fall back on the previous checkpoint, or drop unfinished games, as the damage requires."""
+
+    def unless_damaged(digest: str | None) -> str | None:
         if not digest or digest not in faults:
             return digest
         log.warning("%s '%s' can do without it.", faults[digest], name)
         return None
 
-    if fault := faults.get(trainee.checkpoint):
-        if not trainee.previous or trainee.previous in faults:
+    if fault := faults.get(learner.checkpoint):
+        if not learner.previous or learner.previous in faults:
             raise ArenaError(f"{fault} '{name}' has no other checkpoint. Restore it from a copy.")
         log.warning("%s '%s' goes back to its checkpoint before that.", fault, name)
-        trainee.checkpoint, trainee.actor = trainee.previous, None
-        trainee.drop_games()
-    carried = [player.snapshot for player in trainee.carried.values()]
-    for digest in faults.keys() & {*carried, *trainee.games}:
+        learner.checkpoint, learner.actor = learner.previous, None
+        learner.drop_games()
+    carried = [player.snapshot for player in learner.carried.values()]
+    for digest in faults.keys() & {*carried, *learner.games}:
         log.warning("%s '%s' drops its unfinished games.", faults[digest], name)
-        trainee.drop_games()
-    trainee.previous = if_sound(trainee.previous)
-    trainee.actor = if_sound(trainee.actor)
-    trainee.origin = if_sound(trainee.origin)
+        learner.drop_games()
+    learner.previous = unless_damaged(learner.previous)
+    learner.actor = unless_damaged(learner.actor)
+    learner.origin = unless_damaged(learner.origin)

@@ -1,4 +1,4 @@
-"""From the league's state to a learner's opponents, and from its games back to its scores."""
+"""Matchmaking: the view of the league that a matchmaker gets, and the scores that it goes by."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -13,18 +13,18 @@ from arena_league.rating.results import PairResult
 from arena_league.rounds.standings import equilibrium
 from arena_league.state import LeagueState, LearnerState
 
-# What is left of a pair's old games when a round adds new ones. Decay by the game would remember
-# only the last, and so the longest, games of a batch.
+# The weight that old games against an opponent keep when a round adds new ones. Decaying once for
+# each game instead would remember only the last, and so the longest, games of a batch.
 PAYOFF_DECAY = 0.25
 
 
-def view_of(
-    state: LeagueState, spec: Spec, ratings: Ratings | None, name: str, targets: list[str]
+def league_view(
+    state: LeagueState, spec: Spec, name: str, *, targets: list[str], ratings: Ratings | None
 ) -> LeagueView:
-    """The league as the named learner sees it. One that goes by returns has no ratings."""
-    learner = state.members[name].member
+    """Return the league as the named learner sees it. `ratings` is None if returns decide."""
+    learner = state.members[name].view
 
-    def wanted(member: Member) -> bool:
+    def is_target(member: Member) -> bool:
         return member.name != name and (
             member.name in targets
             or ("snapshots" in targets and member.parent is not None)
@@ -32,14 +32,14 @@ def view_of(
             or ("anchors" in targets and member.kind == "anchor")
         )
 
-    members = tuple(entry.member for entry in state.active())
-    pool = [state.members[member.name] for member in members if wanted(member)]
+    members = tuple(each.view for each in state.active())
+    pool = [state.members[member.name] for member in members if is_target(member)]
     only_role = len(learner.roles) == 1 < len(spec.roles)
     return LeagueView(
         spec=spec,
         learner=learner,
         members=members,
-        targets=tuple(e.member for e in pool if not (only_role and e.roles == learner.roles)),
+        targets=tuple(m.view for m in pool if not (only_role and m.roles == learner.roles)),
         scores=state.learners[name].scores(),
         equilibrium=partial(equilibrium, pool, spec, ratings) if ratings else _no_equilibrium,
     )
@@ -52,10 +52,10 @@ def _no_equilibrium(solver: str) -> NoReturn:
     )
 
 
-def sample_lineups(lineups: Mapping[Lineup, float], most: int, seed: int) -> dict[Lineup, float]:
-    """Keep at most `most` sets of opponents, so that each one's batches stay large.
+def sample_lineups(lineups: Mapping[Lineup, float], limit: int, seed: int) -> dict[Lineup, float]:
+    """Return the lineups of at most `limit` sets of opponents, so that batches stay large.
 
-    Systematic sampling leaves every lineup its expected weight.
+    The sets are drawn by systematic sampling, which gives every lineup its weight in expectation.
     """
     groups: dict[frozenset[str], dict[Lineup, float]] = defaultdict(dict)
     for lineup, weight in lineups.items():
@@ -63,10 +63,10 @@ def sample_lineups(lineups: Mapping[Lineup, float], most: int, seed: int) -> dic
             groups[frozenset(lineup)][lineup] = weight
     totals = np.array([sum(group.values()) for group in groups.values()])
     shares = totals / totals.sum()
-    if len(groups) > most:
-        marks = (np.arange(most) + np.random.default_rng(seed).random()) / most
-        picks = np.searchsorted(np.cumsum(shares)[:-1], marks)
-        shares = np.bincount(picks, minlength=len(groups)) / most
+    if len(groups) > limit:
+        positions = (np.arange(limit) + np.random.default_rng(seed).random()) / limit
+        picks = np.searchsorted(np.cumsum(shares)[:-1], positions)
+        shares = np.bincount(picks, minlength=len(groups)) / limit
     return {
         lineup: float(share * weight / total)
         for group, share, total in zip(groups.values(), shares, totals, strict=True)
@@ -75,11 +75,11 @@ def sample_lineups(lineups: Mapping[Lineup, float], most: int, seed: int) -> dic
     }
 
 
-def update_scores(trainee: LearnerState, bouts: Iterable[PairResult]) -> None:
-    """Add a round's training games to the learner's scores."""
+def update_scores(learner: LearnerState, pairs: Iterable[PairResult]) -> None:
+    """Add a round's training games to the learner's score against each opponent that it met."""
     met: set[str] = set()
-    for opponent, points, games in bouts:
+    for opponent, points, games in pairs:
         kept = 1.0 if opponent in met else PAYOFF_DECAY
-        earned, played = trainee.payoffs.get(opponent, (0.0, 0.0))
-        trainee.payoffs[opponent] = kept * earned + points * games, kept * played + games
+        earned, played = learner.payoffs.get(opponent, (0.0, 0.0))
+        learner.payoffs[opponent] = kept * earned + points * games, kept * played + games
         met.add(opponent)

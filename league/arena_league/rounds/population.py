@@ -1,4 +1,8 @@
-"""Population-based training: weak mains copy strong ones, and all but the strongest mutate."""
+"""Population-based training (Jaderberg et al., 2017) among the mains that play the same roles.
+
+The weakest copy the weights and settings of one of the strongest, and all but the strongest mutate
+their settings.
+"""
 
 import math
 from copy import deepcopy
@@ -17,7 +21,7 @@ FACTORS = 1.1, 1.5  # a mutation multiplies or divides by a number between these
 
 
 def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings) -> None:
-    """Change the learners as a round starts, if it is time to."""
+    """Copy and mutate learners in `state` as a round starts, once in `population.every` rounds."""
     rule = scenario.population
     if not rule or state.round == 1 or (state.round - 1) % rule.every:
         return
@@ -28,12 +32,12 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
             populations.setdefault(frozenset(plan.roles), []).append(name)
 
     for names in populations.values():
-        worth = {name: _worth(name, scenario, state, spec, ratings) for name in names}
-        ranked = sorted(names, key=lambda name: -worth[name])
-        ends = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
-        for place, name in enumerate(ranked[ends:], start=ends):
-            trainee, donor = state.learners[name], ranked[generator.integers(ends)]
-            copies = place >= len(names) - ends and worth[donor] - worth[name] > rule.gap
+        fitness = {name: _fitness(name, scenario, state, spec, ratings) for name in names}
+        ranked = sorted(names, key=lambda name: -fitness[name])
+        cutoff = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
+        for rank, name in enumerate(ranked[cutoff:], start=cutoff):
+            learner, donor = state.learners[name], ranked[generator.integers(cutoff)]
+            copies = rank >= len(names) - cutoff and fitness[donor] - fitness[name] > rule.gap
             source = donor if copies else name
             agent = scenario.members[source].agent | state.learners[source].settings
             settings = {key: deepcopy(agent[key]) for key in rule.mutate}
@@ -41,28 +45,28 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
                 if generator.random() < rule.chance:
                     settings[key] = _mutated(agent | settings, key, generator)
             if copies:
-                model = state.learners[donor]
-                trainee.checkpoint, trainee.actor = model.checkpoint, model.actor
-                trainee.stage, trainee.stage_rounds, trainee.payoffs = model.stage, 0, {}
-                trainee.drop_games()
-            trainee.settings = settings
+                original = state.learners[donor]
+                learner.checkpoint, learner.actor = original.checkpoint, original.actor
+                learner.stage, learner.stage_rounds, learner.payoffs = original.stage, 0, {}
+                learner.drop_games()
+            learner.settings = settings
             step = {"learner": name, "donor": donor if copies else None, "settings": settings}
             state.lineage.append({"round": state.round, **step})
 
 
-def _worth(
+def _fitness(
     name: str, scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings
 ) -> float:
-    """The Elo of a learner's newest version, or its return if the league goes by that."""
+    """Return the Elo of a learner's newest version, or its mean return if returns decide."""
     newest = state.newest(name)
     if scenario.best == "return":
-        return state.ledger.mean_returns()[newest.name].own
+        return state.evaluation.mean_returns()[newest.name].own
     labels = newest.labels(spec)
     return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
 
 
 def _mutated(agent: dict[str, Any], key: str, generator: np.random.Generator) -> Any:
-    """A number or a schedule, scaled; or as it was, if the agent would refuse that."""
+    """Return a setting scaled by a random factor, or unchanged if the agent would refuse that."""
     factor = generator.uniform(*FACTORS) ** generator.choice((-1, 1))
     scaled = np.multiply(agent[key], factor).tolist()
     try:

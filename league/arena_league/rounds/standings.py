@@ -1,4 +1,4 @@
-"""From a league's state and ratings to its standings."""
+"""The standings after a round: the table of members, and the choice of the best among them."""
 
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from arena import ArenaError, Member, Spec
 from arena.contracts.league import Solver
 from arena_league.leaderboard import Standings
-from arena_league.rating.leaderboard import leaderboard
-from arena_league.rating.metagame import POOL, solve
+from arena_league.rating.leaderboard import build_leaderboard
+from arena_league.rating.metagame import MAX_PLAYERS, solve
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import label, name_and_role
 from arena_league.scenario.model import Scenario
@@ -17,29 +17,30 @@ from arena_league.state import LeagueState, MemberState
 from arena_league.worker import Worker
 
 
-def tabulate(
-    folder: Path,
+def build_standings(
     scenario: Scenario,
     state: LeagueState,
     ratings: Ratings,
+    *,
     worker: Worker,
+    folder: Path,
     device: str,
 ) -> Standings:
-    """Sum a league up. The worker measures the best's exploitability."""
+    """Return the league's standings. `worker` measures the exploitability of the best."""
     spec = worker.game.spec
-    facts: dict[str, dict[str, Any]] = {
-        name: {"kind": e.kind, "hash": e.player.digest, "round": e.round}
-        | {"parent": e.parent, "live": e.member.live, "retired": e.retired}
-        for name, e in state.members.items()
+    details: dict[str, dict[str, Any]] = {
+        name: {"kind": m.kind, "hash": m.player.digest, "round": m.round}
+        | {"parent": m.parent, "live": m.view.live, "retired": m.retired}
+        for name, m in state.members.items()
     }
-    for name, (mean, welfare, games) in state.ledger.mean_returns().items():
-        facts[name] |= {"mean_return": mean, "welfare": welfare}
+    for name, (mean, welfare, games) in state.evaluation.mean_returns().items():
+        details[name] |= {"mean_return": mean, "welfare": welfare}
         if scenario.best == "return":  # the ratings have seen no game
-            facts[name]["games"] = games
+            details[name]["games"] = games
     best = choose_best(scenario.best, state, spec, ratings)
     tracked = scenario.evaluation.exploitability
     return Standings(
-        **vars(leaderboard(ratings, spec, facts)),
+        **vars(build_leaderboard(ratings, spec, details)),
         folder=folder,
         game=scenario.game,
         rounds=state.round,
@@ -59,6 +60,7 @@ def tabulate(
 
 
 def _exploitability(best: list[dict[str, Any]], state: LeagueState, worker: Worker) -> float | None:
+    """Return the best mixture's exact exploitability, or None if that cannot be had."""
     roles = worker.game.spec.role_of_seat
     shares = np.array([[b["weight"] * (b["role"] == role) for b in best] for role in roles])
     if not shares.any(axis=1).all():
@@ -69,25 +71,30 @@ def _exploitability(best: list[dict[str, Any]], state: LeagueState, worker: Work
 def choose_best(
     rule: str | None, state: LeagueState, spec: Spec, ratings: Ratings
 ) -> list[dict[str, Any]]:
-    """The role, name and weight of each."""
-    trained = [entry for entry in state.active() if entry.rated and entry.kind != "anchor"]
+    """Return the best, a mixture of trained members for each role: rows of role, name and weight.
+
+    `rule` is the scenario's `best`: rating, latest, average, nash or return.
+    """
+    trained = [member for member in state.active() if member.rated and member.kind != "anchor"]
     mixtures = equilibrium(trained, spec, ratings, "nash") if rule == "nash" else {}
     best = []
     for role in spec.roles:
-        able = [entry for entry in trained if entry.member.plays(role)]
-        mains = sorted([e for e in able if e.kind == "main"] or able, key=lambda e: e.round)
+        eligible = [member for member in trained if member.view.plays(role)]
+        mains = sorted([m for m in eligible if m.kind == "main"] or eligible, key=lambda m: m.round)
         if role in mixtures:
             weights = {member.name: weight for member, weight in mixtures[role].items()}
         elif rule == "average":
-            mains = [entry for entry in mains if entry.round] or mains  # round 0 is untrained
-            spaced = mains[:: -max(1, -(-len(mains) // POOL))]
-            weights = {entry.name: 1 / len(spaced) for entry in spaced}
+            mains = [member for member in mains if member.round] or mains  # round 0 is untrained
+            spaced = mains[:: -max(1, -(-len(mains) // MAX_PLAYERS))]
+            weights = {member.name: 1 / len(spaced) for member in spaced}
         elif rule == "return":
-            returns = state.ledger.mean_returns()
-            weights = {e.name: 1.0 for e in sorted(able, key=lambda e: -returns[e.name].own)[:1]}
+            returns = state.evaluation.mean_returns()
+            weights = {
+                m.name: 1.0 for m in sorted(eligible, key=lambda m: -returns[m.name].own)[:1]
+            }
         else:
-            newest = [entry for entry in mains if entry.round == mains[-1].round]
-            names = [entry.name for entry in (newest if rule == "latest" else able)]
+            newest = [member for member in mains if member.round == mains[-1].round]
+            names = [member.name for member in (newest if rule == "latest" else eligible)]
             names.sort(key=lambda name: -ratings.logit(label(spec, name, role)))
             weights = dict.fromkeys(names[:1], 1.0)
         by_weight = sorted(weights.items(), key=lambda each: -each[1])
@@ -96,17 +103,17 @@ def choose_best(
 
 
 def equilibrium(
-    entries: list[MemberState], spec: Spec, ratings: Ratings, solver: Solver
+    members: list[MemberState], spec: Spec, ratings: Ratings, solver: Solver
 ) -> dict[str, dict[Member, float]]:
-    """For each role, the members with a part in the solution of these members' payoff table."""
+    """Solve these members' payoff table. Return, for each role, the members' non-zero weights."""
     if len(spec.roles) > (2 if solver == "nash" else 1):
         most = "two roles" if solver == "nash" else "one role"
         raise ArenaError(f"{solver} solves games of {most} at most, and '{spec.name}' has more.")
-    members = {each: entry.member for entry in entries for each in entry.labels(spec)}
-    known = [each for each in members if each in ratings.players]
+    views = {each: member.view for member in members for each in member.labels(spec)}
+    known = [each for each in views if each in ratings.players]
     mixtures: dict[str, dict[Member, float]] = {}
-    for each, share in solve(ratings, known, spec, solver).items():
-        if share.weight:
+    for each, part in solve(ratings, known, spec, solver).items():
+        if part.weight:
             role = name_and_role(each)[1] or spec.roles[0]
-            mixtures.setdefault(role, {})[members[each]] = share.weight
+            mixtures.setdefault(role, {})[views[each]] = part.weight
     return mixtures

@@ -1,1 +1,1 @@
-"""What a league is to do, as data."""
+"""Scenarios: the TOML files that describe a league, and how they are read and checked."""

@@ -76,9 +76,8 @@ def key_error(key: str, problem: str) -> PydanticCustomError:
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Rounds: TypeAlias = Annotated[int, Field(ge=1, le=1 << 31)]
-PluginTable: TypeAlias = Annotated[
-    dict[str, Any], BeforeValidator(_plugin_table)
-]  # a name and its options
+# A plugin's name and its options.
+PluginTable: TypeAlias = Annotated[dict[str, Any], BeforeValidator(_plugin_table)]
 AnyCase = BeforeValidator(_normal_word)
 Weight: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_schedule)]
 Weights: TypeAlias = Annotated[dict[str, Weight], BeforeValidator(_plugin_table)]  # by reward term

@@ -1,1 +1,1 @@
-"""A run on disk."""
+"""The run store: a run's folder, and the database in it."""

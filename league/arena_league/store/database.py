@@ -1,4 +1,7 @@
-"""The SQLite file of a run. A round is one transaction: it is there whole or not at all."""
+"""The SQLite database of a run. A round is one transaction, so it is there whole or not at all.
+
+Every row has a checksum, since SQLite by itself notices damage only to its structure.
+"""
 
 import json
 import sqlite3
@@ -19,7 +22,8 @@ from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
 
 VERSION = 1
 
-# Lineups, scores, returns, players, roles and the `data` columns are JSON.
+# Lineups, scores, returns, players, roles and the `data` columns are JSON. The names of tables and
+# columns are stored: `facts` holds metadata, `figures` metrics, and `place` a member's index.
 SCHEMA = (
     "CREATE TABLE facts (key TEXT PRIMARY KEY, data TEXT, crc)",
     """CREATE TABLE rounds (
@@ -42,20 +46,23 @@ SCHEMA = (
 
 
 class Database:
-    """Each call opens its own connection, so that readers hold the writer up only briefly."""
+    """Reads and writes a league's state.
+
+    Each call opens its own connection, so that readers hold the writer up only briefly.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def create(self, plugins: Mapping[str, str]) -> None:
-        """Lay the tables out if they are missing, and note the plugins that the run needs."""
+        """Create the tables if they are missing, and record the plugins that the run needs."""
         with transaction(self._path, VERSION, create=True) as tables:
             for statement in () if tables.version else SCHEMA:
                 tables.execute(statement)
             tables.put("facts", [("plugins", json.dumps(plugins))])
 
-    def fact(self, key: str) -> Any:
-        """The run's `standings` or `plugins`, or None if it has not got that far."""
+    def metadata(self, key: str) -> Any:
+        """Return the run's `standings` or `plugins`, or None if it has not got that far."""
         if not self._path.exists():
             return None
         with transaction(self._path, VERSION) as tables:
@@ -63,50 +70,55 @@ class Database:
             return json.loads(facts[key]) if key in facts else None
 
     def members(self) -> dict[str, MemberState]:
-        """By name, oldest first."""
+        """Return the members by name, oldest first."""
         with transaction(self._path, VERSION) as tables:
-            return _members(tables.rows("members", "ORDER BY place"))
+            return _read_members(tables.rows("members", "ORDER BY place"))
 
     def load(self) -> LeagueState:
-        """The league after its last committed round."""
+        """Return the league after its last committed round."""
         state = LeagueState()
         with transaction(self._path, VERSION) as tables:
             tables.check()
             for row in tables.rows("rounds", "ORDER BY round DESC LIMIT 1"):
                 state.round, state.steps, state.seconds, state.minutes_spent, _ = row
-            state.members = _members(tables.rows("members", "ORDER BY place"))
+            state.members = _read_members(tables.rows("members", "ORDER BY place"))
             for name, text in tables.rows("learners", "ORDER BY name"):
                 data = json.loads(text)
                 carried = {label: PolicyRef(**player) for label, player in data["carried"].items()}
                 state.learners[name] = LearnerState(**data | {"carried": carried})
             steps = tables.rows("lineage", "ORDER BY rowid")
             state.lineage = [json.loads(text) for _, text in steps]
-            state.ledger = EvaluationResults(
-                [_result(*row) for row in tables.rows("evaluation_games")]
+            state.evaluation = EvaluationResults(
+                [_read_result(*row) for row in tables.rows("evaluation_games")]
             )
         return state
 
     def history(self) -> tuple[list[Any], list[Any], list[tuple[int, str, Result]]]:
-        """Rows of rounds (round, steps, seconds, exploitability), figures and training games."""
+        """Return the rows of the rounds, of the metrics, and of the training games.
+
+        They are (round, steps, seconds, exploitability), (round, learner, metrics) and (round,
+        learner, result).
+        """
         with transaction(self._path, VERSION) as tables:
             rounds = tables.rows("rounds", "ORDER BY round")
-            figures, games = tables.rows("figures"), tables.rows("training_games")
+            metrics, games = tables.rows("figures"), tables.rows("training_games")
             return (
                 [(*row[:3], row[4]) for row in rounds],
-                [(number, learner, json.loads(data)) for number, learner, _, data in figures],
-                [(number, learner, _result(*rest)) for number, learner, *rest in games],
+                [(number, learner, json.loads(data)) for number, learner, _, data in metrics],
+                [(number, learner, _read_result(*rest)) for number, learner, *rest in games],
             )
 
     def commit(
         self,
         state: LeagueState,
         standings: Standings,
-        played: Mapping[str, RolloutStats],
-        stale: int,
+        stats: Mapping[str, RolloutStats],
+        *,
+        expired: int,
     ) -> None:
-        """Store a finished round. Training games of the rounds up to `stale` are dropped."""
+        """Store a finished round, and drop the training games of the rounds up to `expired`."""
         summary = {key: value for key, value in standings.to_json().items() if key != "folder"}
-        now, ledger = state.round, state.ledger
+        now, evaluation = state.round, state.evaluation
         totals = now, state.steps, state.seconds, state.minutes_spent, standings.exploitability
         with transaction(self._path, VERSION) as tables:
             tables.put("facts", [("standings", json.dumps(summary))])
@@ -115,31 +127,36 @@ class Database:
                 "lineage", [(now, json.dumps(s)) for s in state.lineage if s["round"] == now]
             )
             retired = {
-                place for (place,) in tables.execute("SELECT place FROM members WHERE retired")
+                index for (index,) in tables.execute("SELECT place FROM members WHERE retired")
             }
             changed = (
-                (place, *_member(entry))
-                for place, entry in enumerate(state.members.values())
-                if entry.round == now or (entry.retired and place not in retired)
+                (index, *_member_row(member))
+                for index, member in enumerate(state.members.values())
+                if member.round == now or (member.retired and index not in retired)
             )
             tables.put("members", changed)
             tables.put("learners", [(n, json.dumps(asdict(t))) for n, t in state.learners.items()])
-            for name, output in played.items():
-                tables.put("figures", [(now, name, output.steps, json.dumps(output.figures))])
-                tables.put("training_games", [(now, name, *_columns(r)) for r in output.results])
-            tables.execute("DELETE FROM training_games WHERE round <= ?", stale)
-            for lineup in sorted(ledger.changed):
+            for name, output in stats.items():
+                tables.put("figures", [(now, name, output.steps, json.dumps(output.metrics))])
+                tables.put(
+                    "training_games", [(now, name, *_result_columns(r)) for r in output.results]
+                )
+            tables.execute("DELETE FROM training_games WHERE round <= ?", expired)
+            for lineup in sorted(evaluation.changed):
                 tables.execute("DELETE FROM evaluation_games WHERE lineup = ?", json.dumps(lineup))
-            tables.put("evaluation_games", [(*_columns(r), r.distinct) for r in ledger.changes()])
-        ledger.changed.clear()
+            tables.put(
+                "evaluation_games",
+                [(*_result_columns(r), r.distinct) for r in evaluation.changed_results()],
+            )
+        evaluation.changed.clear()
 
 
-def _member(e: MemberState) -> tuple[Any, ...]:
-    player, roles = json.dumps(asdict(e.player)), json.dumps(e.roles)
-    return e.name, e.kind, e.parent, e.round, player, e.rated, roles, e.retired
+def _member_row(m: MemberState) -> tuple[Any, ...]:
+    player, roles = json.dumps(asdict(m.player)), json.dumps(m.roles)
+    return m.name, m.kind, m.parent, m.round, player, m.rated, roles, m.retired
 
 
-def _members(rows: list[Any]) -> dict[str, MemberState]:
+def _read_members(rows: list[Any]) -> dict[str, MemberState]:
     return {
         name: MemberState(
             name=name,
@@ -155,11 +172,11 @@ def _members(rows: list[Any]) -> dict[str, MemberState]:
     }
 
 
-def _columns(result: Result) -> tuple[Any, ...]:
+def _result_columns(result: Result) -> tuple[Any, ...]:
     return *map(json.dumps, (result.lineup, result.scores, result.returns)), result.games
 
 
-def _result(
+def _read_result(
     lineup: str, scores: str, returns: str, games: int, distinct: int | None = None
 ) -> Result:
     return Result(
@@ -171,46 +188,48 @@ def _result(
     )
 
 
-class Tables:
-    """Within one transaction. Each table's last column is its `crc`, which callers never see."""
+class Transaction:
+    """An open transaction. It writes and checks each row's last column, `crc`, and hides it."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.version: int = self.execute("PRAGMA user_version").fetchone()[0]  # 0: no tables yet
 
     def execute(self, statement: str, *values: Any) -> sqlite3.Cursor:
-        """Anything but reading or writing whole rows."""
+        """Execute a statement. Use `put` and `rows` instead to write or read whole rows."""
         return self._connection.execute(statement, values)
 
     def put(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
-        """A row replaces any that has its key."""
-        if sealed := [(*row, _checksum(row)) for row in rows]:
-            marks = ", ".join("?" * len(sealed[0]))
-            self._connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", sealed)
+        """Write rows with their checksums. A row replaces any other that has its key."""
+        if with_checksums := [(*row, _checksum(row)) for row in rows]:
+            placeholders = ", ".join("?" * len(with_checksums[0]))
+            self._connection.executemany(
+                f"REPLACE INTO {table} VALUES ({placeholders})", with_checksums
+            )
 
     def rows(self, table: str, clause: str = "") -> list[Any]:
-        """Each is checked."""
+        """Return a table's rows, after checking each one's checksum."""
         found = self.execute(f"SELECT * FROM {table} {clause}").fetchall()
         if any(_checksum(row[:-1]) != row[-1] for row in found):
             raise ValueError("wrong checksum")
         return [row[:-1] for row in found]
 
     def check(self) -> None:
-        """The structure of the whole file."""
+        """Check the structure of the whole file."""
         if self.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise ValueError("broken structure")
 
 
 @contextmanager
-def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Tables]:
-    """On a file whose format is at most the `newest`. Whatever goes wrong names the file."""
+def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Transaction]:
+    """Open a transaction on a file whose format is at most `newest`. Any error names the file."""
     # Readers ask to write too: after a crash, whoever comes first rolls the journal back.
     address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
     try:
         connection = sqlite3.connect(address, timeout=60, uri=True, isolation_level=None)
         with closing(connection), connection:
             connection.execute("BEGIN")
-            check_version((tables := Tables(connection)).version, newest, str(path))
+            check_version((tables := Transaction(connection)).version, newest, str(path))
             yield tables
     except sqlite3.Error as error:
         raise ArenaError(f"Cannot use {path}: {error}.") from error
@@ -219,6 +238,6 @@ def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Ta
 
 
 def _checksum(row: Sequence[Any]) -> int:
-    """SQLite may give a number back as another type, and drops the sign of a zero."""
+    """Return a row's CRC. Numbers count as floats: SQLite may change a type, or a zero's sign."""
     values = [value + 0.0 if isinstance(value, int | float) else value for value in row]
     return zlib.crc32(json.dumps(values).encode())

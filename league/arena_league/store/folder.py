@@ -1,4 +1,7 @@
-"""A run's folder. It holds no path, so it can be moved; one process at a time may write to it."""
+"""A run's folder: its scenario, lock, replays, and snapshot and checkpoint files.
+
+Nothing in it records its own path, so it can be moved. One process at a time may write to it.
+"""
 
 import hashlib
 import os
@@ -29,7 +32,7 @@ MAX_BLOB_BYTES = 1 << 32
 
 
 class RunFolder:
-    """A folder is a run from the moment that its scenario is written."""
+    """Reads and writes a run. A folder is a run from the moment that its scenario is written."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.scenario_file = path, path / SCENARIO
@@ -45,8 +48,8 @@ class RunFolder:
             try:
                 yield
             except ArenaError:
-                if self.database.fact("standings") is None:
-                    self._clear()  # it never began, so the mended command may use the folder
+                if self.database.metadata("standings") is None:
+                    self._clear()  # it never began, so the corrected command may use the folder
                 raise
 
     @contextmanager
@@ -58,25 +61,25 @@ class RunFolder:
             yield
 
     def scenario(self) -> Scenario:
-        """What the run was set up to do, with every default filled in."""
+        """Return the run's scenario, with every default filled in."""
         self._require_run()
         scenario = validate(read_table(self.scenario_file), str(self.scenario_file))
         if not scenario.is_resolved():
-            raise self._scenario_damaged("it no longer spells out every default")
+            raise self._scenario_damaged("it no longer lists every default")
         return scenario
 
     def state(self, scenario: Scenario) -> LeagueState:
-        """The league after its last committed round, which must be that scenario's."""
-        state = self.database.load() if self.database.fact("plugins") else LeagueState()
-        own = {name: e.kind for name, e in state.members.items() if not e.parent}
+        """Return the league after its last committed round. Its members must be the scenario's."""
+        state = self.database.load() if self.database.metadata("plugins") else LeagueState()
+        own = {name: m.kind for name, m in state.members.items() if not m.parent}
         if own and own != {name: plan.kind for name, plan in scenario.members.items()}:
             raise self._scenario_damaged(f"its members are not the run's: {', '.join(own)}")
         return state
 
     def standings(self) -> Standings:
-        """The table after the last committed round. Needs no lock."""
+        """Return the table after the last committed round. This needs no lock."""
         self._require_run()
-        if (stored := self.database.fact("standings")) is None:
+        if (stored := self.database.metadata("standings")) is None:
             self._require_database()
             raise ArenaError(
                 f"The run in {self.path} has no round yet. Wait a moment if it is starting; "
@@ -91,7 +94,7 @@ class RunFolder:
             ) from error
 
     def snapshot(self, member: str | None) -> Snapshot:
-        """The weights of a member, or of the best. A learner's name gives its newest."""
+        """Return the weights of a member, or of the best. A learner's name gives its newest."""
         best, state = self.standings().best, LeagueState(members=self.database.members())
         if member or not best:
             return self._snapshot_of(member or "", state)
@@ -123,22 +126,22 @@ class RunFolder:
         source = self.blobs.path("snapshot", player.snapshot)
         return Snapshot.from_bytes(self.blobs.get("snapshot", player.snapshot), str(source))
 
-    def keep_replays(self, round_: int, replays: list[Replay]) -> None:
-        """Store a round's. If the round is played again, they are replaced."""
+    def save_replays(self, round_: int, replays: list[Replay]) -> None:
+        """Store a round's replays. If the round is played again, they are replaced."""
         for number, replay in enumerate(replays, start=1):
             write_atomically(
                 self.path / "replays" / f"{round_:05}-{number}{SUFFIX}", replay.to_bytes()
             )
 
-    def drop_replays(self, stale: int) -> None:
-        """Delete those of the rounds up to `stale`."""
+    def drop_replays(self, expired: int) -> None:
+        """Delete the replays of the rounds up to and including `expired`."""
         for path in self.path.glob(f"replays/*{SUFFIX}"):
             ours = re.fullmatch(r"(\d{5,})-\d+", path.stem)
-            if ours and int(ours[1]) <= stale:
+            if ours and int(ours[1]) <= expired:
                 path.unlink(missing_ok=True)
 
     def replays(self) -> list[Path]:
-        """Oldest first."""
+        """Return the paths of the replays, oldest first."""
         return sorted(self.path.glob(f"replays/*{SUFFIX}"))
 
     @contextmanager
@@ -178,13 +181,13 @@ class RunFolder:
             raise ArenaError(f"{self.path} is not a run: it has no {SCENARIO}.")
 
     def _require_database(self) -> None:
-        """It is made before any snapshot. Starting again without it would sweep those away."""
-        if any(self.path.glob("snapshots/*")) and self.database.fact("plugins") is None:
+        """Refuse a run that has snapshots but no database: restarting it would delete them."""
+        if any(self.path.glob("snapshots/*")) and self.database.metadata("plugins") is None:
             raise ArenaError(f"{self.path / DATABASE} is missing or empty. Restore it from a copy.")
 
-    def _scenario_damaged(self, sign: str) -> ArenaError:
+    def _scenario_damaged(self, symptom: str) -> ArenaError:
         return ArenaError(
-            f"{self.scenario_file} is cut or changed: {sign}. Restore it from a copy."
+            f"{self.scenario_file} is cut or changed: {symptom}. Restore it from a copy."
         )
 
     def _clear(self) -> None:
@@ -195,7 +198,10 @@ class RunFolder:
 
 
 class BlobStore:
-    """A file never changes once it has its name, so a crash cannot spoil one."""
+    """Holds snapshots and checkpoints in files named by the SHA-256 of their contents.
+
+    A file never changes once it has its name, so a crash cannot damage one.
+    """
 
     def __init__(self, run: Path) -> None:
         self._run = run
@@ -207,7 +213,7 @@ class BlobStore:
         return digest
 
     def get(self, kind: str, digest: str) -> bytes:
-        """A file's contents, checked against its name."""
+        """Return a file's contents, after checking them against its hash."""
         path = self.path(kind, digest)
         data = read_bytes(path, MAX_BLOB_BYTES)
         if hashlib.sha256(data).hexdigest() != digest:
@@ -215,7 +221,7 @@ class BlobStore:
         return data
 
     def faults(self, kind: str, digests: Collection[str]) -> dict[str, str]:
-        """What is wrong with each of these files that is damaged or missing."""
+        """Return a message, by hash, for each of these files that is damaged or missing."""
         found = {}
         for digest in digests:
             try:
@@ -227,7 +233,7 @@ class BlobStore:
         return found
 
     def keep_only(self, digests: Collection[str]) -> None:
-        """Delete our other files, those that a crash left half written included."""
+        """Delete all other snapshots and checkpoints, and any that a crash left half written."""
         for kind in BLOB_KINDS:
             for path in (self._run / f"{kind}s").glob("*.msgpack*"):
                 ours = re.fullmatch(r"([0-9a-f]{64})\.msgpack(\.partial)?", path.name)
@@ -235,7 +241,7 @@ class BlobStore:
                     path.unlink(missing_ok=True)
 
     def path(self, kind: str, digest: str) -> Path:
-        """Where a file is, or would be."""
+        """Return the path of a file, whether or not it exists."""
         if not re.fullmatch("[0-9a-f]{64}", digest):
             raise ArenaError(f"The run in {self._run} is damaged: {digest!r} is not a hash.")
         return self._run / f"{kind}s" / f"{digest}.msgpack"

@@ -55,6 +55,7 @@ def test_terms_are_weighted_and_annealed_into_rollouts_but_not_into_results():
     assert context.term_means()["moves"] == 1000
 
 
+@pytest.mark.slow
 def test_a_curriculum_advances_survives_a_resume_and_compiles_nothing(cli):
     source, stages = written(SCENARIO + STAGES), []
     plain = arena_league.run(source, out="plain", rounds=4, settings={"curriculum": []})
@@ -69,9 +70,9 @@ def test_a_curriculum_advances_survives_a_resume_and_compiles_nothing(cli):
     assert set(cpu._launchers) == kernels
     assert essence(plain) != essence(whole)
 
-    figures = [each for _, _, each in RunFolder(Path("whole")).database.history()[1]]
-    assert [each["stage"] for each in figures] == [1, 2, 2, 3]
-    assert "reward closing" in figures[0]
+    metrics = [each for _, _, each in RunFolder(Path("whole")).database.history()[1]]
+    assert [each["stage"] for each in metrics] == [1, 2, 2, 3]
+    assert "reward closing" in metrics[0]
     assert "Reward terms" in arena_league.report("whole").read_text()
 
 
@@ -89,7 +90,7 @@ def test_a_stage_that_is_not_passed_holds_the_learner():
         ('["random"]', '["nobody"]', "curriculum.0.opponents: there is no 'nobody'"),
     ],
 )
-def test_mistakes_are_placed(old, new, fault):
+def test_mistakes_are_located(old, new, fault):
     with pytest.raises(ArenaError, match=fault):
         arena_league.run(written((SCENARIO + STAGES).replace(old, new)), rounds=1)
 
@@ -102,18 +103,21 @@ def test_the_global_state_is_all_observations_unless_there_is_a_rule():
     assert [np.flatnonzero(row).tolist() for row in whole] == [[1, 7], [2, 6]]
 
 
-def test_in_a_dilemma_loqa_reciprocates_ppo_defects_and_standings_give_welfare(cli):
-    steps = [
-        f"--set=members.{name}.steps={count}"
-        for name, count in (("loqa", 768_000), ("ppo", 128_000))
-    ]
-    table = cli.json(
-        "league", "run", "ipd", "--rounds=4", "--set=schedule_rounds=4", "--out=run", *steps
-    )
+@pytest.mark.slow
+def test_standings_by_return_give_welfare_and_no_elo(cli):
+    steps = [f"--set=members.{name}.steps=1" for name in ("loqa", "ppo")]
+    table = cli.json("league", "run", "ipd", "--rounds=1", "--out=run", *steps)
     assert {member["elo"] for member in table["members"]} == {None}
     rows = {member["name"]: member for member in table["members"]}
     assert rows["always_defect"]["welfare"] < rows["tit_for_tat"]["welfare"] <= 300
     assert "welfare" in cli("league", "standings", "run").stdout
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("seed", range(3))
+def test_in_a_dilemma_loqa_reciprocates_and_ppo_defects(seed):
+    settings = {"schedule_rounds": 4, "members.loqa.steps": 768_000, "members.ppo.steps": 128_000}
+    arena_league.run("ipd", out="run", seed=seed, rounds=4, settings=settings)
 
     def earned(own, other):
         return arena.match("ipd", [own, other], games=100, opening=0).players[0].mean_return / 50

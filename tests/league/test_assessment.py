@@ -1,5 +1,7 @@
 """`arena exploit`, `arena tournament` and `arena compare`."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,6 +20,7 @@ def test_exploit_is_exact_on_a_small_game(cli):
     assert "minutes must be" in cli.error("exploit", "connect4", "random", "--minutes", "nan")
 
 
+@pytest.mark.slow
 def test_a_trained_response_is_labelled_and_stays_below_the_exact_one(cli):
     found = cli.json("exploit", "kuhn", "random", "--method", "trained", "--minutes", 0.05)
     assert (found["exact"], found["method"]) == (False, "trained")
@@ -26,6 +29,7 @@ def test_a_trained_response_is_labelled_and_stays_below_the_exact_one(cli):
     assert "lower bound" in cli("exploit", "connect4", "random", "--minutes", 0.005).stdout
 
 
+@pytest.mark.slow
 def test_a_trained_response_in_a_general_sum_game_is_measured_from_self_play():
     found = arena_league.exploit(
         toys.highest(), toys.Always(action=2), method="trained", minutes=0.01
@@ -43,6 +47,7 @@ def test_a_cycle_gives_equal_ratings_and_a_warning(cli):
     assert "".join(name[-1] for name in warning["members"]) in "21021"
 
 
+@pytest.mark.slow
 def test_a_ladder_and_a_gauntlet(cli):
     players = "minimax", "greedy", "random"
     board = cli.json("tournament", "connect4", *players)
@@ -85,6 +90,7 @@ def test_statistics_match_scipy():
     assert bootstrap(interquartile_mean, [first[:1]]) == (first[0], None, None)
 
 
+@pytest.mark.slow
 def test_adastop_rarely_errs_and_stops_early_on_a_clear_difference():
     generator = np.random.default_rng(0)
     equal = [adastop(*generator.normal(size=(2, 25)), seed).decision for seed in range(300)]
@@ -94,6 +100,20 @@ def test_adastop_rarely_errs_and_stops_early_on_a_clear_difference():
     assert adastop(first[:7] + 5, second) == ("more_seeds", 5, 10)
 
 
+def test_compare_scores_a_run_and_its_copy_alike(cli):
+    arena_league.run("kuhn", out="run", rounds=1, settings=SMALL)
+    shutil.copytree("run", "copy")
+    found = cli.json("compare", "run", "--against", "copy", "--exploitability")
+    score = -arena_league.exploit("kuhn", "run").exploitability
+    assert (
+        found["first"]["iqm"]
+        == found["second"]["iqm"]
+        == {"value": score, "low": None, "high": None}
+    )
+    assert found["probability_of_improvement"]["value"] == 0.5
+
+
+@pytest.mark.slow
 def test_compare_tells_trained_runs_from_untrained_ones(cli):
     for seed in range(3):
         for name, rate in (("good", 0.01), ("idle", 0)):

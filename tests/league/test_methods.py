@@ -10,11 +10,13 @@ import tomli_w
 
 import arena
 import arena_league
+from arena.formats.packing import pack
 from arena.plugins.registry import registry
 from arena_league.scenario.files import find_scenario
 from arena_league.scenario.overrides import apply_settings
+from arena_league.store.folder import RunFolder
 from tests.league.runs import RUN
-from tests.support import TOYS, essence
+from tests.support import TOYS, ask, essence, position
 
 AGENT = {"num_envs": 128, "rollout": 1024, "minibatch": 256, "width": 16}
 
@@ -85,7 +87,7 @@ def test_weak_mains_copy_strong_ones_and_the_lineage_survives_a_resume():
     for step in resumed.lineage:
         factor = step["settings"]["learning_rate"][0] / 2e-3
         assert 1.1 <= max(factor, 1 / factor) <= 1.5
-        stored = arena_league.store.folder.RunFolder(Path("run")).snapshot(step["learner"])
+        stored = RunFolder(Path("run")).snapshot(step["learner"])
         assert stored.parts[0].settings["learning_rate"] == step["settings"]["learning_rate"]
 
     resumed = arena_league.resume("run", rounds=6)
@@ -128,7 +130,21 @@ def test_each_role_has_its_own_population_ratings_and_best(matchmaker):
     assert arena_league.exploit("hide_and_seek", "run").exploitability == pytest.approx(
         table.exploitability
     )
-    assert arena.match("hide_and_seek", ["run", "random"]).games == 1000
+
+    # As a player, the run seats each of its best members only in that member's own role.
+    folder = RunFolder(Path("run"))
+    for part, best in zip(folder.snapshot(None).parts, table.best, strict=True):
+        assert part.shares == {best["role"]: best["weight"]}
+        own = folder.snapshot(best["name"]).parts[0]
+        assert pack("weights", part.weights) == pack("weights", own.weights)
+
+    # Against random play, hiding in place 0 costs half a point and seeking there gains as much.
+    env = position("hide_and_seek", [], copies=20_000)
+    actions = ask(arena.load_player("hide_and_seek", "run"), env).action.reshape(-1, 2)
+    hides, seeks = (actions == 0).mean(axis=0)
+    report = arena.match("hide_and_seek", ["run", "random"], games=20_000, opening=0)
+    assert report.games == 20_000
+    assert report.players[0].mean_return == pytest.approx((seeks - hides) / 4, abs=0.03)
 
 
 KINDS = ("main", "main_exploiter", "league_exploiter")

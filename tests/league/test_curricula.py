@@ -76,6 +76,7 @@ def test_a_curriculum_advances_survives_a_resume_and_compiles_nothing(cli):
     assert "Reward terms" in arena_league.report("whole").read_text()
 
 
+@pytest.mark.slow
 def test_a_stage_that_is_not_passed_holds_the_learner():
     hard = STAGES.replace("score = 0.1", "score = 1.0")
     assert arena_league.run(written(SCENARIO + hard), rounds=2).stages == {"main": 1}

@@ -101,6 +101,7 @@ def test_each_damaged_file_is_named_and_the_run_goes_on(cli, damage):
         )
 
 
+@pytest.mark.slow
 def test_with_no_sound_checkpoint_nothing_is_touched(cli):
     run("run", 2)
     for path in Path("run/checkpoints").iterdir():

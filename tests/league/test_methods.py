@@ -108,7 +108,9 @@ def test_a_copy_takes_the_donors_weights():
     assert all(hashes[step["learner"]] == hashes[step["donor"]] for step in table.lineage)
 
 
-@pytest.mark.parametrize("matchmaker", ["alphastar_main", "psro"])
+@pytest.mark.parametrize(
+    "matchmaker", [pytest.param("alphastar_main", marks=pytest.mark.slow), "psro"]
+)
 def test_each_role_has_its_own_population_ratings_and_best(matchmaker):
     registry().add_file(TOYS)
     plan = {"kind": "main", "steps": 1024, "matchmaker": matchmaker, "snapshot": {"max_rounds": 1}}

@@ -12,14 +12,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, Self
 
-from arena.errors import ArenaError
-
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import pygame
 
 from arena.arrays import Array
 from arena.contracts.view import Box, Canvas, Colour, Palette, Point
+from arena.errors import ArenaError
 
 # Other modules take pygame from here, so that its greeting is hidden before it is imported.
 __all__ = ["NO_DISPLAY", "SurfaceCanvas", "display_driver", "open_window", "pixels_of", "pygame"]

@@ -1,15 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
+MAKEFLAGS += --no-print-directory
 METADATA := pyproject.toml setup.cfg constraints.txt
 
-.PHONY: demo test test-gpu lint bench
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+# Packages are installed without bytecode, which is then written for the modules that get imported.
+export PYTHONDONTWRITEBYTECODE :=
+
+.PHONY: demo quick test learning pytest test-gpu lint bench
 
 demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
 
-test: lint
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal
+# Before each commit. It keeps its compiled kernels, so only the first run is slow.
+quick: .venv/.installed-dev
+	ARENA_CACHE_DIR="$${ARENA_CACHE_DIR:-$(CURDIR)/.kernel_cache}" $(MAKE) --jobs 2 lint pytest TIER='not slow and not learning'
+
+# What CI runs, with a cold kernel cache.
+test: .venv/.installed-dev
+	$(MAKE) --jobs 2 lint pytest TIER='not learning'
+
+# Long checks that agents learn, over three seeds.
+learning:
+	$(MAKE) pytest TIER=learning
+
+pytest: .venv/.installed-dev
+	$(PYTEST) -m '$(TIER)'
 
 test-gpu: .venv/.installed-dev
 	$(BIN)/pytest --gpu -rs tests/cuda

@@ -13,9 +13,7 @@ from arena.plugins.registry import registry
 # Test workers share the cores, where spinning threads would starve each other.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 os.environ["NUMBA_NUM_THREADS"] = "2"
-gc.set_threshold(
-    50_000
-)  # Numba makes so many objects that collecting them takes an eighth of its time
+gc.set_threshold(50_000)  # with torch and Numba loaded, each full collection is slow
 
 
 def pytest_addoption(parser):
@@ -29,6 +27,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session", autouse=True)
 def _kernel_cache(tmp_path_factory, worker_id):
+    """Start cold, unless a cache is named, as `make quick` does."""
     base = tmp_path_factory.getbasetemp()
     shared = base if worker_id == "master" else base.parent
     os.environ.setdefault("ARENA_CACHE_DIR", str(shared / "kernels"))

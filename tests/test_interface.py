@@ -1,4 +1,8 @@
-"""The public interface, pinned. Names may be added to interface.txt, but not changed or removed."""
+"""The public interface, pinned.
+
+interface.txt only grows: a line that gains an argument, a flag or a key is added again, and the
+old line stays, as what earlier programs rely on.
+"""
 
 import inspect
 import pkgutil
@@ -6,13 +10,16 @@ import re
 import shutil
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import click
+import pytest
 
 import arena
 import arena_league
 import arena_pettingzoo
 from arena import testing
+from arena.aliases import ALIASES
 from arena.cli.root import main
 from arena.plugins import hooks
 from arena.plugins.options import parameters
@@ -38,8 +45,8 @@ def call(function):
 
 def options(title, factory, *, defaults=True):
     """A run spells out its agents' and matchmakers' options, so their defaults may improve."""
-    spelt = [f"{k}={p.default!r}" if defaults else k for k, p in parameters(factory).items()]
-    return " ".join([f"{title}:", *spelt])
+    written = [f"{k}={p.default!r}" if defaults else k for k, p in parameters(factory).items()]
+    return " ".join([f"{title}:", *written])
 
 
 def plugged_in():
@@ -74,7 +81,7 @@ def python_names():
                     yield f"{full}.{member}" + (call(methods[member]) if member in methods else "")
 
 
-def spelt(parameter):
+def written(parameter):
     if not isinstance(parameter, click.Option):
         return parameter.name.upper()
     shown = parameter.show_default and not parameter.is_flag
@@ -82,7 +89,7 @@ def spelt(parameter):
 
 
 def commands(command, path):
-    yield " ".join([path, *map(spelt, command.params)])
+    yield " ".join([path, *map(written, command.params)])
     if isinstance(command, click.Group):
         for name in command.list_commands(None):
             yield from commands(command.get_command(None, name), f"{path} {name}")
@@ -139,10 +146,80 @@ def test_the_interface_is_the_pinned_one(cli):
         ),
         *plugged_in(),
     ]
-    Path("interface.txt").write_text("\n".join([*lines, ""]))
-    assert lines == PINNED.read_text().splitlines(), (
-        f"It is now in {Path('interface.txt').resolve()}"
+    lines += [old for line in lines if (old := with_old_names(line))]
+    pinned = PINNED.read_text().splitlines()
+    assert [old for old in pinned if not any(keeps(old, new) for new in lines)] == []
+    added = "\n".join(line for line in lines if line not in pinned)
+    assert not added, f"Append these lines to interface.txt:\n{added}"
+
+
+def with_old_names(line):
+    """The line in the spellings of the first release. test_aliases.py checks that they work."""
+    owner = re.match(r"(?:agent |arena\.)(\w+)[:(]", line)
+    if not (owner and owner[1] in ALIASES):
+        return None
+    old_names = {usual: old for old, usual in ALIASES[owner[1]].items()}
+    return re.sub(r"\w+", lambda word: old_names.get(word[0], word[0]), line)
+
+
+def keeps(old, new):
+    """Whether a program that relies on the old line works with the new one."""
+    if old == new:
+        return True
+    if "(" in old and ":" not in old:
+        return old.partition("(")[0] == new.partition("(")[0] and accepts_every_call(old, new)
+    subject = re.match(r"[^:]+:|arena( [a-z]+)*(?= |$)|$", old)
+    return bool(subject and subject[0] and new.startswith(subject[0])) and words(old) <= words(new)
+
+
+def words(line):
+    """Positional arguments, in capitals, count with their order."""
+    positional = tuple(word for word in line.split() if word.isupper())
+    return {*line.split(), positional}
+
+
+def accepts_every_call(old, new):
+    before, after = (
+        inspect.signature(eval(f"lambda {line.partition('(')[2][:-1]}: None")).parameters
+        for line in (old, new)
     )
+    positional = [name for name, p in before.items() if p.kind != p.KEYWORD_ONLY]
+    return (
+        list(after)[: len(positional)] == positional
+        and all(after.get(name) == p for name, p in before.items())
+        and all(p.default is not p.empty for name, p in after.items() if name not in before)
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ("arena.f(a, b=1)", "arena.f(a, b=1, *, c=2)", True),
+        ("arena.f(a, b=1)", "arena.f(a, c=2, b=1)", False),
+        ("arena.f(a, b=1)", "arena.f(a, b=2)", False),
+        ("arena.f(a, b=1)", "arena.f(a, b=1, *, c)", False),
+        ("arena.f(a)", "arena.g(a)", False),
+        ("arena.f", "arena.f.g", False),
+        ("arena rate FILE --csv", "arena rate FILE --pairs --csv", True),
+        ("arena rate FILE --csv", "arena rate FILE --json", False),
+        ("arena match GAME PLAYERS", "arena match PLAYERS GAME", False),
+        ("opponent mcts: simulations=1000", "opponent mcts: simulations=1000 seconds=None", True),
+        ("opponent mcts: simulations=1000", "opponent mcts: simulations=10", False),
+        ("json of match: games", "json of rate: games", False),
+    ],
+)
+def test_only_additions_keep_a_line(old, new, kept):
+    assert keeps(old, new) == kept
+
+
+def test_help_shows_the_fields_of_every_public_class():
+    missing = []
+    for module in (arena, arena_league, arena_pettingzoo):
+        for name in module.__all__:
+            if inspect.isclass(value := getattr(module, name)) and value is not Any:
+                fields = [f for f in inspect.get_annotations(value) if not f.startswith("_")]
+                missing += [f"{name}.{f}" for f in fields if f" {f}: " not in value.__doc__]
+    assert missing == []
 
 
 def test_the_manual_has_every_command_and_flag():

@@ -4,6 +4,7 @@
 raising the bound on Numba or numba-cuda.
 """
 
+import gc
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,17 @@ class Store(Protocol):
 
     def write(self, key: object, payload: bytes) -> None:
         """Keep a payload, if there is anywhere to keep it."""
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Numba makes so many objects that collecting them would take an eighth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], 50_000))  # 0 means never
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 # Compiling for the CPU
@@ -101,7 +113,7 @@ class _LoopCompiler(Compiler):  # type: ignore[misc]
         def create_library(name: str) -> Any:
             return _UnoptimisedLibrary(codegen, name) if "gufunc" in name.lower() else usual(name)
 
-        with mock.patch.object(codegen, "create_library", create_library):
+        with mock.patch.object(codegen, "create_library", create_library), _collecting_rarely():
             return super().compile_extra(function)
 
 
@@ -140,6 +152,7 @@ def _compiling_for_cuda() -> Iterator[None]:
     with (
         event.trigger_event("numba:compile", data={}),
         mock.patch("numba.cuda.cudadrv.nvvm.ADDRSPACE_CONSTANT", NVVM_GLOBAL_MEMORY),
+        _collecting_rarely(),
     ):
         yield
 

@@ -89,7 +89,7 @@ def _build(kernel: Linked) -> Callable[..., None]:
             return
         stream = _stream(0 if gpu().simulated else torch.cuda.current_stream().cuda_stream)
         try:
-            compiled[-(-count // BLOCK), BLOCK, stream](count, given)
+            compiled[-(-count // BLOCK), min(count, BLOCK), stream](count, given)
         except Exception as error:
             if "OUT_OF_MEMORY" in str(error):
                 raise torch.OutOfMemoryError(str(error)) from error

@@ -10,6 +10,7 @@ import enum
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -117,7 +118,7 @@ def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]
     for code in _nested_code(function.__code__):
         path: tuple[str, ...] = ()
         value: Any = None
-        for instruction in dis.get_instructions(code):
+        for instruction in _instructions(code):
             operation, name = instruction.opname, instruction.argval
             if operation == "EXTENDED_ARG":
                 continue
@@ -142,6 +143,12 @@ def _intrinsic_definition(value: object) -> Any:
     from arena.engine import compat  # Numba is slow to import, unless the value came from it
 
     return compat.intrinsic_definition(value)
+
+
+@lru_cache(maxsize=4096)
+def _instructions(code: CodeType) -> tuple[dis.Instruction, ...]:
+    """Disassemble once: a helper is reached many times, and by each kernel of its game."""
+    return tuple(dis.get_instructions(code))
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:

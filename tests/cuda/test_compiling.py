@@ -15,7 +15,10 @@ from arena.engine.linker import Linked
 from tests import toys
 from tests.cuda import cases
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels"),
+]
 
 
 def assemble(ptx):

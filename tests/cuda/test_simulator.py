@@ -10,6 +10,7 @@ import pytest
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
 def test_the_cuda_path_in_the_simulator(tmp_path):
     command = [

@@ -6,37 +6,27 @@ import pytest
 
 from tests.support import ARENA, TOYS
 
-GAME = """
-import arena, helpers
-from tests.toys import toy, everyone
+pytestmark = pytest.mark.slow  # each starts several interpreters
 
-@arena.rule
-def step(state, actions, rewards, rng):
-    rewards[0] = helpers.reward()
-    return True
-
-game = toy(step, acts=everyone)
-"""
 HELPERS = "import arena\nREWARD = {}\n@arena.rule\ndef reward(): return REWARD + {}\n"
 PLAY = """
 import numpy as np, arena
 from numba.core import event
-from game import game
-env = arena.make_env(game, 2)
+import helpers
+def body(index, out): out[index] = helpers.reward()
+out = np.zeros(1)
 with event.install_recorder("numba:compile") as compiled:
-    env.reset(0)
-    env.step(np.zeros((2, 2), int))
-print(env.rewards[0, 0], "compiled" if compiled.buffer else "cached")
+    arena.Kernel(body)(1, out)
+    arena.Kernel(body)(1, out.astype(np.float32))
+print(out[0], "compiled" if compiled.buffer else "cached")
 """
 
 
 @pytest.fixture
-def play(python, pytestconfig):
-    Path("game.py").write_text(GAME)
-
+def play(python):
     def run(constant=1, literal=0, cache="cache"):
         Path("helpers.py").write_text(HELPERS.format(constant, literal))
-        return python(PLAY, ARENA_CACHE_DIR=cache, PYTHONPATH=pytestconfig.rootpath)
+        return python(PLAY, ARENA_CACHE_DIR=cache)
 
     return run
 
@@ -57,15 +47,15 @@ def test_a_plugin_file_that_has_moved_uses_the_same_kernels():
 def test_hits_when_it_should_and_only_then(play):
     assert play().stdout == "1.0 compiled\n"
     warm = files()
-    assert [play().stdout, play().stdout] == ["1.0 cached\n"] * 2
+    assert play().stdout == "1.0 cached\n"
     assert files() == warm
     assert play(constant=2).stdout == "2.0 compiled\n"
     assert play(literal=2).stdout == "3.0 compiled\n"
 
-    for place, path in enumerate(warm):
+    for index, path in enumerate(warm):
         data = bytearray(path.read_bytes())
         data[len(data) // 2] ^= 1
-        path.write_bytes(data if place else data[:100])
+        path.write_bytes(data if index else data[:100])
     assert play().stdout == "1.0 compiled\n"
     assert play().stdout == "1.0 cached\n"
 

@@ -14,6 +14,7 @@ def pair_chances(elo, draws):
     return np.convolve(game, game)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("elo0", "elo1", "draws"), [(0, 30, 0.0), (-20, 100, 0.6)])
 def test_both_error_rates_are_near_five_percent_and_not_above(elo0, elo1, draws):
     generator, trials = np.random.default_rng(0), 500
@@ -22,7 +23,7 @@ def test_both_error_rates_are_near_five_percent_and_not_above(elo0, elo1, draws)
         for _ in range(trials):
             test = Sprt(elo0=elo0, elo1=elo1)
             while not test.accepted:
-                test.add(generator.multinomial(test.next_wave(), pair_chances(truth, draws)))
+                test.add(generator.multinomial(test.next_batch(), pair_chances(truth, draws)))
             mistakes += test.accepted == mistake
         assert 0 < mistakes / trials < 0.05 + 2 * np.sqrt(0.05 * 0.95 / trials)
 

@@ -17,7 +17,7 @@ from tests import toys
 from tests.support import position
 
 
-def ignorant(game):
+def uninformed(game):
     """An evaluator that likes all actions alike and expects an even score."""
     even, seats = sum(game.spec.score_range) / 2, len(game.spec.seats)
     return lambda _, who: (
@@ -28,7 +28,7 @@ def ignorant(game):
 
 SEARCHES = {
     "rollouts": lambda game, simulations: RolloutSearch(game, simulations, 1.4),
-    "guided": lambda game, simulations: GuidedSearch(game, ignorant(game), simulations),
+    "guided": lambda game, simulations: GuidedSearch(game, uninformed(game), simulations),
 }
 TREE_SEARCHES = pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
 # Loaded once, so that their kernels are too.
@@ -57,6 +57,7 @@ def solved_tictactoe():
     return list(zip(*known.values(), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*SEARCHES, "minimax"])
 def test_solves_every_position_of_tictactoe(name):
     lines, results = solved_tictactoe()

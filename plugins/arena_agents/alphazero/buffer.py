@@ -114,7 +114,7 @@ class ReplayBuffer:
         self._append(*map(Device.of(self._rings.spans).put, saved["rows"]))
 
     def _append(self, features: Array, values: Array, ends: Array, entries: Array) -> None:
-        """Write positions and their entries to the rings. `ends` [rows] is where each one's end."""
+        """Write positions and their entries to the rings. Row k's entries stop at `ends[k]`."""
         device, rings, ends = Device.of(ends), self._rings, ends + self._entries_added
         starts = device.concatenate([device.full(1, self._entries_added, np.int64), ends])[:-1]
         self._added += len(ends)

@@ -1,3 +1,7 @@
+import json
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +21,7 @@ from tests.support import position
 SMALL = {"width": 32, "num_envs": 128, "rollout": 1024, "minibatch": 256}
 
 
+@pytest.mark.slow
 def test_the_tictactoe_league_never_loses_any_line():
     table = arena_league.run("tictactoe", out="run", rounds=3, settings={"schedule_rounds": 3})
     assert lost_lines("run") == lost_lines("run,simulations=0") == table.exploitability == 0
@@ -36,7 +41,7 @@ def test_learns_every_seats_value_in_a_game_of_three():
     np.testing.assert_allclose(scores, [[0, 1, 0]], atol=0.1)
 
 
-@pytest.mark.parametrize("game", ["kuhn", "rps,rounds=3"])
+@pytest.mark.parametrize("game", ["kuhn", pytest.param("rps,rounds=3", marks=pytest.mark.slow)])
 def test_can_be_every_kind_of_member(game):
     short = {
         f"members.{kind}.steps": 1024 for kind in ("main", "main_exploiter", "league_exploiter")
@@ -45,6 +50,18 @@ def test_can_be_every_kind_of_member(game):
     table = arena_league.run(game, out="run", rounds=2, settings=settings)
     assert len({member.kind for member in table.members if member.games}) == 4
     assert arena.match(game, ["run@main_exploiter", "random"], games=10).games == 10
+
+    with closing(sqlite3.connect("run/league.sqlite")) as database:
+        played = database.execute("SELECT learner, lineup FROM training_games").fetchall()
+    seats, opponents = defaultdict(set), defaultdict(set)
+    for learner, lineup in played:
+        names = json.loads(lineup)
+        seats[learner] |= {seat for seat, name in enumerate(names) if name == learner}
+        opponents[learner] |= set(names) - {learner}
+    assert seats == {kind: {0, 1} for kind in ("main", "main_exploiter", "league_exploiter")}
+    assert opponents["main_exploiter"] == {"main@0", "main@1"}  # the live main of each round
+    snapshots = {member.name for member in table.members if not member.live}
+    assert "main-0" in opponents["league_exploiter"] <= snapshots
 
 
 def test_loss_gradient_matches_autograd():

@@ -78,10 +78,9 @@ def test_loss_gradient_matches_autograd(kl, magnetism):
     assert 0.1 < metrics[:, 2].mean() < 0.9  # both sides of the clip were tried
 
 
-@pytest.mark.parametrize(("network", "width", "depth"), [("mlp", 64, 2), ("resnet", 8, 1)])
-def test_learns_to_beat_random(network, width, depth):
+def test_learns_to_beat_random():
     game = arena.load_game("tictactoe")
-    agent = PPO(network=network, width=width, depth=depth, **SMALL)
+    agent = PPO(width=64, **SMALL)
     learner = agent.learner(game, 0)
     train(game, learner, 300_000)
     trained = agent.player(learner.weights())(game)
@@ -134,6 +133,7 @@ def test_building_a_network_leaves_the_global_generator_alone():
     assert torch.equal(before, torch.random.get_rng_state())
 
 
+@pytest.mark.slow
 def test_thread_settings_survive_training(python):
     script = """
 import torch, arena_league

@@ -9,9 +9,10 @@ from tests.support import random_actions
 
 
 def follow(name, games, start, compare):
-    """`compare(theirs, env, slot, actions)` checks a position, and plays the actions in theirs.
+    """Play random games in Arena and in another engine, and return the number of positions.
 
-    It is called once more, with no actions, at the end. Returns the number of positions.
+    `compare(theirs, env, slot, actions)` checks a position, and plays the actions in theirs. It is
+    called once more, with no actions, at the end.
     """
     env, generator = make_env(load_game(name), games), np.random.default_rng(0)
     env.reset(1, numbers=np.arange(games))
@@ -150,7 +151,7 @@ def chess_(games, fen=chess.STARTING_FEN):
 
 
 def perft(fen, depth):
-    """The number of lines of `depth` plies, counted in batches of copies."""
+    """Return the number of move sequences of `depth` plies, counted in batches of copies."""
 
     def count(env, depth):
         if depth == 1:

@@ -32,7 +32,7 @@ def leduc_view(theirs, seat):
     ("name", "their_name", "their_view"),
     [
         ("tictactoe", "tic_tac_toe", board(3, 3, "xo")),
-        ("connect4", "connect_four", board(6, 7, "xo")),
+        pytest.param("connect4", "connect_four", board(6, 7, "xo"), marks=pytest.mark.slow),
         ("kuhn", "kuhn_poker", kuhn_view),
         ("leduc", "leduc_poker", leduc_view),
     ],

@@ -22,6 +22,7 @@ def after(moves, fen=chess.STARTING_FEN):
     return env
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fen", "depth", "lines"), oracles.PERFT)
 def test_perft(fen, depth, lines):
     assert oracles.perft(fen, depth) == lines
@@ -30,10 +31,10 @@ def test_perft(fen, depth, lines):
 @pytest.mark.parametrize(
     ("games", "fen"),
     [
-        (20, chess.STARTING_FEN),
-        (8, oracles.PERFT[1][0]),
+        pytest.param(20, chess.STARTING_FEN, marks=pytest.mark.slow),
+        pytest.param(8, oracles.PERFT[1][0], marks=pytest.mark.slow),
         (60, "7k/5p1p/5PpP/6P1/p7/P7/8/K7 b - - 90 60"),  # few moves, so positions repeat
-        (40, "8/1P2k3/8/8/8/2b5/2n3p1/3K1B2 w - - 0 1"),
+        pytest.param(40, "8/1P2k3/8/8/8/2b5/2n3p1/3K1B2 w - - 0 1", marks=pytest.mark.slow),
     ],
 )
 def test_random_games(games, fen):
@@ -84,7 +85,9 @@ def test_a_bad_fen_is_refused(fen, fault):
         load_game("chess", fen=fen)
 
 
-@pytest.mark.parametrize("game", ["chess", f"chess,fen={oracles.PERFT[4][0]}"])
+@pytest.mark.parametrize(
+    "game", [pytest.param("chess", marks=pytest.mark.slow), f"chess,fen={oracles.PERFT[4][0]}"]
+)
 def test_pgn_reads_back_with_python_chess_own_notation(cli, game):
     table = cli.json("match", game, "random", "random", "--games=6", "--save=games.PGN")
     with Path("games.PGN").open() as file:

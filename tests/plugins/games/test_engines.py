@@ -18,7 +18,7 @@ def needs(program):
 
 
 def fake(body):
-    """A command for a chess engine that runs `body` when it is asked for a move."""
+    """Return the option for a chess engine that runs `body` when it is asked for a move."""
     Path("engine.py").write_text(
         "import sys, time\n"
         "for line in sys.stdin:\n"
@@ -28,6 +28,7 @@ def fake(body):
     return f"command={sys.executable} -u engine.py"
 
 
+@pytest.mark.slow
 @needs("stockfish")
 def test_stockfish_mates_random_play(cli):
     assert (
@@ -46,6 +47,7 @@ def test_the_engine_is_told_the_moves_that_could_repeat():
     assert told == f"position fen {board.fen()} moves g8f6 g1f3 f6g8 f3g1"
 
 
+@pytest.mark.slow
 @needs("gnugo")
 def test_gnu_go_beats_random_play(cli):
     assert cli.json("match", "go", "gtp,level=0", "random", "--games=2")["players"][0]["wins"] == 2
@@ -55,8 +57,10 @@ def test_gnu_go_beats_random_play(cli):
     ("body", "fault"),
     [
         ("sys.exit(3)", "stopped with status 3"),
-        ("time.sleep(600)", "did not answer 'go nodes 1000' within 2 s"),
-        ("while True: print('info')", "did not answer"),
+        pytest.param(
+            "time.sleep(600)", "did not answer 'go nodes 1000' within 2 s", marks=pytest.mark.slow
+        ),
+        pytest.param("while True: print('info')", "did not answer", marks=pytest.mark.slow),
         ("print('bestmove e2e5')", "played 'e2e5', which is not legal"),
     ],
 )

@@ -13,6 +13,9 @@ from arena_games.fighter.physics import ACTION_NAMES
 from arena_games.fighter.view import FighterView
 from tests.support import random_actions
 
+# Each set of options is compiled anew, so the tests of both options share this one.
+FRAME_BY_FRAME = {"frame_skip": 1, "reaction_delay": 2}
+
 
 def fight(first, second, *, gap=70, steps=None, **options):
     """Return an env in which each seat has played its list of actions, and then stood still."""
@@ -67,15 +70,18 @@ def test_a_jump_clears_a_fireball_and_fireballs_cancel():
 
 def test_a_move_lands_on_its_first_active_frame_whatever_the_frame_skip():
     startup = MOVES[0, SWEEP, STARTUP]
-    assert health(["sweep"], [], steps=startup - 1, frame_skip=1) == [100, 100]
-    assert health(["sweep"], [], steps=startup, frame_skip=1) == [100, 89]
+    assert health(["sweep"], [], steps=startup - 1, **FRAME_BY_FRAME) == [100, 100]
+    assert health(["sweep"], [], steps=startup, **FRAME_BY_FRAME) == [100, 89]
     assert health(["sweep"], [], steps=startup // 4) == [100, 89]
 
 
 def test_a_reaction_delay_shows_the_opponent_late_and_oneself_at_once():
     for steps, pose in ((2, STANDING), (3, BLOCKING_HIGH)):
-        seen = fight(*[["block_high"] * steps] * 2, reaction_delay=7).observations[0, 0]
+        seen = fight(*[["block_high"] * steps] * 2, **FRAME_BY_FRAME).observations[0, 0]
         assert seen[BLOCKING_HIGH] == seen[rules.PER_FIGHTER + pose] == 1
+    # Seven frames, at four a step, round up to the same delay of two steps.
+    rounded, exact = load_game("fighter", reaction_delay=7), load_game("fighter", **FRAME_BY_FRAME)
+    assert rounded.state["pictures"] == exact.state["pictures"]
 
 
 def test_the_clock_gives_a_round_to_the_healthier():
@@ -117,6 +123,7 @@ def test_no_single_repeated_move_wins(move):
     assert report.players[0].score <= 0.25
 
 
+@pytest.mark.slow
 def test_each_level_beats_the_one_below():
     ladder = ["random", *(f"scripted,level={level}" for level in range(2, 6))]
     for weak, strong in pairwise(ladder):

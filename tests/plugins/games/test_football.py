@@ -73,7 +73,10 @@ def test_both_teams_see_a_mirrored_game_alike():
     assert seen[:, observations.IS_NEAREST].sum() == 2
 
 
-@pytest.mark.parametrize("game", ["football", "football,players=1", "football,players=11"])
+@pytest.mark.parametrize(
+    "game",
+    ["football", *(pytest.param(f"football,players={n}", marks=pytest.mark.slow) for n in (1, 11))],
+)
 def test_the_bot_beats_random_play_and_the_ball_stays_in(game):
     assert arena.match(game, ["scripted", "random"], games=20).players[0].score >= 0.9
     env, generator = make_env(load_game(game, scatter=1), 16), np.random.default_rng(0)

@@ -118,6 +118,7 @@ def test_hidden_cards_stay_hidden_until_a_showdown():
     assert all(hand.count("seat 1: [?]") == hand.count("seat 1: [") - 1 for hand in hands)
 
 
+@pytest.mark.slow
 def test_a_run_is_watched_with_its_table_and_keeps_games(cli):
     arena_league.run("kuhn", out="run", rounds=2, settings=SMALL)
     assert [path.name for path in sorted(Path("run/replays").iterdir())][-2:] == [

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
+NARROW = frozenset((np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32))
+
 
 def interpreted(value: Any) -> Any:
     """Wrap a value so that fields are attributes, and small integers widen as in Numba."""
+    if type(value) in NARROW:
+        return np.int64(value)
     if isinstance(value, np.void):
         return _Record(value)
     if isinstance(value, np.ndarray):
-        return value.view(_Array)
-    if isinstance(value, np.integer) and value.itemsize < 8:
-        return np.int64(value)
+        return value if type(value) is _Array else value.view(_Array)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value)(*map(interpreted, value))
     return value
@@ -22,12 +24,15 @@ def _plain(value: Any) -> Any:
     return value._record if isinstance(value, _Record) else value
 
 
+_get_item, _set_item = np.ndarray.__getitem__, np.ndarray.__setitem__  # quicker than `super()`
+
+
 class _Array(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
-        return interpreted(super().__getitem__(index))
+        return interpreted(_get_item(self, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(index, _plain(value))
+        _set_item(self, index, _plain(value))
 
     def __iter__(self) -> Any:
         return (self[index] for index in range(len(self)))
@@ -39,7 +44,10 @@ class _Record:
         self.__dict__["_record"] = record
 
     def __getattr__(self, name: str) -> Any:
-        return interpreted(self._record[name])
+        value = interpreted(self._record[name])
+        if isinstance(value, _Array | _Record):  # a view stays right, so it is made only once
+            self.__dict__[name] = value
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._record[name] = _plain(value)

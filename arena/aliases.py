@@ -12,7 +12,7 @@ from arena.errors import ArenaError
 
 _PPO = {"slots": "num_envs", "trace_decay": "gae_lambda"}
 
-# owner -> old name -> usual term. Only these owners have aliases: a plugin's names are its own.
+# owner -> old name -> usual term. A plugin's own names are always stored as it spells them.
 ALIASES: Mapping[str, Mapping[str, str]] = {
     # The settings of agents.
     "ppo": _PPO,
@@ -44,6 +44,12 @@ def stored_name(owner: str, name: str) -> str:
     """Return the spelling that files store, for a name in either spelling."""
     pairs = ALIASES.get(owner.lower(), {}).items()
     return next((old for old, usual in pairs if usual == name), name)
+
+
+def other_spellings(name: str) -> set[str]:
+    """Return the other half of each alias that has this name, whoever owns it."""
+    pairs = [pair for aliases in ALIASES.values() for pair in aliases.items() if name in pair]
+    return {spelling for pair in pairs for spelling in pair} - {name}
 
 
 def with_both_names(owner: str, table: Mapping[str, Any]) -> dict[str, Any]:

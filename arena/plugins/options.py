@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from arena.aliases import usual_name
+from arena.aliases import other_spellings, usual_name
 from arena.errors import ArenaError, suggest
 
 MAX_TEXT = 4096
@@ -72,13 +72,17 @@ def check_options(
     kinds = {parameter.kind for parameter in inspect.signature(factory).parameters.values()}
     written = set(map(normal_key, given))
     for key, value in given.items():
-        name = by_key.get(normal_key(key))
-        if not name and (name := by_key.get(usual_name(owner, normal_key(key)))) in written:
-            raise OptionError(owner, key, f"it is the old name of `{name}`. Give only one.")
-        if name:
-            checked[name] = _convert(owner, key, known[name], value)
+        normal = normal_key(key)
+        if (usual := usual_name(owner, normal)) != normal and usual in written:
+            raise OptionError(owner, key, f"it is the old name of `{usual}`. Give only one.")
+        if normal in by_key:
+            checked[by_key[normal]] = _convert(owner, key, known[by_key[normal]], value)
         elif inspect.Parameter.VAR_KEYWORD in kinds:
             checked[key] = value
+        # For any owner, since a plugin's agent may be set to play a shipped scenario.
+        elif len(aliases := other_spellings(normal) & by_key.keys()) == 1:
+            name = by_key[aliases.pop()]
+            checked[name] = _convert(owner, key, known[name], value)
         else:
             raise OptionError(owner, key, f"unknown key. {suggest(key, known)}")
     for name, value in checked.items():

@@ -26,7 +26,7 @@ def view_of(game: AnyGame) -> View:
         view = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
     except Exception as error:
         raise ArenaError(
-            f"The view of '{game.spec.name}' cannot be view: {explain(error)}"
+            f"The view of '{game.spec.name}' cannot be made: {explain(error)}"
         ) from error
     if not isinstance(view, View):
         raise ArenaError(f"The view of '{game.spec.name}' must be an arena.View.")

@@ -35,6 +35,15 @@ def test_a_plugins_own_names_are_left_alone():
     assert arena.check_options("mine", factory, given) == {"slots": 3, "num_envs": 2, "reuse": "x"}
 
 
+def test_a_plugins_agent_with_the_old_names_still_reads_the_shipped_scenarios():
+    def factory(*, slots: int = 1, trace_decay: float = 0.0):
+        pass
+
+    shipped = {"num_envs": 64, "gae_lambda": 0.5}
+    assert arena.check_options("mine", factory, shipped) == {"slots": 64, "trace_decay": 0.5}
+    assert arena.check_options("mine", factory, shipped | {"slots": 8})["slots"] == 8
+
+
 @pytest.fixture
 def rollout():
     game = arena.load_game("tictactoe")

@@ -79,7 +79,7 @@ class PettingZooPlayer:
 
 
 def _no_batches(slots: int, drawn: bool) -> arena.Environment:
-    raise ArenaError("This player wants games of its exported, which your environment cannot give.")
+    raise ArenaError("This player wants games of its own, which your environment cannot give.")
 
 
 def load_player(

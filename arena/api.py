@@ -8,10 +8,10 @@ from pathlib import Path
 from arena.contracts.game import AnyGame
 from arena.contracts.learner import Agent
 from arena.errors import ArenaError
-from arena.formats.files import write_atomically
 from arena.formats.positions import read_positions
 from arena.formats.replay import ReplayWriter
 from arena.formats.snapshot import Snapshot
+from arena.formats.writing import write_atomically
 from arena.play.analysis import Analysis, LineError, Lines, analyse
 from arena.play.lineups import rotations
 from arena.play.match import (

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them so that a crash leaves no half."""
+"""Reading files as people save them."""
 
 import codecs
 import io
@@ -12,7 +12,6 @@ from typing import BinaryIO, TextIO
 
 from arena.errors import ArenaError
 
-PARTIAL = ".partial"
 CHUNK = 1 << 20
 
 
@@ -70,25 +69,3 @@ def _encoding(file: BinaryIO, path: Path) -> str:
             file.seek(0)
             return encoding
     raise ArenaError(f"{path} is not text. Save it as UTF-8.")
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write and sync a file, so that a crash leaves it either whole or as it was."""
-    draft = path.with_name(path.name + PARTIAL)
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        if os.name == "posix":
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise ArenaError(f"Cannot write {path}: {error.strerror}.") from error

@@ -10,8 +10,9 @@ import numpy as np
 
 from arena.arrays import Array
 from arena.errors import ArenaError
-from arena.formats.files import read_bytes, write_atomically
+from arena.formats.files import read_bytes
 from arena.formats.packing import pack, unpack
+from arena.formats.writing import write_atomically
 
 MAX_BYTES = 1 << 28
 SUFFIX = ".replay"

@@ -12,7 +12,7 @@ from PIL import Image
 
 from arena.contracts.view import View
 from arena.errors import ArenaError
-from arena.formats.files import PARTIAL
+from arena.formats.writing import PARTIAL
 from arena.viewer.canvas import pixels_of, pygame
 from arena.viewer.loop import pace_of, result_steps
 from arena.viewer.playlists import GameFrames, Playlist

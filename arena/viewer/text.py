@@ -11,8 +11,8 @@ import numpy as np
 from arena.contracts.game import AnyGame
 from arena.contracts.view import Scene
 from arena.errors import ArenaError
-from arena.formats.files import write_atomically
 from arena.formats.replay import Replay
+from arena.formats.writing import write_atomically
 from arena.play.replays import step_through
 from arena.play.results import Result, points
 from arena.viewer.playlists import Frame, GameFrames

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arena import ArenaError
-from arena.formats.files import write_atomically
+from arena.formats.writing import write_atomically
 from arena.plugins.loading import starts_program
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry

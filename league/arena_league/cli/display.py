@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from arena.cli.output import console, print_json, printable, say, table
-from arena.formats.files import write_atomically
+from arena.formats.writing import write_atomically
 from arena_league.leaderboard import Leaderboard, Standing, Standings, format_best, format_elo
 
 FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")

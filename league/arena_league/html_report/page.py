@@ -17,8 +17,9 @@ import numpy as np
 from PIL import Image
 
 from arena import ArenaError, Renderer, Spec, load_game
-from arena.formats.files import read_text, write_atomically
+from arena.formats.files import read_text
 from arena.formats.replay import Replay
+from arena.formats.writing import write_atomically
 from arena.play.replays import step_through
 from arena.play.results import Result
 from arena_league.html_report import charts

@@ -16,9 +16,10 @@ from filelock import FileLock, Timeout
 
 from arena import ArenaError
 from arena.errors import suggest
-from arena.formats.files import PARTIAL, read_bytes, write_atomically
+from arena.formats.files import read_bytes
 from arena.formats.replay import SUFFIX, Replay
 from arena.formats.snapshot import Snapshot
+from arena.formats.writing import PARTIAL, write_atomically
 from arena_league.leaderboard import Standing, Standings
 from arena_league.scenario.files import read_table, validate
 from arena_league.scenario.model import Scenario

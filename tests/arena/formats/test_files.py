@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from arena import ArenaError
-from arena.formats.files import read_text, write_atomically
+from arena.formats.files import read_text
+from arena.formats.writing import write_atomically
 
 TEXT = "# café\nkey = 1\n"
 

@@ -21,6 +21,9 @@ SLOT_SEATING = np.dtype(
         ("next_lineup", np.int64),
         ("trace", np.uint64),  # a hash of the actions so far
         ("last_trace", np.uint64),
+        ("opening_trace", np.uint64),  # a hash of the actions of its random opening
+        ("opening", np.int64),  # the steps of that opening
+        ("steps", np.int64),
     ],
     align=True,
 )
@@ -62,6 +65,8 @@ class Step(NamedTuple):
     rewards: Array  # [slots, seats]
     outcomes: Array  # [slots, seats]
     actions: Array  # [slots, words]: as integers, whatever their kind
+    truncated: Array  # [slots, seats]
+    step_limit: int
 
 
 class Games(NamedTuple):
@@ -110,6 +115,9 @@ def record_step(step: Step, games: Games, slot: int) -> None:
     for word in range(step.actions.shape[1]):
         seating.trace = derive(seating.trace, step.actions[slot, word])
         step.actions[slot, word] = -1
+    seating.steps += 1
+    if seating.steps <= seating.opening:
+        seating.opening_trace = seating.trace
 
 
 @rule
@@ -118,7 +126,12 @@ def record_game(step: Step, games: Games, slot: int, out: Record) -> None:
     seating = games.seating[slot]
     out.lineup, out.trace, seating.last_trace = seating.lineup, seating.trace, seating.trace
     seating.last_lineup, seating.lineup, seating.trace = seating.lineup, seating.next_lineup, 0
+    out.opening_trace, out.cut = seating.opening_trace, 0
+    # A foreign game may truncate itself sooner, which is its own way to end.
+    at_limit, seating.steps = seating.steps >= step.step_limit, 0
     for seat in range(step.outcomes.shape[1]):
+        if at_limit and step.truncated[slot, seat]:
+            out.cut = 1
         out.scores[seat], out.returns[seat] = step.outcomes[slot, seat], games.returns[slot, seat]
         games.returns[slot, seat], games.first_turn[slot, seat] = 0, True
 

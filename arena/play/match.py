@@ -119,7 +119,7 @@ def play_until_decided(
         played += pairs
         leads = np.sign(np.subtract(*(env.outcomes[: 2 * pairs] @ sides / sides.sum(axis=0)).T))
         quarters = (2 + leads[::2] - leads[1::2]).astype(int)
-        if scheduler.repeatable.all():  # a repeated pair is no new evidence
+        if scheduler.results()[0].distinct:  # a repeated pair is no new evidence
             traces = child_keys(*scheduler.last_traces()[: 2 * pairs].reshape(-1, 2).T)
             traces, firsts = np.unique(traces, return_index=True)
             quarters, seen = quarters[firsts[~np.isin(traces, seen)]], np.union1d(seen, traces)

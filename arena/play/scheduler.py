@@ -72,8 +72,8 @@ class Scheduler:
         self._seated = np.array([[self._index[name] for name in lineup] for lineup in lineups])
 
         varied = training or env.spec.chance
-        # [lineups] bool: whether nothing but the opening makes its games differ
-        self.repeatable = repeatable = np.array(
+        # [lineups] bool: whether its players and game declare that only an opening varies its games
+        repeatable = np.array(
             [not varied and all(policies[name].deterministic for name in each) for each in lineups]
         )
         if opening is None:
@@ -85,7 +85,7 @@ class Scheduler:
         slots, all_seats = env.slots, math.prod(shape)
         memory_size = max(policy.memory_size for policy in policies.values())
         self._finished_games, self._lineups = (
-            ResultBuffer(shape[1], slots, repeatable),
+            ResultBuffer(shape[1], slots, None if training else repeatable),
             device.put(self._seated),
         )
         self._seating = device.zeros(slots, SLOT_SEATING)
@@ -106,7 +106,10 @@ class Scheduler:
     def start_games(self, seed: int, numbers: Array, lineups: Array) -> None:
         """Start the games of these numbers, one a slot, with these lineups (both [games] int)."""
         self.env.reset(seed, numbers=numbers)
-        self.seat(np.resize(lineups, self.env.slots))
+        lineups = np.resize(lineups, self.env.slots)
+        self._seating[:] = 0  # a slot that stood idle has gone on counting and hashing steps
+        self._seating["opening"] = self._openings[lineups]
+        self.seat(lineups)
 
     def seat(self, lineups: Array) -> None:
         """Give each slot a lineup ([slots] int) for games that are about to start."""
@@ -184,6 +187,7 @@ class Scheduler:
         self.seat(indices[saved["seating"]])
         put, width = self.env.device.put, min(self._memory.shape[1], saved["memory"].shape[1])
         self._returns[:], self._first_turn[:] = put(saved["returns"]), put(saved["fresh"])
+        self._seating["steps"] = self.env.steps
         self._memory[:, :width] = put(saved["memory"][:, :width])
 
     def _turns(self) -> Turns:
@@ -191,7 +195,15 @@ class Scheduler:
         return Turns(env.acting, env.steps, env.keys, self._seating, self._lineups)
 
     def _last_step(self) -> Step:
-        return Step(self.env.over, self.env.rewards, self.env.outcomes, self._action_words)
+        env = self.env
+        return Step(
+            over=env.over,
+            rewards=env.rewards,
+            outcomes=env.outcomes,
+            actions=self._action_words,
+            truncated=env.truncated,
+            step_limit=env.spec.step_limit,
+        )
 
     def _queue(self) -> Iterator[tuple[int, Rows]]:
         """Yield each policy that has something to decide, with its rows."""

@@ -4,6 +4,7 @@ A `ResultTable` holds results as columns, since a long run has too many to loop 
 `Comparisons` and `Rankings` are derived from it, and `EvaluationResults` keeps a league's.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -28,6 +29,7 @@ class ResultTable(NamedTuple):
     returns: Array  # [rows, seats]
     games: Array  # [rows]
     distinct: Array  # [rows]: the different games between deterministic players; otherwise 0
+    cut: Array  # [rows]: the games stopped at the step limit. A run does not store them.
 
     @classmethod
     def of(cls, results: Iterable[Result], names: Iterable[str] = ()) -> Self:
@@ -42,6 +44,7 @@ class ResultTable(NamedTuple):
             returns=np.array([row.returns for row in rows], float).reshape(shape),
             games=np.array([row.games for row in rows], int),
             distinct=np.array([row.distinct or 0 for row in rows], int),
+            cut=np.array([row.cut for row in rows], int),
         )
 
     @property
@@ -61,7 +64,7 @@ class ResultTable(NamedTuple):
 
     def results(self) -> Iterator[Result]:
         """Yield each row as a `Result`."""
-        for seated, scores, returns, games, distinct in zip(
+        for seated, scores, returns, games, distinct, cut in zip(
             *(column.tolist() for column in self[1:]), strict=True
         ):
             yield Result(
@@ -70,6 +73,7 @@ class ResultTable(NamedTuple):
                 returns=tuple(returns),
                 games=games,
                 distinct=distinct or None,
+                cut=cut,
             )
 
 
@@ -188,14 +192,19 @@ class EvaluationResults:
         if not series:
             return
         lineups = {result.lineup for result in series}
-        replaced = {result.lineup for result in series if result.distinct is not None}
         earlier = self._rows_of(lineups)
-        kept = [r for r in self.table.take(earlier).results() if r.lineup not in replaced]
+        held, fresh = list(self.table.take(earlier).results()), Counter[Lineup]()
+        for result in (*held, *series):
+            fresh[result.lineup] += result.games * (result.distinct is None)
+        # Players whose games have ever varied are not deterministic, though a series may look it.
+        replaced = {r.lineup for r in series if r.distinct is not None and fresh[r.lineup] < 2}
         merged: dict[tuple[Lineup, tuple[float, ...]], Result] = {}
-        for result in (*kept, *series):
+        for each in (*(r for r in held if r.lineup not in replaced), *series):
+            result = each if each.lineup in replaced else replace(each, distinct=None)
             if known := merged.get((result.lineup, result.scores)):
                 returns = tuple(a + b for a, b in zip(known.returns, result.returns, strict=True))
-                result = replace(result, games=known.games + result.games, returns=returns)
+                games, cut = known.games + result.games, known.cut + result.cut
+                result = replace(result, games=games, returns=returns, cut=cut)
             merged[result.lineup, result.scores] = result
         self.table = self.table.take(~earlier).joined(
             ResultTable.of(merged.values(), self.table.names)
@@ -224,7 +233,7 @@ class EvaluationResults:
 
     def mean_returns(self) -> dict[str, MeanReturns]:
         """Return the mean returns of each player that has played."""
-        names, seated, _, returns, games, _ = self.table
+        names, seated, _, returns, games, *_ = self.table
         # [rows, seats]: one over the number of seats that this seat's player has
         shares = 1 / sum((seated == column[:, None] for column in seated.T), np.zeros(seated.shape))
 

@@ -4,6 +4,7 @@ import pytest
 from arena import ArenaError, Decision, Policy, load_game, load_player, make_env, sample
 from arena.play.lineups import rotations
 from arena.play.match import play_series
+from arena.play.results import merged_by_ranking
 from arena.play.scheduler import Scheduler
 from tests import toys
 from tests.toys import Always
@@ -93,3 +94,19 @@ def test_a_misbehaving_player_is_named(action, message):
     policies = {"bad": Always(action=action), "good": toys.FirstLegal()}
     with pytest.raises(ArenaError, match=message):
         play_series(load_game("tictactoe"), policies, [[("bad", "good")]], 1, seed=0, opening=0)
+
+
+def test_games_that_reach_the_step_limit_are_counted_as_cut():
+    policies = {"a": Always(), "b": Always()}
+    for game, cut in ((toys.endless(), 5), (load_game("rps"), 0)):  # rps ends on its last step
+        results = play_series(game, policies, [[("a", "b")]], 5, seed=0, batch=2)
+        assert [result.cut for result in merged_by_ranking(results)] == [cut]
+
+
+def test_repeats_are_found_across_batches_of_uneven_games():
+    class Undeclared(toys.FirstLegal):
+        deterministic = False
+
+    game, policies = load_game("tictactoe"), {"a": Undeclared(), "b": Undeclared()}
+    results = play_series(game, policies, [[("a", "b")]], 300, seed=0, opening=1, batch=16)
+    assert sum(result.distinct for result in results) == 9

@@ -231,3 +231,29 @@ def test_plackett_luce_for_two_sides_with_ties_is_bradley_terry():
     np.testing.assert_allclose(
         *(r.covariance.columns(range(5)) for r in (ranked, pairwise)), atol=1e-9
     )
+
+
+@pytest.mark.parametrize("ranked", [False, True])
+def test_a_pair_of_games_is_one_sample(ranked):
+    pairs = [(1, 1)] * 500 + [(0, 0)] * 400 + [(1, 0.5)] * 60 + [(0.5, 0)] * 40  # the first seat's
+    games = [
+        Comparison(*names, points, 1)
+        for pair in pairs
+        for names, points in zip(("ba", "ab"), pair, strict=True)
+    ]
+    rows = [(["ab".index(name) for name in game[:2]], (game.points, 0.5), 1) for game in games]
+    more = {"rankings": Rankings(*map(np.array, zip(*rows, strict=True)))} if ranked else {}
+    alone = rate("ab", games, **more).estimate("b")
+    paired = rate("ab", games, clusters=np.arange(2000) // 2, **more).estimate("b")
+    error = np.std([(own + 1 - other) / 2 for own, other in pairs], ddof=1) / math.sqrt(1000)
+    assert paired.elo == pytest.approx(alone.elo)
+    assert paired.high - paired.elo == pytest.approx(1.96 * error * 4 * ELO_PER_LOGIT, rel=0.03)
+    assert rate("ab", games, clusters=np.full(2000, -1), **more).estimate("b") == pytest.approx(
+        alone
+    )
+
+
+def test_players_that_have_varied_keep_their_games_when_a_series_repeats_by_luck():
+    evaluation = EvaluationResults([result(("a", "b"), (1, -1), 3), result(("a", "b"), (0, 0))])
+    evaluation.add([result(("a", "b"), (1, -1), 4, distinct=1)])
+    assert [r.samples for r in evaluation.table.results()] == [7, 1]

@@ -3,7 +3,8 @@
 In both models the logits are linear in the ratings: a sparse `design` matrix has a row for each
 logit that the games need. The ratings' covariance is the sandwich estimator H^-1 G H^-1, where H is
 the information (the negative Hessian) and G is the sum over games of each game's gradient times its
-transpose. The binomial formula H^-1 would overstate it wherever there are draws.
+transpose. The binomial formula H^-1 would overstate it wherever there are draws. Games that
+are not independent, such as an opening played from both sides, add their gradients up first.
 """
 
 from collections.abc import Callable, Sequence
@@ -51,6 +52,10 @@ class BradleyTerry:
         gradient = self.design.T @ (self.games * (self.points - expected))
         return gradient, _outer(self.design, self.games * expected * (1 - expected))
 
+    def gradients(self, ratings: Array) -> Any:
+        """Return [rows, ratings], sparse: the gradient of one game of each row."""
+        return sparse.diags_array(self.points - expit(self.design @ ratings)) @ self.design
+
     def gradient_covariance(self, ratings: Array) -> Any:
         return _outer(self.design, self.games * (self.points - expit(self.design @ ratings)) ** 2)
 
@@ -75,14 +80,43 @@ class PlackettLuce:
         means = _group_sums(self.choice, probs) @ self.design
         return gradient, _outer(self.design, weights[self.choice] * probs) - _outer(means, weights)
 
-    def gradient_covariance(self, ratings: Array) -> Any:
+    def gradients(self, ratings: Array) -> Any:
+        """Return [rankings, ratings], sparse: the gradient of one game of each ranking."""
         residuals = self.share[self.choice] * (self.won - self._probs(ratings))
-        return _outer(_group_sums(self.ranking[self.choice], residuals) @ self.design, self.games)
+        return _group_sums(self.ranking[self.choice], residuals) @ self.design
+
+    def gradient_covariance(self, ratings: Array) -> Any:
+        return _outer(self.gradients(ratings), self.games)
 
     def _probs(self, ratings: Array) -> Array:
         strengths = np.exp(self.design @ ratings)
         probs: Array = strengths / np.bincount(self.choice, strengths)[self.choice]
         return probs
+
+
+class Clustered:
+    """A model of games that come in clusters. Only the clusters are independent of each other."""
+
+    def __init__(
+        self, model: BradleyTerry | PlackettLuce, rows: Array, games: Array, clusters: Array
+    ) -> None:
+        """Each entry of the arrays is some `games` of one of the model's `rows`, in a cluster.
+
+        The games of cluster -1 are independent.
+        """
+        self.design, self._model, inside = model.design, model, clusters >= 0
+        numbers, index = np.unique(clusters[inside], return_inverse=True)
+        shape = len(numbers), len(model.games)
+        self._members = sparse.csr_array((games[inside], (index, rows[inside])), shape=shape)
+        self._alone = np.bincount(rows, games * ~inside, len(model.games))
+
+    def derivatives(self, ratings: Array) -> tuple[Array, Any]:
+        return self._model.derivatives(ratings)
+
+    def gradient_covariance(self, ratings: Array) -> Any:
+        gradients, count = self._model.gradients(ratings), self._members.shape[0]
+        weights = np.full(count, count / max(count - 1, 1))  # Bessel's correction
+        return _outer(self._members @ gradients, weights) + _outer(gradients, self._alone)
 
 
 class Covariance:

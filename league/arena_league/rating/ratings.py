@@ -21,6 +21,7 @@ from arena import Array, Spec
 from arena.play.match import Z_95
 from arena_league.rating.likelihood import (
     BradleyTerry,
+    Clustered,
     Covariance,
     Likelihood,
     PlackettLuce,
@@ -32,6 +33,7 @@ from arena_league.rating.results import (
     ResultTable,
     label,
     labels_in,
+    rival_teams,
     to_comparisons,
     to_rankings,
 )
@@ -124,9 +126,18 @@ class Ratings:
 
 
 def fit_games(
-    labels: Sequence[str], table: ResultTable, spec: Spec, *, by: str, anchor: str
+    labels: Sequence[str],
+    table: ResultTable,
+    spec: Spec,
+    *,
+    by: str,
+    anchor: str,
+    clusters: Array | None = None,
 ) -> Ratings:
-    """Rate the labels from results of one game. `anchor` is at 0 in every role."""
+    """Rate the labels from results of one game. `anchor` is at 0 in every role.
+
+    `clusters` are as in `fit`, with a number for each row of the table.
+    """
     players = {each: index for index, each in enumerate(labels)}
     index = np.array([players.get(each, -1) for each in labels_in(table, spec)], int)
     comparisons, rankings = to_comparisons(table, spec, by), None
@@ -136,8 +147,12 @@ def fit_games(
     if spec.teams > 2 and by == "result" and len(table.games):
         seated, scores, games = to_rankings(table, spec)
         rankings = Rankings(index[seated], scores, games)
+    elif clusters is not None:
+        clusters = clusters.repeat(rival_teams(to_rankings(table, spec).players).sum(axis=1))
     anchors = [label(spec, anchor, role) for role in spec.roles]
-    return fit(labels, comparisons, anchors=anchors, teams=spec.teams, rankings=rankings)
+    return fit(
+        labels, comparisons, anchors=anchors, teams=spec.teams, rankings=rankings, clusters=clusters
+    )
 
 
 def fit(
@@ -147,12 +162,23 @@ def fit(
     anchors: Sequence[str],
     teams: int = 2,
     rankings: Rankings | None = None,
+    clusters: Array | None = None,
 ) -> Ratings:
     """Rate the named players, with the anchors (one a role) at 0.
 
     If `rankings` give the same games in full, the fit is to those.
+
+    `clusters` [rows] int tells which games are not independent, and changes only the intervals.
+    All the games of the rows that share a number, from 0 up, are one sample. So an opening that was
+    played from both sides is two rows of one game each, with a number of their own. The games of a
+    row with -1 are independent. The rows are those of `rankings` if given, or else `comparisons`.
     """
     players = {name: index for index, name in enumerate(names)}
+    given = (rankings or comparisons).games
+    if clusters is not None:  # Newton's steps need each kind of game only once
+        comparisons, rows = _merged_comparisons(comparisons)
+        if rankings:
+            rankings, rows = _merged_rankings(rankings)
     order = np.lexsort(comparisons[::-1])  # so that not even rounding depends on the games' order
     comparisons = Comparisons(*(column[order] for column in comparisons))
     first, second, points, games, first_team, second_team = comparisons
@@ -166,12 +192,13 @@ def fit(
     links = sparse.csr_array((games, (first, second)), shape=(count, count))
     groups, origins = _group(links, [players[anchor] for anchor in anchors])
 
-    likelihood: Likelihood
+    model: BradleyTerry | PlackettLuce
     if rankings:
-        likelihood = _plackett_luce(count, rankings, unit)
+        model = _plackett_luce(count, rankings, unit)
     else:
         leads = unit[first] + unit[count + first_team] - unit[second] - unit[count + second_team]
-        likelihood = BradleyTerry(design=leads, points=points, games=games)
+        model = BradleyTerry(design=leads, points=points, games=games)
+    likelihood: Likelihood = model if clusters is None else Clustered(model, rows, given, clusters)
     free = np.setdiff1d(np.arange(size), [*origins, size - 1])
     logits, covariance = maximise([likelihood, _Prior.over(links, played, unit)], free)
     return Ratings(
@@ -184,6 +211,33 @@ def fit(
         groups=groups,
         comparisons=comparisons,
     )
+
+
+def _merged_comparisons(comparisons: Comparisons) -> tuple[Comparisons, Array]:
+    """Merge equal rows, in the order that `fit` sorts them in. Also return where each one went."""
+    first, second, points, games, first_team, second_team = comparisons
+    kept, rows = _equal_rows([first, second, points, first_team, second_team])
+    merged = Comparisons(*(column[kept] for column in comparisons))
+    merged = merged._replace(games=np.bincount(rows, games))
+    order = np.lexsort(merged[::-1])
+    return Comparisons(*(column[order] for column in merged)), order.argsort()[rows]
+
+
+def _merged_rankings(rankings: Rankings) -> tuple[Rankings, Array]:
+    """Merge and sort the rows with one order of finish. Also return where each one went."""
+    players, scores, games = rankings
+    ranks = sum((scores > column[:, None] for column in scores.T), np.zeros(scores.shape))
+    kept, rows = _equal_rows([*players.T, *ranks.T])
+    return Rankings(players[kept], ranks[kept], np.bincount(rows, games)), rows
+
+
+def _equal_rows(columns: list[Array]) -> tuple[Array, Array]:
+    """Return one row of each kind, sorted, and each row's kind. `np.unique` is far slower."""
+    order = np.lexsort(columns[::-1])
+    new = np.r_[True, np.any([np.diff(column[order]) != 0 for column in columns], axis=0)]
+    kinds = np.empty_like(order)
+    kinds[order] = new.cumsum() - 1
+    return order[new], kinds
 
 
 class _Prior(BradleyTerry):

@@ -129,6 +129,13 @@ def to_rankings(table: ResultTable, spec: Spec) -> Rankings:
     return Rankings(players, np.stack(by_team, axis=1), table.samples)
 
 
+def rival_teams(players: Array) -> Array:
+    """Return [rows, pairs of teams]: whether they have different `players` [rows, teams]."""
+    firsts, seconds = np.triu_indices(players.shape[1], 1)
+    rivals: Array = players[:, firsts] != players[:, seconds]
+    return rivals
+
+
 def to_comparisons(table: ResultTable, spec: Spec, by: str) -> Comparisons:
     """Return a comparison for each two teams with different labels. They share a game's weight.
 
@@ -136,7 +143,7 @@ def to_comparisons(table: ResultTable, spec: Spec, by: str) -> Comparisons:
     """
     players, scores, games = to_rankings(table, spec)
     firsts, seconds = np.triu_indices(spec.teams, 1)
-    rivals = players[:, firsts] != players[:, seconds]  # [rows, pairs of teams]
+    rivals = rival_teams(players)
     rows, pairs = np.nonzero(rivals)
     first, second = firsts[pairs], seconds[pairs]
     lead, (worst, best) = scores[rows, first] - scores[rows, second], spec.score_range

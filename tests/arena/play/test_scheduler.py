@@ -99,7 +99,7 @@ def test_a_misbehaving_player_is_named(action, message):
 def test_games_that_reach_the_step_limit_are_counted_as_cut():
     policies = {"a": Always(), "b": Always()}
     for game, cut in ((toys.endless(), 5), (load_game("rps"), 0)):  # rps ends on its last step
-        results = play_series(game, policies, [[("a", "b")]], 5, seed=0, batch=2)
+        results = play_series(game, policies, [[("a", "b")]], 5, seed=0, opening=0, batch=2)
         assert [result.cut for result in merged_by_ranking(results)] == [cut]
 
 

@@ -1,5 +1,6 @@
 """The commands `match`, `analyze` and `export` as functions."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fspath
@@ -26,8 +27,13 @@ from arena.play.replays import MAX_FILES, ReplayRecorder
 from arena.play.sprt import Sprt
 from arena.plugins.loading import PlayerLike, build, load_game, load_players
 from arena.plugins.options import split_options
+from arena.plugins.outputs import check_output
 from arena.plugins.registry import registry
 from arena.viewer.text import transcript_at
+
+log = logging.getLogger(__name__)
+
+SNAPSHOT_SUFFIXES = ".msgpack", ".snapshot"
 
 
 def match(
@@ -61,6 +67,7 @@ def match(
         raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
     writer = None
     if save:
+        check_output(Path(save), [given, *players])
         writer = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
 
     def keep(recorder: ReplayRecorder) -> None:
@@ -113,8 +120,15 @@ def export(player: str | PathLike[str], out: str | PathLike[str]) -> None:
         raise ArenaError(f"'{name}' is a bot, and has no weights to export.")
     if options:
         raise ArenaError("Options are not exported. Give them where the file is played.")
+    check_output(path, [name])
     if path.suffix.lower() != ".onnx":
         write_atomically(path, snapshot.to_bytes())
+        if path.suffix.lower() not in SNAPSHOT_SUFFIXES:
+            log.warning(
+                "%s is an Arena snapshot whatever its name, and only Arena can read it. "
+                "For other programs, export to a name that ends in .onnx.",
+                path,
+            )
         return
     part, *others = snapshot.parts
     if others:

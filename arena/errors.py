@@ -25,6 +25,14 @@ class IllegalActionError(ArenaError):
         self.slot, self.seat = slot, seat
 
 
+class UnknownNameError(ArenaError):
+    """No loaded plugin offers this `name` of this `kind`."""
+
+    def __init__(self, message: str, kind: str = "", name: str = "") -> None:
+        super().__init__(message)
+        self.kind, self.name = kind, name.lower()
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the closest known word, or else lists the first few."""
     choices = sorted(known)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from arena.cli.output import printable, say
+from arena.cli.output import check_outputs, printable, say
 from arena.contracts.game import AnyGame
 from arena.contracts.view import View
 from arena.errors import ArenaError
@@ -32,6 +32,7 @@ class Frontend:
     playing: bool = False  # a person takes part
 
     def __post_init__(self) -> None:
+        check_outputs("record", "save")
         self._writer: ReplayWriter | Transcript | None = (
             ReplayWriter(self.save) if self.save else None
         )

@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,6 +16,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from arena.plugins.outputs import check_output
 
 PIPE_WIDTH = 200
 
@@ -68,6 +71,14 @@ def logging_to_stderr() -> Iterator[None]:
     finally:
         for logger in loggers:
             logger.removeHandler(handler)
+
+
+def check_outputs(*names: str) -> None:
+    """Check the files that these options of the running command name, against all its others."""
+    given = click.get_current_context().params
+    for name in names:
+        if given.get(name):
+            check_output(Path(given[name]), [value for key, value in given.items() if key != name])
 
 
 def print_json(data: Any) -> None:

@@ -113,4 +113,4 @@ def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:
 def export(player: str, out: Path) -> None:
     """Write a trained PLAYER to one file: ONNX if FILE ends in .onnx, or else a snapshot."""
     api.export(player, out)
-    say(f"Wrote {out}.")
+    say(f"Wrote {out}, {'an ONNX model' if out.suffix.lower() == '.onnx' else 'a snapshot'}.")

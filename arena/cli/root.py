@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from arena.cli.output import logging_to_stderr, printable, say
-from arena.errors import ArenaError, suggest
+from arena.errors import ArenaError, UnknownNameError, suggest
 from arena.plugins.registry import registry
 
 EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
@@ -36,7 +36,9 @@ class RootGroup(click.Group):
         # moved to the front.
         end = args.index("--") if "--" in args else len(args)
         ordered = sorted(args[:end], key=lambda word: word not in ("--debug", "--interpret"))
-        return super().parse_args(ctx, ordered + args[end:])
+        rest = super().parse_args(ctx, ordered + args[end:])
+        ctx.meta["command"] = (ordered + args[end:])[-len(rest) - 1 :]  # without the root's flags
+        return rest
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.with_resource(logging_to_stderr())
@@ -51,12 +53,26 @@ class RootGroup(click.Group):
         except ArenaError as error:
             if ctx.params["debug"]:
                 raise
-            failure = click.ClickException(printable(str(error)))
+            failure = click.ClickException(
+                printable(_how_to_load(error, ctx.meta["command"]) or str(error))
+            )
             failure.exit_code = EXIT_USAGE  # type: ignore[misc]
             raise failure from error
         except KeyboardInterrupt:
             say("Stopped.", stderr=True)
             sys.exit(EXIT_INTERRUPTED)
+
+
+def _how_to_load(error: BaseException | None, words: list[str]) -> str | None:
+    """If an unknown name caused the error, say what the runs in the command know of its plugin."""
+    while error and not isinstance(error, UnknownNameError):
+        error = error.__cause__
+    if not isinstance(error, UnknownNameError):
+        return None
+    message: str | None = registry().hook._how_to_load(
+        kind=error.kind, name=error.name, words=words
+    )
+    return message
 
 
 @click.group("arena", cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -157,10 +157,13 @@ class Agent(ABC):
         tensors: Whether its learners can train on a GPU, where rollouts are torch tensors.
         resizable_settings: The names of the settings that decide how much memory it takes. They may
             change in the middle of a run.
+        network_settings: The names of the settings that decide the shapes of its weights. A learner
+            that starts from trained weights inherits them, or all settings if none is named.
     """
 
     tensors: ClassVar[bool] = False
     resizable_settings: ClassVar[tuple[str, ...]] = ()
+    network_settings: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

@@ -100,6 +100,17 @@ def identify(spec: Spec) -> dict[str, Any]:
     }
 
 
+def shape_difference(then: Spec, now: Spec) -> str | None:
+    """Say why a network for one game cannot play the other, or return None if it can."""
+    shapes = [[list(part.shape) for part in spec.observed.values()] for spec in (then, now)]
+    if shapes[0] != shapes[1]:
+        before, after = (" and ".join(map(str, each)) for each in shapes)
+        return f"the observation's shape was {before}, and is {after}"
+    if then.actions != now.actions:
+        return f"the actions were {then.actions}, and are {now.actions}"
+    return None
+
+
 def outline(spec: Spec) -> dict[str, Any]:
     """Return the spec as plain data, for `Snapshot.spec`."""
     return {

@@ -1,5 +1,7 @@
 """The hooks that a plugin may implement. Built-in plugins use the same ones."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pluggy
@@ -64,7 +66,7 @@ def on_league_event(event: "LeagueEvent") -> None:
     """Observe a league after it has committed a round."""
 
 
-# These two are private. They let the viewer show runs, of which the core knows nothing.
+# These are private. They let the core show and guard runs, of which it knows nothing.
 
 
 @hookspec(firstresult=True)
@@ -75,3 +77,13 @@ def _playlist_of(name: str) -> Any:
 @hookspec(firstresult=True)
 def _rating_of(name: str) -> float | None:
     """Return the Elo of a player, if it is a member of a run."""
+
+
+@hookspec(firstresult=True)
+def _run_that_owns(path: Path) -> Path | None:
+    """Return the folder of a run, if the absolute path is that of one of its own files."""
+
+
+@hookspec(firstresult=True)
+def _how_to_load(kind: str, name: str, words: Sequence[str]) -> str | None:
+    """Say how to load an unknown name, if a command's words name a run that knows its plugin."""

@@ -14,7 +14,7 @@ from typing import Any
 
 import pluggy
 
-from arena.errors import ArenaError, explain, suggest
+from arena.errors import ArenaError, UnknownNameError, explain, suggest
 from arena.plugins import hooks
 
 KINDS = ("environment", "agent", "opponent", "matchmaker", "scenario", "command")
@@ -100,7 +100,8 @@ class Registry:
         also = ", snapshot file or run" if kind == "opponent" else ""
         hint = suggest(name, self.entries[kind])
         broken = "".join(f" Plugin '{p}' failed to load: {why}" for p, why in self.failures.items())
-        raise ArenaError(f"There is no {NOUNS[kind]}{also} '{name}'. {hint}{broken}")
+        message = f"There is no {NOUNS[kind]}{also} '{name}'. {hint}{broken}"
+        raise UnknownNameError(message, kind, name)
 
     def _collect(self, plugin: str, module: object) -> list[Entry]:
         offered: dict[tuple[str, str], Entry] = {}

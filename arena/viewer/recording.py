@@ -40,6 +40,7 @@ def record(path: Path, playlist: Playlist, view: View, batches: Iterable[list[Ga
     partial_path = path.with_name(path.name + PARTIAL)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
     try:
+        partial_path.unlink(missing_ok=True)  # it may be a link, which writing would follow
         write(partial_path, _pictures(playlist, view, batches), pace_of(playlist, view))
         partial_path.replace(path)
     except OSError as error:

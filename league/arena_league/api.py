@@ -8,27 +8,30 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arena import ArenaError
+from arena import ArenaError, load_game
 from arena.formats.writing import write_atomically
 from arena.plugins.loading import starts_program
 from arena.plugins.options import split_options
-from arena.plugins.registry import registry
+from arena.plugins.outputs import check_not_in_run
 from arena_league.executors.config import ExecutorConfig, configure_executor
 from arena_league.leaderboard import Standings
+from arena_league.rounds.inheritance import agents_of_anchors, inherit, match_copies, own_scenario
 from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.overrides import apply_resume_settings, apply_settings
 from arena_league.scenario.resolution import resolve
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
+from arena_league.store.plugins import record_plugins, require_plugins
 
 Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
 
 
 def run(
-    scenario: Location,
+    scenario: Location | None = None,
     *,
+    from_run: Location | None = None,
     out: Location | None = None,
     seed: int | None = None,
     minutes: float | None = None,
@@ -46,14 +49,25 @@ def run(
     replace its budget. `out` is by default a new folder under `runs`. Jobs run in this
     process, or in that many `workers`, or on the `ray` cluster at an address. Without
     `allow_programs`, a scenario whose anchors start programs is refused.
+
+    With `from_run`, the learners start from that run's weights, and its best becomes an anchor.
+    The scenario is then by default that run's own.
     """
-    began, source = time.perf_counter(), os.fspath(scenario)
+    began, old = time.perf_counter(), None if from_run is None else RunFolder(Path(from_run))
+    table, source = _find_scenario(scenario, old)
+    is_own = bool(old and source == str(old.scenario_file))
+    whole = is_own or table.keys() == {"game"}  # there is no other scenario to choose the agents
     overrides = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    table = apply_settings(find_scenario(source), overrides, source)
-    given = _with_budget(validate(table, source), minutes, rounds)
-    _check_programs(given, source, allowed=allow_programs)
-    resolved = resolve(given, source)
-    folder = RunFolder(_new_folder(source) if out is None else Path(out))
+    stated = _with_budget(
+        validate(apply_settings(table, overrides, source), source), minutes, rounds
+    )
+    _check_programs(stated, source, allowed=allow_programs)
+    resolved = resolve(inherit(stated, source, old, whole=whole), source)
+    resolved = match_copies(resolved, stated, old) if old else resolved
+    if out is not None:
+        check_not_in_run(Path(out))
+    named_after = old.path.resolve().name if old and is_own else source
+    folder = RunFolder(_new_folder(named_after) if out is None else Path(out))
     startup_seconds = time.perf_counter() - began
     with (
         configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
@@ -77,11 +91,11 @@ def resume(
     """Continue a run to the end of its budget, for `minutes` more, or to `rounds` in all.
 
     `settings` may change `threads`, `gpus`, `retention`, and an agent's sizes and learning rate.
-    The other arguments are those of `run`.
+    The other arguments are those of `run`. A run whose game now plays differently is refused.
     """
     began, run_folder = time.perf_counter(), RunFolder(Path(folder))
     with run_folder.reopen():
-        _require_plugins(run_folder)
+        require_plugins(run_folder)
         stored = run_folder.scenario()
         scenario, changed = apply_resume_settings(stored, settings or {})
         scenario = _with_budget(scenario, minutes, rounds)
@@ -94,6 +108,8 @@ def resume(
             scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
         _check_programs(scenario, str(run_folder.scenario_file), allowed=allow_programs)
         startup_seconds = time.perf_counter() - began
+        if state.members:
+            startup_seconds += _check_rules(run_folder, scenario)
         with configure_executor(scenario, device=device, workers=workers, ray=ray) as config:
             if scenario != stored:
                 write_atomically(run_folder.scenario_file, to_toml(scenario).encode())
@@ -123,7 +139,7 @@ def _play_rounds(
 
     # The scenario is read back from its file, so that a first start sees what a resume will.
     scenario, fetch = folder.scenario(), folder.blobs.get
-    folder.database.create(_plugins_needed(scenario))
+    record_plugins(folder, scenario, () if state.members else agents_of_anchors(scenario))
     worker = Worker(scenario.game, scenario.threads, fetch, config.local_device)
     with config.start(scenario, worker, fetch) as executor:
         league = League(
@@ -139,6 +155,28 @@ def _play_rounds(
             if on_round:
                 on_round(table)
     return folder.standings()
+
+
+def _find_scenario(scenario: Location | None, old: RunFolder | None) -> tuple[dict[str, Any], str]:
+    """Return the table of the scenario to run, and the name that messages give it."""
+    if old and (scenario is None or Path(scenario).resolve() == old.scenario_file.resolve()):
+        old.standings()
+        require_plugins(old)
+        return own_scenario(old), str(old.scenario_file)
+    if scenario is None:
+        raise ArenaError("Name a scenario to run, or a run to start from with --from.")
+    return find_scenario(os.fspath(scenario)), os.fspath(scenario)
+
+
+def _check_rules(folder: RunFolder, scenario: Scenario) -> float:
+    """Refuse a run whose game has changed. Return the seconds that this took, compiling aside."""
+    from arena.engine.cpu import working_clock  # Numba is slow to import
+    from arena_league.store.rules import check_rules
+
+    began, players = working_clock(), [plan.player for plan in scenario.members.values()]
+    programs = any(starts_program(split_options(player)[0]) for player in players)
+    check_rules(folder, load_game(scenario.game), ["--allow-programs"] * programs)
+    return working_clock() - began
 
 
 def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
@@ -161,25 +199,3 @@ def _new_folder(source: str) -> Path:
     name = re.sub(r"[^\w.-]+", "-", Path(source).name.removesuffix(".toml"))[:64].strip(".-")
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     return next(path for name in names if not (path := Path("runs", name or "run")).exists())
-
-
-def _plugins_needed(scenario: Scenario) -> dict[str, str]:
-    """Return the plugin behind each name that the scenario uses, by `kind:name`."""
-    names = [("environment", split_options(scenario.game)[0])]
-    for plan in scenario.members.values():
-        if plan.kind == "anchor":
-            names.append(("opponent", split_options(plan.player)[0]))
-        else:
-            names += [("agent", plan.agent["name"]), ("matchmaker", plan.matchmaker["name"])]
-    entries = filter(None, (registry().entry(kind, name) for kind, name in names))
-    return {f"{entry.kind}:{entry.name}": entry.plugin for entry in entries}
-
-
-def _require_plugins(folder: RunFolder) -> None:
-    for needed, plugin in (folder.database.metadata("plugins") or {}).items():
-        kind, _, name = needed.partition(":")
-        if not registry().entry(kind, name):
-            raise ArenaError(
-                f"The run in {folder.path} needs the {kind} '{name}' of plugin '{plugin}'. "
-                "Install it, or pass its file with --plugin."
-            )

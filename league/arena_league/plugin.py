@@ -1,10 +1,11 @@
 """The league as a plugin: its commands, and runs as players."""
 
-import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arena import Register, hookimpl
+from arena_league.store import names
 
 if TYPE_CHECKING:
     from arena_league.store.folder import RunFolder
@@ -48,10 +49,23 @@ def _rating_of(name: str) -> float | None:
     return next((each.elo for each in standings.members if [each.name] == wanted), None)
 
 
+@hookimpl
+def _run_that_owns(path: Path) -> Path | None:
+    return names.run_that_owns(path)
+
+
+@hookimpl
+def _how_to_load(kind: str, name: str, words: Sequence[str]) -> str | None:
+    from arena_league.store.plugins import how_to_load, missing_plugins, runs_named_in
+
+    runs = (run for run in runs_named_in(words) if (kind, name) in missing_plugins(run))
+    return next((how_to_load(run, words) for run in runs), None)
+
+
 def _run_and_member(name: str) -> tuple["RunFolder | None", str | None]:
-    folder, _, member = (name, "", "") if os.path.isdir(name) else name.rpartition("@")
-    if not os.path.isdir(folder):
+    folder, member = names.split_member(name)
+    if not folder:
         return None, None
     from arena_league.store.folder import RunFolder  # slow to import, and most names are no run
 
-    return RunFolder(Path(folder)), member or None
+    return RunFolder(folder), member

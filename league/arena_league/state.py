@@ -60,7 +60,7 @@ class LearnerState:
     previous: str | None = None  # the checkpoint before, in case that one gets damaged
     actor: str | None = None  # the checkpoint that its collectors play with
     games: list[str] = field(default_factory=list)  # the hash of each collector's unfinished games
-    origin: str | None = None  # the checkpoint that imitation left, which a reset goes back to
+    origin: str | None = None  # the checkpoint from `imitate` or `init`, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
     carried: dict[str, PolicyRef] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
@@ -98,6 +98,8 @@ class LeagueState:
     lineage: list[dict[str, Any]] = field(
         default_factory=list
     )  # the population's copies and mutations
+    # Members that are retired only until their missing or damaged snapshots are put back.
+    missing: set[str] = field(default_factory=set)
 
     def active(self) -> list[MemberState]:
         """Return the members that can still play."""
@@ -113,6 +115,11 @@ class LeagueState:
         players = [member.player for member in self.active()]
         players += [player for each in self.learners.values() for player in each.carried.values()]
         return {player.snapshot for player in players if player.snapshot}
+
+    def files(self) -> set[str]:
+        """Return the hashes of all the files to keep, with those that may yet be put back."""
+        awaited = filter(None, (self.members[name].player.snapshot for name in self.missing))
+        return self.snapshots() | self.checkpoints() | set(awaited)
 
     def checkpoints(self) -> set[str]:
         """Return the hashes of the checkpoint files that are still needed."""

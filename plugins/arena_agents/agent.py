@@ -14,6 +14,7 @@ class NetworkAgent(NetworkConfig, Agent):
     """
 
     tensors: ClassVar[bool] = True
+    network_settings: ClassVar[tuple[str, ...]] = ("network", "width", "depth")
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

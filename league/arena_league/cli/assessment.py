@@ -1,13 +1,11 @@
 """The commands that assess players and runs: `rate`, `tournament`, `exploit` and `compare`."""
 
-import os
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 import arena_league
-from arena import ArenaError
 from arena.cli.output import console, json_option, print_json, say, table
 from arena_league.cli.display import csv_option, print_result
 
@@ -35,8 +33,6 @@ def rate(file: Path, anchor: str | None, csv_file: Path | None, as_json: bool) -
     The columns may be called White, Black and Result. A result is 1-0, 0-1 or 1/2-1/2, or the
     first player's points: 1, 0 or 0.5.
     """
-    if csv_file and os.path.exists(csv_file) and os.path.exists(file) and csv_file.samefile(file):
-        raise ArenaError(f"--csv would overwrite the results in {file}. Choose another file.")
     print_result(arena_league.rate(file, anchor=anchor), as_json, csv_file)
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, fields
+from functools import wraps
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from arena.cli.output import console, print_json, printable, say, table
+from arena.cli.output import check_outputs, console, print_json, printable, say, table
 from arena.formats.writing import write_atomically
 from arena_league.leaderboard import Leaderboard, Standing, Standings, format_best, format_elo
 
@@ -33,7 +34,7 @@ def _writable(_context: click.Context, _option: click.Parameter, path: Path | No
     return path
 
 
-csv_option = click.option(
+_csv_flag = click.option(
     "--csv",
     "csv_file",
     metavar="FILE",
@@ -41,6 +42,17 @@ csv_option = click.option(
     callback=_writable,
     help="Also write the table to this file, for a spreadsheet.",
 )
+
+
+def csv_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--csv`, whose file is checked before the command does its work."""
+
+    @wraps(command)
+    def checked(**options: object) -> None:
+        check_outputs("csv_file")
+        command(**options)
+
+    return _csv_flag(checked)
 
 
 def print_result(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:

@@ -1,10 +1,6 @@
 """The `arena league` commands: `run`, `resume`, `standings` and `report`."""
 
-import os
-import shlex
-import shutil
 import signal
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +10,7 @@ import click
 
 import arena_league
 from arena.cli.output import device_option, json_option, say
+from arena.plugins.suggestions import command_line
 from arena_league import api
 from arena_league.cli.display import csv_option, print_result, showing_progress
 from arena_league.leaderboard import Standings
@@ -55,7 +52,14 @@ def league() -> None:
 
 
 @league.command()
-@click.argument("scenario")
+@click.argument("scenario", required=False)
+@click.option(
+    "--from",
+    "from_run",
+    metavar="RUN",
+    type=click.Path(path_type=Path),
+    help="Start the learners from this run's weights, with its best as an anchor.",
+)
 @click.option(
     "--out", metavar="DIR", type=click.Path(path_type=Path), help="[default: a new folder in runs/]"
 )
@@ -63,8 +67,11 @@ def league() -> None:
 @click.option("--minutes", type=float, help="Stop after this long, compilation aside.")
 @click.option("--rounds", type=int, help="Stop after this many rounds. Such a run is reproducible.")
 @training_options
-def run(scenario: str, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Train a league. SCENARIO is a shipped name, a TOML file, or any game."""
+def run(scenario: str | None, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Train a league. SCENARIO is a shipped name, a TOML file, or any game.
+
+    With --from, SCENARIO is by default that run's own.
+    """
     settings = dict(map(parse_setting, changes))
     _train(partial(api.run, scenario, settings=settings, **options), as_json)
 
@@ -121,7 +128,7 @@ def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None =
             final = start(on_round=on_round)
     except KeyboardInterrupt:
         if folder:
-            say(f"To carry on: {_program()} league resume {shlex.quote(str(folder))}", stderr=True)
+            say(f"To carry on: {command_line('league', 'resume', folder)}", stderr=True)
         raise
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -132,15 +139,8 @@ def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None =
             stderr=True,
         )
     elif not as_json:
-        run, game = shlex.quote(str(final.folder)), shlex.quote(final.game)
-        say(f"\nThe run is in {final.folder}. Next:\n", stderr=True)
-        for command in (f"watch {run}", f"play {game} {run}", f"league report {run}"):
-            say(f"  {_program()} {command}", stderr=True)
-
-
-def _program() -> str:
-    """Return the command to suggest: `arena`, or its path, with the plugin files that it has."""
-    started, context = Path(sys.argv[0]), click.get_current_context().find_root()
-    hidden = started.name == "arena" and not shutil.which("arena")
-    plugins = [word for path in context.params["plugin"] for word in ("--plugin", str(path))]
-    return shlex.join([os.path.relpath(started) if hidden else "arena", *plugins])
+        run = final.folder
+        say(f"\nThe run is in {run}. Next:\n", stderr=True)
+        say(f"  {command_line('watch', run)}", stderr=True)
+        say(f"  {command_line('play', final.game, run)}", stderr=True)
+        say(f"  {command_line('league', 'report', run)}", stderr=True)

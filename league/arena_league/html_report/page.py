@@ -5,6 +5,7 @@ All markup is built with `tag`, which escapes text, so that a member's name cann
 
 import base64
 import io
+import logging
 import math
 import os
 from collections import defaultdict
@@ -17,11 +18,13 @@ import numpy as np
 from PIL import Image
 
 from arena import ArenaError, Renderer, Spec, load_game
+from arena.errors import UnknownNameError
 from arena.formats.files import read_text
 from arena.formats.replay import Replay
 from arena.formats.writing import write_atomically
 from arena.play.replays import step_through
 from arena.play.results import Result
+from arena.plugins.outputs import check_output
 from arena_league.html_report import charts
 from arena_league.leaderboard import Standing, Standings, format_best, format_elo
 from arena_league.rating.metagame import strongest
@@ -30,6 +33,10 @@ from arena_league.rating.results import mean_points, name_and_role, pair_results
 from arena_league.scenario.files import MAX_BYTES
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.store.folder import RunFolder
+from arena_league.store.names import REPORT
+from arena_league.store.plugins import how_to_load
+
+log = logging.getLogger(__name__)
 
 STRIP_FRAMES = 6
 # Even if a name slipped through unescaped, the page could neither run nor fetch anything.
@@ -71,7 +78,9 @@ def section(title: str, note: str, *children: str | Iterable[str], wide: bool = 
 def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a run's page, by default to `report.html` in its folder, and return where."""
     run = RunFolder(Path(folder))
-    standings, path = run.standings(), Path(out) if out else run.path / "report.html"
+    standings, path = run.standings(), Path(out) if out else run.path / REPORT
+    if os.path.realpath(path.parent) != os.path.realpath(run.path) or path.name != REPORT:
+        check_output(path)
     scenario = run.scenario()
     spec = run.snapshot(next(iter(scenario.learners))).spec()
     title = f"{standings.game}: {run.path.resolve().name}"
@@ -126,6 +135,9 @@ def _sample_game(run: RunFolder) -> Iterator[Html]:
             strip = list(_strip(replay))
         except ArenaError as error:
             note, strip = f"It cannot be drawn here. {error}", []
+            if isinstance(error, UnknownNameError):
+                advice = how_to_load(run, ["league", "report", str(run.path)])
+                log.warning("The page has no sample game. %s", advice or error)
         yield section("A sample game", note, tag("div", strip, class_="strip"), wide=True)
 
 

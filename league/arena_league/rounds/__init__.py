@@ -7,4 +7,6 @@ training.py: plans training jobs, and applies the snapshot, reset and curriculum
 evaluation.py: plays the evaluation games and fits the ratings.
 standings.py: chooses the best members and builds the run's table.
 maintenance.py: retires old snapshots, and recovers from damaged files.
+inheritance.py: before the first round, what a scenario takes from `--from` and `init`.
+warm_start.py: makes first checkpoints and anchors from those trained weights.
 """

@@ -26,9 +26,11 @@ from arena_league.rounds.maintenance import recover, retire_snapshots
 from arena_league.rounds.population import evolve
 from arena_league.rounds.standings import build_standings
 from arena_league.rounds.training import TrainingPlanner
-from arena_league.scenario.model import Scenario
+from arena_league.rounds.warm_start import Source
+from arena_league.scenario.model import MemberPlan, Scenario
 from arena_league.state import LeagueState, MemberState, PolicyRef
 from arena_league.store.folder import RunFolder
+from arena_league.store.rules import record_rules
 from arena_league.worker import Worker
 
 # The closing round's evaluation, final and commit take about this many usual evaluations' time.
@@ -58,7 +60,7 @@ class League:
         self._budget = Budget(scenario, state.seconds + startup_seconds, executor.clock)
         self._planner = TrainingPlanner(scenario, state, worker, folder.blobs)
         self._evaluation = EvaluationRunner(scenario, state, worker.game.spec, executor)
-        self._files_in_use = state.snapshots() | state.checkpoints()
+        self._files_in_use = state.files()
 
     def rounds(self) -> Iterator[Standings]:
         """Play until the budget is spent, yielding after each commit."""
@@ -73,9 +75,10 @@ class League:
 
     def _set_up(self) -> Standings:
         """Play round 0: add the anchors, give the learners their first weights, and rate them."""
+        record_rules(self._folder, self._worker.game)
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
-                player, roles = self._load_anchor(plan.player), tuple(plan.roles)
+                player, roles = self._load_anchor(plan), tuple(plan.roles)
                 member = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
                 self._state.members[name] = member
                 continue
@@ -85,10 +88,13 @@ class League:
         self._evaluation.evaluate()
         return self._commit({})
 
-    def _load_anchor(self, text: str) -> PolicyRef:
+    def _load_anchor(self, plan: MemberPlan) -> PolicyRef:
         """Return an anchor's policy. A trained one is copied in, so that the run stands alone."""
-        name, options = split_options(text)
-        source = registry().find("opponent", name)
+        name, options = split_options(plan.player)
+        if plan.init:
+            source, options = Source.find(plan.init).as_anchor(self._worker.game.spec)
+        else:
+            source = registry().find("opponent", name)
         if isinstance(source, Snapshot):
             return PolicyRef(
                 snapshot=self._folder.blobs.put("snapshot", source.to_bytes()), options=options
@@ -181,7 +187,7 @@ class League:
         folder.drop_replays(expired)
 
         # The last round's files stay for one more, since a reader may be about to open them.
-        before, self._files_in_use = self._files_in_use, state.snapshots() | state.checkpoints()
+        before, self._files_in_use = self._files_in_use, state.files()
         folder.blobs.keep_only(before | self._files_in_use)
 
         self._emit_events(standings, stats)

@@ -49,12 +49,22 @@ def retire_snapshots(state: LeagueState, standings: Standings, limit: int) -> St
 
 
 def recover(state: LeagueState, blobs: BlobStore, planner: TrainingPlanner) -> bool:
-    """Change `state` so that it needs no damaged file, logging each. Return whether any was."""
+    """Change `state` so that it needs no damaged file, logging each. Return whether any was.
+
+    A member whose snapshot has been put back since the last time returns to play.
+    """
+    was_missing, state.missing = state.missing, set()
+    for name in was_missing:
+        state.members[name] = replace(state.members[name], retired=False)
     faults = blobs.faults("checkpoint", state.checkpoints())
     faults |= blobs.faults("snapshot", state.snapshots())
     damaged = bool(faults)
     for name, learner in state.learners.items():
         _recover_learner(name, learner, faults)
+    for name, learner in state.learners.items():
+        if fault := faults.get(learner.checkpoint):
+            log.warning("%s It is made again, as '%s' has not trained since.", fault, name)
+            learner.checkpoint = planner.first_checkpoint_again(name)
     for name in state.learners:
         live = state.members[name]
         if fault := faults.get(live.player.snapshot or ""):
@@ -64,8 +74,15 @@ def recover(state: LeagueState, blobs: BlobStore, planner: TrainingPlanner) -> b
             faults.pop(digest, None)
     for member in state.active():
         if fault := faults.get(member.player.snapshot or ""):
-            log.warning("%s '%s' keeps its rating, but plays no more.", fault, member.name)
+            log.warning(
+                "%s '%s' keeps its rating, but plays no more until the file is put back.",
+                fault,
+                member.name,
+            )
             state.members[member.name] = replace(member, retired=True)
+            state.missing.add(member.name)
+        elif member.name in was_missing:
+            log.info("'%s' has its snapshot back, and plays from the next round on.", member.name)
     return damaged
 
 
@@ -78,8 +95,9 @@ def _recover_learner(name: str, learner: LearnerState, faults: Mapping[str, str]
         log.warning("%s '%s' can do without it.", faults[digest], name)
         return None
 
-    if fault := faults.get(learner.checkpoint):
-        if not learner.previous or learner.previous in faults:
+    # Without a previous checkpoint it has just been reset, and its checkpoint can be made again.
+    if learner.previous and (fault := faults.get(learner.checkpoint)):
+        if learner.previous in faults:
             raise ArenaError(f"{fault} '{name}' has no other checkpoint. Restore it from a copy.")
         log.warning("%s '%s' goes back to its checkpoint before that.", fault, name)
         learner.checkpoint, learner.actor = learner.previous, None
@@ -90,4 +108,5 @@ def _recover_learner(name: str, learner: LearnerState, faults: Mapping[str, str]
         learner.drop_games()
     learner.previous = unless_damaged(learner.previous)
     learner.actor = unless_damaged(learner.actor)
-    learner.origin = unless_damaged(learner.origin)
+    if learner.origin and learner.origin != learner.checkpoint and learner.origin in faults:
+        log.warning("%s '%s' needs it for a reset, so put it back.", faults[learner.origin], name)

@@ -3,14 +3,17 @@
 The snapshot and reset rules are those of the AlphaStar league (Vinyals et al., 2019).
 """
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from arena import LeagueView, Matchmaker
+from arena import ArenaError, LeagueView, Matchmaker, explain
 from arena.engine.rng import child_seed
 from arena.errors import naming
+from arena.formats.snapshot import Snapshot
 from arena.play.lineups import check_lineups
 from arena.play.results import Result
 from arena.plugins.loading import build
@@ -18,10 +21,13 @@ from arena_league.jobs import CollectJob, CollectOutput, RolloutStats, TrainJob,
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import mean_points, pair_results
 from arena_league.rounds.matchmaking import league_view, sample_lineups, update_scores
+from arena_league.rounds.warm_start import Source, first_checkpoint
 from arena_league.scenario.model import MemberPlan, Scenario, SnapshotRule, Stage, split_table
 from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
 from arena_league.store.folder import BlobStore
 from arena_league.worker import Worker
+
+log = logging.getLogger(__name__)
 
 UNSPACED_SNAPSHOTS = 1000  # snapshots that any run may take as often as it likes
 GRADUATED = Stage(score=None)  # it changes nothing, and never ends
@@ -38,16 +44,37 @@ class TrainingPlanner:
 
     def reset(self, name: str) -> None:
         """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
-        state, rule = self._state, self._scenario.members[name].imitate
+        state, plan = self._state, self._scenario.members[name]
         before = state.learners.get(name) or LearnerState(checkpoint="", frozen_round=0)
-        imitate = (rule.replays, rule.player) if rule else None
+        origin = before.origin
+        if plan.init and name not in state.learners:
+            try:
+                origin = self._checkpoint_from(name, Source.find(plan.init))
+            except Exception as error:
+                raise ArenaError(f"Starting '{name}': {explain(error)}") from error
+        sound = origin if origin and not self._blobs.faults("checkpoint", [origin]) else None
+        if origin and plan.init and not sound:
+            log.warning("'%s' has lost the checkpoint of its `init`, so it starts untrained.", name)
+        imitate = (plan.imitate.replays, plan.imitate.player) if plan.imitate else None
         started = self._worker.train(
-            replace(self._base_job(name), imitate=imitate, checkpoint=before.origin)
+            replace(self._base_job(name), imitate=imitate, checkpoint=sound)
         )
         fresh = LearnerState(checkpoint="", frozen_round=state.round, settings=before.settings)
         state.learners[name] = fresh
         self._store_weights(name, started, rated=False)
-        fresh.origin = fresh.checkpoint if rule else None
+        fresh.origin = fresh.checkpoint if imitate else origin
+
+    def first_checkpoint_again(self, name: str) -> str:
+        """Store once more the checkpoint that a learner's last reset made, and return its hash."""
+        learner, live = self._state.learners[name], self._state.members[name].player.digest
+        origin = learner.origin
+        if origin and self._blobs.faults("checkpoint", [origin]):
+            origin = None
+            with suppress(ArenaError):  # its snapshot has the same weights, unless that is lost too
+                snapshot = Snapshot.from_bytes(self._blobs.get("snapshot", live), name)
+                origin = learner.origin = self._checkpoint_from(name, Source(name, snapshot))
+        started = self._worker.train(replace(self._base_job(name), checkpoint=origin))
+        return self._blobs.put("checkpoint", started.checkpoint)
 
     def plan(self, name: str, progress: tuple[float, float], ratings: Ratings) -> TrainJob:
         """Return a learner's job for this round. Other learners play with their present weights."""
@@ -179,6 +206,12 @@ class TrainingPlanner:
             rated=rated,
         )
         state.evaluation.forget(name)
+
+    def _checkpoint_from(self, name: str, source: Source) -> str:
+        """Store the checkpoint of a new learner with the source's weights, and return its hash."""
+        job, roles = self._base_job(name), self._scenario.members[name].roles
+        made = first_checkpoint(self._worker.game, job.agent, job.first_seed, source, roles)
+        return self._blobs.put("checkpoint", made)
 
     def _base_job(self, name: str) -> TrainJob:
         """Return a job that only builds the learner, and plays no games."""

@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from arena.errors import ArenaError, suggest
+from arena.errors import ArenaError, UnknownNameError, suggest
 from arena.formats.files import read_text
 from arena.formats.packing import check_version
 from arena.plugins.options import describe_problem, split_options
@@ -30,7 +30,8 @@ def find_scenario(name: str) -> dict[str, Any]:
     ):
         return {"game": name}
     known = {*plugins.entries["scenario"], *plugins.entries["environment"]}
-    raise ArenaError(f"There is no scenario, file or game '{game}'. {suggest(game, known)}")
+    message = f"There is no scenario, file or game '{game}'. {suggest(game, known)}"
+    raise UnknownNameError(message, "environment", game)
 
 
 def read_table(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The schema of a scenario: its keys, their types and their defaults."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -14,7 +15,7 @@ MAX_MEMBERS = MAX_STAGES = 256
 DEFAULT_AGENT = "ppo"
 RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
-ANCHOR_KEYS = {"kind", "player", "roles"}
+ANCHOR_KEYS = {"kind", "player", "init", "roles"}
 KIND_DEFAULTS: dict[str, dict[str, Any]] = {
     "main": {"targets": ["snapshots"], "reset": {"chance": 0.0}},
     "main_exploiter": {"targets": ["mains"], "reset": {"chance": 1.0}},
@@ -161,22 +162,30 @@ class MemberPlan(Table):
     snapshot: SnapshotRule = SnapshotRule()
     reset: ResetRule = ResetRule(chance=0)
     imitate: Imitation | None = None
+    # RUN, RUN@MEMBER or a snapshot file: a learner's first weights, or an anchor's only ones.
+    init: Annotated[str, Field(min_length=1, max_length=4096)] | None = None
     rewards: Weights = {}
     curriculum: Curriculum | None = None
 
     @classmethod
     def complete(cls, table: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(table.get("init"), os.PathLike):
+            table["init"] = os.fspath(table["init"])
         kind = str(_normal_word(table.get("kind")))
         if kind == "anchor":
             for key in sorted(table.keys() - ANCHOR_KEYS):
                 raise key_error(
-                    key, "an anchor does not learn; it takes only `player` and `roles`."
+                    key, "an anchor does not learn; it takes only `player` or `init`, and `roles`."
                 )
-            if not table.get("player"):
+            if table.get("player") and table.get("init"):
+                raise key_error("init", "an anchor has a `player` or an `init`, not both.")
+            if not (table.get("player") or table.get("init")):
                 raise key_error("player", 'an anchor needs one, such as "greedy".')
         elif kind in KIND_DEFAULTS:
             if "player" in table:
                 raise key_error("player", "only an anchor has one. A learner has an `agent`.")
+            if table.get("init") and table.get("imitate"):
+                raise key_error("init", "first weights come from `init` or `imitate`, not both.")
             defaults = KIND_DEFAULTS[kind]
             if isinstance(reset := table.get("reset"), dict):
                 table["reset"] = defaults["reset"] | _normal_keys(reset)
@@ -184,6 +193,10 @@ class MemberPlan(Table):
                 table["imitate"] = {"replays": table["imitate"]}
             return defaults | table
         return table
+
+    def copy_names(self, name: str) -> list[str]:
+        """Return the names of the members that the entry of this name stands for."""
+        return [name] if self.count == 1 else [f"{name}_{copy + 1}" for copy in range(self.count)]
 
 
 class Evaluation(Table):

@@ -79,7 +79,7 @@ def _resolve_members(
         if plan.kind != "anchor":
             resolved = _with_rewards_and_curriculum(resolved, scenario, game, source, location)
         with _at(source, location):
-            for copy in _copy_names(name, plan):
+            for copy in plan.copy_names(name):
                 restates_random = copy == RANDOM and resolved == members[RANDOM]
                 if (copy in GROUPS or copy in members) and not restates_random:
                     raise ArenaError(f"the name '{copy}' is taken. Choose another.")
@@ -94,7 +94,7 @@ def _resolve_members(
             ]
 
     for name, plan in scenario.members.items():
-        copies, stages = _copy_names(name, plan), []
+        copies, stages = plan.copy_names(name), []
         targets = expanded(plan.targets, f"members.{name}.targets")
         owner = _key_prefix(plan.curriculum, f"members.{name}")
         for number, stage in enumerate(members[copies[0]].curriculum or ()):
@@ -118,7 +118,8 @@ def _resolve_member(
         plan = plan.model_copy(update={"roles": roles})
     if plan.kind == "anchor":
         with _at(source, f"{location}.player"):
-            load_player(game, plan.player)
+            if not plan.init:
+                load_player(game, plan.player)
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
     with _at(source, f"{location}.agent"):
@@ -222,13 +223,9 @@ def _with_defaults(kind: str, table: dict[str, Any], product: type) -> dict[str,
     return {"name": name.lower()} | {key: v for key, v in options.items() if v is not None}
 
 
-def _copy_names(name: str, plan: MemberPlan) -> list[str]:
-    return [name] if plan.count == 1 else [f"{name}_{copy + 1}" for copy in range(plan.count)]
-
-
 def _expand_target(target: str, scenario: Scenario, members: dict[str, MemberPlan]) -> list[str]:
     if target in scenario.members:
-        return _copy_names(target, scenario.members[target])
+        return scenario.members[target].copy_names(target)
     if target in members:
         return [target]
     if target.lower() in GROUPS:

@@ -54,15 +54,17 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def create(self, plugins: Mapping[str, str]) -> None:
-        """Create the tables if they are missing, and record the plugins that the run needs."""
+    def create(self, plugins: Mapping[str, str], files: Mapping[str, str]) -> None:
+        """Create the tables if they are missing, and record the run's plugins and their files."""
         with transaction(self._path, VERSION, create=True) as tables:
             for statement in () if tables.version else SCHEMA:
                 tables.execute(statement)
-            tables.put("facts", [("plugins", json.dumps(plugins))])
+            tables.put(
+                "facts", [("plugins", json.dumps(plugins)), ("plugin_files", json.dumps(files))]
+            )
 
     def metadata(self, key: str) -> Any:
-        """Return the run's `standings` or `plugins`, or None if it has not got that far."""
+        """Return the run's `standings`, `plugins`, `plugin_files` or `missing`, if it has them."""
         if not self._path.exists():
             return None
         with transaction(self._path, VERSION) as tables:
@@ -82,6 +84,7 @@ class Database:
             for row in tables.rows("rounds", "ORDER BY round DESC LIMIT 1"):
                 state.round, state.steps, state.seconds, state.minutes_spent, _ = row
             state.members = _read_members(tables.rows("members", "ORDER BY place"))
+            state.missing = set(json.loads(dict(tables.rows("facts")).get("missing", "[]")))
             for name, text in tables.rows("learners", "ORDER BY name"):
                 data = json.loads(text)
                 carried = {label: PolicyRef(**player) for label, player in data["carried"].items()}
@@ -122,6 +125,7 @@ class Database:
         totals = now, state.steps, state.seconds, state.minutes_spent, standings.exploitability
         with transaction(self._path, VERSION) as tables:
             tables.put("facts", [("standings", json.dumps(summary))])
+            tables.put("facts", [("missing", json.dumps(sorted(state.missing)))])
             tables.put("rounds", [totals])
             tables.put(
                 "lineage", [(now, json.dumps(s)) for s in state.lineage if s["round"] == now]
@@ -132,7 +136,7 @@ class Database:
             changed = (
                 (index, *_member_row(member))
                 for index, member in enumerate(state.members.values())
-                if member.round == now or (member.retired and index not in retired)
+                if member.round == now or member.retired != (index in retired)
             )
             tables.put("members", changed)
             tables.put("learners", [(n, json.dumps(asdict(t))) for n, t in state.learners.items()])
@@ -228,6 +232,9 @@ def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Tr
     try:
         connection = sqlite3.connect(address, timeout=60, uri=True, isolation_level=None)
         with closing(connection), connection:
+            # Deleting the journal is what commits, and only EXTRA syncs that.
+            connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA fullfsync = ON")  # macOS: flush the drive's cache too
             connection.execute("BEGIN")
             check_version((tables := Transaction(connection)).version, newest, str(path))
             yield tables

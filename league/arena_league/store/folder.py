@@ -19,14 +19,13 @@ from arena.errors import suggest
 from arena.formats.files import read_bytes
 from arena.formats.replay import SUFFIX, Replay
 from arena.formats.snapshot import Snapshot
-from arena.formats.writing import PARTIAL, write_atomically
+from arena.formats.writing import PARTIAL, make_folder, write_atomically
 from arena_league.leaderboard import Standing, Standings
 from arena_league.scenario.files import read_table, validate
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState
 from arena_league.store.database import Database
-
-SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
+from arena_league.store.names import BLOB, DATABASE, LOCK, PLAYTHROUGHS, REPLAY, SCENARIO
 
 BLOB_KINDS = ("snapshot", "checkpoint")
 MAX_BLOB_BYTES = 1 << 32
@@ -37,6 +36,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.scenario_file = path, path / SCENARIO
+        self.playthroughs_file = path / PLAYTHROUGHS
         self.database, self.blobs = Database(path / DATABASE), BlobStore(path)
 
     @contextmanager
@@ -75,6 +75,12 @@ class RunFolder:
         own = {name: m.kind for name, m in state.members.items() if not m.parent}
         if own and own != {name: plan.kind for name, plan in scenario.members.items()}:
             raise self._scenario_damaged(f"its members are not the run's: {', '.join(own)}")
+        if self.database.metadata("missing") is None:
+            # The first release did not store why a member was retired. Retention spares anchors,
+            # and leaves a full pool, so any other was retired for its file.
+            full = sum(bool(m.parent) for m in state.active()) >= scenario.retention.snapshots
+            retired = [m for m in state.members.values() if m.retired]
+            state.missing = {m.name for m in retired if not (full and m.parent)}
         return state
 
     def standings(self) -> Standings:
@@ -115,11 +121,12 @@ class RunFolder:
             raise ArenaError(
                 f"The run in {self.path} has no member '{name}'. {suggest(name, state.members)}"
             )
-        if state.members[name].retired:
+        member = state.members[name]
+        player = (member if member.retired else state.newest(name)).player
+        if member.retired and not self.blobs.path("snapshot", player.digest).exists():
             raise ArenaError(
                 f"'{name}' has been retired, so {self.path} no longer has its weights."
             )
-        player = state.newest(name).player
         if player.snapshot is None:
             raise ArenaError(
                 f"'{name}' is a bot and has no weights. Ask for '{player.bot}' itself."
@@ -137,19 +144,20 @@ class RunFolder:
     def drop_replays(self, expired: int) -> None:
         """Delete the replays of the rounds up to and including `expired`."""
         for path in self.path.glob(f"replays/*{SUFFIX}"):
-            ours = re.fullmatch(r"(\d{5,})-\d+", path.stem)
+            ours = re.fullmatch(REPLAY, path.name)
             if ours and int(ours[1]) <= expired:
                 path.unlink(missing_ok=True)
 
     def replays(self) -> list[Path]:
-        """Return the paths of the replays, oldest first."""
-        return sorted(self.path.glob(f"replays/*{SUFFIX}"))
+        """Return the paths of the run's own replays, oldest first."""
+        paths = self.path.glob(f"replays/*{SUFFIX}")
+        return sorted(path for path in paths if re.fullmatch(REPLAY, path.name))
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
         lock = FileLock(self.path / LOCK, blocking=False)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path)
             lock.acquire()
         except Timeout as error:
             raise ArenaError(
@@ -194,7 +202,7 @@ class RunFolder:
     def _clear(self) -> None:
         for name in ("snapshots", "checkpoints", "replays"):
             shutil.rmtree(self.path / name, ignore_errors=True)
-        for name in (DATABASE, SCENARIO):
+        for name in (DATABASE, PLAYTHROUGHS, SCENARIO):
             (self.path / name).unlink(missing_ok=True)
 
 
@@ -237,7 +245,7 @@ class BlobStore:
         """Delete all other snapshots and checkpoints, and any that a crash left half written."""
         for kind in BLOB_KINDS:
             for path in (self._run / f"{kind}s").glob("*.msgpack*"):
-                ours = re.fullmatch(r"([0-9a-f]{64})\.msgpack(\.partial)?", path.name)
+                ours = re.fullmatch(rf"{BLOB}(\.partial)?", path.name)
                 if ours and (ours[2] or ours[1] not in digests):
                     path.unlink(missing_ok=True)
 

@@ -1,0 +1,29 @@
+"""Commands to suggest in messages, written so that they work when pasted."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from arena.plugins.registry import registry
+
+
+def command_line(*words: str | Path, plugins: Iterable[Path] = ()) -> str:
+    """Return an `arena` command with the plugin files that are loaded, and these `plugins` too."""
+    started, found = Path(sys.argv[0]), registry()
+    hidden = started.name == "arena" and not shutil.which("arena")
+    loaded = [path for path in found.files if path.name in found.plugins]
+    flags = [word for path in (*loaded, *plugins) for word in ("--plugin", _short(path))]
+    return shlex.join(
+        [os.path.relpath(started) if hidden else "arena", *flags, *map(_short, words)]
+    )
+
+
+def _short(word: str | Path) -> str:
+    """Return a word as it is, or a path from the working folder if it lies within that."""
+    if isinstance(word, str):
+        return word
+    text = (word.relative_to(Path.cwd()) if word.is_relative_to(Path.cwd()) else word).as_posix()
+    return f"./{text}" if text.startswith("-") else text

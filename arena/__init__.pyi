@@ -12,12 +12,12 @@ from .engine.environment import make_env
 from .engine.kernel import Kernel
 from .engine.rng import child_keys, draw, uniform
 from .engine.sampling import sample, sample_uniform
-from .errors import ArenaError, IllegalActionError, explain, suggest
+from .errors import ArenaError, IllegalActionError, explain, suggest, type_checked
 from .play.rollouts import estimate_advantages
+from .plugins.files import import_file
 from .plugins.hooks import API_VERSION, Register, hookimpl
 from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
-from .plugins.registry import import_file
 from .search.alphabeta import AlphaBeta
 from .search.gumbel import GuidedSearch
 from .search.mcts import RolloutSearch
@@ -86,5 +86,6 @@ __all__ = [
     "sample",
     "sample_uniform",
     "suggest",
+    "type_checked",
     "uniform",
 ]

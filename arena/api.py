@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arena.contracts.game import AnyGame
 from arena.contracts.learner import Agent
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked
 from arena.formats.positions import read_positions
 from arena.formats.replay import ReplayWriter
 from arena.formats.snapshot import Snapshot
@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 SNAPSHOT_SUFFIXES = ".msgpack", ".snapshot"
 
 
+@type_checked
 def match(
     game: str | AnyGame,
     players: Sequence[PlayerLike],
@@ -91,6 +92,7 @@ def match(
     return replace(summarise(spec, list(policies), results), sprt=test)
 
 
+@type_checked
 def analyze(
     game: str | AnyGame,
     player: PlayerLike,
@@ -112,6 +114,7 @@ def analyze(
         raise ArenaError(f"{source}, {error}") from error
 
 
+@type_checked
 def export(player: str | PathLike[str], out: str | PathLike[str]) -> None:
     """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot."""
     name, options = split_options(fspath(player))

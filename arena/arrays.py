@@ -123,6 +123,14 @@ def _as(contents: Any, dtype: np.dtype[Any]) -> Any:
     return contents.view(_torch_type(base)).view(shape)
 
 
+def gather(tensor: Any, *indices: Array) -> Any:
+    """Return `tensor[indices]`. A GPU can index wide unsigned integers only as signed ones."""
+    name = "" if isinstance(tensor, Records) else str(tensor.dtype)
+    if name in ("torch.uint16", "torch.uint32", "torch.uint64"):
+        return tensor.view(_torch_type(name.removeprefix("torch.u")))[indices].view(tensor.dtype)
+    return tensor[indices]
+
+
 def _torch_type(dtype: npt.DTypeLike) -> Any:
     return getattr(gpu().xp, np.dtype(dtype).name)
 
@@ -169,7 +177,7 @@ class Gpu(Device):
         return array.to(_torch_type(dtype)).contiguous()
 
     def take(self, array: Any, rows: Array) -> Any:
-        return array[rows]
+        return gather(array, rows)
 
     def concatenate(self, parts: Sequence[Any]) -> Any:
         if isinstance(parts[-1], Records):

@@ -1,11 +1,17 @@
-"""The exceptions that users are meant to see."""
+"""The exceptions that users are meant to see, and how other failures become them."""
 
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import wraps
 from pathlib import Path
+from typing import Any, TypeVar
+
+from arena import argument_types
+
+Checked = TypeVar("Checked", bound=Callable[..., Any])
 
 
 class ArenaError(Exception):
@@ -33,6 +39,44 @@ class UnknownNameError(ArenaError):
         self.kind, self.name = kind, name.lower()
 
 
+def type_checked(target: Checked) -> Checked:
+    """Make a function or a class raise `ArenaError` for an argument that is not as annotated.
+
+    What can stand in for the type is let through, such as a NumPy integer, or a list for a tuple.
+    """
+    if not callable(target):
+        raise ArenaError(f"type_checked: `target` must be a function or a class, not {target!r}.")
+    if isinstance(target, type):
+        target.__init__ = _guarded(target.__init__, target.__name__, early=True)  # type: ignore[misc]
+        return target
+    return _guarded(target, target.__name__, early=True)
+
+
+def type_checked_on_failure(function: Checked) -> Checked:
+    """Do as `type_checked` does, but only once the call has failed, which suits a hot path."""
+    return _guarded(function, function.__name__, early=False)
+
+
+def _guarded(function: Checked, name: str, *, early: bool) -> Checked:
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if early:
+            arguments, keywords = argument_types.with_whole_numbers(function, arguments, keywords)
+            if fault := argument_types.fault(function, arguments, keywords, strict=False):
+                raise ArenaError(f"{name}: {fault}")
+        try:
+            return function(*arguments, **keywords)
+        except ArenaError:
+            raise
+        except Exception as error:
+            if fault := argument_types.fault(function, arguments, keywords, strict=True):
+                raise ArenaError(f"{name}: {fault}") from error
+            raise
+
+    return call  # type: ignore[return-value]
+
+
+@type_checked_on_failure
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the closest known word, or else lists the first few."""
     choices = sorted(known)
@@ -43,6 +87,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
 
 
+@type_checked_on_failure
 def explain(error: BaseException) -> str:
     """Describe an exception from a plugin, with the plugin's last line that it came through."""
     if isinstance(error, ArenaError):

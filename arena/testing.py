@@ -6,11 +6,13 @@ from pathlib import Path
 from arena.checks.targets import Target, check
 from arena.checks.traces import playthrough
 from arena.contracts.game import AnyGame
+from arena.errors import type_checked
 from arena.plugins.loading import load_game
 
 __all__ = ["assert_conforms", "assert_playthrough"]
 
 
+@type_checked
 def assert_conforms(target: Target) -> None:
     """Assert that `arena plugin check` finds no fault in a folder, a file, a name or a game."""
     __tracebackhide__ = True
@@ -18,6 +20,7 @@ def assert_conforms(target: Target) -> None:
         raise AssertionError("\n".join(f"{f.subject}, {f.check}: {f.detail}" for f in faults))
 
 
+@type_checked
 def assert_playthrough(game: str | AnyGame, file: str | os.PathLike[str]) -> None:
     """Assert that one seeded random game, written out as text, matches the file.
 

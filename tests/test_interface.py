@@ -183,7 +183,7 @@ def accepts_every_call(old, new):
         inspect.signature(eval(f"lambda {line.partition('(')[2][:-1]}: None")).parameters
         for line in (old, new)
     )
-    positional = [name for name, p in before.items() if p.kind != p.KEYWORD_ONLY]
+    positional = [name for name, p in before.items() if p.kind < p.KEYWORD_ONLY]
     return (
         list(after)[: len(positional)] == positional
         and all(after.get(name) == p for name, p in before.items())

@@ -1,6 +1,7 @@
 """Small PettingZoo environments that each isolate one behaviour."""
 
 import os
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -106,9 +107,13 @@ class Unequal(Scripted):
         }
 
 
-class TextSpace(Scripted):
+class Colours(spaces.Space):
+    pass
+
+
+class OwnSpace(Scripted):
     def __init__(self, part):
-        setattr(self, f"{part}_space", lambda agent: spaces.Text(5))
+        setattr(self, f"{part}_space", lambda agent: Colours())
 
 
 class Noisy(Scripted):
@@ -201,3 +206,108 @@ def round_trip(game, kind):
     import arena_pettingzoo
 
     return getattr(arena_pettingzoo, f"{kind}_env")(game)
+
+
+class Given(Scripted):
+    """Shows one observation and one mask in the given spaces, and keeps the actions it gets."""
+
+    def __init__(self, sees=COUNTER, seen=(0,), acts=None, mask=None):
+        self.sees, (self.seen,), self.mask = sees, seen, mask  # in a tuple, text stays text
+        self.acts = spaces.Discrete(3) if acts is None else acts
+
+    def observation_space(self, agent):
+        return self.sees
+
+    def action_space(self, agent):
+        return self.acts
+
+    def observe(self, agent):
+        return self.seen
+
+    def info(self, agent):
+        return {"action_mask": self.mask}
+
+    def reward(self, agent, action):
+        assert self.acts.contains(action), action
+        PLAYED.append(action)
+        return 0
+
+
+PLAYED = []  # by every `Given`
+
+
+class Respawn(Scripted):
+    """`b` dies at step 1, and is back at once or after `away` steps. Every action earns 1."""
+
+    def __init__(self, away=0):
+        self.away = away
+
+    def reward(self, agent, action):
+        return 1
+
+    def ending(self, agent):
+        return self.time == self.length or (agent, self.time) == ("b", 1), False
+
+    def step(self, actions):
+        seen, *rest = super().step(actions)
+        if self.time == 1 + self.away:
+            self.agents.append("b")
+        return seen | {"b": self.observe("b")}, *rest
+
+
+class RespawningRally(Rally):
+    """`b` dies on `a`'s second turn and, unless it is `stuck`, comes back after its dead step."""
+
+    def __init__(self, stuck=False):
+        self.stuck = stuck
+
+    def step(self, action):
+        if self.time == 3 and action is None:
+            self.terminations["b"], self._cumulative_rewards["b"] = self.stuck, 0
+            return
+        super().step(action)
+        if self.time == 3:
+            self.terminations["b"] = True
+
+
+class Costly(Scripted):
+    """`a` wins (+1, and -1 for the others), but pays 1 a step. Its last infos say what is given."""
+
+    possible_agents = first_agents = ("a", "b", "c")
+
+    def __init__(self, **said):
+        self.said = said
+
+    def reward(self, agent, action):
+        won = self.time == self.length - 1
+        return won - 1 if agent == "a" else -won
+
+    def info(self, agent):
+        own = {k: v[self.first_agents.index(agent)] for k, v in self.said.items() if "_" in k}
+        said = self.said | {key.removeprefix("each_"): value for key, value in own.items()}
+        return said if self.time == self.length else {}
+
+
+class OldStyle(Scripted):
+    def __init__(self, part):
+        reset, step = self.reset, self.step
+        old = {
+            "result": ("reset", lambda seed: reset()[0]),
+            "seed": ("reset", lambda: reset()),
+            "step": ("step", lambda actions: step(actions)[:4]),
+        }
+        setattr(self, *old[part])
+
+
+class Logged(Scripted):
+    """Writes a line when it is opened, and another when it is closed."""
+
+    def __init__(self):
+        self.note("opened")
+
+    def close(self):
+        self.note("closed")
+
+    def note(self, event):
+        with Path("log").open("a") as log:
+            log.write(f"{event} {os.getpid()}\n")

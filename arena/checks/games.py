@@ -176,6 +176,10 @@ class _GameChecks:
         )
         inside = (spec.score_range[0] <= scores) & (scores <= spec.score_range[1])
         require(inside.all(), f"The scores {scores[~inside][:3]} are outside `score_range`.")
+        least, greatest = spec.observation_range or (-np.inf, np.inf)
+        for seen in (spec.flatten(t.observations[t.acting]) for t in trace):
+            stray = seen[(seen < least) | (seen > greatest)][:3]
+            require(not len(stray), f"The observed {stray} are outside `observation_range`.")
         balanced = np.allclose(scores.sum(axis=1), 0, atol=1e-4)
         require(balanced or not spec.zero_sum, "Scores do not add up to 0. Set zero_sum=False.")
         draws = any(traced.draws.any() for traced in trace)

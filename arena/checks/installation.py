@@ -1,11 +1,12 @@
 """What `arena doctor` reports: versions, plugins, threads, GPU, display and kernel cache."""
 
-import os
 import platform
 import tempfile
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from typing import Any
+
+from joblib import cpu_count
 
 from arena.errors import explain
 from arena.plugins.hooks import API_VERSION
@@ -55,7 +56,7 @@ def _threads(problems: list[str]) -> Any:
 
     from arena.engine.cpu import current_threads
 
-    return {"cores": os.cpu_count(), "kernels": current_threads(), "torch": torch.get_num_threads()}
+    return {"cores": cpu_count(), "kernels": current_threads(), "torch": torch.get_num_threads()}
 
 
 def _gpu(problems: list[str]) -> Any:

@@ -17,10 +17,11 @@ from arena.checks.players import check_agent, check_matchmaker, check_opponent
 from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.errors import ArenaError, explain, suggest
 from arena.formats.files import read_text
+from arena.plugins.files import import_file
 from arena.plugins.hooks import PROJECT
 from arena.plugins.loading import load_game, make_game
 from arena.plugins.options import split_options
-from arena.plugins.registry import NOUNS, Entry, Registry, import_file, registry
+from arena.plugins.registry import NOUNS, Entry, Registry, registry
 
 CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker")
 

@@ -1,6 +1,6 @@
 """The contract of a compiled game: a spec, a state record, and rules that act on one state."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -11,7 +11,7 @@ from arena.contracts.environment import Environment
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Discrete, Spec
 from arena.contracts.view import View
-from arena.errors import ArenaError, suggest
+from arena.errors import ArenaError, suggest, type_checked
 
 State: TypeAlias = Any  # a record with the fields of `Game.state`, read as attributes
 Rng: TypeAlias = Any  # a game's random stream, for `draw` and `uniform`
@@ -24,6 +24,7 @@ RULES = (
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@type_checked
 def rule(function: Function) -> Function:
     """Mark a function as compilable. It stays a plain Python function.
 
@@ -39,6 +40,7 @@ def is_rule(value: object) -> bool:
     return getattr(value, "__arena_rule__", False) is True
 
 
+@type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game:
     """Defines a game by rules that Arena can compile. Each rule is marked with `rule`.
@@ -87,7 +89,7 @@ class Game:
     terms: Callable[[State, int, Array], None] | None = None
     scratch: np.dtype[Any] = field(default_factory=lambda: np.dtype([]))
     tunables: Mapping[str, Any] = field(default_factory=dict)
-    action_names: tuple[str, ...] | tuple[tuple[str, ...], ...] = ()
+    action_names: Sequence[str] | Sequence[Sequence[str] | str] | str = ()
     view: type[View] | str | None = None
     scripted: Callable[..., Policy] | str | None = None
 
@@ -116,6 +118,7 @@ class Game:
                 raise ArenaError(f"Game '{name}': its state has no field '{tunable}'. {hint}")
 
 
+@type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ForeignGame:
     """Defines a game that brings its own batched environment. It cannot be searched.
@@ -128,7 +131,7 @@ class ForeignGame:
 
     spec: Spec
     make_env: Callable[[int, bool], Environment]
-    action_names: tuple[str, ...] = ()
+    action_names: Sequence[str] | str = ()
 
 
 AnyGame: TypeAlias = Game | ForeignGame

@@ -12,13 +12,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from arena.arrays import Array, Device
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked
 
 MAX_SEATS = 256
 MAX_ACTIONS = 1 << 16
 MAX_FEATURES = 1 << 25  # a 4K picture fits
 
 
+@type_checked
 @dataclass(frozen=True)
 class Discrete:
     """An action that is one integer. Compiled games have this kind.
@@ -40,6 +41,7 @@ class Discrete:
         return 0, self.count
 
 
+@type_checked
 @dataclass(frozen=True)
 class MultiDiscrete:
     """An action that is several integers, chosen at once.
@@ -66,6 +68,7 @@ class MultiDiscrete:
         return 0, *accumulate(self.counts)
 
 
+@type_checked
 @dataclass(frozen=True)
 class Continuous:
     """An action that is several floats, whose usual range is -1 to 1.
@@ -85,6 +88,7 @@ class Continuous:
 Actions: TypeAlias = Discrete | MultiDiscrete | Continuous
 
 
+@type_checked
 @dataclass(frozen=True)
 class Seat:
     """One position at a game, which one policy plays.
@@ -98,11 +102,13 @@ class Seat:
     role: str = "player"
 
 
+@type_checked
 def rivals(count: int) -> tuple[Seat, ...]:
     """Return `count` seats that each play for themselves."""
     return tuple(Seat(team) for team in range(count))
 
 
+@type_checked
 @dataclass(frozen=True, eq=False)
 class Symmetry:
     """A way to turn or mirror a position that leaves its meaning alone.
@@ -116,6 +122,7 @@ class Symmetry:
     actions: Array
 
 
+@type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spec:
     """Describes a game from outside: who plays, what they see and do, and its traits.
@@ -139,6 +146,8 @@ class Spec:
         channels_last: Whether planes are [rows, columns, planes], as images are.
         reward_terms: The names of the quantities that a scenario may add to the rewards.
         global_features: The size of the global state, if the game has a rule for one.
+        observation_range: The least and the greatest number in an observation, if that is narrower
+            than its dtype allows. An exported environment declares it.
     """
 
     name: str
@@ -157,6 +166,7 @@ class Spec:
     channels_last: bool = False
     reward_terms: tuple[str, ...] = ()
     global_features: int = 0
+    observation_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         def reorders(order: Array, count: int) -> bool:
@@ -169,6 +179,8 @@ class Spec:
             f"observe 1 to {MAX_FEATURES:,} numbers": 1 <= self.features <= MAX_FEATURES,
             "have a step_limit of 1 or more": self.step_limit >= 1,
             "give its score_range as (worst, best)": self.score_range[0] < self.score_range[1],
+            "give its observation_range as (least, greatest)": self.observation_range is None
+            or self.observation_range[0] < self.observation_range[1],
             "observe arrays, such as np.dtype((np.uint8, (3, 3)))": all(
                 part.shape for part in self.observed.values()
             ),

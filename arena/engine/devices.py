@@ -15,7 +15,7 @@ from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import RulesKernel
 from arena.engine.sampling import random_actions, sample
-from arena.errors import ArenaError, explain, suggest
+from arena.errors import ArenaError, explain, suggest, type_checked
 
 DEVICES = ("auto", "cpu", "cuda")
 CHECKED_SLOTS, CHECKED_STEPS = 67, 8  # more games than one block holds, and no multiple of it
@@ -25,6 +25,7 @@ INSTALL = "Install the `cuda` extra, as in: pip install '.[cuda]'."
 log = logging.getLogger(__name__)
 
 
+@type_checked
 def choose_device(wanted: str, game: AnyGame) -> Device:
     """Return the device to play a game on, and log why.
 

@@ -20,7 +20,7 @@ from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
 from arena.engine.rng import child_keys
-from arena.errors import ArenaError, IllegalActionError
+from arena.errors import ArenaError, IllegalActionError, type_checked
 
 MAX_BYTES = 4 << 30
 
@@ -89,6 +89,16 @@ class CompiledEnvironment(Environment):
         env.records.view(np.uint8)[:] = self.device.get(self.records).view(np.uint8)
         env._seed, env._stride = self._seed, self._stride
         return env
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Pickled one by one, the arrays would no longer be views of the records.
+        contents = self.device.get(self.records).view(np.uint8)
+        return self.game, self.slots, self._interpret, contents, self._seed, self._stride
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        game, slots, interpret, contents, seed, stride = state
+        CompiledEnvironment.__init__(self, game, slots, interpret=interpret)
+        self.records.view(np.uint8)[:], self._seed, self._stride = contents, seed, stride
 
     def step(self, actions: Array) -> None:
         actions = actions if self.device.is_gpu else np.asarray(actions)
@@ -203,6 +213,7 @@ class CompiledEnvironment(Environment):
         return ArenaError(f"No seat acts {where}, yet `step` did not say that the game is over.")
 
 
+@type_checked
 def make_env(
     game: AnyGame, slots: int, *, interpret: bool = False, device: Device = CPU
 ) -> Environment:
@@ -212,6 +223,7 @@ def make_env(
     return CompiledEnvironment(compiled(game, "A GPU"), slots, interpret=interpret, device=device)
 
 
+@type_checked
 def check_seed(seed: int) -> None:
     """Refuse a seed that does not fit a kernel's integers."""
     if not 0 <= seed < 1 << 63:

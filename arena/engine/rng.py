@@ -11,6 +11,7 @@ import numpy as np
 from arena.arrays import Array, Device
 from arena.contracts.game import Rng, rule
 from arena.engine.kernel import Kernel
+from arena.errors import type_checked_on_failure
 
 # With a `span` of 1 or more, a stream is scripted: its draws are the digits of `key`, each in the
 # base that is asked for, and `span` multiplies up the bases. So all chance can be listed.
@@ -70,7 +71,8 @@ def uniform(rng: Rng) -> Any:
     return fraction(next_bits(rng))
 
 
-def child_keys(keys: Any, numbers: Any) -> Any:
+@type_checked_on_failure
+def child_keys(keys: int | np.integer | Array, numbers: int | np.integer | Array) -> Any:
     """Return new uint64 keys, each an independent function of a key and a number.
 
     Keys and numbers broadcast. On a GPU it takes keys [rows] and one number.

@@ -11,7 +11,7 @@ from arena.contracts.game import rule
 from arena.contracts.spec import Actions, Continuous, Discrete
 from arena.engine.kernel import Kernel
 from arena.engine.rng import below, child_keys, fraction
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked_on_failure
 
 CHUNK = 64
 
@@ -23,6 +23,7 @@ class Sample(NamedTuple):
     probabilities: Array  # [rows, actions] float32, zero where illegal
 
 
+@type_checked_on_failure
 def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) -> Sample:
     """Draw from softmax(logits / temperature) over legal actions; at 0, take the first best.
 
@@ -41,6 +42,7 @@ def sample(logits: Array, mask: Array, keys: Array, temperature: float = 1.0) ->
     return drawn
 
 
+@type_checked_on_failure
 def sample_uniform(actions: Actions, mask: Array, keys: Array) -> Array:
     """Draw a legal action of any kind for each row, uniformly. `keys` is [rows] uint64."""
     if isinstance(actions, Discrete):

@@ -10,6 +10,7 @@ from arena.arrays import Array, Device
 from arena.contracts.learner import NO_ROW, Rollout
 from arena.contracts.policy import Policy
 from arena.engine.kernel import Kernel
+from arena.errors import type_checked_on_failure
 from arena.play.kernels import scatter
 from arena.play.scheduler import Scheduler, Turn
 
@@ -215,6 +216,7 @@ class Estimates(NamedTuple):
 
 
 @accepts_old_names
+@type_checked_on_failure
 def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) -> Estimates:
     """Return the `rows`, `advantages` and `returns` of a rollout, by GAE (Schulman et al., 2016).
 

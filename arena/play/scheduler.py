@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.arrays import Array
+from arena.arrays import Array, gather
 from arena.contracts.environment import Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
@@ -280,7 +280,7 @@ class Scheduler:
 def _gather(source: Array) -> Callable[[Array, Array], Array]:
     """Return a quick `source[slots, seats]`: NumPy gathers blocks of bytes much faster."""
     if not isinstance(source, np.ndarray):
-        return lambda slots, seats: source[slots, seats]
+        return lambda slots, seats: gather(source, slots, seats)
     flat = source.reshape((*source.shape[:2], -1), copy=False)
     blocks = flat.view((np.void, flat.shape[2] * flat.itemsize))[..., 0]
     shape = -1, *source.shape[2:]

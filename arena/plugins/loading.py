@@ -10,7 +10,7 @@ from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.engine.environment import require_fair_search
-from arena.errors import ArenaError, naming
+from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot
 from arena.play.mixture import Mixture
@@ -22,6 +22,7 @@ HUMAN = "human"
 PlayerLike = str | PathLike[str] | Policy
 
 
+@type_checked
 def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
     """Return the game that a name such as `rps,rounds=5` stands for."""
     if isinstance(game, AnyGame):
@@ -32,6 +33,7 @@ def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
     return make_game(name, registry().find("environment", name), written | options)
 
 
+@type_checked
 def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
     """Return the policy of a bot, a snapshot file, a run's best, or `RUN@MEMBER`."""
     name, written = split_options(fspath(player))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from arena.aliases import other_spellings, usual_name
-from arena.errors import ArenaError, suggest
+from arena.errors import ArenaError, suggest, type_checked
 
 MAX_TEXT = 4096
 
@@ -58,6 +58,7 @@ def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     }
 
 
+@type_checked
 def check_options(
     owner: str, factory: Callable[..., Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """Everything that the installed plugins offer, by kind and name."""
 
-import hashlib
 import pkgutil
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pluggy
 
 from arena.errors import ArenaError, UnknownNameError, explain, suggest
 from arena.plugins import hooks
+from arena.plugins.files import as_seen_from, import_file
 
 KINDS = ("environment", "agent", "opponent", "matchmaker", "scenario", "command")
 NOUNS = {kind: kind for kind in KINDS} | {"environment": "game", "opponent": "player"}
@@ -50,7 +48,7 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.plugins: list[str] = []
-        self.files: dict[Path, bytes] = {}  # the unpackaged plugins' paths and sources
+        self.files: list[Path] = []  # the unpackaged plugins
         self.failures: dict[str, str] = {}  # plugin -> cause
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
@@ -81,11 +79,13 @@ class Registry:
 
     def add_file(self, path: Path) -> None:
         """Load an unpackaged plugin. The user asked for it, so a failure is an error."""
-        self.failures.pop(path.name, None)
-        self.add(path.name, partial(import_file, path))
-        if path.name in self.failures:
-            raise ArenaError(f"Plugin {path} cannot be loaded: {self.failures.pop(path.name)}")
-        self.files[path.absolute()] = path.read_bytes()
+        namesakes = {file.resolve() for file in self.files if file.name == path.name}
+        name = str(path) if namesakes and path.resolve() not in namesakes else path.name
+        self.failures.pop(name, None)
+        self.add(name, partial(import_file, path))
+        if name in self.failures:
+            raise ArenaError(f"Plugin {path} cannot be loaded: {self.failures.pop(name)}")
+        self.files.append(path.absolute())
 
     def entry(self, kind: str, name: str) -> Entry | None:
         """Return what is registered under a name, in any letter case."""
@@ -112,6 +112,8 @@ class Registry:
             name = name.lower()
             if taken := self.entry(kind, name) or offered.get((kind, name)):
                 raise ArenaError(f"plugin '{taken.plugin}' already has a {NOUNS[kind]} '{name}'.")
+            if isinstance(target, str) and kind != "scenario":
+                target = as_seen_from(module, target)
             offered[kind, name] = Entry(kind, name, target, summary, plugin)
 
         known = [name for name in vars(hooks) if hasattr(self.hook, name) and name[0] != "_"]
@@ -136,14 +138,3 @@ def registry() -> Registry:
     ):
         found.add(point.name, point.load)
     return found
-
-
-def import_file(path: Path) -> ModuleType:
-    """Run a Python file as a module of its own."""
-    name = "_arena_plugin_" + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
-    module = ModuleType(name)
-    module.__file__ = str(path.resolve())
-    sys.modules[name] = module  # dataclasses look their module up
-    # Compiled afresh: Python's own cache misses an edit made within a second of the last.
-    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
-    return module

@@ -16,7 +16,7 @@ from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import CACHE_LINE, on_words
 from arena.engine.rng import STREAM
 from arena.engine.sampling import sample
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked
 from arena.search.positions import position_dtype, position_rules, slots_of
 from arena.search.tree import is_solvable
 
@@ -27,6 +27,7 @@ DEPTH_PENALTY = 1e-9
 HEURISTIC_SHARE = 0.99
 
 
+@type_checked
 class AlphaBeta(Policy):
     """A policy that searches `depth` steps by alpha-beta, and breaks ties at random.
 

@@ -23,7 +23,7 @@ from arena.engine.game_kernels import observer_of
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype
 from arena.engine.rng import derive, fraction
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked
 from arena.search.lookahead import lookahead_of
 from arena.search.positions import slots_of
 from arena.search.tree import (
@@ -48,6 +48,7 @@ MAXVISIT_INIT = 50  # the paper's c_visit
 Evaluator = Callable[[Array, Array], tuple[Array, Array]]
 
 
+@type_checked
 class GuidedSearch(Policy):
     """A policy that improves on an evaluator by Gumbel search (Danihelka et al., 2022).
 

@@ -18,6 +18,7 @@ from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record
 from arena.engine.rng import below, derive, next_bits
 from arena.engine.sampling import pick_legal
+from arena.errors import type_checked
 from arena.search.positions import position_rules, slots_of
 from arena.search.tree import (
     NONE,
@@ -32,6 +33,7 @@ from arena.search.tree import (
 )
 
 
+@type_checked
 class RolloutSearch(Policy):
     """A policy that searches by UCT with random rollouts (Kocsis and Szepesvári, 2006).
 

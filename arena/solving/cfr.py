@@ -9,13 +9,14 @@ from arena.contracts.game import AnyGame, rule
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.kernel import Kernel
 from arena.engine.sampling import sample
-from arena.errors import ArenaError
+from arena.errors import ArenaError, type_checked
 from arena.solving.best_response import add_terminal_values, fill_plan
 from arena.solving.enumeration import Tree, observation_keys, sequence_form
 
 SEQUENCES_PER_CALL = 1 << 24  # Python can handle a Ctrl-C only between calls of the kernel
 
 
+@type_checked
 class CounterfactualRegret(Policy):
     """A policy that plays the average strategy of CFR+, which it computes when it is made.
 

@@ -12,7 +12,7 @@ from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, Game, action_names
 from arena.contracts.view import Box, Canvas, Palette, Scene, View
 from arena.engine.environment import CompiledEnvironment
-from arena.errors import ArenaError, explain
+from arena.errors import ArenaError, explain, type_checked
 
 MAX_LINES = 40  # of a plain view
 RENDER_WIDTH = 480  # pixels
@@ -94,6 +94,7 @@ class PlainView(View):
         )
 
 
+@type_checked
 class Renderer:
     """Shows a game's position as text, as an array of pixels or in a window.
 

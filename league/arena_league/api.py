@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arena import ArenaError, load_game
+from arena.errors import type_checked
 from arena.formats.writing import write_atomically
 from arena.plugins.loading import starts_program
 from arena.plugins.options import split_options
@@ -28,6 +29,7 @@ Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
 
 
+@type_checked
 def run(
     scenario: Location | None = None,
     *,
@@ -76,6 +78,7 @@ def run(
         return _play_rounds(folder, LeagueState(), config, startup_seconds, on_round)
 
 
+@type_checked
 def resume(
     folder: Location,
     *,
@@ -116,6 +119,7 @@ def resume(
             return _play_rounds(run_folder, state, config, startup_seconds, on_round)
 
 
+@type_checked
 def standings(folder: Location) -> Standings:
     """Return the table of a run after its last whole round. The run may still be training."""
     return RunFolder(Path(folder)).standings()

@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from arena import ArenaError
-from arena.errors import suggest
+from arena.errors import suggest, type_checked
 from arena.formats.files import open_text
 from arena_league.leaderboard import Leaderboard
 from arena_league.rating.leaderboard import build_leaderboard
@@ -151,6 +151,7 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFKC", _tidy(name)).casefold()
 
 
+@type_checked
 def rate(file: str | os.PathLike[str], *, anchor: str | None = None) -> Leaderboard:
     """Rate the players of a PGN file or a table. The `anchor`, or else their mean, is at 0."""
     games, source = GameCounter(), os.fspath(file)

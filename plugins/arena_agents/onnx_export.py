@@ -14,6 +14,8 @@ from arena import ArenaError, Continuous, Spec
 from arena_agents.config import NetworkConfig, policy_size, return_scale
 from arena_agents.networks import build_network
 
+OPSET = 17  # fixed, so that the file does not depend on the release of torch
+
 
 class ExportedPolicy(nn.Module):
     """Maps an observation's arrays, the mask and any memory to probabilities and a value."""
@@ -62,6 +64,7 @@ def to_onnx(spec: Spec, config: NetworkConfig, weights: dict[str, Any]) -> bytes
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes={name: {0: "rows"} for name in (*inputs, *outputs)},
+            opset_version=OPSET,
             dynamo=False,
         )
     return bytes(file.getvalue())

@@ -42,6 +42,13 @@ def test_every_game_agrees_with_the_cpu(gpu, name):
     assert disagreement(load_game(name), gpu, *size) == ""
 
 
+def test_wide_unsigned_observations_can_be_gathered(gpu):
+    seen = np.array([[1, 2], [3, 2**32 - 1]], np.uint32)
+    rows, there = gpu.put(np.array([1, 0])), gpu.put(seen)
+    assert gpu.get(gpu.take(there, rows)).tolist() == seen[::-1].tolist()
+    assert gpu.get(arrays.gather(there, rows, rows)).tolist() == [2**32 - 1, 1]
+
+
 def test_the_check_notices_a_difference(gpu, monkeypatch):
     put = gpu.put
     monkeypatch.setattr(gpu, "put", lambda array: put(array % 2 if array.ndim == 2 else array))

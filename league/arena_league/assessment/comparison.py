@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from arena import AnyGame, ArenaError, Policy, load_game, load_player
+from arena.errors import type_checked
 from arena.formats.reports import Report
 from arena.play.lineups import rotations
 from arena.play.match import check_series, play_series
@@ -50,6 +51,7 @@ class RunComparison(Report):
     adastop: list[dict[str, Any]]
 
 
+@type_checked
 def compare(
     runs: Sequence[Location],
     against: Sequence[Location],

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
-from arena.errors import suggest
+from arena.errors import suggest, type_checked
 from arena.play.lineups import rotations
 from arena.play.match import check_series, play_series
 from arena.plugins.loading import PlayerLike, load_players
@@ -19,6 +19,7 @@ from arena_league.rating.results import ROLE_MARK, ResultTable, label
 MAX_PLAYERS, MAX_TABLES = 256, 1 << 15
 
 
+@type_checked
 def tournament(
     game: str | AnyGame,
     players: Sequence[PlayerLike],

@@ -8,13 +8,15 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from joblib import cpu_count
+
 from arena import ArenaError, Device, choose_device, load_game
 from arena.arrays import CPU
 from arena.engine.devices import without_gpu
 from arena.engine.kernel import RulesKernel
+from arena.plugins.files import Bundle, files_named_in
 from arena.plugins.registry import registry
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.resolution import available_cores
 
 if TYPE_CHECKING:
     from arena_league.executors.executor import Executor, RemoteWorker
@@ -43,11 +45,13 @@ class ExecutorConfig:
 
         if not self.start_worker:
             return closing(InProcess(worker))
+        plugins = registry().files
         setup = WorkerSetup(
             game=scenario.game,
             threads=scenario.threads,
             device=self.device,
-            plugins=registry().files,
+            plugins=plugins,
+            bundles=[Bundle.of(file) for file in (*plugins, *files_named_in(scenario.game))],
             interpret=RulesKernel.interpreting,
         )
         return closing(Pool(self.start_worker, self.workers, setup, fetch))
@@ -100,7 +104,7 @@ def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorC
         return ExecutorConfig(device=chosen.name, local_device=chosen)
     from arena_league.executors.processes import Process
 
-    workers, cores = min(workers, _max_parallel_jobs(scenario)), available_cores()
+    workers, cores = min(workers, _max_parallel_jobs(scenario)), cpu_count()
     oversubscribed = workers * scenario.threads > cores
     if oversubscribed and scenario.threads > 1:
         log.info(

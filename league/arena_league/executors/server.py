@@ -3,7 +3,9 @@
 A worker gets all that it needs in its requests, and never touches the run's folder.
 """
 
-import os
+import atexit
+import secrets
+import shutil
 import tempfile
 import time
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena import ArenaError, choose_device, explain, load_game
 from arena.engine.kernel import RulesKernel
+from arena.plugins.files import Bundle
 from arena.plugins.registry import registry
 from arena_league.jobs import Blob, Job
 
@@ -27,7 +30,8 @@ class WorkerSetup:
     game: str
     threads: int
     device: str
-    plugins: dict[Path, bytes]  # plugin files' paths on the driver, and their sources
+    plugins: list[Path]  # the plugin files, by their paths on the driver
+    bundles: list[Bundle]  # the sources of those, and of any file that the game's name mentions
     interpret: bool
     release: str = version("arena-league")
 
@@ -86,13 +90,13 @@ class JobServer:
 
         if setup.release != (own := version("arena-league")):
             raise ArenaError(f"A worker has arena-league {own}. Install {setup.release} there.")
-        with tempfile.TemporaryDirectory() as folder:
-            for path, source in setup.plugins.items():
-                # Where the file itself can be seen, so can any data that it keeps beside it.
-                if not (os.path.isfile(path) and path.read_bytes() == source):
-                    path = Path(folder, path.name)
-                    path.write_bytes(source)
-                registry().add_file(path)
+        # It is made only if needed, and lasts as long as the worker, since imports may come late.
+        spare = Path(tempfile.gettempdir(), f"arena-{secrets.token_hex(8)}")
+        atexit.register(shutil.rmtree, spare, ignore_errors=True)
+        for bundle in setup.bundles:
+            bundle.install(spare)
+        for path in setup.plugins:
+            registry().add_file(path)
         RulesKernel.interpreting = setup.interpret
         device = choose_device(setup.device, load_game(setup.game))
         self._worker = Worker(setup.game, setup.threads, lambda *blob: self._blobs[blob], device)

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 from arena import ArenaError, Renderer, Spec, load_game
-from arena.errors import UnknownNameError
+from arena.errors import UnknownNameError, type_checked
 from arena.formats.files import read_text
 from arena.formats.replay import Replay
 from arena.formats.writing import write_atomically
@@ -75,6 +75,7 @@ def section(title: str, note: str, *children: str | Iterable[str], wide: bool = 
     return tag("section", tag("h2", title), tag("p", note), *children, class_="wide" * wide)
 
 
+@type_checked
 def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a run's page, by default to `report.html` in its folder, and return where."""
     run = RunFolder(Path(folder))

@@ -3,11 +3,12 @@
 A run stores the result, so it resumes the same way even if a later release changes a default.
 """
 
-import os
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from joblib import cpu_count
 
 from arena import Agent, AnyGame, ArenaError, ForeignGame, Matchmaker, load_game, load_player
 from arena.aliases import stored_name, usual_name
@@ -51,7 +52,7 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     with _at(source, "population"):
         population = _resolve_population(scenario, members)
     threads = scenario.threads or min(
-        available_cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
+        cpu_count(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
     )
     games = scenario.evaluation.games or max(16, EVALUATION_GAMES // _step_cost(game))
     return scenario.model_copy(
@@ -231,11 +232,6 @@ def _expand_target(target: str, scenario: Scenario, members: dict[str, MemberPla
     if target.lower() in GROUPS:
         return [target.lower()]
     raise ArenaError(f"there is no '{target}'. {suggest(target, [*GROUPS, *members])}")
-
-
-def available_cores() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

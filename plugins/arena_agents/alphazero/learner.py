@@ -62,7 +62,7 @@ class AlphaZeroLearner(NetworkLearner):
         if len(rows):
             scores = value_targets(rollout, self._config.td_lambda)[rows]
             self._buffer.add(
-                features=self._spec.flatten(rollout.observation[rows]),
+                features=self._spec.flatten(Device.of(rows).take(rollout.observation, rows)),
                 masks=rollout.mask[rows],
                 policies=rollout.extras["policy"][rows],
                 values=self._evaluator.as_targets(scores, rollout.extras["seat"][rows]),

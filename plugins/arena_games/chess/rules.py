@@ -185,6 +185,7 @@ def chess(*, fen: str = START) -> Game:
             name="chess",
             seats=rivals(2),
             observation=np.dtype([("pieces", "u1", (12, 8, 8)), ("flags", "u1", (FLAGS,))]),
+            observation_range=(0, 1),
             actions=Discrete(64 * PLANES),
             step_limit=LONGEST_GAME,
         ),

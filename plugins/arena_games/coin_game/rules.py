@@ -107,6 +107,7 @@ def coin_game(
             name="coin_game",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (3 * cells + 2,))),
+            observation_range=(0, 1),
             actions=Discrete(len(MOVES)),
             step_limit=steps,
             score_range=(-steps - 1, steps),

@@ -98,6 +98,7 @@ def connect4() -> Game:
             name="connect4",
             seats=rivals(2),
             observation=np.dtype((np.uint8, planes.shape)),
+            observation_range=(0, 1),
             actions=Discrete(COLUMNS),
             step_limit=ROWS * COLUMNS,
             symmetries=(Symmetry(planes[..., ::-1].ravel(), np.arange(COLUMNS)[::-1]),),

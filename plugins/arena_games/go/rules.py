@@ -162,6 +162,7 @@ def go(
             name="go",
             seats=rivals(2),
             observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
+            observation_range=(0, 1),
             actions=Discrete(cells + 1),
             step_limit=limit,
             symmetries=tuple(symmetry(image, 3, 1) for image in dihedral_cells(size)[1:]),

@@ -200,6 +200,7 @@ def hearts() -> Game:
             name="hearts",
             seats=rivals(SEATS),
             observation=np.dtype([("cards", "u1", (SETS, DECK)), ("facts", "f4", (FACTS,))]),
+            observation_range=(0, 2),
             actions=Discrete(DECK),
             step_limit=SEATS * PASSED + DECK,
             score_range=(-19.5, 19.5),

@@ -99,6 +99,7 @@ def hex(*, size: Annotated[int, Field(ge=2, le=26)] = 11, swap: bool = False) ->
             name="hex",
             seats=rivals(2),
             observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
+            observation_range=(0, 1),
             actions=Discrete(cells + swap),
             step_limit=cells + swap,
             symmetries=symmetries(size, swap),

@@ -69,6 +69,7 @@ def ipd(*, rounds: Annotated[int, Field(ge=1, le=100_000)] = 50) -> Game:
             name="ipd",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (FIRST_ROUND + 1,))),
+            observation_range=(0, 1),
             actions=Discrete(2),
             step_limit=rounds,
             score_range=(0, 5 * rounds),

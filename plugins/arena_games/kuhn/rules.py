@@ -76,6 +76,7 @@ def kuhn() -> Game:
             name="kuhn",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (2 + DECK + 2 * MAX_MOVES,))),
+            observation_range=(0, 1),
             actions=Discrete(2),
             step_limit=MAX_MOVES,
             score_range=(-2, 2),

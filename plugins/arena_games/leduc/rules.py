@@ -115,6 +115,7 @@ def leduc() -> Game:
             name="leduc",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (BETTING + 4 * MAX_MOVES,))),
+            observation_range=(0, 1),
             actions=Discrete(3),
             step_limit=2 * MAX_MOVES,
             score_range=(-max_stake, max_stake),

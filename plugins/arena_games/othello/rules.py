@@ -112,6 +112,7 @@ def othello() -> Game:
             name="othello",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (2, 8, 8))),
+            observation_range=(0, 1),
             actions=Discrete(PASS + 1),
             step_limit=120,
             # The half turn and the two diagonals: the others do not keep the starting position.

@@ -62,6 +62,7 @@ def rps(
             name="rps",
             seats=rivals(2),
             observation=np.dtype((np.uint8, (recall, 2, 3))),
+            observation_range=(0, 1),
             actions=Discrete(3),
             step_limit=rounds,
             score_range=(-rounds, rounds),

@@ -67,6 +67,7 @@ def tictactoe() -> Game:
             name="tictactoe",
             seats=rivals(2),
             observation=np.dtype((np.uint8, planes.shape)),
+            observation_range=(0, 1),
             actions=Discrete(9),
             step_limit=9,
             symmetries=tuple(Symmetry(image.ravel(), image[0].ravel()) for image in images[1:]),

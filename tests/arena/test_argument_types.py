@@ -27,7 +27,7 @@ PUBLIC = [
 @pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__name__)
 def test_every_public_function_refuses_a_stray_object(function):
     parameters = inspect.signature(function).parameters.values()
-    needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    needed = [p for p in parameters if p.kind < p.VAR_POSITIONAL]
     with pytest.raises(ArenaError, match=rf"^{function.__name__}: `\w+` must be"):
         function(*(object() for _ in needed))
 

@@ -1,15 +1,18 @@
 """A compiled game behind PettingZoo's turn-based (AEC) and parallel interfaces."""
 
 import copy
+import math
 import secrets
+from contextlib import suppress
 from typing import Any, Self
 
+import cloudpickle
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 import arena
-from arena import ArenaError, Array, Game
+from arena import ArenaError, Array, Game, type_checked
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 
@@ -23,6 +26,7 @@ class ExportedGame:
         game: the Arena game.
         games: Arena's environment, whose one slot holds the game in progress.
         render_mode: None, "human", "rgb_array" or "ansi".
+        state_space: the Box that `state` lies in.
     """
 
     def __init__(self, game: str | Game, render_mode: str | None, options: dict[str, Any]) -> None:
@@ -44,6 +48,9 @@ class ExportedGame:
             agent: _observation_space(spec) for agent in self.possible_agents
         }
         self.action_spaces = {a: spaces.Discrete(spec.actions.count) for a in self.possible_agents}
+        size = spec.global_features or len(spec.seats) * spec.features
+        bounds = None if spec.global_features else spec.observation_range
+        self.state_space = _box(np.dtype((np.float32, (size,))), bounds)
         self.games = arena.make_env(loaded, 1)
         self._seed, self._number = secrets.randbits(63), -1
         self._last: dict[int, int] = {}
@@ -67,6 +74,14 @@ class ExportedGame:
             "action_mask": (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8),
         }
 
+    def state(self) -> Array:
+        """Return the whole game as `player_0` would see it, for a critic: [features] float32.
+
+        Unless the game has a rule for it, that is all the agents' observations.
+        """
+        first = np.zeros(1, np.int64)
+        return np.array(self.games.global_state(first, first)[0], np.float32)
+
     def render(self) -> Any:
         """Return pixels or text, or draw in a window, as `render_mode` says."""
         if self.render_mode is None:
@@ -80,12 +95,17 @@ class ExportedGame:
         if self._renderer:
             self._renderer.close()
 
+    def __getstate__(self) -> bytes:
+        # Rules are often local functions, which pickle itself cannot store.
+        return bytes(cloudpickle.dumps(vars(self) | {"_renderer": None}))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        games = arena.make_env(self.game, 1)
-        games.restore(self.games.save())
-        twin = copy.copy(self)
-        memo |= {id(self): twin, id(self.game): self.game, id(self.games): games}
-        twin.__dict__ = copy.deepcopy(vars(self) | {"_renderer": None}, memo)
+        twin = object.__new__(type(self))
+        memo |= {id(self): twin, id(self.game): self.game}  # a shared game needs no linking
+        vars(twin).update(copy.deepcopy(vars(self) | {"_renderer": None}, memo))
         return twin
 
     def _start(self, seed: int | None) -> None:
@@ -106,7 +126,7 @@ class ExportedGame:
         for agent in (movers := self._movers()):
             if actions.get(agent) is None:
                 raise ArenaError(f"It is {agent}'s turn, so it must give an action.")
-            joint[0, seats[agent]] = actions[agent]
+            joint[0, seats[agent]] = _number(agent, actions[agent])
         infos: dict[str, Any] = {agent: {} for agent in seats}
         try:
             games.step(joint)
@@ -115,19 +135,36 @@ class ExportedGame:
             worst = float(self.game.spec.score_range[0])
             rewards = {agent: worst if seat == error.seat else 0.0 for agent, seat in seats.items()}
             return rewards, dict.fromkeys(seats, True), dict.fromkeys(seats, False), infos
-        self._last = {seats[agent]: int(actions[agent]) for agent in movers}
+        self._last = {seats[agent]: int(joint[0, seats[agent]]) for agent in movers}
         if self.render_mode == "human":
             self.render()
         results: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
         return *({a: each[0, seat].item() for a, seat in seats.items()} for each in results), infos
 
 
-def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
-    def box(part: np.dtype[Any]) -> spaces.Box:
-        limits = np.finfo(part.base) if part.base.kind == "f" else np.iinfo(part.base)
-        return spaces.Box(limits.min, limits.max, part.shape, part.base.type)
+def _number(agent: str, action: Any) -> int:
+    """Return an action as an integer. A fraction is refused, where NumPy would round it down."""
+    with suppress(OverflowError, TypeError, ValueError):
+        if (number := int(np.int64(value := np.asarray(action).item()))) == value:
+            return number
+    raise ArenaError(f"The action of {agent} must be one whole number, not {action!r:.80}.")
 
-    parts: dict[str, spaces.Space[Any]] = {name: box(part) for name, part in spec.observed.items()}
+
+def _box(array: np.dtype[Any], bounds: tuple[float, float] | None) -> spaces.Box:
+    """Return the space of an array, within any bounds that the game gives and its dtype's own."""
+    whole = array.base.kind != "f"
+    limits = np.iinfo(array.base) if whole else np.finfo(array.base)
+    low, high = limits.min, limits.max
+    if bounds:
+        low, high = max(low, bounds[0]), min(high, bounds[1])
+    low, high = (math.ceil(low), math.floor(high)) if whole else (low, high)
+    return spaces.Box(low, high, array.shape, array.base.type)
+
+
+def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
+    parts: dict[str, spaces.Space[Any]] = {
+        name: _box(part, spec.observation_range) for name, part in spec.observed.items()
+    }
     return spaces.Dict(
         observation=spaces.Dict(parts) if spec.observation.names else parts["observation"],
         action_mask=spaces.Box(0, 1, (spec.actions.count,), np.int8),
@@ -140,6 +177,7 @@ class ExportedAECEnv(ExportedGame, AECEnv):  # type: ignore[misc]
     Seats that act at once are asked in turn, and see nothing of each other's choice.
     """
 
+    @type_checked
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         """Start a game."""
         self._start(seed)
@@ -170,6 +208,7 @@ class ExportedAECEnv(ExportedGame, AECEnv):  # type: ignore[misc]
             self.agent_selection = (ended or waiting)[0]
 
 
+@type_checked
 def aec_env(game: str | Game, render_mode: str | None = None, **options: Any) -> ExportedAECEnv:
     """Return a compiled game as a PettingZoo AEC (turn-based) environment.
 
@@ -192,6 +231,7 @@ class ExportedParallelEnv(ExportedGame, ParallelEnv):  # type: ignore[misc]
     An agent that is waiting for its turn has an empty mask, and its action is ignored.
     """
 
+    @type_checked
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
         """Start a game, and return observations and infos."""
         self._start(seed)
@@ -207,6 +247,7 @@ class ExportedParallelEnv(ExportedGame, ParallelEnv):  # type: ignore[misc]
         return observations, rewards, terminated, truncated, infos
 
 
+@type_checked
 def parallel_env(
     game: str | Game, render_mode: str | None = None, **options: Any
 ) -> ExportedParallelEnv:

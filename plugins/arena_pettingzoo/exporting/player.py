@@ -1,23 +1,30 @@
 """An Arena player for use in a PettingZoo loop."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 import arena
-from arena import ArenaError, Array, ForeignGame, Request, child_keys
+from arena import ArenaError, Array, ForeignGame, Request, child_keys, suggest, type_checked
 from arena_pettingzoo.exporting.environments import ExportedGame
 from arena_pettingzoo.importing.adapters import adapter_for
+from arena_pettingzoo.importing.encodings import MASK
 from arena_pettingzoo.importing.game import spec_of
-from arena_pettingzoo.importing.spaces import MASK
+from arena_pettingzoo.importing.spaces import ACTION_LEVELS, MAX_ITEMS, Sizes
 
 
 class PettingZooPlayer:
     """Chooses actions for any of an environment's agents, and keeps a memory for each of them."""
 
     def __init__(
-        self, env: Any, player: str | os.PathLike[str], seed: int, options: dict[str, Any]
+        self,
+        env: Any,
+        player: str | os.PathLike[str],
+        seed: int,
+        sizes: Sizes,
+        options: dict[str, Any],
     ) -> None:
         self._agents, self._seed, self._decisions = list(env.possible_agents), seed, 0
         self._memories: dict[Any, Array] = {}
@@ -26,7 +33,7 @@ class PettingZooPlayer:
             self._game: arena.AnyGame = self._exported.game
         else:
             adapter = adapter_for(env)
-            self._agent_spaces = adapter.agent_spaces()
+            self._agent_spaces = adapter.agent_spaces(sizes)
             self._game = ForeignGame(
                 spec=spec_of(adapter, self._agent_spaces), make_env=_no_batches
             )
@@ -38,6 +45,9 @@ class PettingZooPlayer:
 
     def act(self, agent: Any, observation: Any, info: Any = None) -> Any:
         """Return the agent's action, in its own space. `info` is needed if it holds the mask."""
+        if agent not in self._agents:
+            hint = suggest(str(agent), map(str, self._agents))
+            raise ArenaError(f"The environment has no agent {agent!r}. {hint}")
         spec, policy, seat = self._game.spec, self._policy, np.array([self._agents.index(agent)])
         seen, mask = np.zeros(1, spec.observation), np.zeros((1, spec.actions.count), bool)
         self._read(seat[0], observation, info, seen, mask[0])
@@ -69,21 +79,29 @@ class PettingZooPlayer:
     def _read(self, seat: int, observation: Any, info: Any, seen: Array, mask: Array) -> None:
         """Write a PettingZoo observation to `seen` ([1]) and its mask to `mask` ([actions])."""
         if self._exported:
+            if not (isinstance(observation, Mapping) and {"observation", MASK} <= set(observation)):
+                raise ArenaError(f"Give the whole observation: a dict with `{MASK}` in it.")
             value, names = observation["observation"], seen.dtype.names
             seen[0] = tuple(value[name] for name in names) if names else value
             mask[:] = observation[MASK]
         else:
             self._agent_spaces.observations.writer(seat, seen)(observation)
-            self._agent_spaces.actions.prepare_mask(seat, mask)
-            self._agent_spaces.actions.write_mask(seat, mask, observation, info)
+            self._agent_spaces.actions.mask_writer(seat, mask)(observation, info)
 
 
 def _no_batches(slots: int, drawn: bool) -> arena.Environment:
     raise ArenaError("This player wants games of its own, which your environment cannot give.")
 
 
+@type_checked
 def load_player(
-    env: Any, player: str | os.PathLike[str], *, seed: int = 0, **options: Any
+    env: Any,
+    player: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    max_items: int = MAX_ITEMS,
+    action_levels: int = ACTION_LEVELS,
+    **options: Any,
 ) -> PettingZooPlayer:
     """Load a player that can act for any agent of a PettingZoo environment.
 
@@ -96,6 +114,13 @@ def load_player(
             Arena's own.
         player: a bot's name, a snapshot file, a run folder (its best member) or `RUN@MEMBER`.
         seed: decides the player's random choices.
+        max_items: the option of that name with which your own environment was learnt.
+        action_levels: likewise.
         **options: the player's options, such as `temperature`.
     """
-    return PettingZooPlayer(env, player, seed, options)
+    if isinstance(env, type) or not (hasattr(env, "possible_agents") and hasattr(env, "unwrapped")):
+        raise ArenaError(
+            "load_player: `env` must be a PettingZoo environment that lists its "
+            f"`possible_agents`, not {env!r:.80}."
+        )
+    return PettingZooPlayer(env, player, seed, Sizes(max_items, action_levels), options)

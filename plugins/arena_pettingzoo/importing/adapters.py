@@ -10,14 +10,17 @@ from gymnasium import spaces
 
 from arena import ArenaError, suggest
 from arena_pettingzoo.importing.buffers import SlotWriter
-from arena_pettingzoo.importing.spaces import MASK, AgentSpaces
+from arena_pettingzoo.importing.encodings import MASK
+from arena_pettingzoo.importing.spaces import AgentSpaces, Sizes
+
+MAX_DEAD_STEPS = 10_000  # in a row; agents that respawn may die again, but not for ever
 
 
 class Adapter(ABC):
     """One instance of a foreign environment. It reports what happens to a `SlotWriter`."""
 
     @abstractmethod
-    def agent_spaces(self) -> AgentSpaces:
+    def agent_spaces(self, sizes: Sizes) -> AgentSpaces:
         """Return its agents and their spaces."""
 
     @abstractmethod
@@ -45,8 +48,8 @@ class _PettingZooAdapter(Adapter):
     def __init__(self, env: Any) -> None:
         self.env = env
 
-    def agent_spaces(self) -> AgentSpaces:
-        return AgentSpaces.of(self.env)
+    def agent_spaces(self, sizes: Sizes) -> AgentSpaces:
+        return AgentSpaces.of(self.env, sizes)
 
     def traits(self) -> dict[str, Any]:
         name = getattr(self.env, "metadata", {}).get("name") or type(self.env.unwrapped).__name__
@@ -56,12 +59,28 @@ class _PettingZooAdapter(Adapter):
     def frame(self) -> Any:
         return self.env.render() if getattr(self.env, "render_mode", None) else None
 
+    def _reset(self, seed: int) -> Any:
+        try:
+            return self.env.reset(seed=seed)
+        except TypeError as error:
+            if "unexpected keyword argument 'seed'" in str(error):
+                raise _old_style("reset", "take `seed=None, options=None`") from error
+            raise
+
+
+def _old_style(method: str, duty: str) -> ArenaError:
+    return ArenaError(
+        f"its `{method}` is in the old style of Gym. In today's PettingZoo, it must {duty}."
+    )
+
 
 class AECAdapter(_PettingZooAdapter):
     """Drives a turn-based environment. As with `last`, a seat is rewarded when its turn comes."""
 
     def reset(self, seed: int, out: SlotWriter) -> None:
-        self.env.reset(seed=seed)
+        self._reset(seed)
+        if hasattr(self.env, "dones") and not hasattr(self.env, "terminations"):
+            raise _old_style("reset", "set `terminations` and `truncations`, in place of `dones`")
         self._find_mover(out)
 
     def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
@@ -71,56 +90,81 @@ class AECAdapter(_PettingZooAdapter):
     def _find_mover(self, out: SlotWriter) -> bool:
         """Step past the agents that have finished, and return whether one is left to act."""
         env = self.env
-        while env.agents:
+        for _ in range(MAX_DEAD_STEPS):
+            if not env.agents:
+                return False
             self._mover = seat = out.seat_of(env.agent_selection)
             observation, reward, terminated, truncated, info = env.last()
             out.add_reward(seat, reward)
             if not (terminated or truncated):
                 out.request_action(seat, observation, info)
                 return True
-            out.finish(seat, None if terminated else observation)
+            out.finish(seat, None if terminated else observation, info)
             env.step(None)
-        return False
+        raise ArenaError(
+            f"Agent '{env.agent_selection}' has finished, but keeps its turn after `step(None)`. "
+            "Call `_was_dead_step` there, or clear its flags if it respawns."
+        )
 
     def truncate(self, out: SlotWriter) -> None:
         for agent in self.env.agents:
             if (seat := out.seat_of(agent)) != self._mover:
                 out.add_reward(seat, self.env._cumulative_rewards[agent])
-            out.finish(seat, self.env.observe(agent))
+            out.finish(seat, self.env.observe(agent), self.env.infos.get(agent))
 
 
 class ParallelAdapter(_PettingZooAdapter):
-    """Drives a parallel environment. An agent that leaves with no flag set has terminated."""
+    """Drives a parallel environment.
+
+    An agent that leaves with no flag set has terminated. One that is flagged and yet stays in
+    `agents` has respawned, unless all are flagged: many environments never clear that list.
+    """
+
+    _movers: dict[Any, int]  # the seats of the agents that must act
 
     def traits(self) -> dict[str, Any]:
         return super().traits() | {"simultaneous": True}
 
     def reset(self, seed: int, out: SlotWriter) -> None:
-        self._observations, infos = self.env.reset(seed=seed)
-        self._request_actions(self.env.agents, infos, out)
+        started = self._reset(seed)
+        if not (isinstance(started, tuple | list) and len(started) == 2):
+            raise _old_style("reset", "return two dicts: observations and infos")
+        self._observations, self._infos = started
+        self._request_actions(self.env.agents, out)
 
     def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
         chosen = {agent: actions[seat] for agent, seat in self._movers.items()}
-        self._observations, rewards, terminated, truncated, infos = self.env.step(chosen)
+        if len(stepped := self.env.step(chosen)) == 4:
+            raise _old_style(
+                "step", "return observations, rewards, terminations, truncations and infos"
+            )
+        seen, rewards, terminated, truncated, infos = stepped
+        self._observations, self._infos, listed = seen, infos, self.env.agents
         for agent, reward in rewards.items():
             out.add_reward(out.seat_of(agent), reward)
-        staying = [a for a in self.env.agents if not (terminated.get(a) or truncated.get(a))]
+        staying = [a for a in listed if not (terminated.get(a) or truncated.get(a))]
         for agent in chosen.keys() - staying:
+            seat = self._movers[agent]
             was_truncated = truncated.get(agent) and not terminated.get(agent)
-            out.finish(
-                self._movers[agent], self._observations.get(agent) if was_truncated else None
-            )
-        self._request_actions(staying, infos, out)
+            out.finish(seat, seen.get(agent) if was_truncated else None, infos.get(agent))
+        self._request_actions(staying, out)
+        if staying and len(staying) < len(listed):
+            for agent in (a for a in listed if a not in staying and seen.get(a) is not None):
+                if out.respawn(seat := out.seat_of(agent), seen[agent], infos.get(agent)):
+                    self._movers[agent] = seat
+            self._movers = {a: self._movers[a] for a in listed if a in self._movers}
         return not staying
 
-    def _request_actions(self, agents: Sequence[Any], infos: Any, out: SlotWriter) -> None:
+    def _request_actions(self, agents: Sequence[Any], out: SlotWriter) -> None:
         self._movers = {agent: out.seat_of(agent) for agent in agents}
         for agent, seat in self._movers.items():
-            out.request_action(seat, self._observations[agent], infos.get(agent))
+            if agent not in self._observations:
+                raise ArenaError(f"Agent '{agent}' is in `agents`, but was given no observation.")
+            out.request_action(seat, self._observations[agent], self._infos.get(agent))
 
     def truncate(self, out: SlotWriter) -> None:
         for agent, seat in self._movers.items():
-            out.finish(seat, self._observations[agent])
+            out.finish(seat, self._observations[agent], self._infos.get(agent))
 
 
 def adapter_for(env: Any) -> Adapter:
@@ -168,11 +212,11 @@ class OpenSpielAdapter(Adapter):
         self._shape, self._seats = tuple(shape()), range(game.num_players())
         self._mask = np.zeros(game.num_distinct_actions(), bool)
 
-    def agent_spaces(self) -> AgentSpaces:
+    def agent_spaces(self, sizes: Sizes) -> AgentSpaces:
         own = spaces.Box(-np.inf, np.inf, self._shape), spaces.Discrete(len(self._mask))
         # Its tensors often leave out whose turn it is.
         return AgentSpaces(
-            [f"player_{s}" for s in self._seats], [own] * len(self._seats), tag_seats=True
+            [f"player_{s}" for s in self._seats], [own] * len(self._seats), sizes, tag_seats=True
         )
 
     def traits(self) -> dict[str, Any]:

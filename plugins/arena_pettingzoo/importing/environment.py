@@ -1,5 +1,6 @@
 """A foreign game as a batched environment."""
 
+import logging
 import weakref
 from collections import deque
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import ArenaError, Array, Continuous, Environment, IllegalActionError, Spec
+from arena import ArenaError, Array, Continuous, Environment, IllegalActionError, Spec, type_checked
 from arena_pettingzoo.importing.buffers import BatchArrays
 from arena_pettingzoo.importing.shard import AdapterCache, Shard
 from arena_pettingzoo.importing.source import Source
@@ -16,6 +17,8 @@ from arena_pettingzoo.importing.workers import WorkerPool
 
 MAX_SLOTS, MAX_BYTES = 1 << 14, 4 << 30
 MIN_SLOTS_FOR_WORKERS = 8  # in a smaller batch, the messages cost more than workers save
+
+log = logging.getLogger(__name__)
 
 
 class EnvFactory:
@@ -40,9 +43,10 @@ class EnvFactory:
             self._pool = WorkerPool(self.source, workers)
         try:
             return ForeignEnvironment(self, slots, self._pool, drawn)
-        except ArenaError:
+        except ArenaError as error:
             if self._workers:
                 raise
+            log.info("'%s' runs in this process, since workers failed: %s", self.spec.name, error)
             self.auto_workers = 0  # the environment may be registered in this process alone
             return self.make_env(slots, drawn)
 
@@ -52,15 +56,13 @@ class EnvFactory:
 
 
 class ForeignEnvironment(Environment):
-    """A batch of foreign games, which are the same with any number of workers.
-
-    A seat's score is its return.
-    """
+    """A batch of foreign games, which are the same with any number of workers."""
 
     def __init__(
         self, factory: EnvFactory, slots: int, pool: WorkerPool | None, drawn: bool
     ) -> None:
         self.spec, self.slots, self._agents = factory.spec, slots, factory.agent_spaces.agents
+        self._check_observations = factory.agent_spaces.observations.check
         max_slots = min(MAX_SLOTS, MAX_BYTES // BatchArrays(factory.agent_spaces, 1).size)
         if not 1 <= slots <= max_slots:
             raise ArenaError(
@@ -87,6 +89,7 @@ class ForeignEnvironment(Environment):
         self._seed = self._stride = 0
         self._history: deque[Array] = deque()  # actions, back to the start of the oldest game
 
+    @type_checked
     def reset(self, seed: int, numbers: Array | None = None) -> None:
         if not 0 <= seed < 1 << 63:
             raise ArenaError(f"A seed is a whole number from 0 to 2**63 - 1, not {seed}.")
@@ -121,6 +124,7 @@ class ForeignEnvironment(Environment):
         """Run `reset` or `step` on every shard, and check that the games can go on."""
         self.rewards[:] = self.terminated[:] = self.truncated[:] = self.over[:] = 0
         self._run(command, **arguments)
+        self._check_observations(self.observations, self.acting)
         if (stuck := self.acting & ~self.masks.any(axis=2)).any():
             slot, seat = np.argwhere(stuck)[0]
             raise ArenaError(

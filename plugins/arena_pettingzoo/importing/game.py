@@ -2,20 +2,21 @@
 
 import ast
 import math
-import os
 import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from joblib import cpu_count
 from pydantic import Field
 
 from arena import ForeignGame, Spec, child_keys, sample_uniform
 from arena_pettingzoo.importing.adapters import Adapter
 from arena_pettingzoo.importing.environment import EnvFactory
+from arena_pettingzoo.importing.outcomes import Outcome
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import AgentSpaces
+from arena_pettingzoo.importing.spaces import ACTION_LEVELS, MAX_ITEMS, AgentSpaces, Sizes
 
 PROBE_GAMES, PROBE_STEPS = 4, 50
 SLOW_STEP_SECONDS = 50e-6  # a quicker step gains nothing from workers
@@ -31,6 +32,9 @@ def foreign_game(
     workers: Annotated[int, Field(ge=0, le=256)] | None = None,
     step_limit: Annotated[int, Field(ge=1)] = 100_000,
     max_return: Annotated[float, Field(gt=0)] | None = None,
+    outcome: Outcome = "auto",
+    max_items: Annotated[int, Field(ge=1, le=1 << 16)] = MAX_ITEMS,
+    action_levels: Annotated[int, Field(ge=2, le=1 << 10)] = ACTION_LEVELS,
     **options: Any,
 ) -> ForeignGame:
     """Open a game from another library. Options other than these go to the environment.
@@ -38,10 +42,14 @@ def foreign_game(
     `teams` is each, one, role, name (red_0 with red_1), or a team for each agent, split by spaces.
     `workers` is how many processes step it; by default one a core if it is slow.
     `max_return` scales values and margins; by default it is guessed from a few random games.
+    `outcome` says what decides a game; by default `winner` in the last info, or else the returns.
+    `max_items` is the room for a Sequence's items or a Graph's nodes.
+    `action_levels` is how many values a Box takes in an action that also has discrete parts.
     """
-    source = Source(name, {key: _parse_literal(value) for key, value in options.items()}, api)
+    parsed = {key: _parse_literal(value) for key, value in options.items()}
+    source = Source(name, parsed, api, teams, outcome, Sizes(max_items, action_levels))
     adapter = source.open()
-    agent_spaces = adapter.agent_spaces()
+    agent_spaces = adapter.agent_spaces(source.sizes)
     factory = EnvFactory(
         source, agent_spaces, spec_of(adapter, agent_spaces, teams, step_limit), workers
     )
@@ -49,7 +57,7 @@ def foreign_game(
     found, seconds = _probe(factory)
     given: dict[str, Any] = {"score_range": (-max_return, max_return)} if max_return else {}
     factory.spec = replace(factory.spec, **found | adapter.traits() | given)
-    if seconds > SLOW_STEP_SECONDS and (cores := _cores()) > 1:
+    if seconds > SLOW_STEP_SECONDS and (cores := cpu_count()) > 1:
         factory.auto_workers = min(cores, MAX_WORKERS)
     return ForeignGame(spec=factory.spec, make_env=factory.make_env)
 
@@ -85,7 +93,10 @@ def _probe(factory: EnvFactory) -> tuple[dict[str, Any], float]:
         returns += env.rewards
         seen = env.observations, env.masks, env.acting, returns
         chance |= any(len({game.tobytes() for game in array}) > 1 for array in seen)
-    bound = 2.0 ** math.ceil(math.log2(max(1.0, np.nan_to_num(np.abs(returns)).max())))
+    largest = np.nan_to_num(np.abs(returns)).max()
+    if factory.source.outcome in ("score", "last_reward"):
+        largest = max(largest, np.abs(env.outcomes).max())
+    bound = 2.0 ** math.ceil(math.log2(max(1.0, largest)))
     unknown = bool(env.acting.any())  # chance may yet come
     return {"chance": chance or unknown, "score_range": (-bound, bound)}, float(np.median(times))
 
@@ -103,7 +114,3 @@ def _parse_literal(value: Any) -> Any:
         if isinstance(plain := ast.literal_eval(value), int | float | str):
             return plain
     return value
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,6 +7,7 @@ import numpy as np
 from arena import ArenaError, Array, child_keys, explain
 from arena_pettingzoo.importing.adapters import Adapter
 from arena_pettingzoo.importing.buffers import BatchArrays, SlotWriter
+from arena_pettingzoo.importing.outcomes import Referee
 from arena_pettingzoo.importing.source import Source
 from arena_pettingzoo.importing.spaces import AgentSpaces
 
@@ -26,7 +27,11 @@ class Shard:
         self._agent_spaces = agent_spaces
         self._arrays = arrays
         self._slots = np.array(list(adapters))
-        self._writers = {slot: SlotWriter(agent_spaces, arrays, slot) for slot in adapters}
+        agents, teams = agent_spaces.agents, [s.team for s in agent_spaces.seats(source.teams)]
+        self._writers = {
+            slot: SlotWriter(agent_spaces, arrays, slot, Referee(source.outcome, agents, teams))
+            for slot in adapters
+        }
 
     def run(self, command: str, **arguments: Any) -> None:
         """Call `reset` or `step`, and turn whatever the environment raises into an `ArenaError`."""
@@ -58,7 +63,8 @@ class Shard:
 
         arrays.returns[slots] += arrays.rewards[slots]
         if len(ended := slots[arrays.over[slots]]):
-            arrays.outcomes[ended] = arrays.returns[ended]
+            for slot in ended.tolist():
+                arrays.outcomes[slot] = self._writers[slot].referee.scores(arrays.returns[slot])
             arrays.numbers[ended] += stride
             arrays.playing[ended] = stride > 0
             self._begin(ended[arrays.playing[ended]], seed)
@@ -73,6 +79,7 @@ class Shard:
         last_rewards, arrays.rewards[slots] = arrays.rewards[slots], 0
         arrays.keys[slots], arrays.steps[slots] = child_keys(seed, arrays.numbers[slots]), 0
         for slot in slots.tolist():
+            self._writers[slot].referee.begin()
             self.adapters[slot].reset(int(arrays.keys[slot]) >> 33, self._writers[slot])
         arrays.returns[slots], arrays.rewards[slots] = arrays.rewards[slots], last_rewards
 

@@ -5,15 +5,18 @@ import importlib.util
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pettingzoo
 
 from arena import ArenaError, explain, import_file, suggest
 from arena_pettingzoo.importing.adapters import Adapter, OpenSpielAdapter, adapter_for
+from arena_pettingzoo.importing.closing import close_with, release
+from arena_pettingzoo.importing.outcomes import Outcome
+from arena_pettingzoo.importing.spaces import Sizes
 
 
 @dataclass
@@ -23,6 +26,17 @@ class Source:
     name: str
     options: dict[str, Any] = field(default_factory=dict)
     api: str = "auto"
+    teams: str = "each"
+    outcome: Outcome = "auto"
+    sizes: Sizes = field(default_factory=Sizes)
+
+    def for_worker(self) -> dict[str, Any]:
+        """Return its fields. A file is named by where it was found, which may be a copy."""
+        library, location, attribute = self._parts
+        found = (
+            {"name": f"{library}:{self._module.__file__}:{attribute}"} if _is_file(location) else {}
+        )
+        return asdict(self) | found
 
     def open(self, *, drawn: bool = False) -> Adapter:
         """Open a new instance. With `drawn`, it is given a render mode if it has one."""
@@ -35,20 +49,48 @@ class Source:
                 raise ArenaError(f"it gave a {type(env).__name__}, not a PettingZoo environment.")
             modes = getattr(env, "metadata", {}).get("render_modes", ()) if drawn else ()
             if mode := next((mode for mode in ("rgb_array", "ansi") if mode in modes), None):
+                release(env)
                 env = self._factory(**self.options | {"render_mode": mode})
-            return adapter_for(env)
+            close_with(adapter := adapter_for(env), env)
+            return adapter
         except Exception as error:
             cause = error.__cause__ if isinstance(error.__cause__, ImportError) else None
             missing = f" ({cause})" if cause and not isinstance(error, ArenaError) else ""
             raise ArenaError(f"Cannot open '{self.name}': {explain(error)}{missing}") from error
 
+    @property
+    def _parts(self) -> tuple[str, str, str]:
+        """The library, any module or file, and the name of the factory or the id."""
+        library, _, name = self.name.partition(":")
+        location, _, attribute = name.rpartition(":")
+        return library, location, attribute
+
+    @cached_property
+    def _module(self) -> ModuleType:
+        if _is_file(location := self._parts[1]):
+            return import_file(location)
+        if location.partition(".")[0] in sys.stdlib_module_names:
+            raise ArenaError(f"'{location}' is a part of Python, not an environment.")
+        return importlib.import_module(location)
+
     @cached_property
     def _factory(self) -> Callable[..., Any]:
-        name = self.name.partition(":")[2]
-        if name.startswith("pettingzoo.mpe"):
+        _, location, attribute = self._parts
+        if (location or attribute).startswith("pettingzoo.mpe"):
             raise ArenaError("MPE has moved to the package mpe2. Use pettingzoo:mpe/NAME with it.")
-        location, _, attribute = name.rpartition(":")
-        return _imported(location, attribute) if location else _registered(name, self.api)
+        if not location:
+            return _registered(attribute, self.api)
+        callables = {name: each for name, each in vars(self._module).items() if callable(each)}
+        if attribute not in callables:
+            raise ArenaError(
+                f"'{location}' has no factory '{attribute}'. {suggest(attribute, callables)}"
+            )
+        factory: Callable[..., Any] = callables[attribute]
+        return factory
+
+
+def _is_file(location: str) -> bool:
+    return location.lower().endswith(".py")
 
 
 def _registered(name: str, api: str) -> Callable[..., Any]:
@@ -67,29 +109,3 @@ def _registered(name: str, api: str) -> Callable[..., Any]:
             if found := [spec for key, spec in registry.items() if pattern.fullmatch(key)]:
                 return partial(pettingzoo.make, kind, max(found, key=lambda s: s.version or 0))
     raise ArenaError(f"PettingZoo's registry has no '{name}'. {suggest(wanted, known)}")
-
-
-def _imported(location: str, attribute: str) -> Callable[..., Any]:
-    """Return a factory from a module or a file."""
-    if location.lower().endswith(".py"):
-        module = _import_file(Path(location))
-    elif location.partition(".")[0] in sys.stdlib_module_names:
-        raise ArenaError(f"'{location}' is a part of Python, not an environment.")
-    else:
-        module = importlib.import_module(location)
-    callables = {name: each for name, each in vars(module).items() if callable(each)}
-    if attribute not in callables:
-        raise ArenaError(
-            f"'{location}' has no factory '{attribute}'. {suggest(attribute, callables)}"
-        )
-    factory: Callable[..., Any] = callables[attribute]
-    return factory
-
-
-def _import_file(path: Path) -> Any:
-    """Import a file. As with `python FILE`, its own imports are looked for in its folder."""
-    if not path.is_file():
-        raise ArenaError(f"there is no file {path}.")
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    return import_file(path)

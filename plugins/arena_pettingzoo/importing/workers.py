@@ -5,23 +5,28 @@ holds null or an error message, and exits when its input ends.
 """
 
 import json
-import mmap
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
+import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from itertools import count
-from pathlib import Path
+from multiprocessing import resource_tracker
+from multiprocessing.shared_memory import SharedMemory
 from typing import TYPE_CHECKING, Any
 
-from arena import ArenaError, explain
+import numpy as np
+
+from arena import ArenaError, Array, explain
 
 if TYPE_CHECKING:  # a worker may import PettingZoo only once it has its parent's `sys.path`
     from arena_pettingzoo.importing.source import Source
+
+EXIT_SECONDS = 2  # for workers to close their environments
+SHM = "/dev/shm"
 
 
 class WorkerPool:
@@ -45,25 +50,28 @@ class WorkerPool:
             )
             for _ in range(size)
         ]
-        self._kill = weakref.finalize(self, _kill, self._workers)
+        self._stop = weakref.finalize(self, _stop, self._workers)
         for worker in self._workers:
-            _send(worker, {"path": sys.path, "source": asdict(source)})
+            _send(worker, {"path": sys.path, "source": source.for_worker()})
 
-    def open(self, slots: int, size: int) -> tuple[int, mmap.mmap]:
+    def open(self, slots: int, size: int) -> tuple[int, Array]:
         """Open a batch, and return its number and its `size` bytes of shared memory.
 
         The workers take its slots in turn.
         """
-        in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-        room = in_memory and os.statvfs(in_memory)
-        folder = in_memory if room and room.f_bavail * room.f_frsize > 2 * size else None
-        # The file goes once all have mapped it, so not even a kill leaves it behind.
-        with tempfile.NamedTemporaryFile(prefix="arena-", dir=folder) as file:
-            file.truncate(size)
-            memory, batch = mmap.mmap(file.fileno(), size), next(self._numbers)
-            shared = {"file": file.name, "slots": slots, "stride": self.size}
+        # Linux grants more than it has, as in a container, and then kills whoever writes to it.
+        if os.path.isdir(SHM) and shutil.disk_usage(SHM).free < size:
+            raise ArenaError(
+                f"Workers of '{self._name}' need {size >> 20:,} MiB of shared memory, and {SHM} "
+                "has less. Enlarge it (in Docker, --shm-size), or use the option workers=0."
+            )
+        memory, batch = SharedMemory(create=True, size=size), next(self._numbers)
+        try:
+            shared = {"memory": memory.name, "slots": slots, "stride": self.size}
             self._request(batch, "open", lambda index: shared | {"first": index})
-        return batch, memory
+        finally:
+            memory.unlink()  # it lasts while it is mapped, so not even a kill leaves it behind
+        return batch, _as_array(memory)
 
     def run(self, batch: int, command: str, **arguments: Any) -> None:
         """Have every worker run a shard's command."""
@@ -89,34 +97,60 @@ class WorkerPool:
                     raise ArenaError(failure)
         except BaseException:  # answers may now be out of step with requests
             self.broken = True
-            self._kill()
+            self._stop()
             raise
 
 
 def _send(worker: subprocess.Popen[str], message: Any) -> None:
     assert worker.stdin
-    with suppress(BrokenPipeError):  # a dead worker is reported when its answer is read
+    with suppress(OSError):  # a dead worker is reported when its answer is read
         print(json.dumps(message), file=worker.stdin, flush=True)
 
 
-def _kill(workers: list[subprocess.Popen[str]]) -> None:
+def _stop(workers: list[subprocess.Popen[str]]) -> None:
+    """End the workers' input, at which they close their environments. Kill any that lingers."""
+    deadline = time.monotonic() + EXIT_SECONDS
+    for stream in filter(None, (worker.stdin for worker in workers)):
+        with suppress(OSError):
+            stream.close()
     for worker in workers:
+        assert worker.stdout
+        with suppress(subprocess.TimeoutExpired):
+            worker.wait(max(0, deadline - time.monotonic()))
         worker.kill()
-        with suppress(BrokenPipeError), worker:
-            pass
+        worker.wait()
+        worker.stdout.close()
+
+
+def _as_array(memory: SharedMemory) -> Array:
+    """Return the memory as bytes, which stay mapped for as long as any view of them lives."""
+    array: Array = np.ndarray(memory.size, np.uint8, memory.buf)
+    weakref.finalize(array, memory.close).atexit = False
+    return array
+
+
+def _attach(name: str) -> SharedMemory:
+    """Open the parent's memory, without taking on the duty to remove it."""
+    if sys.version_info >= (3, 13):
+        return SharedMemory(name, track=False)
+    memory = SharedMemory(name)
+    if os.name == "posix":
+        resource_tracker.unregister(f"/{name}", "shared_memory")
+    return memory
 
 
 def serve() -> None:
     """Run a worker: handle requests until the parent closes its input."""
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    answers = os.dup(1)
     os.dup2(2, 1)  # what an environment prints must not be taken for an answer
     start = json.loads(sys.stdin.readline())
     sys.path[:] = start["path"]
     from arena_pettingzoo.importing.buffers import BatchArrays
     from arena_pettingzoo.importing.shard import AdapterCache, Shard
     from arena_pettingzoo.importing.source import Source
+    from arena_pettingzoo.importing.spaces import Sizes
 
-    source = Source(**start["source"])
+    source = Source(**start["source"] | {"sizes": Sizes(*start["source"]["sizes"])})
     adapters, shards = AdapterCache(source), dict[int, Shard]()
 
     def handle(batch: int, command: str, arguments: dict[str, Any], closed: list[int]) -> None:
@@ -127,9 +161,8 @@ def serve() -> None:
             return
         first, slots = arguments["first"], arguments["slots"]
         own = adapters.take(range(first, slots, arguments["stride"]))
-        agent_spaces = own[first].agent_spaces()
-        with Path(arguments["file"]).open("r+b") as file:
-            arrays = BatchArrays(agent_spaces, slots, mmap.mmap(file.fileno(), 0))
+        agent_spaces = own[first].agent_spaces(source.sizes)
+        arrays = BatchArrays(agent_spaces, slots, _as_array(_attach(arguments["memory"])))
         shards[batch] = Shard(source, agent_spaces, arrays, own)
 
     for line in sys.stdin:
@@ -139,9 +172,9 @@ def serve() -> None:
         except Exception as error:
             failure = explain(error)
         try:
-            print(json.dumps(failure), file=answers)
+            os.write(answers, f"{json.dumps(failure)}\n".encode())
         except OSError:  # the parent has gone
-            os._exit(0)
+            return
 
 
 if __name__ == "__main__":

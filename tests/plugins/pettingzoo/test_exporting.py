@@ -1,11 +1,14 @@
 import copy
+import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
+import supersuit
 from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as official
 
-from arena import load_game
+from arena import ArenaError, load_game, make_env
 from arena_pettingzoo import aec_env, load_player, parallel_env
 from tests import toys
 from tests.support import GAMES
@@ -67,3 +70,43 @@ def test_a_player_that_searches_plays_in_a_users_loop():
         observation, returns[agent], terminated, truncated, _ = env.last()
         env.step(None if terminated or truncated else players[agent].act(agent, observation))
     assert returns == {"player_0": -1, "player_1": 1}
+
+
+@pytest.mark.parametrize("pickler", [pickle, cloudpickle])
+def test_a_pickled_game_plays_on(pickler):
+    env = aec_env("tictactoe")
+    env.reset(seed=0)
+    for move in (0, 3, 1, 4, 2):
+        env = pickler.loads(pickler.dumps(env))
+        env.step(move)
+    assert env.rewards == {"player_0": 1, "player_1": -1}
+
+
+def test_a_pickled_batch_plays_on():
+    env = make_env(load_game("rps,rounds=3"), 1)
+    env.reset(0)
+    twin = cloudpickle.loads(cloudpickle.dumps(env))
+    twin.step(np.array([[0, 1]]))
+    assert (twin.rewards.tolist(), twin.steps[0], env.steps[0]) == ([[-1, 1]], 1, 0)
+
+
+def test_supersuits_copies_pay_and_end():
+    single = supersuit.pettingzoo_env_to_vec_env_v1(parallel_env("rps,rounds=3"))
+    env = supersuit.concat_vec_envs_v1(single, 2, base_class="gymnasium")
+    env.reset(seed=0)
+    for step in range(1, 7):
+        _, rewards, terminated, *_ = env.step(np.array([0, 1, 0, 2]))
+        assert rewards.tolist() == [-1, 1, 1, -1]
+        assert terminated.tolist() == [step % 3 == 0] * 4
+
+
+def test_bounds_are_the_games_own_and_the_state_shows_every_seat():
+    env = aec_env("tictactoe")
+    env.reset()
+    env.step(4)
+    box = env.observation_space("player_0")["observation"]
+    assert (box.low.min(), box.high.max()) == (0, 1)
+    assert np.flatnonzero(env.state()).tolist() == [4, 18 + 9 + 4]
+    assert env.state() in env.state_space
+    with pytest.raises(ArenaError, match=r"one whole number, not 1\.5"):
+        env.step(1.5)

@@ -70,6 +70,65 @@ def test_agents_leave_join_and_are_truncated():
         one_game("JoinAndLeave", joiner="ghost")
 
 
+@pytest.mark.parametrize(("away", "acting"), [(0, [1, 1, 1, 1, 0]), (1, [1, 0, 1, 1, 0])])
+def test_an_agent_respawns_in_a_parallel_environment(away, acting):
+    env, trace = one_game("Respawn", away=away)
+    assert [traced.acting[0, 1] for traced in trace] == acting
+    assert [traced.terminated[0, 1] for traced in trace] == [0, 1, 0, 0, 1]
+    assert env.outcomes.tolist() == [[4, 4 - away]]
+
+
+def test_an_agent_respawns_in_a_turn_based_environment():
+    env, trace = one_game("RespawningRally")
+    assert [step for step, traced in enumerate(trace) if traced.terminated[0, 1]] == [3, 8]
+    assert env.outcomes.tolist() == [[2, 1]]
+    with pytest.raises(ArenaError, match="Agent 'b' has finished, but keeps its turn"):
+        one_game("RespawningRally", stuck=True)
+
+
+def test_each_life_of_a_respawned_agent_is_learnt_on_its_own():
+    game = load_game(f"{ZOO}:Respawn")
+    learner = PPO(num_envs=1).learner(game, 0)
+    rollout = LiveContext(game, "me", learner, {}, {("me",) * 2: 1}, steps=8, seed=0).collect(8)
+    returns = arena.estimate_advantages(rollout, 1.0, 1.0).returns
+    np.testing.assert_allclose(returns[rollout.row[1:5, 0].T], [[4, 3, 2, 1], [1, 3, 2, 1]], 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "scores"),
+    [
+        ("", [-3, -1, -1]),
+        (",winner=a", [1, -1, -1]),
+        (",winner=a,teams=x x y", [1, 1, -1]),
+        (",winner=[a c]", [1, -1, 1]),
+        (",each_winner=[false true false]", [-1, 1, -1]),
+        (",winner=none", [0, 0, 0]),
+        (",winner=7", [-3, -1, -1]),
+        (",winner=a,outcome=return", [-3, -1, -1]),
+        (",outcome=winner", [0, 0, 0]),
+        (",outcome=last_reward", [0, -1, -1]),
+        (",outcome=score,each_score=[5 2.5 0]", [5, 2.5, 0]),
+    ],
+)
+def test_an_environment_names_its_winner(options, scores):
+    env, trace = one_game(f"Costly{options}")
+    assert env.outcomes.tolist() == [scores]
+    assert sum(traced.rewards[0] for traced in trace).tolist() == [-3, -1, -1]
+
+
+@pytest.mark.slow
+def test_every_environment_is_closed_in_every_process(python):
+    python(
+        "import arena, pathlib\n"
+        f"arena.make_env(arena.load_game('{ZOO}:Logged,workers=0'), 2)\n"
+        "assert pathlib.Path('log').read_text().count('closed') == 4\n"
+        f"kept = arena.make_env(arena.load_game('{ZOO}:Logged,workers=2'), 2)"
+    )
+    events = [line.split() for line in Path("log").read_text().splitlines()]
+    opened, closed = (sorted(pid for e, pid in events if e == own) for own in ("opened", "closed"))
+    assert (opened, len(set(opened))) == (closed, 3)
+
+
 def test_truncation_bootstraps_and_the_dead_are_not_recorded():
     game = load_game(f"{ZOO}:JoinAndLeave")
     learner = PPO(num_envs=1).learner(game, 0)
@@ -148,8 +207,13 @@ def test_a_failing_environment_gives_a_clear_error(fault, workers, message):
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        (f"{ZOO}:TextSpace,part=observation", "Agent 'a' observes a Text space"),
-        (f"{ZOO}:TextSpace,part=action", "Agent 'a' acts in a Text space"),
+        (f"{ZOO}:OwnSpace,part=observation", "Agent 'a' observes a Colours space"),
+        (f"{ZOO}:OwnSpace,part=action", "Agent 'a' acts in a Colours space"),
+        (f"{ZOO}:OldStyle,part=result", "its `reset` is in the old style of Gym"),
+        (f"{ZOO}:OldStyle,part=seed", "it must take `seed=None"),
+        (f"{ZOO}:OldStyle,part=step", "its `step` is in the old style of Gym"),
+        (f"{ZOO}:Costly,outcome=winner,winner=z", "'z' under 'winner' that names none"),
+        (f"{ZOO}:Costly,outcome=score", "must have a number under 'score'"),
         (f"{ZOO}:Raly", "Did you mean 'Rally'?"),
         (f"{ZOO}:Rally,size=3", "unexpected keyword argument 'size'"),
         (f"{ZOO}:Rally,teams=a b c", "`teams` is each, one"),
@@ -160,7 +224,7 @@ def test_a_failing_environment_gives_a_clear_error(fault, workers, message):
         ("openspiel:kuhn_pokre", "Did you mean 'kuhn_poker'?"),
         ("openspiel:kuhn_poker,player=3", "Did you mean 'players'?"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_refusals_at_load(cli, game, message):
     assert message in cli.error("match", game, "random", "random")

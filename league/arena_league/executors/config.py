@@ -8,8 +8,6 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from joblib import cpu_count
-
 from arena import ArenaError, Device, choose_device, load_game
 from arena.arrays import CPU
 from arena.engine.devices import without_gpu
@@ -17,6 +15,7 @@ from arena.engine.kernel import RulesKernel
 from arena.plugins.files import Bundle, files_named_in
 from arena.plugins.registry import registry
 from arena_league.scenario.model import Scenario
+from arena_league.scenario.resolution import available_cores
 
 if TYPE_CHECKING:
     from arena_league.executors.executor import Executor, RemoteWorker
@@ -104,7 +103,7 @@ def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorC
         return ExecutorConfig(device=chosen.name, local_device=chosen)
     from arena_league.executors.processes import Process
 
-    workers, cores = min(workers, _max_parallel_jobs(scenario)), cpu_count()
+    workers, cores = min(workers, _max_parallel_jobs(scenario)), available_cores()
     oversubscribed = workers * scenario.threads > cores
     if oversubscribed and scenario.threads > 1:
         log.info(

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from joblib import cpu_count
-
 from arena import Agent, AnyGame, ArenaError, ForeignGame, Matchmaker, load_game, load_player
 from arena.aliases import stored_name, usual_name
 from arena.errors import suggest
@@ -52,7 +50,7 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
     with _at(source, "population"):
         population = _resolve_population(scenario, members)
     threads = scenario.threads or min(
-        cpu_count(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
+        available_cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
     )
     games = scenario.evaluation.games or max(16, EVALUATION_GAMES // _step_cost(game))
     return scenario.model_copy(
@@ -232,6 +230,13 @@ def _expand_target(target: str, scenario: Scenario, members: dict[str, MemberPla
     if target.lower() in GROUPS:
         return [target.lower()]
     raise ArenaError(f"there is no '{target}'. {suggest(target, [*GROUPS, *members])}")
+
+
+def available_cores() -> int:
+    """Return how many cores this process may use, within any container's quota."""
+    from joblib import cpu_count  # slow to import
+
+    return int(cpu_count())
 
 
 @contextmanager

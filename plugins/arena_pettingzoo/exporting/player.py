@@ -12,7 +12,7 @@ from arena_pettingzoo.exporting.environments import ExportedGame
 from arena_pettingzoo.importing.adapters import adapter_for
 from arena_pettingzoo.importing.encodings import MASK
 from arena_pettingzoo.importing.game import spec_of
-from arena_pettingzoo.importing.spaces import ACTION_LEVELS, MAX_ITEMS, Sizes
+from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, Sizes
 
 
 class PettingZooPlayer:
@@ -99,7 +99,7 @@ def load_player(
     player: str | os.PathLike[str],
     *,
     seed: int = 0,
-    max_items: int = MAX_ITEMS,
+    sequence_limit: int = SEQUENCE_LIMIT,
     action_levels: int = ACTION_LEVELS,
     **options: Any,
 ) -> PettingZooPlayer:
@@ -114,7 +114,7 @@ def load_player(
             Arena's own.
         player: a bot's name, a snapshot file, a run folder (its best member) or `RUN@MEMBER`.
         seed: decides the player's random choices.
-        max_items: the option of that name with which your own environment was learnt.
+        sequence_limit: the option of that name with which your own environment was learnt.
         action_levels: likewise.
         **options: the player's options, such as `temperature`.
     """
@@ -123,4 +123,4 @@ def load_player(
             "load_player: `env` must be a PettingZoo environment that lists its "
             f"`possible_agents`, not {env!r:.80}."
         )
-    return PettingZooPlayer(env, player, seed, Sizes(max_items, action_levels), options)
+    return PettingZooPlayer(env, player, seed, Sizes(sequence_limit, action_levels), options)

@@ -271,11 +271,11 @@ class _Graph(_Tuple):
                 items.allow((None, own), out[cells])
 
 
-def _part(space: Any, agent: Any, levels: int | None, max_items: int) -> Part:
+def _part(space: Any, agent: Any, levels: int | None, sequence_limit: int) -> Part:
     """Return a space as a part of an action, which is continuous if `levels` is None."""
 
     def inner(each: Any) -> Part:
-        return _part(each, agent, levels, max_items)
+        return _part(each, agent, levels, sequence_limit)
 
     match space:
         case spaces.Discrete():
@@ -298,10 +298,10 @@ def _part(space: Any, agent: Any, levels: int | None, max_items: int) -> Part:
             return _Text(space)
         case spaces.Sequence():
             item = space.feature_space
-            return _Items(inner(item), 0, max_items, item if space.stack else None)
+            return _Items(inner(item), 0, sequence_limit, item if space.stack else None)
         case spaces.Graph():
             edge = None if space.edge_space is None else inner(space.edge_space)
-            return _Graph(space, inner(space.node_space), edge, max_items)
+            return _Graph(space, inner(space.node_space), edge, sequence_limit)
     raise ArenaError(
         f"Agent '{agent}' acts in a {type(space).__name__} space, which is not one of Gymnasium's "
         "own. Describe the action with those, such as Discrete or Dict."
@@ -322,19 +322,19 @@ class Actions:
     """
 
     def __init__(
-        self, agents: Sequence[Any], each: Sequence[Any], levels: int, max_items: int
+        self, agents: Sequence[Any], each: Sequence[Any], levels: int, sequence_limit: int
     ) -> None:
         self._agents, self._spaces, self._parts = agents, each, list[Part]()
         continuous = all(isinstance(own, spaces.Box) or _holds_only_floats(own) for own in each)
         for agent, space in zip(agents, each, strict=True):
             try:
-                part = _part(space, agent, None if continuous else levels, max_items)
+                part = _part(space, agent, None if continuous else levels, sequence_limit)
                 if sum(part.counts) > MAX_OPTIONS:
                     raise OverflowError
             except OverflowError:
                 raise ArenaError(
                     f"Agent '{agent}' acts in {space!s:.200}, which has more than {MAX_OPTIONS:,} "
-                    "options. Make the space smaller, or lower `max_items` or `action_levels`."
+                    "options. Make the space smaller, or lower `sequence_limit` or `action_levels`."
                 ) from None
             self._parts.append(part)
         counts = [part.counts for part in self._parts]

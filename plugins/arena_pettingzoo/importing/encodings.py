@@ -57,16 +57,16 @@ def shown(value: Any) -> str:
 
 
 def leaves_of(
-    space: Any, path: tuple[Any, ...], agent: Any, max_items: int, *, top: bool = False
+    space: Any, path: tuple[Any, ...], agent: Any, sequence_limit: int, *, top: bool = False
 ) -> Iterator[Leaf]:
     """Yield the arrays of an observation space. At the `top`, the action mask is left out."""
     if isinstance(space, spaces.Dict):
         for key in sorted(space.spaces, key=str):
             if not (top and key == MASK):
-                yield from leaves_of(space[key], (*path, key), agent, max_items)
+                yield from leaves_of(space[key], (*path, key), agent, sequence_limit)
     elif isinstance(space, spaces.Tuple):
         for index, part in enumerate(space.spaces):
-            yield from leaves_of(part, (*path, index), agent, max_items)
+            yield from leaves_of(part, (*path, index), agent, sequence_limit)
     elif isinstance(space, spaces.Box):
         kept = np.dtype(space.dtype)
         narrow = BYTE if kept == np.bool_ else kept if kept.itemsize == 1 else FLOAT
@@ -74,15 +74,18 @@ def leaves_of(
     elif isinstance(space, spaces.MultiBinary):
         yield Leaf(path, space, BYTE, space.shape, _copy_bits)
     else:
-        flat = _flat(space, agent, max_items)
+        flat = _flat(space, agent, sequence_limit)
         yield Leaf(path, space, flat.dtype, (flat.size,), flat.write)
 
 
 def _copy(value: Any, target: Array) -> None:
+    if type(value) is np.ndarray and value.dtype is target.dtype and value.size == target.size:
+        target[...] = value
+        return
     array = np.asarray(value)
     if array.size != target.size or array.dtype.kind in "SU":  # NumPy would repeat or parse it
         raise OutsideError
-    if array.dtype == target.dtype or target.dtype.kind == "f":
+    if target.dtype.kind == "f":
         target[...] = array
         return
     with np.errstate(invalid="ignore"):
@@ -105,11 +108,11 @@ class Flat(NamedTuple):
     write: Write
 
 
-def _flat(space: Any, agent: Any, max_items: int) -> Flat:
+def _flat(space: Any, agent: Any, sequence_limit: int) -> Flat:
     """Return how to write any space to one flat array."""
 
     def inner(part: Any) -> Flat:
-        return _flat(part, agent, max_items)
+        return _flat(part, agent, sequence_limit)
 
     if isinstance(space, spaces.Discrete):
         return _one_hot(int(space.n), int(space.start))
@@ -121,16 +124,16 @@ def _flat(space: Any, agent: Any, max_items: int) -> Flat:
         return _one_of([inner(part) for part in space.spaces])
     if isinstance(space, spaces.Sequence):
         stacked = space.feature_space if space.stack else None
-        return _items(inner(space.feature_space), max_items, stacked)
+        return _items(inner(space.feature_space), sequence_limit, stacked)
     if isinstance(space, spaces.Graph):
-        parts = {"nodes": _items(inner(space.node_space), max_items, space.node_space)}
-        edges, link = EDGES_PER_NODE * max_items, spaces.Box(0, max_items, (2,))
+        parts = {"nodes": _items(inner(space.node_space), sequence_limit, space.node_space)}
+        edges, link = EDGES_PER_NODE * sequence_limit, spaces.Box(0, sequence_limit, (2,))
         parts["edge_links"] = _items(inner(link), edges, link)
         if space.edge_space is not None:
             parts["edges"] = _items(inner(space.edge_space), edges, space.edge_space)
         return _graph(parts)
     if isinstance(space, spaces.Dict | spaces.Tuple | spaces.Box | spaces.MultiBinary):
-        return _joined(list(leaves_of(space, (), agent, max_items)))
+        return _joined(list(leaves_of(space, (), agent, sequence_limit)))
     raise ArenaError(
         f"Agent '{agent}' observes a {type(space).__name__} space, which is not one of Gymnasium's "
         "own. Describe the observation with those, such as Box or Dict."
@@ -206,7 +209,7 @@ def _items(item: Flat, most: int, stacked: Any) -> Flat:
         if len(items) > most:
             raise OutsideError(
                 f"It has {len(items)} items, and there is room for {most}. "
-                "Raise the game's option `max_items`."
+                "Raise the game's option `sequence_limit`."
             )
         target.fill(0)
         for start, each in zip(range(0, len(target), width), items, strict=False):

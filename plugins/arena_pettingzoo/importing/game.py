@@ -14,9 +14,9 @@ from pydantic import Field
 from arena import ForeignGame, Spec, child_keys, sample_uniform
 from arena_pettingzoo.importing.adapters import Adapter
 from arena_pettingzoo.importing.environment import EnvFactory
-from arena_pettingzoo.importing.outcomes import Outcome
+from arena_pettingzoo.importing.outcomes import ScoredBy
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import ACTION_LEVELS, MAX_ITEMS, AgentSpaces, Sizes
+from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, AgentSpaces, Sizes
 
 PROBE_GAMES, PROBE_STEPS = 4, 50
 SLOW_STEP_SECONDS = 50e-6  # a quicker step gains nothing from workers
@@ -32,8 +32,8 @@ def foreign_game(
     workers: Annotated[int, Field(ge=0, le=256)] | None = None,
     step_limit: Annotated[int, Field(ge=1)] = 100_000,
     max_return: Annotated[float, Field(gt=0)] | None = None,
-    outcome: Outcome = "auto",
-    max_items: Annotated[int, Field(ge=1, le=1 << 16)] = MAX_ITEMS,
+    scored_by: ScoredBy = "auto",
+    sequence_limit: Annotated[int, Field(ge=1, le=1 << 16)] = SEQUENCE_LIMIT,
     action_levels: Annotated[int, Field(ge=2, le=1 << 10)] = ACTION_LEVELS,
     **options: Any,
 ) -> ForeignGame:
@@ -42,12 +42,12 @@ def foreign_game(
     `teams` is each, one, role, name (red_0 with red_1), or a team for each agent, split by spaces.
     `workers` is how many processes step it; by default one a core if it is slow.
     `max_return` scales values and margins; by default it is guessed from a few random games.
-    `outcome` says what decides a game; by default `winner` in the last info, or else the returns.
-    `max_items` is the room for a Sequence's items or a Graph's nodes.
+    `scored_by` says what decides a game; by default `winner` in the last info, or else the returns.
+    `sequence_limit` is the room for a Sequence's items or a Graph's nodes.
     `action_levels` is how many values a Box takes in an action that also has discrete parts.
     """
     parsed = {key: _parse_literal(value) for key, value in options.items()}
-    source = Source(name, parsed, api, teams, outcome, Sizes(max_items, action_levels))
+    source = Source(name, parsed, api, teams, scored_by, Sizes(sequence_limit, action_levels))
     adapter = source.open()
     agent_spaces = adapter.agent_spaces(source.sizes)
     factory = EnvFactory(
@@ -94,7 +94,7 @@ def _probe(factory: EnvFactory) -> tuple[dict[str, Any], float]:
         seen = env.observations, env.masks, env.acting, returns
         chance |= any(len({game.tobytes() for game in array}) > 1 for array in seen)
     largest = np.nan_to_num(np.abs(returns)).max()
-    if factory.source.outcome in ("score", "last_reward"):
+    if factory.source.scored_by in ("score", "last_reward"):
         largest = max(largest, np.abs(env.outcomes).max())
     bound = 2.0 ** math.ceil(math.log2(max(1.0, largest)))
     unknown = bool(env.acting.any())  # chance may yet come

@@ -32,18 +32,18 @@ class Observations:
     """
 
     def __init__(
-        self, agents: Sequence[Any], each: Sequence[Any], tags: Sequence[int], max_items: int
+        self, agents: Sequence[Any], each: Sequence[Any], tags: Sequence[int], sequence_limit: int
     ) -> None:
         """Merge each agent's space. Unless all `tags` are 0, they are added one-hot, as roles."""
         self._agents, self._spaces, self._tags, self._leaves = agents, each, tags, []
         fields: dict[str, np.dtype[Any]] = {}
         for agent, space in zip(agents, each, strict=True):
             named = {}
-            for leaf in leaves_of(space, (), agent, max_items, top=True):
+            for leaf in leaves_of(space, (), agent, sequence_limit, top=True):
                 if math.prod(leaf.shape) > MAX_CELLS:
                     raise ArenaError(
                         f"Agent '{agent}' observes {leaf.space!s:.200}, which takes more than "
-                        f"{MAX_CELLS:,} numbers. Use a smaller space, or lower `max_items`."
+                        f"{MAX_CELLS:,} numbers. Use a smaller space, or lower `sequence_limit`."
                     )
                 known = fields.get(name := leaf.name)
                 if known and known.ndim != len(leaf.shape):

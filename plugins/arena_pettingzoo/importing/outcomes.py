@@ -10,7 +10,7 @@ import numpy as np
 from arena import ArenaError, Array
 from arena_pettingzoo.importing.encodings import shown
 
-Outcome = Literal["auto", "winner", "score", "last_reward", "return"]
+ScoredBy = Literal["auto", "winner", "score", "last_reward", "return"]
 WINNER, SCORE = "winner", "score"  # keys of an agent's last info
 DRAWS = ("", "draw", "tie")
 
@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 class Referee:
     """Follows how each seat of one slot finishes, and scores the game."""
 
-    def __init__(self, outcome: Outcome, agents: Sequence[Any], teams: Sequence[int]) -> None:
-        self._outcome, self._agents, self._teams = outcome, list(agents), np.array(teams)
+    def __init__(self, scored_by: ScoredBy, agents: Sequence[Any], teams: Sequence[int]) -> None:
+        self._scored_by, self._agents, self._teams = scored_by, list(agents), np.array(teams)
         self._finished: dict[int, tuple[float, Mapping[str, Any]]] = {}
 
     def begin(self) -> None:
@@ -35,24 +35,24 @@ class Referee:
 
     def scores(self, returns: Array) -> Array:
         """Return the scores [seats] of a game that has ended with these returns."""
-        if self._outcome == "return":
+        if self._scored_by == "return":
             return returns
-        if self._outcome in ("auto", "winner"):
+        if self._scored_by in ("auto", "winner"):
             return self._by_winner(returns)
         scores = np.zeros(len(returns))
         for seat, (reward, info) in self._finished.items():
-            value = reward if self._outcome == "last_reward" else info.get(SCORE)
+            value = reward if self._scored_by == "last_reward" else info.get(SCORE)
             if not (isinstance(value, int | float | np.number) and np.isfinite(value)):
                 raise ArenaError(
-                    f"With outcome=score, the last info of agent '{self._agents[seat]}' must have "
-                    f"a number under '{SCORE}', not {shown(value)}."
+                    f"With scored_by=score, the last info of agent '{self._agents[seat]}' must "
+                    f"have a number under '{SCORE}', not {shown(value)}."
                 )
             scores[seat] = value
         return scores
 
     def _by_winner(self, returns: Array) -> Array:
         said = {seat: info[WINNER] for seat, (_, info) in self._finished.items() if WINNER in info}
-        if not said and self._outcome == "auto":
+        if not said and self._scored_by == "auto":
             return returns
         winners: list[int] = []
         for seat, value in said.items():
@@ -64,7 +64,7 @@ class Referee:
                 if name in self._agents:
                     winners.append(self._agents.index(name))
                 elif name is not None and str(name).lower() not in DRAWS:
-                    if self._outcome == "winner":
+                    if self._scored_by == "winner":
                         raise ArenaError(self._unknown(shown(name)))
                     _warn_once(f"{self._unknown('a value')} Its games are scored by returns.")
                     return returns

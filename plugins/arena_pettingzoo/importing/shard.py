@@ -29,7 +29,7 @@ class Shard:
         self._slots = np.array(list(adapters))
         agents, teams = agent_spaces.agents, [s.team for s in agent_spaces.seats(source.teams)]
         self._writers = {
-            slot: SlotWriter(agent_spaces, arrays, slot, Referee(source.outcome, agents, teams))
+            slot: SlotWriter(agent_spaces, arrays, slot, Referee(source.scored_by, agents, teams))
             for slot in adapters
         }
 

@@ -15,7 +15,7 @@ import pettingzoo
 from arena import ArenaError, explain, import_file, suggest
 from arena_pettingzoo.importing.adapters import Adapter, OpenSpielAdapter, adapter_for
 from arena_pettingzoo.importing.closing import close_with, release
-from arena_pettingzoo.importing.outcomes import Outcome
+from arena_pettingzoo.importing.outcomes import ScoredBy
 from arena_pettingzoo.importing.spaces import Sizes
 
 
@@ -27,7 +27,7 @@ class Source:
     options: dict[str, Any] = field(default_factory=dict)
     api: str = "auto"
     teams: str = "each"
-    outcome: Outcome = "auto"
+    scored_by: ScoredBy = "auto"
     sizes: Sizes = field(default_factory=Sizes)
 
     def for_worker(self) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from arena import ArenaError, Seat
 from arena_pettingzoo.importing.actions import Actions
 from arena_pettingzoo.importing.observations import Observations
 
-MAX_ITEMS, ACTION_LEVELS = 64, 21
+SEQUENCE_LIMIT, ACTION_LEVELS = 64, 21
 
 
 class Sizes(NamedTuple):
     """The sizes that Arena needs and spaces do not give. They are options of `foreign_game`."""
 
-    max_items: int = MAX_ITEMS
+    sequence_limit: int = SEQUENCE_LIMIT
     action_levels: int = ACTION_LEVELS
 
 
@@ -46,8 +46,8 @@ class AgentSpaces:
         self.roles = [names[tag] if len(kinds) > 1 else "player" for tag in tags]
         seen, played = zip(*pairs, strict=True)
         shown = range(len(agents)) if tag_seats else tags
-        self.observations = Observations(self.agents, seen, shown, sizes.max_items)
-        self.actions = Actions(self.agents, played, sizes.action_levels, sizes.max_items)
+        self.observations = Observations(self.agents, seen, shown, sizes.sequence_limit)
+        self.actions = Actions(self.agents, played, sizes.action_levels, sizes.sequence_limit)
 
     @classmethod
     def of(cls, env: Any, sizes: Sizes) -> "AgentSpaces":

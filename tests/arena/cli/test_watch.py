@@ -174,6 +174,7 @@ def test_exports_give_the_same_outputs(cli, python, game, agent):
     }
     arena_league.run(game, out="run", rounds=1, settings=settings)
     cli("export", "run", "--out", "best.onnx")
+    assert pytest.importorskip("onnx").load("best.onnx").opset_import[0].version == 17
     cli("export", "run", "--out", "best.arena")
     shutil.rmtree("run")
     (found,) = arena.analyze(game, "best.arena,simulations=0", [[]])

@@ -87,7 +87,7 @@ def test_fixed_observations_are_flattened_as_gymnasium_does(space):
     ids=range(8),
 )
 def test_other_observations_have_exact_layouts(space, value, cells):
-    assert shown(space, value, max_items=2) == cells
+    assert shown(space, value, sequence_limit=2) == cells
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,11 @@ def test_other_observations_have_exact_layouts(space, value, cells):
         (Box(-np.inf, np.inf, (1,)), [np.nan], "nan, outside"),
         (Text(3, charset="ab"), "ax", "'ax', outside"),
         (OneOf([Discrete(2)]), (-1, 0), r"\(-1, 0\), outside"),
-        (Sequence(Discrete(2)), (0,) * 65, ".* 65 items, and there is room for 64. .*`max_items`"),
+        (
+            Sequence(Discrete(2)),
+            (0,) * 65,
+            ".* 65 items, and there is room for 64. .*`sequence_limit`",
+        ),
     ],
     ids=range(13),
 )
@@ -144,7 +148,7 @@ def test_a_box_may_be_left_and_warns_once_if_that_is_far(caplog):
 def test_random_play_has_just_the_actions_that_gymnasium_samples(space, mask):
     space.seed(0)
     samples = {key(space.sample(mask)) for _ in range(300)}
-    assert set(map(key, played(space, mask, max_items=10))) == samples
+    assert set(map(key, played(space, mask, sequence_limit=10))) == samples
 
 
 def test_boxes_are_continuous_alone_and_have_levels_among_choices():
@@ -156,7 +160,7 @@ def test_boxes_are_continuous_alone_and_have_levels_among_choices():
 
 
 def test_graphs_have_edges_and_a_branch_with_no_option_is_closed():
-    graphs = played(Graph(Box(0, 1, (2,)), Discrete(2)), max_items=2)
+    graphs = played(Graph(Box(0, 1, (2,)), Discrete(2)), sequence_limit=2)
     sizes = {(len(g.nodes), 0 if g.edges is None else len(g.edges)) for g in graphs}
     assert sizes == {(nodes, edges) for nodes in (1, 2) for edges in (0, 1, 2)}
     assert set(played(OneOf([Discrete(2)] * 2), (flags(0, 0), flags(0, 1)))) == {(1, 1)}

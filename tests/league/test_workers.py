@@ -9,6 +9,7 @@ import pytest
 
 import arena
 import arena_league
+from arena.plugins.files import Bundle
 from arena_league.executors.executor import Pool, RemoteWorker, WorkerLostError
 from arena_league.executors.server import JobReply, JobRequest, JobServer, WorkerSetup
 from arena_league.jobs import PlayJob, TrainJob
@@ -74,11 +75,13 @@ def test_a_plugin_file_reaches_the_workers_and_their_faults_come_back(cli):
 
 
 def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
+    lost = Path("/nowhere/toys.py")
     setup = WorkerSetup(
         game="pile",
         threads=1,
         device="cpu",
-        plugins={Path("/nowhere/toys.py"): TOYS.read_bytes()},
+        plugins=[lost],
+        bundles=[Bundle(lost, lost, {Path(lost.name): TOYS.read_bytes()})],
         interpret=False,
     )
     play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)

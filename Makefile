@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 # Packages are installed without bytecode, which is then written for the modules that get imported.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo quick test learning pytest test-gpu lint bench
+.PHONY: demo quick test learning pytest test-lowest test-gpu lint bench
 
 demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
@@ -27,6 +27,12 @@ learning:
 
 pytest: .venv/.installed-dev
 	$(PYTEST) -m '$(TIER)'
+
+# The league on the oldest releases that pyproject.toml allows, but for torch and Numba.
+test-lowest: .venv/.installed-dev
+	$(BIN)/pip install --quiet --no-compile --upgrade --target .venv/lowest $$(sed -nE \
+		'/^dependencies/,/^]/{/torch|numba/d;s/ *"(.*)>=([0-9.]+)".*/\1~=\2.0/p}' pyproject.toml)
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest tests/league/test_runs.py
 
 test-gpu: .venv/.installed-dev
 	$(BIN)/pytest --gpu -rs tests/cuda

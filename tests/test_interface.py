@@ -178,6 +178,10 @@ def words(line):
     return {*line.split(), positional}
 
 
+def same_or_optional(old, new):
+    return old in (new, new.replace(default=new.empty))
+
+
 def accepts_every_call(old, new):
     before, after = (
         inspect.signature(eval(f"lambda {line.partition('(')[2][:-1]}: None")).parameters
@@ -186,7 +190,7 @@ def accepts_every_call(old, new):
     positional = [name for name, p in before.items() if p.kind < p.KEYWORD_ONLY]
     return (
         list(after)[: len(positional)] == positional
-        and all(after.get(name) == p for name, p in before.items())
+        and all(name in after and same_or_optional(p, after[name]) for name, p in before.items())
         and all(p.default is not p.empty for name, p in after.items() if name not in before)
     )
 
@@ -198,6 +202,8 @@ def accepts_every_call(old, new):
         ("arena.f(a, b=1)", "arena.f(a, c=2, b=1)", False),
         ("arena.f(a, b=1)", "arena.f(a, b=2)", False),
         ("arena.f(a, b=1)", "arena.f(a, b=1, *, c)", False),
+        ("arena.f(a)", "arena.f(a=None)", True),
+        ("arena.f(a=None)", "arena.f(a)", False),
         ("arena.f(a)", "arena.g(a)", False),
         ("arena.f", "arena.f.g", False),
         ("arena rate FILE --csv", "arena rate FILE --pairs --csv", True),

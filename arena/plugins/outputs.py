@@ -26,8 +26,10 @@ def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
 
     `inputs` are the command's other arguments. A path counts within a name, too.
     """
+    if os.path.isdir(path):  # which only gains files with new names
+        return
     check_not_in_run(path)
-    if not os.path.exists(path) or os.path.isdir(path):
+    if not os.path.exists(path):
         return
     if not os.path.isfile(path):
         raise ArenaError(f"{path} is a device or a pipe, which would be replaced. Name a file.")

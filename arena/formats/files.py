@@ -1,18 +1,24 @@
 """Reading files as people save them."""
 
-import codecs
 import io
 import os
-from collections import deque
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from arena.errors import ArenaError
 
-CHUNK = 1 << 20
+STDIN = "-"
+BLOCK = 1 << 22  # bytes; a multiple of 4, as UTF-32 needs
+# Latin-1 takes the five bytes that Windows-1252 lacks.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252", "latin-1"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+)
+MIN_SAMPLE = 10  # bytes that chardet needs
+DOS_END = b"\x1a"  # old programs end a text with it, and chardet takes it for binary data
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -29,43 +35,46 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """Return a file's whole text, decoded as `open_text` does."""
-    with open_text(path, limit) as file:
-        return file.read()
+    """Return a file's whole text, as `read_blocks` gives it."""
+    return "".join(read_blocks(path, limit))
 
 
-@contextmanager
-def open_text(path: Path, limit: int) -> Iterator[TextIO]:
-    """Open text in UTF-8, UTF-16 or Windows-1252, without its BOM, and with plain line ends."""
-    # A pipe cannot be read twice, and a small file need not be.
-    in_memory = not os.path.isfile(path) or not CHUNK < path.stat().st_size <= limit
+def read_blocks(path: Path, limit: int) -> Iterator[str]:
+    """Yield the text of a file, a pipe or `STDIN` in pieces, with plain line ends and no BOM."""
+    too_large = ArenaError(f"{path} is larger than the limit of {limit:,} bytes.")
+    line_ends, size = io.IncrementalNewlineDecoder(None, translate=True), 0
     try:
-        with (
-            io.BytesIO(read_bytes(path, limit)) if in_memory else path.open("rb") as file,
-            io.TextIOWrapper(file, _encoding(file, path)) as text,
-        ):
-            yield text
+        if os.path.isfile(path) and path.stat().st_size > limit:
+            raise too_large
+        with nullcontext(sys.stdin.buffer) if str(path) == STDIN else path.open("rb") as file:
+            while block := _next_block(file):
+                if (size := size + len(block)) > limit:
+                    raise too_large
+                yield line_ends.decode(_decode(block, path))
     except OSError as error:
         raise ArenaError(f"Cannot read {path}: {error.strerror}.") from error
+    yield line_ends.decode("", final=True)
 
 
-def _encoding(file: BinaryIO, path: Path) -> str:
-    """Return the first encoding that fits the whole file, which is left at its start."""
-    start = file.read(4)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise ArenaError(f"{path} is a workbook or an archive. Save or unpack it as plain text.")
-    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-        encodings = ["utf-32"]
-    elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in start[:2]:
-        encodings = ["utf-16-be" if start[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        file.seek(0)
-        with suppress(UnicodeDecodeError):
-            deque(codecs.iterdecode(iter(partial(file.read, CHUNK), b""), encoding), maxlen=0)
-            file.seek(0)
-            return encoding
-    raise ArenaError(f"{path} is not text. Save it as UTF-8.")
+def _next_block(file: BinaryIO) -> bytes:
+    """Read on to four bytes below 128, after which no encoding is within a character."""
+    parts = [file.read(BLOCK)]
+    while not parts[-1][-4:].isascii() and len(parts) < BLOCK // 4:
+        parts.append(file.read(4))
+    return b"".join(parts)
+
+
+def _decode(data: bytes, path: Path) -> str:
+    import chardet  # slow to import
+
+    sample = data.replace(DOS_END, b" ") * (1 + MIN_SAMPLE // len(data))
+    found = chardet.detect(
+        sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=True
+    )
+    try:
+        return data.decode(str(found["encoding"]))
+    except (LookupError, UnicodeError) as error:
+        raise ArenaError(
+            f"{path} is not text. If it is a workbook or an archive, save or unpack it as plain "
+            "text, in UTF-8."
+        ) from error

@@ -4,7 +4,7 @@ from .assessment.exploitability import exploit
 from .assessment.tournament import tournament
 from .html_report.page import report
 from .leaderboard import Standings
-from .result_files import rate
+from .result_files.rating import rate
 
 __all__ = [
     "Standings",

@@ -23,17 +23,20 @@ DECISIONS = {
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--anchor", metavar="NAME", help="The player at 0 Elo.  [default: the mean]")
+@click.option("--no-pairs", is_flag=True, help="Do not look for openings played from both sides.")
 @csv_option
 @json_option
-def rate(file: Path, anchor: str | None, csv_file: Path | None, as_json: bool) -> None:
-    """Rate the players of a PGN file, or of a table with the columns first, second and result.
+def rate(
+    file: tuple[Path, ...], anchor: str | None, no_pairs: bool, csv_file: Path | None, as_json: bool
+) -> None:
+    """Rate the players of PGN files, or of tables with the columns first, second and result.
 
     The columns may be called White, Black and Result. A result is 1-0, 0-1 or 1/2-1/2, or the
-    first player's points: 1, 0 or 0.5.
+    first player's points: 1, 0 or 0.5. The FILE - is the standard input.
     """
-    print_result(arena_league.rate(file, anchor=anchor), as_json, csv_file)
+    print_result(arena_league.rate(file, anchor=anchor, pairs=not no_pairs), as_json, csv_file)
 
 
 @click.command()

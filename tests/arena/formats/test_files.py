@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from arena import ArenaError
+from arena.formats import files
 from arena.formats.files import read_text
 from arena.formats.writing import write_atomically
 
@@ -11,11 +12,30 @@ TEXT = "# café\nkey = 1\n"
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 )
 def test_text_reads_the_same_however_it_was_saved(encoding, ending):
     Path("file").write_bytes(TEXT.replace("\n", ending).encode(encoding))
     assert read_text(Path("file"), 100) == TEXT
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize(
+    "text", ["", "3\n", "3 # é", "# ½\n3\n", "# Hübner \n3 3\n", "start\n\x1a"]
+)
+def test_the_shortest_files_are_not_mistaken(encoding, text):
+    Path("file").write_bytes(text.encode(encoding))
+    assert read_text(Path("file"), 100) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])
+def test_no_block_ends_within_a_character_or_a_line_end(monkeypatch, encoding):
+    monkeypatch.setattr(files, "BLOCK", 64)
+    text = "".join(f"{'a' * k},Карпов 😀,Zoë,1-0\n" for k in range(40))
+    Path("file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert read_text(Path("file"), 1 << 20) == text
 
 
 def test_limits_and_missing_files():

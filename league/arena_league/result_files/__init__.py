@@ -1,0 +1,1 @@
+"""Ratings for games that were played elsewhere, read from PGN files or spreadsheets' tables."""

@@ -6,6 +6,9 @@ from typing import Any
 from arena.arrays import CPU, Array, Device
 from arena.contracts.spec import Spec
 
+# A compiled game takes this for an action, and ends. No slip of a player's comes near it.
+RESIGN = -2_000_000_011
+
 
 class Environment(ABC):
     """Steps a batch of games together. Each game has a slot, which is its index in the batch.

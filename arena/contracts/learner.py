@@ -34,7 +34,7 @@ class Rollout:
         action: [rows] of `spec.actions.dtype`.
         extras: Arrays [rows, ...] by name, as the learner's policy gave them in its `Decision`.
         row: [time, slots, seats] int32: the row of the learner's decision there, or -1.
-        played: [time, slots, seats, ...]: the action played, or -1 if there was none.
+        played: [time, slots, seats, ...]: the action played, or a negative number if none was.
         values: [time, slots, seats] float32: the acting policy's value, or NaN if there is none.
         rewards: [time, slots, seats] float32.
         ended: [time, slots, seats] bool: the seat's game terminated or was truncated.

@@ -52,6 +52,9 @@ class Decision:
             if the policy searches or is deterministic, how much it prefers each action.
         value: [rows] float32: the return that the seat expects.
         extras: Any other arrays [rows, ...] by name. A learner gets them back in its rollouts.
+        resign: [rows] bool: where the seat gives the game up. Its team then gets the lowest score
+            of the game's range, and the others the highest. `action` must still be legal there.
+            Only a compiled game can be resigned.
     """
 
     action: Array
@@ -59,6 +62,7 @@ class Decision:
     probabilities: Array | None = None
     value: Array | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)
+    resign: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", aliased_extras(self.extras))

@@ -122,6 +122,9 @@ class Scene:
         choices: The viewer's legal actions, while a person is asked for one.
         pointed: The choice under the mouse or the keyboard's cursor.
         picked: The clicks so far, of a choice that takes several.
+        opening: Whether the last step was part of a random opening.
+        resigned: The seats that have just ended the game by resigning. Nothing was played then.
+        cut: Whether the step limit has just ended the game.
     """
 
     state: Any
@@ -131,6 +134,9 @@ class Scene:
     choices: tuple[int, ...] = ()
     pointed: int | None = None
     picked: tuple[Box, ...] = ()
+    opening: bool = False
+    resigned: tuple[int, ...] = ()
+    cut: bool = False
 
 
 class View(ABC):
@@ -173,6 +179,13 @@ class View(ABC):
     def steers(self, observation: Any) -> bool:
         """Return whether a person steers the seat that sees this, or else the scripted bot."""
         return True
+
+    def ending(self, scene: Scene) -> str:
+        """Return a few words on why the rules ended this game, such as "checkmate", or "".
+
+        The viewer itself names a resignation, and a cut at the step limit.
+        """
+        return ""
 
     def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:
         """Return a whole game in its `notation`. `choices` are the first acting seat's."""

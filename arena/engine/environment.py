@@ -185,7 +185,8 @@ class CompiledEnvironment(Environment):
             raise self._explain(slot, faults[slot])
 
     def _episodes(self) -> Episodes:
-        return Episodes(self._blank, self._seed, self._stride, self.spec.step_limit)
+        worst, best = map(float, self.spec.score_range)
+        return Episodes(self._blank, self._seed, self._stride, self.spec.step_limit, worst, best)
 
     def _clear(self) -> None:
         (self.records if self.device.is_gpu else self.records.view(np.uint8))[...] = 0

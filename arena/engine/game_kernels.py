@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.arrays import Array
+from arena.contracts.environment import RESIGN
 from arena.contracts.game import Game, Rng, State, rule
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype, state_words
@@ -34,6 +35,8 @@ class Episodes(NamedTuple):
     seed: int
     stride: int  # from a slot's game number to its next; 0 if it plays only one
     step_limit: int
+    worst: float  # the score of a team that resigns
+    best: float  # and of the others
 
 
 class Forks(NamedTuple):
@@ -82,7 +85,7 @@ def game_kernels(game: Game) -> GameKernels:
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
     term_count = len(game.spec.reward_terms)
-    words = state_words(game)
+    words, team_of_seat = state_words(game), np.array(game.spec.team_of_seat)
 
     @rule
     def update_turn(slot: Record) -> int:
@@ -135,6 +138,21 @@ def game_kernels(game: Game) -> GameKernels:
             outcome(state, slot.outcomes)
 
     @rule
+    def concede(slot: Record, actions: Array, episodes: Episodes) -> None:
+        """End a game in which some seat resigns, and pay the scores as rewards."""
+        flags = slot.flags
+        flags.over = True
+        for seat in range(seats):
+            slot.outcomes[seat] = episodes.best
+            for mate in range(seats):
+                resigns = flags.acting[mate] != 0 and actions[mate] == RESIGN
+                if resigns and team_of_seat[mate] == team_of_seat[seat]:
+                    slot.outcomes[seat] = episodes.worst
+            if not flags.eliminated[seat]:
+                flags.terminated[seat] = flags.eliminated[seat] = True
+                slot.rewards[seat] = slot.outcomes[seat]
+
+    @rule
     def add_terms(slot: Record, sign: int) -> None:
         for seat in range(seats if term_count else 0):
             for term in range(term_count):
@@ -165,16 +183,22 @@ def game_kernels(game: Game) -> GameKernels:
                 slot.terms[seat, term] = 0
         if flags.idle or faults[index]:  # on a GPU, a fault waits until the rollout is read
             return
+        resigned = False
         for seat in range(seats):
             action = actions[index, seat]
             if flags.acting[seat] and not (0 <= action < action_count and slot.masks[seat, action]):
-                faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, seat, action
-                return
+                if action != RESIGN:
+                    faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, seat, action
+                    return
+                resigned = True
         slot.steps += 1
-        add_terms(slot, -1)
-        ended = step(slot.game.state, actions[index], slot.rewards, slot.rng)
-        finish_step(slot, ended, episodes.step_limit)
-        add_terms(slot, 1)
+        if resigned:
+            concede(slot, actions[index], episodes)
+        else:
+            add_terms(slot, -1)
+            ended = step(slot.game.state, actions[index], slot.rewards, slot.rng)
+            finish_step(slot, ended, episodes.step_limit)
+            add_terms(slot, 1)
         if flags.over:
             if episodes.stride == 0:
                 flags.idle = True

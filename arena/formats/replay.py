@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from arena.arrays import Array
+from arena.contracts.environment import RESIGN
 from arena.errors import ArenaError
 from arena.formats.files import read_bytes
 from arena.formats.packing import pack, unpack
@@ -39,7 +40,7 @@ class Replay:
     ratings: dict[str, float]  # Elo by player, where known
     seed: int
     number: int
-    actions: Array  # [steps, seats, ...]; 0 where a seat does not act
+    actions: Array  # [steps, seats, ...]; 0 where a seat does not act, and RESIGN where it resigns
     opening: int  # how many of the steps were played at random
     annotations: list[MoveAnnotation]
     checksum: int  # of all that the seats saw and earned
@@ -54,7 +55,9 @@ class Replay:
         """Return the contents of a replay file."""
         body = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         body = {ANNOTATIONS if key == "annotations" else key: v for key, v in body.items()}
-        narrow = self.actions.astype(np.uint16) if self.actions.dtype.kind == "i" else self.actions
+        narrow = self.actions
+        if narrow.dtype.kind == "i":
+            narrow = narrow.astype(np.int32 if (narrow == RESIGN).any() else np.uint16)
         return pack("replay", body | {"actions": narrow})
 
     @classmethod

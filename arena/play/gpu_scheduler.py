@@ -100,7 +100,7 @@ class OnCpu(Policy):
         copies: dict[str, Any] = {name: device.get(getattr(request, name)) for name in names}
         copies["simulator"] = games.on_cpu() if isinstance(games, CompiledEnvironment) else None
         decision = self._policy.act(replace(request, **copies))
-        kept = {name: getattr(decision, name) for name in ("action", "memory", "value")}
+        kept = {name: getattr(decision, name) for name in ("action", "memory", "value", "resign")}
         moved: dict[str, Any] = {k: device.put(v) for k, v in kept.items() if v is not None}
         return Decision(**moved)
 

@@ -34,6 +34,7 @@ class Mixture(Policy):
         memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
         action, value = np.zeros(len(memory), self._dtype), np.full(len(memory), np.nan, np.float32)
         probabilities = np.zeros(request.mask.shape, np.float32)
+        resign = np.zeros(len(memory), bool)
         for index in np.unique(memory[:, 0]):
             part, rows = self.parts[int(index)], np.flatnonzero(memory[:, 0] == index)
             decision = part.act(_narrow(request, rows, part))
@@ -44,6 +45,8 @@ class Mixture(Policy):
                 probabilities[rows, decision.action] = 1
             if decision.value is not None:
                 value[rows] = decision.value
+            if decision.resign is not None:
+                resign[rows] = decision.resign
             if decision.memory is not None:
                 memory[rows, 1 : 1 + part.memory_size] = decision.memory
         return Decision(
@@ -51,6 +54,7 @@ class Mixture(Policy):
             memory=memory,
             probabilities=probabilities,
             value=None if np.isnan(value).any() else value,
+            resign=resign if resign.any() else None,
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.arrays import Array
-from arena.contracts.environment import Environment
+from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.learner import Demonstrations
 from arena.engine.environment import make_env
@@ -41,6 +41,9 @@ class ReplayRecorder:
         for turn in self._scheduler.step():
             slots, seats = np.divmod(turn.indices, env.acting.shape[1])
             actions[slots, seats] = turn.decision.action
+            if turn.decision.resign is not None and np.any(turn.decision.resign):
+                resigning = np.flatnonzero(turn.decision.resign)
+                actions[slots[resigning], seats[resigning]] = RESIGN
             if turn.name:
                 self._annotate(turn, slots, seats)
             else:
@@ -142,6 +145,8 @@ def read_demonstrations(game: AnyGame, folder: Path, player: str = "") -> Demons
         seats = []
         for step, env in enumerate(step_through(game, replay)):
             for seat in np.flatnonzero(env.acting[0]):
+                if np.any(replay.actions[step, seat] == RESIGN):
+                    continue
                 if step >= replay.opening and player in ("", replay.players[seat]):
                     seen = env.observations[0, seat].copy(), env.masks[0, seat].copy()
                     rows.append((*seen, replay.actions[step, seat], seat))

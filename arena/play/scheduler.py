@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.arrays import Array, gather
-from arena.contracts.environment import Environment
+from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
+from arena.engine.environment import CompiledEnvironment
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError, explain
 from arena.play.kernels import (
@@ -123,7 +124,7 @@ class Scheduler:
     def step(self, played: Array | None = None) -> list[Turn]:
         """Ask each policy for the actions of its seats, and play them.
 
-        If given, `played` ([slots, seats, ...]) gets the actions, with -1 where nobody acted.
+        If given, `played` ([slots, seats, ...]) gets the actions, negative where none was played.
         """
         turns = [self._ask(*queued) for queued in self._queue()]
         if played is not None:
@@ -249,7 +250,10 @@ class Scheduler:
             action = decision.action
         except Exception as error:
             raise ArenaError(f"Player '{name}' failed: {explain(error)}") from error
-        scatter(self._action_rows, indices, self._checked(name, action, len(slots)))
+        action = self._checked(name, action, len(slots))
+        if decision.resign is not None:
+            action = self._resigning(name, action, decision.resign)
+        scatter(self._action_rows, indices, action)
         if index != OPENING_POLICY:
             scatter(self._first_turn.reshape(-1), indices, device.zeros(len(slots), bool))
         if policy.memory_size:
@@ -266,6 +270,17 @@ class Scheduler:
                 f"Player '{name}' must give {rows} {'integer' if whole else 'float'} "
                 f"actions in an array of shape {wanted}, not {kind} of {tuple(action.shape)}."
             )
+        return action
+
+    def _resigning(self, name: str, action: Array, resign: Array) -> Array:
+        """Return the actions [rows], with RESIGN where a seat gives up."""
+        device = self.env.device
+        if np.shape(resign) != (len(action),):
+            raise ArenaError(f"Player '{name}' must give `resign` for each of {len(action)} rows.")
+        if isinstance(self.env, CompiledEnvironment):
+            action = device.xp.where(resign, RESIGN, device.packed(action, np.int64))
+        elif np.any(resign):
+            raise ArenaError(f"Player '{name}' resigned, which only a compiled game allows.")
         return action
 
     @contextmanager

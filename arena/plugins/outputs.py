@@ -12,12 +12,12 @@ from arena.plugins.registry import registry
 
 PACKED = b"\x84\xa5arena"  # how a snapshot or a replay starts
 PGN_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[\w+ "')
-# A game as Arena writes it: its own event and tags, and bare moves with one remark at most.
+# A game as Arena writes it: its own event and tags, marks for the opening, and one remark at most.
 OWN_TAGS = re.compile(
     rb'\[Event "Arena match"\]\s+\[Site "\?"\]\s+\[Date "[?.]+"\]\s+'
     rb'(\[(Round|White|Black|Result|SetUp|FEN|Termination) ".*"\]\s+)+'
 )
-OWN_MOVES = re.compile(rb"[\w\s.=+#-]*(\{[^{}]*\}\s+)?(1-0|0-1|1/2-1/2|\*)\s*")
+OWN_MOVES = re.compile(rb"(?:[\w\s.=+#-]|\{ book \})*(\{[^{}]*\}\s+)?(1-0|0-1|1/2-1/2|\*)\s*")
 MAX_LINE = 1 << 16
 
 

@@ -18,7 +18,7 @@ from arena.play.lineups import rotations
 from arena.play.replays import ReplayRecorder, step_through
 from arena.play.scheduler import Scheduler
 from arena.plugins.loading import HUMAN
-from arena.viewer.views import scene_of
+from arena.viewer.views import scene_after
 
 Leaderboard = tuple[str, list[tuple[str, str]]]  # a heading, and rows of a name and a rating
 
@@ -29,6 +29,7 @@ class Frame(NamedTuple):
     scene: Scene
     returns: tuple[float, ...]  # for each seat, so far
     scores: tuple[float, ...] | None  # for each seat, once the game is over
+    ending: str = ""  # why it is over, if that is known
 
 
 @dataclass
@@ -42,19 +43,27 @@ class GameFrames:
     replay: Replay | None = None  # once the game is over
 
     def add_frame(
-        self, env: Environment, view: View, *, slot: int, actions: Any, viewer: int | None
+        self, env: Environment, view: View, *, slot: int, actions: Any, **fields: Any
     ) -> None:
-        """Append the position in `slot`, which `actions` ([seats, ...]) have just led to."""
+        """Append the position in `slot`, which `actions` ([seats, ...]) have just led to.
+
+        `fields` are those of its scene.
+        """
         before = self.frames[-1] if self.frames else None
-        last = {seat: actions[seat].tolist() for seat in before.scene.acting} if before else {}
         returns = np.add(before.returns if before else 0.0, env.rewards[slot])
         scores = tuple(env.outcomes[slot].tolist()) if env.over[slot] else None
-        scene = scene_of(env, slot, view, last=last, viewer=viewer)
-        self.frames.append(Frame(scene, tuple(returns.tolist()), scores))
+        scene = scene_after(env, slot, view, before.scene if before else None, actions, **fields)
+        ending = "" if scores is None else self._ending(view, scene)
+        self.frames.append(Frame(scene, tuple(returns.tolist()), scores, ending))
 
     def frame_at(self, step: int) -> Frame:
         """Return the frame after `step` steps, or the last one if there are fewer."""
         return self.frames[min(step, len(self.frames) - 1)]
+
+    def _ending(self, view: View, scene: Scene) -> str:
+        if scene.resigned:
+            return f"{', '.join(dict.fromkeys(self.players[s] for s in scene.resigned))} resigned"
+        return "cut at the step limit" if scene.cut else view.ending(scene)
 
 
 # A batch of games that is played as it is iterated. Each item is the same list, a step further on.
@@ -100,7 +109,10 @@ def play_batch(
             if not shown.replay:
                 viewer = _human_seat(shown.players, env.acting[slot])
                 actions = recorder.actions[-1][slot] if recorder.actions else None
-                shown.add_frame(env, view, slot=slot, actions=actions, viewer=viewer)
+                random = bool(0 < len(recorder.actions) <= recorder.openings[slot])
+                shown.add_frame(
+                    env, view, slot=slot, actions=actions, viewer=viewer, opening=random
+                )
                 if env.over[slot]:
                     shown.replay = recorder.replay(slot, playlist.name, game, contestants.ratings)
         yield games
@@ -119,7 +131,9 @@ def frames_of_replay(game: AnyGame, view: View, replay: Replay) -> GameFrames:
     ]
     shown = GameFrames(tuple(replay.players), replay.ratings, annotations, replay=replay)
     for step, env in enumerate(step_through(game, replay, drawn=True)):
-        shown.add_frame(env, view, slot=0, actions=replay.actions[step - 1], viewer=None)
+        shown.add_frame(
+            env, view, slot=0, actions=replay.actions[step - 1], opening=0 < step <= replay.opening
+        )
     return shown
 
 

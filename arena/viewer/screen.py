@@ -15,7 +15,7 @@ from arena.contracts.view import Box, Canvas, Palette, Point, Scene, View
 from arena.formats.replay import MoveAnnotation
 from arena.viewer.canvas import SurfaceCanvas, pygame
 from arena.viewer.playlists import GameFrames, Leaderboard
-from arena.viewer.text import hides_secrets, last_move, status_line
+from arena.viewer.text import headline, hides_secrets, last_move, status_line
 from arena.viewer.views import action_name
 
 WINDOW_SIZE = 1040, 680
@@ -121,7 +121,7 @@ class Screen:
         buttons = [action for action in scene.choices if action not in targets and not real_time]
         self._draw_buttons(canvas, Box(area.x, bottom - 100, area.width, 42), buttons, scene)
 
-        over = frame.scores is not None
+        over, right = frame.scores is not None, area.x + area.width
         canvas.text(
             "" if real_time else last_move(game, shown, frame),
             at=(area.x, bottom - 32),
@@ -130,14 +130,15 @@ class Screen:
             align="left",
             width=area.width * 0.55,
         )
-        status = "Your move" if scene.choices else status_line(game, shown, frame)
+        status = "Your move" if scene.choices else headline(game, shown, frame)
         canvas.text(
             status if over or not real_time else "",
-            at=(area.x + area.width, bottom - 32),
+            at=(right, bottom - (43 if frame.ending else 32)),
             height=21 if over else 15,
             align="right",
             width=area.width * 0.44,
         )
+        canvas.text(frame.ending, (right, bottom - 21), 15, align="right", width=area.width * 0.44)
 
         timeline = Box(area.x, bottom - 6, area.width, 6)
         canvas.box(timeline, Palette.PANEL, radius=3)

@@ -16,7 +16,7 @@ from arena.formats.writing import write_atomically
 from arena.play.replays import step_through
 from arena.play.results import Result, points
 from arena.viewer.playlists import Frame, GameFrames
-from arena.viewer.views import action_name, scene_of, view_of
+from arena.viewer.views import action_name, scene_after, view_of
 
 
 def hides_secrets(game: AnyGame, frame: Frame) -> bool:
@@ -34,6 +34,11 @@ def last_move(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
 
 
 def status_line(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
+    """Say who won and why, or whose turn it is."""
+    return headline(game, shown, frame) + f": {frame.ending}" * bool(frame.ending)
+
+
+def headline(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
     """Say who won, or whose turn it is."""
     if frame.scores is None:
         return f"{', '.join(dict.fromkeys(shown.players[s] for s in frame.scene.acting))} to move"
@@ -75,10 +80,9 @@ class Transcript:
         """Add a game, and return the file's path. The first game replaces what the file held."""
         scenes: list[Scene] = []
         for step, env in enumerate(step_through(self._game, replay)):
-            moved = scenes[-1].acting if scenes else ()
-            scene = scene_of(
-                env, 0, self._view, last={s: replay.actions[step - 1, s] for s in moved}
-            )
+            before, opening = scenes[-1] if scenes else None, 0 < step <= replay.opening
+            actions = replay.actions[step - 1]
+            scene = scene_after(env, 0, self._view, before, actions, opening=opening)
             legal = np.flatnonzero(env.masks[0, scene.acting[0]]).tolist() if scene.acting else []
             scenes.append(replace(scene, choices=tuple(legal)))
         text = (self._view.transcribe(scenes, replay.players) + "\n").encode(errors="replace")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arena.arrays import Array
-from arena.contracts.environment import Environment
+from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, Game, action_names
 from arena.contracts.view import Box, Canvas, Palette, Scene, View
 from arena.engine.environment import CompiledEnvironment
@@ -50,6 +50,17 @@ def scene_of(env: Environment, slot: int, view: View, **fields: Any) -> Scene:
         seen = env.observe_all()[slot, seat]
         state = {name: seen[name] if seen.dtype.names else seen for name in env.spec.observed}
     return replace(scene, state=state)
+
+
+def scene_after(
+    env: Environment, slot: int, view: View, before: Scene | None, actions: Any, **fields: Any
+) -> Scene:
+    """Return the scene that `actions` [seats, ...] have led to from `before`, or a game's first."""
+    last = {seat: actions[seat].tolist() for seat in before.acting} if before else {}
+    if resigned := tuple(seat for seat, action in last.items() if action == RESIGN):
+        return scene_of(env, slot, view, resigned=resigned, **fields)
+    cut = bool(env.over[slot] and env.truncated[slot].any())
+    return scene_of(env, slot, view, last=last, cut=cut, **fields)
 
 
 def action_name(game: AnyGame, seat: int, action: Any) -> str:

@@ -74,6 +74,9 @@ class PokerTable(View):
             f"Pot {sum(hand.stakes)}", (6.3, 3.7) if hand.board else (4.4, 3.7), 0.45, align="left"
         )
 
+    def ending(self, scene: Scene) -> str:
+        return "showdown" if self.hand(scene).showdown else "fold"
+
     def text(self, scene: Scene) -> str:
         hand = self.hand(scene)
         lines = [

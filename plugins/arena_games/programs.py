@@ -1,11 +1,13 @@
 """A line-based connection to an external game engine, for the UCI and GTP players."""
 
+import logging
 import os
 import queue
 import shlex
 import shutil
 import subprocess
 import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,15 +20,28 @@ MAX_LINE, MAX_LINES = 1 << 16, 1000
 GAMES_FOLDER = "/usr/games"  # where Debian puts them, which is not on every PATH
 
 
+class Default(int):
+    """An option's default, which can be told from the same number when the user gives it."""
+
+
+def split_command(command: str) -> list[str]:
+    """Return a program's name and its arguments."""
+    try:
+        words = [command] if os.path.isfile(command) else shlex.split(command)
+    except ValueError as error:
+        raise ArenaError(f"'{command}' is not a command: {error}.") from error
+    if not words:
+        raise ArenaError("The command is empty. Give a program's name or path as command=PATH.")
+    return words
+
+
 class Program:
     """A running engine. It starts without a shell, and is killed when this object is collected."""
 
-    def __init__(self, command: str, arguments: Sequence[str], timeout: float) -> None:
-        try:
-            name, *own = [command] if os.path.isfile(command) else shlex.split(command)
-        except ValueError as error:
-            raise ArenaError(f"'{command}' is not a command: {error}.") from error
+    def __init__(self, command: Sequence[str], timeout: float) -> None:
+        name, *arguments = command
         self._name, self._timeout = name, timeout
+        self._asked, self._warned = "", set[str]()
         path = shutil.which(name) or shutil.which(name, path=GAMES_FOLDER)
         if not path:
             raise ArenaError(
@@ -34,7 +49,7 @@ class Program:
             )
         try:
             self._process = subprocess.Popen(
-                [path, *(own or arguments)],
+                [path, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -47,44 +62,61 @@ class Program:
         ).start()
         self._end = weakref.finalize(self, _end, self._process)
 
-    def ask(self, lines: Sequence[str], is_last: Callable[[str], bool]) -> list[str]:
-        """Send some lines, and return the answer up to its last line."""
+    def ask(
+        self,
+        lines: Sequence[str],
+        is_last: Callable[[str], bool],
+        *,
+        thinking: float = 0,
+        remedy: str = "Raise `timeout`",
+    ) -> list[str]:
+        """Send some lines, and return the answer up to its last line.
+
+        It may take the timeout and `thinking` seconds. If it takes more, the error offers `remedy`.
+        """
         assert self._process.stdin
-        answer, asked = deque[str](maxlen=MAX_LINES), f"'{lines[-1]:.60}'"
-        # Killing it also ends a write that it does not read, and an answer that never stops.
-        watchdog = threading.Timer(self._timeout, self._lines.put, [""])
-        killer = threading.Timer(self._timeout + 1, self._process.kill)
-        for timer in (watchdog, killer):
-            timer.daemon = True
-            timer.start()
+        self._asked = f"'{lines[-1]:.60}'" if lines else self._asked
+        answer, allowed = deque[str](maxlen=MAX_LINES), self._timeout + thinking
+        deadline = time.monotonic() + allowed
+        killer = threading.Timer(allowed, self._process.kill)  # ends a write that it does not read
+        killer.daemon = True
+        killer.start()
         try:
             with suppress(OSError, ValueError):  # its end is reported below
                 self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
                 self._process.stdin.flush()
-            while line := self._lines.get():
-                answer.append(line.strip())
-                if is_last(answer[-1]):
-                    return list(answer)
+            with suppress(queue.Empty):
+                while (left := deadline - time.monotonic()) > 0:
+                    if (line := self._lines.get(timeout=left)) is None:
+                        break
+                    answer.append(" ".join(line.split()))
+                    if is_last(answer[-1]):
+                        return list(answer)
         finally:
-            watchdog.cancel()
             killer.cancel()
-        if line is None:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
+        if time.monotonic() >= deadline:
             self._end()
-            raise self.fault(f"stopped with status {self._process.returncode} when asked {asked}")
+            raise self.fault(f"did not answer {self._asked} within {allowed:g} s. {remedy}")
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
         self._end()
-        raise self.fault(f"did not answer {asked} within {self._timeout:g} s. Raise `timeout`")
+        raise self.fault(f"stopped with status {self._process.returncode} when asked {self._asked}")
 
     def fault(self, what: str) -> ArenaError:
         """Return an error that names the program and says what it did."""
         return ArenaError(f"The program '{self._name}' {what}.")
 
+    def warn(self, what: str) -> None:
+        """Say what the program does, the first time."""
+        if what not in self._warned:
+            self._warned.add(what)
+            logging.getLogger("arena").warning("The program '%s' %s.", self._name, what)
+
 
 def _read(stream: IO[bytes], lines: "queue.Queue[str | None]") -> None:
     with stream:
         while line := stream.readline(MAX_LINE):
-            lines.put(line.decode(errors="replace"))
+            lines.put(line.decode("utf-8-sig", "replace"))
     lines.put(None)
 
 

@@ -1,4 +1,4 @@
-"""Reading and writing positions as FEN, and writing games as PGN."""
+"""Reading positions as FEN or EPD, writing them as FEN, and writing games as PGN."""
 
 import re
 import textwrap
@@ -25,23 +25,33 @@ from arena_games.chess.moves import is_attacked, list_moves
 
 START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
 FORM = re.compile(
-    r"((?:[pnbrqkPNBRQK1-8]{1,8}/){7}[pnbrqkPNBRQK1-8]{1,8}) ([wbWB]) (-|[KQkq]{1,4}) "
-    r"(-|[a-hA-H][36])(?: ([0-9]{1,2})(?: ([0-9]{1,6}))?)?"
+    r"((?:[pnbrqkPNBRQK1-8]{1,8}/){7}[pnbrqkPNBRQK1-8]{1,8}) ([wbWB]) (-|[KQkqHAha]{1,4}) "
+    r"(-|[a-hA-H][36])(?: ([0-9]{1,6})(?: ([0-9]{1,6}))?)?((?: ?;| [A-Za-z]).*)?"
 )
-RIGHTS = "KQ", "kq"
+ROOK_FILES = str.maketrans("HAha", "KQkq")  # Shredder's way to write the castling rights
+LINE_WIDTH = 79  # PGN's export format keeps lines under 80 characters
+RIGHTS, COLOURS = ("KQ", "kq"), ("White", "Black")
 
 
 def read_fen(fen: str) -> dict[str, Any]:
-    """Return the state's fields for a position in FEN. The two counters may be left out."""
+    """Return the state's fields for a position in FEN or EPD. The counters may be left out."""
 
     def require(condition: object, fault: str) -> None:
         if not condition:
             raise ArenaError(f"'{fen:.100}' is no position to start from: {fault}.")
 
     found = FORM.fullmatch(" ".join(fen.replace("_", " ").split()))
-    require(found, f"write it like '{START}', with a clock below 100")
+    require(found, f"write it like '{START}', or as EPD")
     assert found
-    rows, colour, rights, passant, clock, number = found.groups("0")
+    rows, colour, rights, passant, clock, number, operations = found.groups("0")
+    counters = {"hmvc": clock, "fmvn": number}  # of EPD's operations, only these affect play
+    for operation in re.sub(r'"[^"]*"', "", operations).split(";"):
+        opcode, _, operand = operation.strip().partition(" ")
+        if opcode.lower() in counters:
+            require(re.fullmatch("[0-9]{1,6}", operand), f"{opcode} needs a number and a semicolon")
+            counters[opcode.lower()] = operand
+    clock, number, rights = counters["hmvc"], counters["fmvn"], rights.translate(ROOK_FILES)
+    require(int(clock) < 100, "the game is already drawn, so give a clock below 100")
     ranks = [re.sub(r"\d", lambda run: " " * int(run[0]), row) for row in rows.split("/")[::-1]]
     require({*map(len, ranks)} == {8}, "each rank must have eight squares")
     white = np.array(
@@ -108,22 +118,33 @@ def _as_seen(board: Any, turns: int) -> Any:
     return -board[np.arange(64) ^ FLIP] if turns else board
 
 
-def write_pgn(scenes: Sequence[Scene], players: Sequence[str]) -> str:
-    """Return one finished game in PGN."""
-    end, words = scenes[-1].state, list[str]()
-    result = ("0-1", "1-0")[end.ply % 2] if end.mated else "1/2-1/2"
+def write_pgn(scenes: Sequence[Scene], players: Sequence[str], ending: str) -> str:
+    """Return one finished game in PGN. `ending` is the rule that ended it, if one did."""
+    end, words = scenes[-1], list[str]()
+    mover, other = COLOURS[end.state.ply % 2], COLOURS[1 - end.state.ply % 2]
+    if end.resigned:
+        scenes, comment = scenes[:-1], f"{mover} resigns"
+    elif end.cut:
+        comment = "Cut at the step limit"
+    else:
+        comment = f"{other} wins by {ending}" if end.state.mated else f"Draw by {ending}"
+    result = ("0-1", "1-0")[end.state.ply % 2] if end.resigned or end.state.mated else "1/2-1/2"
     tags = {"Event": "Arena match", "Site": "?", "Date": "????.??.??", "Round": "?"}
     tags |= {"White": players[0], "Black": players[1], "Result": result}
     if (fen := write_fen(scenes[0].state)) != START:
         tags |= {"SetUp": "1", "FEN": fen}
+    tags["Termination"] = "adjudication" if end.cut else "normal"
     for before, after in pairwise(scenes):
         number, seat = divmod(int(before.state.ply), 2)
-        if not (seat and words):
+        if not (seat and words) or before.opening:  # a move after a comment has its number
             words.append(f"{number + 1}{'...' if seat else '.'}")
         mark = "#" if after.state.mated else "+" if after.state.check else ""
         words.append(_algebraic(before, after.last[seat]) + mark)
+        words += ["{_book_}"] * after.opening
     head = "".join(f'[{tag} "{_escaped(value)}"]\n' for tag, value in tags.items())
-    return f"{head}\n{textwrap.fill(' '.join([*words, result]), 80, break_on_hyphens=False)}\n"
+    # An underscore is a space that no line breaks at, so that a search can find a comment.
+    moves = " ".join([*words, f"{{ {comment} }}".replace(" ", "_"), result])
+    return f"{head}\n{textwrap.fill(moves, LINE_WIDTH, break_on_hyphens=False).replace('_', ' ')}\n"
 
 
 def _escaped(text: str) -> str:

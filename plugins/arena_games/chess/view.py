@@ -1,11 +1,16 @@
 """The view of chess."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import ClassVar
 
-from arena import Box, Canvas, Palette, Scene, View
+import numpy as np
+
+from arena import Box, Canvas, Palette, Scene, State, View
 from arena_games.chess.geometry import BISHOP, FLIP, KNIGHT, LETTERS, PAWN, QUEEN, ROOK, move_of
+from arena_games.chess.moves import list_moves
 from arena_games.chess.notation import white_board, write_pgn
+from arena_games.chess.rules import can_mate
 from arena_games.drawing import BLACK, WHITE
 
 SQUARES = (148, 116, 86), (226, 208, 178)  # dark, light
@@ -62,8 +67,24 @@ class Board(View):
                 paths[action] += (PROMOTED[underpromotion or QUEEN],)
         return paths
 
+    def ending(self, scene: Scene) -> str:
+        state = scene.state
+        if state.mated:
+            return "checkmate"
+        if not list_moves(_with_scratch(state), 1):
+            return "stalemate"
+        if not can_mate(state):
+            return "insufficient material"
+        return "threefold repetition" if state.repeats >= 2 else "the fifty-move rule"
+
     def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:
-        return write_pgn(scenes, players)
+        return write_pgn(scenes, players, self.ending(scenes[-1]))
+
+
+def _with_scratch(state: State) -> SimpleNamespace:
+    """Return a copy of what `list_moves` reads, with room for what it writes."""
+    fields = {name: np.array(state[name], int) for name in ("board", "kings", "castling")}
+    return SimpleNamespace(**fields, passant=state.passant, check=state.check, listed=[0] * 4)
 
 
 def _box(square: int, scene: Scene) -> Box:

@@ -44,6 +44,10 @@ class Board(View):
         ]
         return "\n".join([*rows, " ".join(map(str, range(COLUMNS)))])
 
+    def ending(self, scene: Scene) -> str:
+        won = any(discs & line == line for line in LINES for discs in scene.state.discs)
+        return "four in a row" if won else "the board is full"
+
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         return {column: Box(column + 0.2, 0, 1, self.size[1]) for column in range(COLUMNS)}
 

@@ -67,6 +67,11 @@ class FighterView(View):
             for character, me in zip(state.characters, state.fighters, strict=True)
         )
 
+    def ending(self, scene: Scene) -> str:
+        first, second = scene.state.fighters
+        cause = "knock-out" if min(first.health, second.health) == 0 else "time ran out"
+        return f"{cause}, rounds {first.wins} to {second.wins}"
+
     def held(self, keys: Set[str], scene: Scene) -> int:
         keys = {ARROWS.get(key, key) for key in keys}
         facing = scene.state.fighters[scene.viewer or 0].facing

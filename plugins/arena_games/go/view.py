@@ -41,8 +41,10 @@ class Board(View):
         y, height, lead = 1.055 * whole, whole / 28, state.lead - state.komi
         draw_count(canvas, (0.04 * whole, y), height, 0, "Black")
         draw_count(canvas, (0.76 * whole, y), height, 1, f"komi {state.komi:g}")
-        if not scene.acting and lead:
-            canvas.text(f"{'BW'[int(lead < 0)]}+{abs(lead):g}", (whole / 2, y), 1.3 * height)
+        if scene.resigned:
+            canvas.text(f"{'WB'[scene.resigned[0]]}+R", (whole / 2, y), 1.3 * height)
+        elif not scene.acting and lead:
+            canvas.text(_margin(lead), (whole / 2, y), 1.3 * height)
 
     def text(self, scene: Scene) -> str:
         side, marks = self._side, [LETTERS[owner] for owner in self._owners(scene)]
@@ -50,6 +52,11 @@ class Board(View):
             f"{row + 1:2} {' '.join(marks[side * row : side * (row + 1)])}" for row in range(side)
         ]
         return "\n".join([*rows[::-1], f"   {' '.join(FILES[:side])}"])
+
+    def ending(self, scene: Scene) -> str:
+        lead = scene.state.lead - scene.state.komi
+        cause = "two passes" if scene.state.passes >= 2 else "the move limit"
+        return f"{cause}, {_margin(lead)}" if lead else cause
 
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         side = self._side
@@ -59,3 +66,7 @@ class Board(View):
         side = self._side
         stones = scene.state.board[:-1].reshape(side + 2, side + 1)[1:-1, 1:].ravel().tolist()
         return [stone - 1 if stone else None for stone in stones]
+
+
+def _margin(lead: float) -> str:
+    return f"{'BW'[int(lead < 0)]}+{abs(lead):g}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from arena import Box, Canvas, Palette, Scene, View
-from arena_games.hearts.cards import DECK, NAMES, SEATS
+from arena_games.hearts.cards import ALL_POINTS, DECK, NAMES, SEATS
 from arena_games.hearts.rules import is_passing
 
 FELT, RED, FADED = (34, 84, 66), (196, 48, 48), (150, 160, 160)
@@ -47,6 +47,9 @@ class Table(View):
             played = NAMES[state.trick[seat]] if seat in _on_table(scene) else "--"
             lines.append(f"seat {seat}: {state.points[seat]:2} points  {played}  [{hand}]")
         return "\n".join(lines)
+
+    def ending(self, scene: Scene) -> str:
+        return "shot the moon" if max(scene.state.points) == ALL_POINTS else "the last trick"
 
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         fan = _fan(_hand(scene, scene.viewer or 0), 0)

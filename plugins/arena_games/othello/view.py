@@ -36,6 +36,11 @@ class Board(View):
         rows = [f"{row + 1} {' '.join(marks[8 * row : 8 * row + 8])}" for row in range(8)]
         return "\n".join([f"  {' '.join(FILES[:8])}", *rows])
 
+    def ending(self, scene: Scene) -> str:
+        owners = _owners(scene)
+        cause = "neither can move" if None in owners else "the board is full"
+        return f"{cause}, {owners.count(0)} to {owners.count(1)}"
+
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         return CELLS
 

@@ -36,6 +36,10 @@ class Board(View):
         marks = [{None: str(cell), 0: "X", 1: "O"}[_owner(scene, cell)] for cell in CELLS]
         return "\n".join(" ".join(marks[start : start + 3]) for start in (0, 3, 6))
 
+    def ending(self, scene: Scene) -> str:
+        won = any(marks & line == line for line in LINES for marks in scene.state.marks)
+        return "three in a row" if won else "the board is full"
+
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         return CELLS
 

@@ -3,6 +3,7 @@ import pytest
 
 import arena
 from arena import ArenaError, load_game, make_env, rivals, rule
+from arena.contracts.environment import RESIGN
 from arena.engine.cpu import using_threads
 from arena.formats.packing import pack, unpack
 from tests import toys
@@ -65,6 +66,19 @@ def test_an_eliminated_seat_terminates_once_and_still_wins():
         terminated.append(env.terminated[0].tolist())
     assert terminated == [[True, False, False, False], [False] * 4, [False, True, True, True]]
     assert env.outcomes[0].tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("interpret", [False, True])
+def test_a_seat_that_resigns_loses_with_its_team_and_the_next_game_starts(interpret):
+    env = make_env(toys.relay(), 2, interpret=interpret)
+    env.reset(0)
+    env.step([[1, 1, 0, 0]] * 2)  # seat 0 is eliminated
+    env.step([[1, RESIGN, 0, 0], [RESIGN, 1, 0, 0]])
+    worst, best = env.spec.score_range
+    assert env.outcomes[0].tolist() == [worst, worst, best, best]
+    assert env.rewards[0].tolist() == [0, worst, best, best]
+    assert env.terminated[0].tolist() == [False, True, True, True]
+    assert (env.over.tolist(), env.steps.tolist()) == ([True, False], [0, 2])
 
 
 @pytest.mark.parametrize("action", [0, -1, 9, 2**40])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from arena import ArenaError, Scene, load_game, make_env
+from arena_games.chess.notation import write_fen
 from arena_games.chess.view import Board
 from tests.plugins.games import oracles
 
@@ -77,6 +78,8 @@ def test_actions_are_alphazeros_and_each_side_sees_itself_at_the_bottom():
         ("7k/8/8/8/8/8/8/K7 w K -", "has moved"),
         ("7k/8/8/8/8/8/8/K7 w - e6", "no pawn has just passed"),
         ("7k/8/8/8/8/8/8/K6R w - -", "wrong side is in check"),
+        ("7k/8/8/8/8/8/8/KR6 w - - hmvc 100;", "already drawn"),
+        ("7k/8/8/8/8/8/8/KR6 w - - hmvc 1 fmvn 2", "hmvc needs a number and a semicolon"),
         ("R6k/8/6K1/8/8/8/8/8 b - -", "already over"),
     ],
 )
@@ -114,3 +117,28 @@ def test_a_move_takes_two_clicks_and_a_promotion_three():
     choices = tuple(np.flatnonzero(env.masks[0, 0]).tolist())
     paths = Board(env.game).targets(Scene(state=env.state(0), viewer=0, choices=choices))
     assert sorted(map(len, set(paths.values()))) == [2, 2, 2, 3, 3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["hmvc 7; fmvn 12;", 'id "a; hmvc 1;"; fmvn 12; bm Kb1; hmvc 7;', "7 12 ; c0 x;", "7 12;"],
+)
+def test_epd_gives_the_same_position_as_fen(rest):
+    start = "r3k3/8/8/8/8/8/8/K7 w q -"
+    assert write_fen(after("", f"{start} {rest}").state(0)) == f"{start} 7 12"
+
+
+def test_pgn_lines_are_short_and_its_openings_pair_up(cli):
+    for games in (2, 12):  # Arena knows the file for its own, and so writes over it
+        cli(
+            "match",
+            "chess",
+            "random",
+            "random",
+            f"--games={games}",
+            "--opening=2",
+            "--save=games.pgn",
+        )
+    assert max(map(len, Path("games.pgn").read_text().splitlines())) == 79
+    warnings = cli.json("rate", "games.pgn")["warnings"]
+    assert [each["message"][:23] for each in warnings] == ["12 games are 6 openings"]

@@ -14,7 +14,7 @@ from arena.formats.replay import ReplayWriter
 from arena.formats.snapshot import Snapshot
 from arena.formats.writing import write_atomically
 from arena.play.analysis import Analysis, LineError, Lines, analyse
-from arena.play.lineups import rotations
+from arena.play.deals import DealLog
 from arena.play.match import (
     MatchReport,
     check_series,
@@ -24,6 +24,7 @@ from arena.play.match import (
     summarise,
 )
 from arena.play.replays import MAX_FILES, ReplayRecorder
+from arena.play.seatings import seatings
 from arena.play.sprt import Sprt
 from arena.plugins.loading import PlayerLike, build, load_game, load_players
 from arena.plugins.options import split_options
@@ -47,7 +48,7 @@ def match(
     sprt: tuple[float, float] | None = None,
     save: str | PathLike[str] | None = None,
 ) -> MatchReport:
-    """Play one player a team, with the seats rotated, for 1,000 games by default.
+    """Play one player a team, in every seating alike, for 1,000 games by default.
 
     The first `opening` steps of each game are random. By default that happens only between
     deterministic players, who would otherwise repeat one game.
@@ -76,10 +77,10 @@ def match(
         for slot in range(len(recorder.lineups)):
             writer.keep(recorder.replay(slot, name, game, {}))
 
+    lineups, log = seatings(spec, list(policies), games, seed), DealLog()
     if test:
-        results = play_until_decided(game, policies, test, games, seed, opening)
+        results = play_until_decided(game, policies, test, games, seed, opening, log)
     else:
-        lineups = rotations(spec, list(policies))
         results = play_series(
             game,
             policies,
@@ -88,8 +89,9 @@ def match(
             seed,
             opening=opening,
             on_recorded=keep if writer else None,
+            log=log,
         )
-    return replace(summarise(spec, list(policies), results), sprt=test)
+    return replace(summarise(spec, list(policies), lineups, results, log), sprt=test)
 
 
 @type_checked

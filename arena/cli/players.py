@@ -1,13 +1,16 @@
 """The commands that take players: `arena match`, `arena analyze` and `arena export`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from arena import api
 from arena.cli.output import console, json_option, print_json, say, table
+from arena.cli.seats import print_by_seat
 from arena.contracts.game import action_names
 from arena.play.analysis import Analysis
+from arena.play.match import MatchReport
 from arena.plugins.loading import load_game
 
 ACTIONS_SHOWN = 7  # of each position that is analysed, the likeliest first
@@ -45,7 +48,7 @@ def match(
     save: str | None,
     as_json: bool,
 ) -> None:
-    """Play games between players, one a team, with the seats rotated.
+    """Play games between players, one a team, in every seating alike.
 
     A PLAYER is a bot, a snapshot file, a run folder (its best) or RUN@MEMBER. Options follow a
     GAME or a PLAYER after commas: rps,rounds=5 or runs/connect4,temperature=1.
@@ -65,8 +68,11 @@ def match(
         for player in report.players
     ]
     console().print(table(headings, rows))
-    if report.distinct_games < report.games:
-        say(f"{report.distinct_games} distinct games in {report.games}; the intervals count those.")
+    if len(report.players) > 1:
+        say("")
+        print_by_seat(report.by_seat)
+    for note in _match_notes(report):
+        say(note)
     if test := report.sprt:
         verdict = {
             "H1": f"H1 accepted: the lead is {test.elo1:g} Elo rather than {test.elo0:g}",
@@ -75,6 +81,18 @@ def match(
         }[test.accepted]
         bounds = f"{test.lower:.2f} to {test.upper:.2f}"
         say(f"{verdict}, after {report.games:,} games (LLR {test.llr:.2f}, bounds {bounds}).")
+
+
+def _match_notes(report: MatchReport) -> Iterator[str]:
+    """Yield the lines on repeated games and cut games, and the warnings."""
+    distinct = f"{report.distinct_games:,} distinct games in {report.games:,}"
+    if report.samples < report.games:
+        yield f"{distinct}; the intervals count those."
+    elif 2 * report.distinct_games <= report.games:
+        yield f"{distinct}; the repeats came by chance, so the intervals count them too."
+    if report.cut and all(warning["kind"] != "cut" for warning in report.warnings):
+        yield f"Cut at the step limit: {report.cut:,} of {report.games:,} games."
+    yield from (warning["message"] for warning in report.warnings)
 
 
 @click.command()

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +17,14 @@ from arena.engine.environment import make_env, threads_for
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError
 from arena.formats.reports import Report
+from arena.play.deals import DealLog, effective_games
 from arena.play.lineups import rotations
 from arena.play.replays import ReplayRecorder
-from arena.play.results import Result, points
+from arena.play.results import Result
 from arena.play.scheduler import Scheduler
+from arena.play.seatings import seating_weights
 from arena.play.sprt import PAIR_SCORES, Sprt
+from arena.play.summary import SeatRecord, records_by_seat, series_warnings
 
 MAX_GAMES = 1 << 30
 Z_95 = 1.959964
@@ -59,12 +64,14 @@ def play_series(
     batch: int | None = None,
     same_deals: bool = False,
     on_recorded: Callable[[ReplayRecorder], None] | None = None,
+    log: DealLog | None = None,
 ) -> list[Result]:
     """Play `games` games for each pairing, which lists the lineups that its games take in turn.
 
-    One turn through them has the same chance and opening, and with `same_deals` so does that turn
-    in every pairing. Every game that starts is finished, since taking the first to end would favour
-    short ones. If given, `on_recorded` gets the record of each batch of games.
+    Each run of as many lineups as there are teams is one deal, with the same chance and opening.
+    With `same_deals` every pairing gets the same deals. Every game that starts is finished, since
+    taking the first to end would favour short ones. If given, `on_recorded` gets the record of each
+    batch of games, and `log` their scores.
     """
     sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
     batches = -(-total // (batch or batch_size_for(game)))
@@ -73,9 +80,11 @@ def play_series(
     scheduler = Scheduler(env, policies, lineups, opening=opening)
     for first in range(0, total, env.slots):
         pairing, number = np.divmod(np.arange(first, min(first + env.slots, total)), games)
-        deal, turn = np.divmod(number, sizes[pairing])
+        lap, turn = np.divmod(number, sizes[pairing])
+        deal = lap * -(-sizes[pairing] // game.spec.teams) + turn // game.spec.teams
         numbers = deal if same_deals else (pairing << 32) + deal
-        started = scheduler, seed, numbers, (sizes.cumsum() - sizes)[pairing] + turn
+        seated = (sizes.cumsum() - sizes)[pairing] + turn
+        started = scheduler, seed, numbers, seated
         with threads_for(game):
             if on_recorded:
                 recorder = ReplayRecorder(*started)
@@ -84,6 +93,8 @@ def play_series(
                 on_recorded(recorder)
             else:
                 play_batch(*started)
+        if log:
+            log.add(numbers, seated, env.outcomes[: len(numbers)])
     return scheduler.results()
 
 
@@ -101,6 +112,7 @@ def play_until_decided(
     games: int,
     seed: int,
     opening: int | None,
+    log: DealLog,
 ) -> list[Result]:
     """Play up to `games` games, and fill the test in."""
     spec = game.spec
@@ -116,6 +128,7 @@ def play_until_decided(
         numbers, turns = np.divmod(np.arange(2 * pairs), 2)
         with threads_for(game):
             play_batch(scheduler, seed, played + numbers, turns)
+        log.add(played + numbers, turns, env.outcomes[: 2 * pairs])
         played += pairs
         leads = np.sign(np.subtract(*(env.outcomes[: 2 * pairs] @ sides / sides.sum(axis=0)).T))
         quarters = (2 + leads[::2] - leads[1::2]).astype(int)
@@ -138,7 +151,7 @@ class PlayerRecord:
         wins: The games that it won.
         draws: The games in which it shared the first place.
         losses: The games in which another team finished ahead.
-        score: Its mean points against each other team, from 0 to 1.
+        score: Its mean points against each other team, from 0 to 1. Every seating counts alike.
         low: The lower end of the score's 95% interval.
         high: The upper end.
         mean_return: The mean return of one of its seats in one game.
@@ -161,50 +174,72 @@ class MatchReport(Report):
     Attributes:
         games: The number of games played.
         distinct_games: How many of them differ. It is fewer when players repeat themselves.
+        samples: How many are independent evidence. Players that use no chance add none by
+            repeating a game, but a repeat that comes by luck counts.
+        cut: How many were stopped at the step limit.
         players: A `PlayerRecord` for each player.
+        by_seat: A `SeatRecord` for each player in each team.
+        warnings: Dicts of `kind` (cut, repeats or seatings), `members` and `message`.
         sprt: The sequential test, if one was asked for.
     """
 
     games: int
     distinct_games: int
+    samples: int = 0
+    cut: int = 0
     players: list[PlayerRecord]
+    by_seat: list[SeatRecord] = field(default_factory=list)
+    warnings: list[dict[str, Any]] = field(default_factory=list)
     sprt: Sprt | None = None
 
 
-def summarise(spec: Spec, names: Sequence[str], results: Sequence[Result]) -> MatchReport:
-    """Add up results in which each name plays one team."""
-    games = sum(result.games for result in results)
-    distinct = sum(result.samples for result in results)
+def summarise(
+    spec: Spec,
+    names: Sequence[str],
+    lineups: Sequence[Lineup],
+    results: Sequence[Result],
+    log: DealLog,
+) -> MatchReport:
+    """Add up a series of these lineups, in which each name plays one team."""
+    by_seat = records_by_seat(spec, names, results, seating_weights([lineups], results))
+    samples, (deals, seated, scores) = sum(result.samples for result in results), log.games()
+    teams = np.equal.outer(spec.team_of_seat, range(spec.teams))  # [seats, teams]
+    by_team = scores @ teams / teams.sum(axis=0)  # [games, teams]
     players = []
     for name in names:
-        by_result = {1.0: 0, 0.5: 0, 0.0: 0}
-        earned = returned = 0.0
-        for result in results:
-            scores = dict(result.by_team(spec))
-            own = scores.pop(name)
-            against = [points(own, other) for other in scores.values()] or [0.5]
-            by_result[min(against)] += result.games
-            earned += result.games * sum(against) / len(against)
-            returns = [r for n, r in zip(result.lineup, result.returns, strict=True) if n == name]
-            returned += sum(returns) / len(returns)
-        low, high = wilson_interval(earned / games, distinct)
+        records = [record for record in by_seat if record.name == name]
+        score, evidence = fmean(record.score for record in records), float(samples)
+        if spec.teams > 1:
+            team = np.array([spec.team_of_seat[lineup.index(name)] for lineup in lineups])[seated]
+            leads = np.sign(np.take_along_axis(by_team, team[:, None], axis=1) - by_team)
+            points = (1 + leads.sum(axis=1) / (spec.teams - 1)) / 2
+            evidence = effective_games(deals, points, samples)
+        low, high = wilson_interval(score, evidence)
         players.append(
             PlayerRecord(
                 name=name,
-                wins=by_result[1.0],
-                draws=by_result[0.5],
-                losses=by_result[0.0],
-                score=earned / games,
+                wins=sum(record.wins for record in records),
+                draws=sum(record.draws for record in records),
+                losses=sum(record.losses for record in records),
+                score=score,
                 low=low,
                 high=high,
-                mean_return=returned / games,
+                mean_return=fmean(record.mean_return for record in records),
             )
         )
-    return MatchReport(games=games, distinct_games=distinct, players=players)
+    return MatchReport(
+        games=sum(result.games for result in results),
+        distinct_games=sum(result.different or result.games for result in results),
+        samples=samples,
+        cut=sum(result.cut for result in results),
+        players=players,
+        by_seat=by_seat,
+        warnings=series_warnings(spec, [lineups], results),
+    )
 
 
-def wilson_interval(score: float, samples: int) -> tuple[float, float]:
-    """Return Wilson's 95% interval, which holds up at 0 and 1. Draws make it cautious."""
+def wilson_interval(score: float, samples: float) -> tuple[float, float]:
+    """Return Wilson's 95% interval, which holds up at 0 and 1."""
     shrink = Z_95**2 / samples
     centre = (score + shrink / 2) / (1 + shrink)
     reach = math.sqrt(shrink * score * (1 - score) + shrink**2 / 4) / (1 + shrink)

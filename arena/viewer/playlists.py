@@ -14,9 +14,9 @@ from arena.contracts.policy import Policy
 from arena.contracts.view import Scene, View
 from arena.engine.environment import make_env
 from arena.formats.replay import MoveAnnotation, Replay
-from arena.play.lineups import rotations
 from arena.play.replays import ReplayRecorder, step_through
 from arena.play.scheduler import Scheduler
+from arena.play.seatings import seatings
 from arena.plugins.loading import HUMAN
 from arena.viewer.views import scene_after
 
@@ -95,7 +95,7 @@ def play_batch(
 ) -> Batch:
     """Play the playlist's batch `index`, and yield its games at the start and after each step."""
     game, contestants = playlist.game, playlist.contestants(index)
-    lineups = contestants.lineups or rotations(game.spec, list(contestants.policies))
+    lineups = contestants.lineups or seatings(game.spec, list(contestants.policies))
     env = game.make_env(size, True) if isinstance(game, ForeignGame) else make_env(game, size)
     numbers: Array = index * size + np.arange(size)
     scheduler = Scheduler(env, contestants.policies, lineups, opening=opening)

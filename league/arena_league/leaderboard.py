@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.formats.reports import Report
+from arena.play.summary import SeatRecord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,11 @@ class Standing(Report):
         parent: In a league, the learner that a snapshot was taken from.
         retired: Whether its weights are no longer kept.
         live: Whether it is still learning, and so rated on the last round's games alone.
+        nash_low: The lower end of the 95% interval of `nash`, from resampling the payoff table.
+        nash_high: The upper end.
+        alpha_rank_low: The lower end of the same interval of `alpha_rank`.
+        alpha_rank_high: The upper end.
+        filled_pairs: How many rivals in that table it never met, so that the ratings filled in.
     """
 
     name: str
@@ -52,6 +58,11 @@ class Standing(Report):
     parent: str | None = None
     retired: bool = False
     live: bool = False
+    nash_low: float | None = None
+    nash_high: float | None = None
+    alpha_rank_low: float | None = None
+    alpha_rank_high: float | None = None
+    filled_pairs: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +74,29 @@ class Leaderboard(Report):
             `low`, `high`, `games` and more.
         seat_advantage: For each team but the last, the Elo that its seats add, against the last
             team's: dicts of `team`, `elo`, `low` and `high`.
-        warnings: Dicts of `kind` (cycle, sweep, disconnected or skipped), `members` and `message`.
+        warnings: Dicts of `kind` (such as cycle, misfit or sweep), `members` and `message`.
+        pairs: How many pairs of players the payoff table behind `nash` has.
+        filled_pairs: How many of those never met, so that the ratings filled them in.
     """
 
     members: list[Standing]
     seat_advantage: list[dict[str, Any]]
     warnings: list[dict[str, Any]]
+    pairs: int | None = None
+    filled_pairs: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TournamentTable(Leaderboard):
+    """The table of a tournament. Its `warnings` include those of a match.
+
+    Attributes:
+        by_seat: A `SeatRecord` for each player in each team.
+        cut: How many games were stopped at the step limit.
+    """
+
+    by_seat: list[SeatRecord]
+    cut: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +108,9 @@ class Standings(Leaderboard):
             `low`, `high`, `games` and more.
         seat_advantage: For each team but the last, the Elo that its seats add, against the last
             team's: dicts of `team`, `elo`, `low` and `high`.
-        warnings: Dicts of `kind` (cycle, sweep, disconnected or skipped), `members` and `message`.
+        warnings: Dicts of `kind` (such as cycle, misfit or sweep), `members` and `message`.
+        pairs: How many pairs of players the payoff table behind `nash` has.
+        filled_pairs: How many of those never met, so that the ratings filled them in.
         folder: The run's folder.
         game: The game, with its options.
         rounds: The rounds played so far.
@@ -114,6 +144,26 @@ def format_elo(member: Standing) -> str:
         return "unrated"
     mark = {"lower": "> ", "upper": "< "}.get(member.bound or "", "")
     return f"{mark if member.low != member.high else ''}{member.elo:z.0f}"
+
+
+def format_weight(weight: float | None, low: float | None, high: float | None) -> str:
+    """Return a weight in a mixture with its interval, or nothing if it is surely about 0."""
+    if weight is None or max(weight, high or 0) < 0.005:
+        return ""
+    if low is None or high is None:
+        return f"{weight:.0%}"
+    return f"{weight:.0%} ({100 * low:.0f} to {100 * high:.0f})"
+
+
+def format_filled(board: Leaderboard) -> str:
+    """Return a sentence on what the mixtures rest on, or nothing if there are none."""
+    if not board.pairs:
+        return ""
+    solved = "Nash" + " and alpha-rank" * any(m.alpha_rank is not None for m in board.members)
+    return (
+        f"{solved} weights have 95% intervals. Pairs that never met, filled in from the ratings: "
+        f"{board.filled_pairs:,} of {board.pairs:,}."
+    )
 
 
 def format_best(standings: Standings) -> str:

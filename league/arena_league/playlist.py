@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
-from arena.play.lineups import rotations
+from arena.play.seatings import seatings
 from arena.plugins.loading import starts_program
 from arena.viewer.playlists import Contestants, Playlist
 from arena_league.leaderboard import Standings
@@ -33,7 +33,7 @@ def showcase_lineups(standings: Standings, spec: Spec, turn: int) -> list[Lineup
     if len(spec.roles) > 1 or spec.teams == 1:
         return [tuple(leaders[team] for team in spec.team_of_seat)]
     rivals = [m.name for m in standings.members if m.name != leaders[0] and not m.retired][:RIVALS]
-    return rotations(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
+    return seatings(spec, [leaders[0], (rivals or leaders)[turn % max(len(rivals), 1)]])
 
 
 def elo_by_name(standings: Standings) -> dict[str, float]:

@@ -7,7 +7,13 @@ import pytest
 from scipy import stats
 
 import arena_league
-from arena_league.assessment.statistics import adastop, bootstrap, improvement, interquartile_mean
+from arena_league.assessment.statistics import (
+    adastop,
+    improvement,
+    improvement_interval,
+    interquartile_mean,
+    iqm_intervals,
+)
 from tests import toys
 from tests.support import SMALL, TOYS, flags
 
@@ -79,15 +85,24 @@ def test_statistics_match_scipy():
     assert improvement([first], [second]) == pytest.approx(
         stats.mannwhitneyu(first, second)[0] / 108
     )
-    theirs = stats.bootstrap(
-        [first, second + 5],
-        lambda a, b, axis: stats.trim_mean(np.concatenate([a, b], axis), 0.25, axis),
-        method="percentile",
-        rng=0,
-    )
-    ours = bootstrap(interquartile_mean, [first, second + 5])
-    assert ours[1:] == pytest.approx(theirs.confidence_interval, abs=0.03)
-    assert bootstrap(interquartile_mean, [first[:1]]) == (first[0], None, None)
+    ours, single = iqm_intervals([first[:3]], [second[:1]])
+    assert ours[1:] == pytest.approx(tuple(stats.ttest_1samp(first[:3], 0).confidence_interval()))
+    assert single == (second[0], None, None)
+    value, _, high = iqm_intervals([first], [second])[0]
+    error = value / stats.ttest_ind(first, np.zeros(12), trim=0.25, equal_var=False).statistic
+    assert high - value == pytest.approx(stats.t.ppf(0.975, 5) * error)
+
+
+def test_a_few_seeds_give_wide_intervals_within_the_possible_range():
+    good, tied = np.array([0.9, 0.95, 1.0]), np.zeros(3)
+    first, second = iqm_intervals([good], [tied], limits=(0, 1), resolution=0.01)
+    assert first == pytest.approx((0.95, 0.95 - 4.3027 * 0.05 / 3**0.5, 1), abs=1e-4)
+    assert second == (0, 0, 0.01)
+    # Three wins of three come one time in twenty between equal methods, so 0.5 stays in.
+    value, low, high = improvement_interval([good], [tied])
+    assert value == high == 1
+    assert 0.3 < low < 0.5
+    assert improvement_interval([tied], [good]) == pytest.approx((0, 0, 1 - low))
 
 
 @pytest.mark.slow
@@ -134,7 +149,7 @@ def test_compare_tells_trained_runs_from_untrained_ones(cli):
     for scale in ([], ["--anchor", "cfr"], ["--exploitability"]):
         found = cli.json(*runs, "--games", 20_000, *scale)
         assert found["probability_of_improvement"]["value"] == 1
-        assert found["first"]["iqm"]["low"] > found["second"]["iqm"]["high"]
+        assert found["first"]["iqm"]["value"] > found["second"]["iqm"]["high"]
     assert found["second"]["iqm"]["value"] == pytest.approx(-11 / 24, abs=0.01)
     assert "more seeds are needed; look again with 5" in cli(*runs).stdout
     assert "given twice" in cli.error("compare", "good0", "--against", "./good0")

@@ -1,18 +1,21 @@
 """Statistics for comparing a few training runs. Scores come as one array of runs for each task.
 
-The interquartile mean, probability of improvement and stratified bootstrap follow Agarwal et al.
-(2021), and AdaStop follows Mathieu et al. (2024).
+The interquartile mean and the probability of improvement follow Agarwal et al. (2021), and AdaStop
+follows Mathieu et al. (2024). The intervals are not bootstrapped: over a few runs, a bootstrap
+never reaches beyond their range, and misses far too often.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import trim_mean
+from scipy.optimize import brentq
+from scipy.stats import t, trim_mean
 
 from arena import Array
+from arena.play.match import Z_95
 
-REPLICATES, PER_PASS = 50_000, 1000
 # AdaStop adds BLOCK seeds a side at a time, and looks at most LOOKS times.
 BLOCK, LOOKS, ERROR_RATE, PERMUTATIONS = 5, 5, 0.01, 10_000
 
@@ -52,17 +55,71 @@ def improvement(first: Scores, second: Scores) -> Array:
     return chances
 
 
-def bootstrap(statistic: Callable[..., Array], *sides: Scores, seed: int = 0) -> Interval:
-    """Return a statistic with its percentile interval, from resampling each task's runs."""
-    value, generator = float(statistic(*sides)), np.random.default_rng(seed)
-    if any(max(map(len, side)) < 2 for side in sides):
+def iqm_intervals(
+    first: Scores,
+    second: Scores,
+    *,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+    resolution: float = 0.0,
+    cross_play: bool = False,
+) -> list[Interval]:
+    """Return each side's interquartile mean, with an interval that stays within the `limits`.
+
+    Runs that tie are known to agree only to the `resolution` of a score. In `cross_play` the sides
+    were scored against each other, so each one's luck with its seeds moves the other's scores too.
+    """
+    sides = first, second
+    reaches, sizes = [_iqm_reach(side) for side in sides], [sum(map(len, side)) for side in sides]
+    shared = math.hypot(*(reach or 0 for reach in reaches)) * cross_play
+    intervals = []
+    for side, own, size in zip(sides, reaches, sizes, strict=True):
+        value = float(interquartile_mean(side))
+        if own is None:
+            intervals.append(Interval(value, None, None))
+            continue
+        reach = max(own, resolution, shared * (1 - size / sum(sizes)))
+        intervals.append(
+            Interval(value, *np.clip([value - reach, value + reach], *limits).tolist())
+        )
+    return intervals
+
+
+def _iqm_reach(scores: Scores) -> float | None:
+    """Return the half-width of Tukey and McLaughlin's (1963) t interval, stratified by task."""
+    if max(map(len, scores)) < 2:
+        return None
+    pooled = np.sort(np.concatenate(scores))
+    middle = pooled[len(pooled) // 4 : len(pooled) - len(pooled) // 4]
+    if middle[0] == middle[-1]:  # ties in the middle would hide that the runs differ
+        middle = pooled
+    strata = [runs.clip(middle[0], middle[-1]) for runs in scores]
+    if min(map(len, strata)) < 2 or len(middle) <= len(strata):
+        strata = [np.concatenate(strata)]
+    squares = sum(len(runs) * runs.var() for runs in strata)
+    freedom = len(middle) - len(strata)
+    return float(t.ppf(0.975, freedom) * math.sqrt(squares / (len(middle) * freedom)))
+
+
+def improvement_interval(first: Scores, second: Scores) -> Interval:
+    """Return the probability of improvement with Newcombe's (2006) score interval.
+
+    Like Wilson's, it holds up when every run of one side beats every run of the other.
+    """
+    value = float(improvement(first, second))
+    if any(max(map(len, side)) < 2 for side in (first, second)):
         return Interval(value, None, None)
+    own, other = (np.array(list(map(len, side))) for side in (first, second))
 
-    def resampled(side: Scores) -> Scores:
-        return [generator.choice(runs, (PER_PASS, len(runs))) for runs in side]
+    def excess(chance: float, seen: float) -> float:
+        overlap = (1 - chance) / (2 - chance) + chance / (1 + chance)
+        by_task = chance * (1 - chance) * (1 + ((own + other) / 2 - 1) * overlap) / (own * other)
+        return (seen - chance) ** 2 - Z_95**2 * float(by_task.mean()) / len(own)
 
-    values = [statistic(*map(resampled, sides)) for _ in range(REPLICATES // PER_PASS)]
-    return Interval(value, *np.percentile(values, (2.5, 97.5)).tolist())
+    def solve(end: float, start: float) -> float:
+        return end if start == end else float(brentq(excess, end, start, args=(start,)))
+
+    step = float((0.5 / (own * other)).mean()) / len(own)  # a continuity correction
+    return Interval(value, solve(0.0, max(value - step, 0.0)), solve(1.0, min(value + step, 1.0)))
 
 
 def adastop(first: Array, second: Array, seed: int = 0) -> Verdict:

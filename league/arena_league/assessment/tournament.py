@@ -1,17 +1,21 @@
 """Tournaments among any players: a round robin or a gauntlet."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations, permutations
+from itertools import combinations
 
 import numpy as np
 
-from arena import AnyGame, ArenaError, Lineup, Spec, load_game
+from arena import AnyGame, ArenaError, Array, Lineup, Spec, load_game
 from arena.errors import suggest, type_checked
-from arena.play.lineups import rotations
+from arena.play.deals import MIN_DEALS, DealLog
 from arena.play.match import check_series, play_series
+from arena.play.results import Result
+from arena.play.seatings import seating_weights, seatings
+from arena.play.summary import records_by_seat, series_warnings
 from arena.plugins.loading import PlayerLike, load_players
-from arena_league.leaderboard import Leaderboard
+from arena_league.leaderboard import TournamentTable
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.ratings import fit_games
 from arena_league.rating.results import ROLE_MARK, ResultTable, label
@@ -30,7 +34,7 @@ def tournament(
     anchor: str | None = None,
     seed: int = 0,
     opening: int | None = None,
-) -> Leaderboard:
+) -> TournamentTable:
     """Play `games` games at every table of players, and return their ratings.
 
     A gauntlet plays only the tables that include the first player. The `anchor` is at 0 Elo: by
@@ -53,22 +57,58 @@ def tournament(
         raise ArenaError(f"The anchor '{anchor}' is not a player. {suggest(anchor, names)}")
 
     tables = [table for table in combinations(names, size) if not gauntlet or names[0] in table]
-    pairings = [_seatings(spec, table, seed) for table in tables]
+    pairings = [seatings(spec, table, games, seed) for table in tables]
     if len(spec.roles) > 1:  # a player's roles are rated apart, so it has itself to meet too
         pairings += [[(name,) * len(spec.seats)] for name in names[: 1 if gauntlet else None]]
-    results = play_series(game, policies, pairings, games, seed, opening=opening, same_deals=True)
-    labels = [label(spec, name, role) for name in names for role in spec.roles]
-    ratings = fit_games(
-        labels, ResultTable.of(results), spec, by="margin" if margin else "result", anchor=anchor
+    log = DealLog()
+    results = play_series(
+        game, policies, pairings, games, seed, opening=opening, same_deals=True, log=log
     )
-    return build_leaderboard(ratings, spec)
+    labels = [label(spec, name, role) for name in names for role in spec.roles]
+    evidence, clusters = _evidence(spec, pairings, results, log)
+    by = "margin" if margin else "result"
+    ratings = fit_games(labels, evidence, spec, by=by, anchor=anchor, clusters=clusters)
+    board = build_leaderboard(ratings, spec)
+    ranked = list(dict.fromkeys(member.name for member in board.members))
+    return TournamentTable(
+        **vars(board) | {"warnings": board.warnings + series_warnings(spec, pairings, results)},
+        by_seat=records_by_seat(spec, ranked, results, seating_weights(pairings, results)),
+        cut=sum(result.cut for result in results),
+    )
 
 
-def _seatings(spec: Spec, table: Sequence[str], seed: int) -> list[Lineup]:
-    """Return a table's lineups: its rotations, in several orders if neighbours could matter."""
-    if len(table) <= 4:
-        orders = [(table[0], *rest) for rest in permutations(table[1:])]
-    else:
-        generator = np.random.default_rng(seed)
-        orders = [tuple(generator.permutation(table).tolist()) for _ in range(6)]
-    return list(dict.fromkeys(lineup for order in orders for lineup in rotations(spec, order)))
+def _evidence(
+    spec: Spec, pairings: Sequence[Sequence[Lineup]], results: Sequence[Result], log: DealLog
+) -> tuple[ResultTable, Array | None]:
+    """Return the games to fit the ratings to, and their clusters.
+
+    A cluster is one deal at all the tables, since a deal that suits a player does so at each.
+    Seatings weigh alike, and the repeats of deterministic players add no weight.
+    """
+    games, samples = Counter[Lineup](), Counter[Lineup]()
+    for result in results:
+        games[result.lineup] += result.games
+        samples[result.lineup] += result.samples
+    weights, varied = seating_weights(pairings, results), list[bool]()
+    for pairing in pairings:
+        played = games.keys() & set(pairing)
+        total, fresh = (sum(counts[lineup] for lineup in played) for counts in (games, samples))
+        weights |= {lineup: weights[lineup] * fresh / total for lineup in played}
+        varied += [fresh >= max(MIN_DEALS * spec.teams, total / 2)] * len(pairing)
+
+    table = ResultTable.of(results)
+    if not log.complete:
+        shares = np.array([weights[result.lineup] for result in results])
+        return table._replace(games=table.games * shares, distinct=0 * table.distinct), None
+    lineups, (deals, rows, scores) = [each for pairing in pairings for each in pairing], log.games()
+    index, none = {name: i for i, name in enumerate(table.names)}, np.zeros(len(rows), int)
+    by_game = ResultTable(
+        names=table.names,
+        seated=np.array([[index[name] for name in lineup] for lineup in lineups])[rows],
+        scores=scores,
+        returns=np.zeros_like(scores),
+        games=np.array([weights.get(lineup, 0.0) for lineup in lineups])[rows],
+        distinct=none,
+        cut=none,
+    )
+    return by_game, np.where(np.array(varied)[rows], deals, -1)

@@ -13,6 +13,7 @@ SCALES = {
     "cross-play": "points against the best of every other run",
     "anchors": "points against the anchors",
     "exploitability": "exploitability, with its sign turned",
+    "return": "the mean return of one seat",
 }
 DECISIONS = {
     "better": "the first set is better; no more seeds are needed",
@@ -147,7 +148,7 @@ class TwoListsCommand(click.Command):
 @click.option("--anchor", metavar="PLAYER", multiple=True, help="Score against these players.")
 @click.option("--exploitability", is_flag=True, help="Score by exact exploitability.")
 @click.option("--games", default=200, show_default=True, help="For each pair of players.")
-@click.option("--seed", default=0, show_default=True, help="Of the games and the resampling.")
+@click.option("--seed", default=0, show_default=True, help="Of the games and of AdaStop's test.")
 @json_option
 def compare(
     runs: tuple[Path, ...],
@@ -160,7 +161,8 @@ def compare(
 ) -> None:
     """Compare two sets of runs, a seed each, and say whether more seeds are needed.
 
-    By default each run's best is scored against the best of all the other runs.
+    By default each run's best is scored against the best of all the other runs. A game of
+    one team, and a league that goes by return, is scored by its mean return.
     """
     found = arena_league.compare(
         runs, against, anchors=anchor, exploitability=exploitability, games=games, seed=seed
@@ -181,6 +183,8 @@ def compare(
     say(f"Chance that a first run beats a second: {_interval(found.probability_of_improvement)}.")
     for verdict in found.adastop:
         say(f"AdaStop on {verdict['game']}: {DECISIONS[verdict['decision']].format(**verdict)}.")
+    for warning in found.warnings:
+        say(warning["message"])
 
 
 def _interval(interval: dict[str, Any]) -> str:

@@ -18,8 +18,18 @@ from rich.table import Table
 from rich.text import Text
 
 from arena.cli.output import check_outputs, console, print_json, printable, say, table
+from arena.cli.seats import print_by_seat
 from arena.formats.writing import write_atomically
-from arena_league.leaderboard import Leaderboard, Standing, Standings, format_best, format_elo
+from arena_league.leaderboard import (
+    Leaderboard,
+    Standing,
+    Standings,
+    TournamentTable,
+    format_best,
+    format_elo,
+    format_filled,
+    format_weight,
+)
 
 FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")
 
@@ -96,6 +106,11 @@ def print_leaderboard(board: Leaderboard) -> None:
     """Print every player, the warnings, and the seats' advantages."""
     console().print(_leaderboard(board.members))
     say("")
+    if isinstance(board, TournamentTable):
+        print_by_seat(board.by_seat)
+        say("")
+    if filled := format_filled(board):
+        say(filled)
     for warning in board.warnings:
         say(warning["message"])
     for seat in board.seat_advantage:
@@ -143,16 +158,14 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
             f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
         ],
         "games": [str(member.games) for member in members],
-        "Nash": [_share(member.nash) for member in members],
-        "alpha-rank": [_share(member.alpha_rank) for member in members],
+        "Nash": [format_weight(m.nash, m.nash_low, m.nash_high) for m in members],
+        "alpha-rank": [
+            format_weight(m.alpha_rank, m.alpha_rank_low, m.alpha_rank_high) for m in members
+        ],
     }
     columns = {heading: cells for heading, cells in (words | numbers).items() if any(cells)}
     rows = zip(*columns.values(), strict=True)
     return table(list(columns), rows, left=len(columns.keys() & words.keys()))
-
-
-def _share(weight: float | None) -> str:
-    return f"{weight:.0%}" if weight and weight >= 0.005 else ""
 
 
 def _leader(standings: Standings) -> str:

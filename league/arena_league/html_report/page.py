@@ -26,7 +26,14 @@ from arena.play.replays import step_through
 from arena.play.results import Result
 from arena.plugins.outputs import check_output
 from arena_league.html_report import charts
-from arena_league.leaderboard import Standing, Standings, format_best, format_elo
+from arena_league.leaderboard import (
+    Standing,
+    Standings,
+    format_best,
+    format_elo,
+    format_filled,
+    format_weight,
+)
 from arena_league.rating.metagame import strongest
 from arena_league.rating.ratings import fit_games
 from arena_league.rating.results import mean_points, name_and_role, pair_results
@@ -222,12 +229,22 @@ def _heat_map(run: RunFolder, scenario: Scenario, spec: Spec) -> Html:
 
 def _nash_weights(standings: Standings) -> Html:
     def row(member: Standing) -> Html:
-        alpha_rank = "" if member.alpha_rank is None else f"{member.alpha_rank:.1%}"
-        cells = f"{member.nash:.1%}", f"{member.nash_score:.3f}", alpha_rank
+        nash = member.nash, member.nash_low, member.nash_high
+        alpha_rank = member.alpha_rank, member.alpha_rank_low, member.alpha_rank_high
+        cells = (
+            format_weight(*nash) or "0%",
+            f"{member.nash_score:.3f}",
+            "" if member.alpha_rank is None else format_weight(*alpha_rank) or "0%",
+        )
+        low, high = member.nash_low or 0, member.nash_high or 0
+        styles = (
+            f"left: {low:.1%}; width: {high - low:.1%}; opacity: 0.3",
+            f"left: {member.nash:.1%}; width: 0",
+        )
         return tag(
             "tr",
             tag("td", member.name, class_=member.kind),
-            _bar(member, f"width: {member.nash:.1%}; left: 0"),
+            _bar(member, *styles),
             (tag("td", each) for each in cells),
         )
 
@@ -236,7 +253,8 @@ def _nash_weights(standings: Standings) -> Html:
     head = _headings("member", "", "weight", "score", "alpha-rank")
     return section(
         "Nash weights",
-        "The mixture that no member beats, and each member's points against it.",
+        "The mixture that no member beats, and each member's points against it. "
+        + format_filled(standings),
         tag("div", tag("table", head, map(row, solved)), class_="scroll"),
     )
 
@@ -245,8 +263,8 @@ def _headings(*words: str) -> Html:
     return tag("tr", (tag("th", word) for word in words))
 
 
-def _bar(member: Standing, style: str) -> Html:
-    return tag("td", tag("span", style=style), class_=f"track {member.kind}")
+def _bar(member: Standing, *styles: str) -> Html:
+    return tag("td", (tag("span", style=each) for each in styles), class_=f"track {member.kind}")
 
 
 def _training_sections(

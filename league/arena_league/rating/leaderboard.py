@@ -1,16 +1,17 @@
-"""Builds a leaderboard from fitted ratings, with warnings of cycles, sweeps and unlinked groups."""
+"""Builds a leaderboard from fitted ratings, with warnings of what they hide or cannot tell."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from arena import Spec
+from arena import Array, Spec
+from arena.play.summary import listed, warning
 from arena_league.leaderboard import Leaderboard, Standing
-from arena_league.rating.metagame import find_cycle, solve
-from arena_league.rating.ratings import Ratings
+from arena_league.rating.metagame import find_cycle, metagame, solve
+from arena_league.rating.misfit import Upset, find_upsets
+from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
+from arena_league.rating.resampling import uncertainty
 from arena_league.rating.results import name_and_role
-
-MAX_NAMES = 5  # in one warning
 
 
 def build_leaderboard(
@@ -20,7 +21,7 @@ def build_leaderboard(
 ) -> Leaderboard:
     """Return the players, strongest first. `details` has more fields of their rows, by name."""
     played = [each for each, index in ratings.players.items() if ratings.games[index]]
-    nash, alpha_rank = (solve(ratings, played, spec, solver) for solver in ("nash", "alpha_rank"))
+    weights, pairs = _weights(ratings, played, spec)
     members = []
     for each, index in ratings.players.items():
         name, role = name_and_role(each)
@@ -34,9 +35,7 @@ def build_leaderboard(
                 high=high,
                 bound=ratings.bound(each),
                 group=0 if elo is None else int(ratings.groups[index]),
-                nash=nash[each].weight if each in nash else None,
-                nash_score=nash[each].score if each in nash else None,
-                alpha_rank=alpha_rank[each].weight if each in alpha_rank else None,
+                **dict.fromkeys(("nash", "nash_score", "alpha_rank")) | weights.get(each, {}),
                 **{"games": round(ratings.games[index]), **(details or {}).get(name, {})},
             )
         )
@@ -54,18 +53,60 @@ def build_leaderboard(
             {"team": team, **estimate._asdict()}
             for team, estimate in enumerate(ratings.advantages() if played else [])
         ],
-        warnings=_warnings(members, find_cycle(ratings, played)),
+        warnings=_warnings(members, find_cycle(ratings, played))
+        + _misfit_warnings(ratings, find_upsets(ratings)),
+        pairs=pairs,
+        filled_pairs=sum(member.filled_pairs or 0 for member in members) // 2,
     )
+
+
+def _weights(
+    ratings: Ratings, labels: list[str], spec: Spec | None
+) -> tuple[dict[str, dict[str, Any]], int]:
+    """Return the fields on Nash and alpha-rank for each label, and the payoff table's pairs."""
+    if not (game := metagame(ratings, labels, spec)):
+        return {}, 0
+    nash, alpha_rank = (solve(ratings, labels, spec, solver) for solver in ("nash", "alpha_rank"))
+    doubt, fields = uncertainty(ratings, game), {}
+
+    def with_interval(key: str, weight: float, ends: Array) -> dict[str, Any]:
+        low, high = ends.tolist()
+        return {key: weight, f"{key}_low": min(low, weight), f"{key}_high": max(high, weight)}
+
+    for index, each in enumerate(game.players):
+        row = fields[each] = with_interval("nash", nash[each].weight, doubt.nash[index])
+        row |= {"nash_score": nash[each].score, "filled_pairs": int(doubt.filled[index])}
+        if doubt.alpha_rank is not None:
+            row |= with_interval("alpha_rank", alpha_rank[each].weight, doubt.alpha_rank[index])
+    return fields, doubt.pairs
+
+
+def _misfit_warnings(ratings: Ratings, upsets: list[Upset]) -> list[dict[str, Any]]:
+    """Return a warning that tells of the worst upset and counts the others, if there are any."""
+    if not upsets:
+        return []
+
+    def rated(each: str) -> str:
+        name, role = name_and_role(each)
+        return f"{name}{f' as {role}' * bool(role)} ({ratings.logit(each) * ELO_PER_LOGIT:+z.0f})"
+
+    worst = upsets[0]
+    message = (
+        f"One Elo scale fits these results badly: {rated(worst.favourite)} scored "
+        f"{worst.score:.2f} against {rated(worst.winner)}, where the ratings expect "
+        f"{worst.expected:.2f}{f' (the worst of {len(upsets)} such pairs)' * (len(upsets) > 1)}. "
+        "Who wins depends on the opponent, or a player changed between games. "
+        "Go by the Nash weights and by direct matches rather than by Elo."
+    )
+    names = (name_and_role(each)[0] for upset in upsets for each in (upset.favourite, upset.winner))
+    return [warning("misfit", list(dict.fromkeys(names)), message)]
 
 
 def _warnings(members: list[Standing], cycle: list[str]) -> list[dict[str, Any]]:
     warnings = []
 
     def warn(kind: str, names: list[str], message: str) -> None:
-        listed = ", ".join(names[:MAX_NAMES]) + f" and {len(names) - MAX_NAMES} more" * (
-            len(names) > MAX_NAMES
-        )
-        warnings.append({"kind": kind, "members": names, "message": f"{message}: {listed}."})
+        warnings.append(warning(kind, names, f"{message}: {listed(names)}."))
 
     if cycle:
         names = [name_and_role(each)[0] for each in cycle]

@@ -32,6 +32,36 @@ class MixturePart(NamedTuple):
     score: float  # its expected points against the mixture on the other side
 
 
+class Metagame(NamedTuple):
+    """The players of a payoff table: those of its rows and of its columns."""
+
+    rows: list[str]
+    columns: list[str]  # the same as the rows, unless there are two roles
+    teams: list[int] | None  # with two roles, the team that each of the `players` takes
+
+    @property
+    def players(self) -> list[str]:
+        """The rows' players and then, if they are others, the columns'."""
+        return self.rows + self.columns if self.teams else self.rows
+
+    def cells(self, tables: Array) -> Array:
+        """Return [..., rows, columns] from tables [..., players, players]."""
+        return tables[..., : len(self.rows), -len(self.columns) :]
+
+
+def metagame(ratings: Ratings, labels: Sequence[str], spec: Spec | None) -> Metagame | None:
+    """Return the game among the strongest of these labels. There is none with three roles."""
+    if not spec or len(spec.roles) == 1:
+        return Metagame(pool, pool, None) if (pool := strongest(ratings, labels)) else None
+    if len(spec.roles) > 2:
+        return None
+    sides = ([each for each in labels if name_and_role(each)[1] == role] for role in spec.roles)
+    rows, columns = (strongest(ratings, side) for side in sides)
+    first, second = map(spec.role_of_team.index, spec.roles)
+    teams = [first] * len(rows) + [second] * len(columns)
+    return Metagame(rows, columns, teams) if rows and columns else None
+
+
 def solve(
     ratings: Ratings, labels: Sequence[str], spec: Spec | None, solver: Solver
 ) -> dict[str, MixturePart]:
@@ -39,29 +69,17 @@ def solve(
 
     Nash needs one role or two, and alpha-rank one. Otherwise the result is empty.
     """
-    roles = spec.roles if spec else ("",)
-    if len(roles) == 1:
-        if not (pool := strongest(ratings, labels)):
-            return {}
-        table = ratings.payoffs(pool)
+    game = metagame(ratings, labels, spec)
+    if not game or (game.teams and solver != "nash"):
+        return {}
+    table = game.cells(ratings.payoffs(game.players, game.teams))
+    if game.teams:
+        own, other = nash(table - 0.5)
+        weights, scores = np.r_[own, other], np.r_[table @ other, 1 - own @ table]
+    else:
         weights = nash(table - 0.5)[0] if solver == "nash" else alpha_rank(table - 0.5)
-        return dict(
-            zip(pool, map(MixturePart, weights.tolist(), (table @ weights).tolist()), strict=True)
-        )
-
-    if not (spec and solver == "nash" and len(roles) == 2):
-        return {}
-    sides = ([each for each in labels if name_and_role(each)[1] == role] for role in roles)
-    rows, columns = (strongest(ratings, side) for side in sides)
-    if not (rows and columns):
-        return {}
-    teams = np.repeat([spec.role_of_team.index(role) for role in roles], [len(rows), len(columns)])
-    table = ratings.payoffs(rows + columns, teams.tolist())[: len(rows), len(rows) :]
-    own, other = nash(table - 0.5)
-    shares = map(
-        MixturePart, np.r_[own, other].tolist(), np.r_[table @ other, 1 - own @ table].tolist()
-    )
-    return dict(zip(rows + columns, shares, strict=True))
+        scores = table @ weights
+    return dict(zip(game.players, map(MixturePart, weights.tolist(), scores.tolist()), strict=True))
 
 
 def strongest(ratings: Ratings, labels: Sequence[str]) -> list[str]:
@@ -111,21 +129,22 @@ def nash(payoffs: Array) -> tuple[Array, Array]:
 
 
 def alpha_rank(payoffs: Array) -> Array:
-    """Return the alpha-rank distribution [players] of a payoff table (Omidshafiei et al., 2019).
+    """Return the alpha-rank distribution [..., players] of payoff tables (Omidshafiei, 2019).
 
     It is the stationary distribution of a chain in which a mutant takes over a population of m with
     probability (1 - e^-u) / (1 - e^-mu), where u is alpha times the mutant's advantage.
     """
-    count = len(payoffs)
-    advantage = INTENSITY * (payoffs.T - payoffs)  # [resident, mutant]
+    players = np.arange(payoffs.shape[-1])
+    advantage = INTENSITY * (payoffs.mT - payoffs)  # [resident, mutant]
     # (1 - e^-u) / (1 - e^-mu), written so that it cannot overflow.
     size = np.maximum(np.abs(advantage), 1e-12)
     fixation = np.expm1(-size) / np.expm1(-POPULATION * size)
     fixation *= np.exp((POPULATION - 1) * np.minimum(advantage, 0))
-    np.fill_diagonal(fixation, 0)
-    flows = fixation.T - np.diag(fixation.sum(axis=1))
-    flows[-1] = 1  # one balance follows from the others, so it gives way to the sum
-    return _normalised(np.linalg.solve(flows, np.arange(count) == count - 1))
+    fixation[..., players, players] = 0
+    flows = fixation.mT.copy()
+    flows[..., players, players] = -fixation.sum(axis=-1)
+    flows[..., -1, :] = 1  # one balance follows from the others, so it gives way to the sum
+    return _normalised(np.linalg.solve(flows, players == players[-1]))
 
 
 def _maximin(payoffs: Array) -> tuple[Array, float]:
@@ -181,6 +200,6 @@ def _max_entropy(payoffs: Array, start: Array, tight: Array) -> Array:
 
 
 def _normalised(weights: Array) -> Array:
-    weights = np.where(weights > 1e-9 * weights.max(), weights, 0)
-    tidy: Array = weights / weights.sum()
+    weights = np.where(weights > 1e-9 * weights.max(axis=-1, keepdims=True), weights, 0)
+    tidy: Array = weights / weights.sum(axis=-1, keepdims=True)
     return tidy

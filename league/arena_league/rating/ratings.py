@@ -150,9 +150,18 @@ def fit_games(
     elif clusters is not None:
         clusters = clusters.repeat(rival_teams(to_rankings(table, spec).players).sum(axis=1))
     anchors = [label(spec, anchor, role) for role in spec.roles]
-    return fit(
+    ratings = fit(
         labels, comparisons, anchors=anchors, teams=spec.teams, rankings=rankings, clusters=clusters
     )
+    if spec.teams <= 2 or not len(table.games):
+        return ratings
+    # A game's comparisons share its weight, but each of its players has played all of it.
+    seated, _, games = to_rankings(table, spec)
+    seated = np.sort(index[seated], axis=1)
+    counted = (np.diff(seated, prepend=-1) > 0) & (seated[:, :1] < seated[:, -1:])
+    played = np.bincount(seated[counted], games.repeat(counted.sum(axis=1)), len(labels))
+    shares = ratings.points / np.maximum(ratings.games, 1e-9)
+    return replace(ratings, games=played, points=shares * played)
 
 
 def fit(

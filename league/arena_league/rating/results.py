@@ -184,6 +184,25 @@ class MeanReturns(NamedTuple):
     games: int
 
 
+def mean_returns(table: ResultTable) -> dict[str, MeanReturns]:
+    """Return the mean returns of each player that has played."""
+    names, seated, _, returns, games, *_ = table
+    # [rows, seats]: one over the number of seats that this seat's player has
+    shares = 1 / sum((seated == column[:, None] for column in seated.T), np.zeros(seated.shape))
+
+    def totals(values: Array) -> Array:
+        parts = (shares * values).ravel()
+        order = np.argsort(parts)  # so that not even rounding depends on the rows' order
+        return np.bincount(seated.ravel()[order], parts[order], len(names))
+
+    columns = returns, returns.sum(axis=1, keepdims=True), games[:, None]
+    return {
+        name: MeanReturns(float(own / count), float(welfare / count), round(count))
+        for name, own, welfare, count in zip(names, *map(totals, columns), strict=True)
+        if count
+    }
+
+
 class EvaluationResults:
     """A league's evaluation games. Equal results share a row, and a repeated game counts once.
 
@@ -240,21 +259,7 @@ class EvaluationResults:
 
     def mean_returns(self) -> dict[str, MeanReturns]:
         """Return the mean returns of each player that has played."""
-        names, seated, _, returns, games, *_ = self.table
-        # [rows, seats]: one over the number of seats that this seat's player has
-        shares = 1 / sum((seated == column[:, None] for column in seated.T), np.zeros(seated.shape))
-
-        def totals(values: Array) -> Array:
-            parts = (shares * values).ravel()
-            order = np.argsort(parts)  # so that not even rounding depends on the rows' order
-            return np.bincount(seated.ravel()[order], parts[order], len(names))
-
-        columns = returns, returns.sum(axis=1, keepdims=True), games[:, None]
-        return {
-            name: MeanReturns(float(own / count), float(welfare / count), round(count))
-            for name, own, welfare, count in zip(names, *map(totals, columns), strict=True)
-            if count
-        }
+        return mean_returns(self.table)
 
     def _rows_of(self, lineups: Collection[Lineup]) -> Array:
         """Return a mask [rows] of the rows that have one of these lineups."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from arena import Lineup, Spec
 from arena.engine.rng import child_seed
-from arena.play.lineups import rotations
+from arena.play.seatings import seatings
 from arena_league.executors.executor import Executor
 from arena_league.jobs import PlayJob
 from arena_league.rating.pairing import choose_opponents, choose_rematches, rematch_candidates
@@ -99,7 +99,9 @@ class EvaluationRunner:
         """Return the lineups in which two labels meet. `random` takes any other role."""
         spec = self._spec
         if len(spec.roles) == 1:
-            return rotations(spec, pair)
+            # Games that are left over go to the first seatings, so the two take turns at those.
+            swapped = spec.teams > 2 and self._seed("seatings") % 2
+            return seatings(spec, pair[::-1] if swapped else pair)
         by_role = {role: name for name, role in map(name_and_role, pair)}
         return [tuple(by_role.get(role, RANDOM) for role in spec.role_of_seat)]
 

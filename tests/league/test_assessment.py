@@ -154,3 +154,26 @@ def test_compare_tells_trained_runs_from_untrained_ones(cli):
     assert "more seeds are needed; look again with 5" in cli(*runs).stdout
     assert "given twice" in cli.error("compare", "good0", "--against", "./good0")
     assert "is not a run" in cli.error("compare", "good0", "--against", "nowhere")
+
+
+def test_a_tournament_takes_each_deal_as_one_sample():
+    twins = [toys.FirstLegal(), toys.FirstLegal()]  # who split every opening
+    member = arena_league.tournament("connect4", twins).members[0]
+    assert member.elo == pytest.approx(0, abs=1e-6)
+    assert member.high < 15  # 200 independent games would leave about 48
+
+
+@pytest.mark.slow
+def test_compare_scores_one_team_by_return_and_tells_of_unequal_budgets(cli):
+    small = {key: value for key, value in SMALL.items() if "exploiter" not in key}
+    for name, rounds in (("long", 2), ("short", 1)):
+        command = "league", "run", "highest,players=1", "--out", name, "--rounds", rounds
+        cli("--plugin", TOYS, *command, *flags(small))
+    command = "--plugin", TOYS, "compare", "long", "--against", "short", "--games", 4000
+    found = cli.json(*command)
+    alone = cli.json("--plugin", TOYS, "match", "highest,players=1", "long", "--games", 4000)
+    assert found["scale"] == "return"
+    assert found["first"]["iqm"]["value"] == pytest.approx(alone["players"][0]["mean_return"])
+    assert "the first set had 2 rounds" in found["warnings"][0]["message"]
+    assert "and the second 1 round " in cli(*command).stdout
+    assert "no anchor to meet" in cli.error(*command, "--anchor", "random")

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from scipy import stats
 
 import arena
+import arena_league
 from arena.play.match import wilson_interval
 from tests import toys
+from tests.support import TOYS
 from tests.toys import Always, FirstLegal
 
 
@@ -62,3 +66,52 @@ def test_search_is_refused_where_it_would_see_hidden_cards():
     game = toys.toy(arena.rule(lambda *_: True), traits={"hidden_information": True})
     with pytest.raises(arena.ArenaError, match="no `resample` rule"):
         arena.load_player(game, "greedy")
+
+
+class Undeclared(FirstLegal):
+    deterministic = False
+
+
+def test_fixed_players_are_found_out_whatever_they_declare():
+    report = arena.match("connect4", [Undeclared(), Undeclared()])
+    assert (report.games, report.distinct_games, report.samples) == (1000, 2, 2)
+    expected = stats.binomtest(1, 2).proportion_ci(method="wilson")
+    assert (report.players[0].low, report.players[0].high) == pytest.approx(tuple(expected))
+    assert [warning["kind"] for warning in report.warnings] == ["repeats"]
+
+
+def test_repeats_that_come_by_luck_are_evidence(cli):
+    report = cli.json("match", "rps,rounds=1", "random", "random", "--games", 10_000)
+    assert (report["distinct_games"], report["samples"], report["warnings"]) == (18, 10_000, [])
+    player = report["players"][0]
+    assert player["high"] - player["low"] == pytest.approx(2 * 1.96 / 6**0.5 / 100, rel=0.06)
+
+    liar = arena.load_player(arena.load_game("rps,rounds=1"), "random")
+    liar.deterministic = True
+    assert arena.match("rps,rounds=1", [liar, liar]).samples == 1000
+
+
+def test_chance_that_changes_the_result_makes_games_differ():
+    report = arena.match("kuhn", [Always(), Always()])  # both check, and either card may be higher
+    assert (report.distinct_games, report.samples, report.warnings) == (4, 1000, [])
+
+
+def test_results_by_seat_and_an_odd_game_that_favours_nobody(cli):
+    command = "--plugin", TOYS, "match", "tictactoe", "first", "first", "--opening", 0, "--games", 5
+    report = cli.json(*command)
+    rows = [(r["team"], r["wins"], r["losses"], r["score"]) for r in report["by_seat"]]
+    assert rows == [(0, 3, 0, 1), (1, 0, 2, 0), (0, 2, 0, 1), (1, 0, 3, 0)]
+    assert [player["score"] for player in report["players"]] == [0.5, 0.5]
+    assert "first 1 0 0 2 0.000 -1.000" in " ".join(cli(*command).stdout.split())
+
+
+def test_cut_games_are_counted_and_warned_of():
+    game = arena.load_game("tictactoe")
+    short = replace(game, spec=replace(game.spec, step_limit=4))
+    for report in (
+        arena.match(short, ["random"] * 2, games=50),
+        arena_league.tournament(short, ["random"] * 2, games=50),
+    ):
+        assert report.cut == 50
+        assert report.warnings[-1]["message"].startswith("Most games were cut at the step limit")
+    assert arena.match(game, ["random"] * 2).cut == 0

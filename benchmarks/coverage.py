@@ -20,6 +20,7 @@ from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.metagame import alpha_rank, nash
 from arena_league.rating.ratings import ELO_PER_LOGIT, fit, fit_games
 from arena_league.rating.results import Comparisons, ResultTable
+from tests.toys import pile
 
 LONG, LONG_SEED = 100_000, 1 << 40
 GENERATOR = np.random.default_rng(0)
@@ -53,11 +54,11 @@ def matches():
     cases = [
         ("Kuhn, random players", "kuhn", ["random"] * 2, {}),
         ("the same, 20 games", "kuhn", ["random"] * 2, {"games": 20}),
-        ("Kuhn, fixed players", "kuhn", [Liking(0, 1), Liking(1, 0)], {"games": 40}),
+        ("Kuhn, a fixed player and a random one", "kuhn", [Liking(0, 1), "random"], {}),
         ("one round of rock, paper, scissors", "rps,rounds=1", ["random"] * 2, {}),
         ("tic-tac-toe, players that only break ties at random", "tictactoe", ties, {}),
         ("tic-tac-toe, fixed players, openings", "tictactoe", [fixed(0), fixed(1)], {"opening": 4}),
-        ("Hearts, four random players", "hearts", ["random"] * 4, {}),
+        ("three random players at a pile of stones", pile(), ["random"] * 3, {}),
     ]
     for case, name, players, options in cases:
         game = arena.load_game(name)
@@ -75,7 +76,7 @@ def tournaments():
     cases = [
         ("tic-tac-toe, fixed players, openings", "tictactoe", fours, {"opening": 4}),
         ("Kuhn by margin", "kuhn", [Liking(0, 1), Liking(1, 0), "random"], {"margin": True}),
-        ("Hearts, four random players", "hearts", ["random"] * 4, {}),
+        ("three random players at a pile of stones", pile(), ["random"] * 3, {}),
     ]
     for case, name, players, options in cases:
         game = arena.load_game(name)

@@ -50,7 +50,7 @@ def seating_weights(
     games = Counter[Lineup]()
     for result in results:
         games[result.lineup] += result.games
-    weights = {}
+    weights: dict[Lineup, float] = {}
     for pairing in pairings:
         listed = Counter(lineup for lineup in pairing if lineup in games)
         each = sum(games[lineup] for lineup in listed) / listed.total()

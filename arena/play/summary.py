@@ -125,7 +125,7 @@ def _repeating_players(
         games[result.lineup] += result.games
         different[result.lineup] += result.different or result.games
     fixed = {result.lineup for result in results if result.distinct}
-    names = []
+    names: list[str] = []
     for pairing in pairings if spec.step_limit > 1 else ():
         lineups = set(pairing)
         played, kinds = (sum(each[lineup] for lineup in lineups) for each in (games, different))

@@ -32,7 +32,10 @@ pytest: .venv/.installed-dev
 test-lowest: .venv/.installed-dev
 	$(BIN)/pip install --quiet --no-compile --upgrade --target .venv/lowest $$(sed -nE \
 		'/^dependencies/,/^]/{/torch|numba/d;s/ *"(.*)>=([0-9.]+)".*/\1~=\2.0/p}' pyproject.toml)
-	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest tests/league/test_runs.py
+	rm -rf .venv/lowest-run
+	PYTHONPATH=.venv/lowest $(BIN)/arena league run rps --rounds 1 --out .venv/lowest-run
+	PYTHONPATH=.venv/lowest $(BIN)/arena league resume .venv/lowest-run --rounds 2
+	PYTHONPATH=.venv/lowest $(BIN)/arena league report .venv/lowest-run
 
 test-gpu: .venv/.installed-dev
 	$(BIN)/pytest --gpu -rs tests/cuda

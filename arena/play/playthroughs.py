@@ -228,6 +228,6 @@ class _Summariser:
     def _sums(self, parts: list[Array]) -> tuple[Array, Array]:
         """Return the weighted sum of each row of some arrays [slots, numbers], and its scale."""
         rows = np.hstack([np.zeros((self._env.slots, 0)), *parts])
-        rows = np.nan_to_num(rows.clip(-1e30, 1e30), copy=False)
+        rows = np.fmax(np.fmin(rows, 1e30), -1e30)  # NaN too becomes a number that compares
         sums = np.einsum("sn,n->s", rows, self._weights[: rows.shape[1]])
         return sums, np.maximum(1, np.linalg.norm(rows, axis=1))

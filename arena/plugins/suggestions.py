@@ -12,10 +12,9 @@ from arena.plugins.registry import registry
 
 def command_line(*words: str | Path, plugins: Iterable[Path] = ()) -> str:
     """Return an `arena` command with the plugin files that are loaded, and these `plugins` too."""
-    started, found = Path(sys.argv[0]), registry()
+    started = Path(sys.argv[0])
     hidden = started.name == "arena" and not shutil.which("arena")
-    loaded = [path for path in found.files if path.name in found.plugins]
-    flags = [word for path in (*loaded, *plugins) for word in ("--plugin", _short(path))]
+    flags = [word for path in (*registry().files, *plugins) for word in ("--plugin", _short(path))]
     return shlex.join(
         [os.path.relpath(started) if hidden else "arena", *flags, *map(_short, words)]
     )

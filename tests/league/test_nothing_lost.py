@@ -119,13 +119,13 @@ def test_no_output_writes_over_an_input_or_a_pipe(cli):
 
 @pytest.mark.slow
 def test_only_a_pgn_as_arena_wrote_it_is_replaced(cli):
-    match = "match", "chess", "random", "random", "--games=2", "--save=games.pgn"
+    match = "match", "chess", "random", "random", "--games=2", "--opening=2", "--save=games.pgn"
     cli(*match)
     own = Path("games.pgn").read_text()
     cli(*match, "--seed=1")
     assert Path("games.pgn").read_text() != own
     theirs = '[Event "Club night"]\n[White "A"]\n[Black "B"]\n\n1. e4 e5 1-0\n'
-    annotated = own.replace(" 2. ", " {a novelty} 2. ", 1)
+    annotated = own.replace("3. ", "{a novelty} 3. ", 1)
     for text in (theirs, own + theirs, annotated, "1. e4 e5 1-0\n"):
         Path("games.pgn").write_text(text)
         for command in (match, [*WATCH, "--save=games.pgn"]):

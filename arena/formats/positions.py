@@ -39,4 +39,6 @@ def _action(word: str, names: list[dict[str, int]], location: str) -> tuple[int,
         return tuple(own.get(word, -1) for own in names)
     words = [name for name in names[0] if not name.isdecimal()]
     hint = suggest(word, words) if words else "Give action numbers, split by spaces."
+    if word.count("/") > 1:  # such as FEN
+        hint = "A line lists actions. Give another starting position as an option of the game."
     raise ArenaError(f"{location}: '{word:.40}' is not an action. {hint}")

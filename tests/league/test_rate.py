@@ -195,6 +195,11 @@ def test_damage_that_costs_no_game_is_reported_with_its_line(cli, text, message)
     assert not messages(board, "skipped")
 
 
+def test_quotes_that_every_line_opens_again_hide_no_game(cli):
+    board = rated(cli, f"{HEADER}\n" + 'a,b,1,x","y\n' * 20_000)
+    assert board["members"][0]["games"] == 20_000
+
+
 def test_lines_are_right_across_blocks_and_the_list_is_short(cli, monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 256)
     monkeypatch.setattr(pgn, "LOOK_AHEAD", 64)

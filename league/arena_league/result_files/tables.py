@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 COLUMNS = (("first", "white"), ("second", "black"), ("result",))
 LABELS = (("opening", "fen", "pair"), ("round",))  # optional columns, for finding pairs
 DELIMITERS = ",;\t|"
-MAX_TITLE_LINES, MAX_LINE = 100, 1 << 24
+MAX_TITLE_LINES, MAX_ROW_LINES, MAX_LINE = 100, 100_000, 1 << 24
 BLANK = " \t\xa0\ufeff\x1a\x00"
 NO_LABELS = [UNKNOWN] * 3
 
@@ -60,6 +60,7 @@ class _Table:
     ) -> None:
         self._header, self._lines, self._games, self._source = header, lines, games, source
         self._pending = deque[str]()
+        self._searched = 0  # no quote that opens before this line is ever closed
         self._reader = _reader(iter(self._pending.popleft, None), header.delimiter)
 
     def read(self) -> Header | None:
@@ -96,11 +97,13 @@ class _Table:
     def _read_on(self, number: int, line: str) -> list[str]:
         """Return a row whose line ends within quotes: with later lines, if they close them."""
         delimiter, place = self._header.delimiter, self._place(number)
-        ahead = chain([line], (later for _, later in tee(self._lines)[1]))
+        reach = MAX_ROW_LINES if number >= self._searched else 0
+        ahead = chain([line], (later for _, later in islice(tee(self._lines)[1], reach)))
         reader = _reader((f"{each}\n" for each in ahead), delimiter, strict=True)
         try:
             row = next(reader)
         except csv.Error:
+            self._searched = max(self._searched, number + reader.line_num - 1)
             row = next(_reader([line], delimiter))
             if len(row) - 1 <= max(self._header.columns):
                 raise BadGameError("A quote is never closed", f"{line:.60}") from None

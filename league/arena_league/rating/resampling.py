@@ -14,7 +14,7 @@ from arena_league.rating.metagame import Metagame, alpha_rank
 from arena_league.rating.ratings import PRIOR_GAMES, Ratings
 
 # Every round pays for these, so large tables get fewer. Of 39, the extremes are a 95% interval.
-MIN_TABLES, MAX_TABLES, MAX_CELLS = 39, 199, 80_000
+MIN_TABLES, MAX_TABLES, MAX_CELLS = 39, 199, 40_000
 NEWTON_STEPS, SHRINK = 14, 0.15  # which give weights to about a percentage point
 
 

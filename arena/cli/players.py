@@ -85,7 +85,7 @@ def match(
 
 def _match_notes(report: MatchReport) -> Iterator[str]:
     """Yield the lines on repeated games and cut games, and the warnings."""
-    distinct = f"{report.distinct_games:,} distinct games in {report.games:,}"
+    distinct = f"{report.distinct_games} distinct games in {report.games}"
     if report.samples < report.games:
         yield f"{distinct}; the intervals count those."
     elif 2 * report.distinct_games <= report.games:

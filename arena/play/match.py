@@ -151,7 +151,8 @@ class PlayerRecord:
         wins: The games that it won.
         draws: The games in which it shared the first place.
         losses: The games in which another team finished ahead.
-        score: Its mean points against each other team, from 0 to 1. Every seating counts alike.
+        score: Its mean points against each other team, from 0 to 1. Among three teams or more,
+            every seating counts alike.
         low: The lower end of the score's 95% interval.
         high: The upper end.
         mean_return: The mean return of one of its seats in one game.
@@ -208,7 +209,9 @@ def summarise(
     players = []
     for name in names:
         records = [record for record in by_seat if record.name == name]
-        score, evidence = fmean(record.score for record in records), float(samples)
+        # Between two, a score is by custom the share of the points, even after an odd game.
+        weights = [record.games if spec.teams == 2 else 1 for record in records]
+        score, evidence = fmean([record.score for record in records], weights), float(samples)
         if spec.teams > 1:
             team = np.array([spec.team_of_seat[lineup.index(name)] for lineup in lineups])[seated]
             leads = np.sign(np.take_along_axis(by_team, team[:, None], axis=1) - by_team)
@@ -224,7 +227,7 @@ def summarise(
                 score=score,
                 low=low,
                 high=high,
-                mean_return=fmean(record.mean_return for record in records),
+                mean_return=fmean([record.mean_return for record in records], weights),
             )
         )
     return MatchReport(

@@ -65,7 +65,7 @@ def _sources(file: Any) -> list[str]:
     if not (files := [file] if isinstance(file, str | os.PathLike) else list(file)):
         raise ArenaError("There is no file to rate. Give one or more.")
     by_path: dict[str, str] = {}
-    for source in map(os.fspath, files):
+    for source in (os.fsdecode(each) for each in files):
         if (path := os.path.realpath(source)) in by_path:
             raise ArenaError(f"{source} is given twice, so its games would count twice.")
         by_path[path] = source

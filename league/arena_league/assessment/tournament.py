@@ -69,9 +69,10 @@ def tournament(
     by = "margin" if margin else "result"
     ratings = fit_games(labels, evidence, spec, by=by, anchor=anchor, clusters=clusters)
     board = build_leaderboard(ratings, spec)
+    board.warnings.extend(series_warnings(spec, pairings, results))
     ranked = list(dict.fromkeys(member.name for member in board.members))
     return TournamentTable(
-        **vars(board) | {"warnings": board.warnings + series_warnings(spec, pairings, results)},
+        **vars(board),
         by_seat=records_by_seat(spec, ranked, results, seating_weights(pairings, results)),
         cut=sum(result.cut for result in results),
     )

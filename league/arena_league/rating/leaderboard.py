@@ -22,6 +22,7 @@ def build_leaderboard(
     """Return the players, strongest first. `details` has more fields of their rows, by name."""
     played = [each for each, index in ratings.players.items() if ratings.games[index]]
     weights, pairs = _weights(ratings, played, spec)
+    unsolved: dict[str, Any] = dict.fromkeys(("nash", "nash_score", "alpha_rank"))
     members = []
     for each, index in ratings.players.items():
         name, role = name_and_role(each)
@@ -35,7 +36,7 @@ def build_leaderboard(
                 high=high,
                 bound=ratings.bound(each),
                 group=0 if elo is None else int(ratings.groups[index]),
-                **dict.fromkeys(("nash", "nash_score", "alpha_rank")) | weights.get(each, {}),
+                **unsolved | weights.get(each, {}),
                 **{"games": round(ratings.games[index]), **(details or {}).get(name, {})},
             )
         )

@@ -31,6 +31,14 @@ class IllegalActionError(ArenaError):
         self.slot, self.seat = slot, seat
 
 
+class CompileError(ArenaError):
+    """A rule cannot be compiled."""
+
+
+class NoActionError(ArenaError):
+    """A game is not over, yet no seat acts, or a seat that must act has no legal action."""
+
+
 class UnknownNameError(ArenaError):
     """No loaded plugin offers this `name` of this `kind`."""
 
@@ -92,6 +100,11 @@ def explain(error: BaseException) -> str:
     """Describe an exception from a plugin, with the plugin's last line that it came through."""
     if isinstance(error, ArenaError):
         return str(error)
+    return f"{type(error).__name__}: {error}{authors_line(error)}"
+
+
+def authors_line(error: BaseException) -> str:
+    """Return " (file:line)" for the last line outside Arena that an exception came through."""
     import numpy  # slow to import, and `arena --help` needs none of it
 
     ours = Path(__file__).parent, Path(sysconfig.get_path("stdlib")), Path(numpy.__file__).parent
@@ -100,7 +113,7 @@ def explain(error: BaseException) -> str:
         for frame in traceback.extract_tb(error.__traceback__)
         if Path(frame.filename).is_file() and not _is_within(Path(frame.filename), ours)
     ]
-    return f"{type(error).__name__}: {error}{''.join(theirs[-1:])}"
+    return "".join(theirs[-1:])
 
 
 @contextmanager

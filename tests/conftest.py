@@ -13,6 +13,7 @@ from arena.plugins.registry import registry
 # Test workers share the cores, where spinning threads would starve each other.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 os.environ["NUMBA_NUM_THREADS"] = "2"
+os.environ["ARENA_TRIAL"] = "0"  # it would compile each toy game twice; test_trial.py turns it on
 gc.set_threshold(50_000)  # with torch and Numba loaded, each full collection is slow
 
 

@@ -1,15 +1,13 @@
 """Running one check, and recording its result."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from arena.errors import ArenaError, explain
 
 Status = Literal["passed", "failed", "warning", "skipped"]
+QUICK = "left out by --quick"
 
 
 @dataclass(frozen=True)
@@ -44,25 +42,3 @@ def run_check(subject: str, name: str, check: Callable[[], str | None]) -> Findi
         return Finding(subject, name, error.status, str(error))
     except Exception as error:
         return Finding(subject, name, "failed", explain(error))
-
-
-@contextmanager
-def time_limit(seconds: float, fault: str) -> Iterator[None]:
-    """Raise `TimeoutError` in Python code that uses more CPU time than this.
-
-    It does nothing off the main thread, or on a system with no interval timer.
-    """
-    if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
-        yield
-        return
-
-    def give_up(*_: object) -> None:
-        raise TimeoutError(fault)
-
-    before = signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)

@@ -8,35 +8,40 @@ from typing import Any
 import numpy as np
 
 from arena.arrays import Array
-from arena.checks.findings import Finding, InconclusiveError, require, run_check, time_limit
+from arena.checks.findings import QUICK, Finding, InconclusiveError, require, run_check
+from arena.checks.rewards import check_rewards
 from arena.checks.traces import TraceStep, first_difference, play_randomly, record_step
 from arena.contracts.game import AnyGame, Game
-from arena.contracts.spec import Discrete
 from arena.engine.bench import steps_per_second
 from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.kernel import Kernel, flattened, linked
 from arena.engine.rng import child_keys
-from arena.engine.sampling import random_actions, sample_uniform
-from arena.errors import ArenaError
+from arena.engine.sampling import random_actions
+from arena.engine.trial import TrialGames, play_trial, time_limit
+from arena.errors import ArenaError, CompileError, NoActionError
+from arena.play.summary import MANY_CUT
 from arena.solving.enumeration import observation_keys
 from arena.viewer.views import Renderer
 
 GAMES, STEPS = 256, 200_000  # games and steps in all, for the checks of compiled rules
 FEW_GAMES, FEW_STEPS = 16, 2000  # for the checks that are slower
 INTERPRETED_WRITES = 2000  # numbers that one step of all the interpreted games may write
-STUCK_SECONDS = 10.0
+STUCK_SECONDS = 120.0  # for all the interpreted games
+TRIAL_SECONDS, QUICK_TRIAL_SECONDS = 20.0, 2.0
+SLOW_CHECKS = ("interpreted against compiled", "symmetries", "view", "CUDA", "speed")
 SLOW_RATE = 50_000  # steps a second, below which a game gets a warning
 
 
-def check_game(subject: str, game: AnyGame) -> Iterator[Finding]:
+def check_game(subject: str, game: AnyGame, *, quick: bool = False) -> Iterator[Finding]:
     """Yield the finding of each check of a game.
 
     The first three must pass before the rest run, since compiled code would crash on their faults.
+    With `quick`, the slow checks are skipped and the trial is shorter.
     """
     if not isinstance(game, Game):
         yield run_check(subject, "determinism", lambda: _check_determinism(game, FEW_GAMES))
         return
-    checks = _GameChecks(game)
+    checks = _GameChecks(game, quick=quick)
     first = {"bounds": checks.bounds, "masks": checks.masks, "compiles": checks.compiles}
     for name, check in first.items():
         yield (finding := run_check(subject, name, check))
@@ -46,6 +51,7 @@ def check_game(subject: str, game: AnyGame) -> Iterator[Finding]:
         "interpreted against compiled": checks.agreement,
         "determinism": checks.determinism,
         "termination": checks.termination,
+        "rewards": checks.rewards,
         "traits": checks.traits,
         "symmetries": checks.symmetries,
         "hidden information": checks.leaks,
@@ -53,7 +59,11 @@ def check_game(subject: str, game: AnyGame) -> Iterator[Finding]:
         "CUDA": checks.cuda,
         "speed": checks.speed,
     }
-    yield from (run_check(subject, name, check) for name, check in rest.items())
+    for name, check in rest.items():
+        skipped = quick and name in SLOW_CHECKS
+        yield (
+            Finding(subject, name, "skipped", QUICK) if skipped else run_check(subject, name, check)
+        )
 
 
 def compile_for_cuda(game: Game) -> list[str]:
@@ -76,58 +86,63 @@ def compile_for_cuda(game: Game) -> list[str]:
 
 def _check_determinism(game: AnyGame, games: int) -> None:
     """Check that the first two games are the same in a large batch as in a batch of two."""
-    many, few = (list(play_randomly(make_env(game, n), FEW_STEPS // games)) for n in (games, 2))
+    steps = FEW_STEPS // FEW_GAMES
+    many, few = (list(play_randomly(make_env(game, n), steps)) for n in (games, 2))
     fault = first_difference(many, few, slots=2)
-    require(not fault, f"The same seed gave different games: {fault}.")
+    require(
+        not fault, f"The same seed gave different games: {fault}. Use only the game's own chance."
+    )
 
 
 class _GameChecks:
-    """A method for each check of a compiled game. They share two traces of random games."""
+    """A method for each check of a compiled game. They share a trial and a trace of games."""
 
-    def __init__(self, game: Game) -> None:
-        self._game, self._spec = game, game.spec
-        self._interpreted: list[TraceStep] = []
-        self._fault: ArenaError | None = None
-        # As plain Python, a step takes time in proportion to what it writes.
-        written = game.spec.actions.count + len(game.spec.seats) * game.spec.features
-        self._interpreted_games = min(max(INTERPRETED_WRITES // written, 2), FEW_GAMES)
+    def __init__(self, game: Game, *, quick: bool = False) -> None:
+        self._game, self._spec, self._quick = game, game.spec, quick
+        self._faults: dict[str, ArenaError] = {}  # that `bounds` met, by the check to report them
+
+    @cached_property
+    def _trial(self) -> TrialGames:
+        seconds = QUICK_TRIAL_SECONDS if self._quick else TRIAL_SECONDS
+        return play_trial(self._game, GAMES, seconds, thorough=True)
 
     @cached_property
     def _trace(self) -> list[TraceStep]:
         return list(play_randomly(make_env(self._game, GAMES), STEPS // GAMES))
 
-    def bounds(self) -> None:
-        """Run the rules as plain Python, which checks every index. Compiled code checks none."""
-        env = make_env(self._game, self._interpreted_games, interpret=True)
-        steps = play_randomly(env, FEW_STEPS // FEW_GAMES)
-        # The sampler is compiled first, so that this does not count as a rule's time.
-        sample_uniform(Discrete(2), np.ones((2, 2), bool), np.zeros(2, np.uint64))
+    def bounds(self) -> str:
+        """Play games to their end with every index checked. The usual kernels check none."""
         try:
-            while True:
-                with time_limit(STUCK_SECONDS, "a rule seems to loop for ever"):
-                    if not (traced := next(steps, None)):
-                        return
-                    self._interpreted.append(traced)
-                    env.observe_all()
-                    if self._game.global_state:
-                        env.global_state(*np.nonzero(env.acting))
-                    if self._game.resample and len(slots := np.flatnonzero(env.acting.any(axis=1))):
-                        env.fork(slots, env.keys[slots], env.acting[slots].argmax(axis=1))
-        except ArenaError as error:
-            self._fault = error
+            played = self._trial
+        except (CompileError, NoActionError) as error:
+            check = "compiles" if isinstance(error, CompileError) else "masks"
+            self._faults[check] = error
+            raise InconclusiveError(f"see `{check}`") from error
+        if played.unfinished:
+            raise InconclusiveError(f"{played.unfinished} games had no time to end", "warning")
+        return f"{len(played.cut)} games played to their end"
 
     def masks(self) -> None:
         """Report a missing mover or legal action, which the engine found during `bounds`."""
-        if self._fault:
-            raise self._fault
+        if "compiles" in self._faults:
+            raise InconclusiveError("see `compiles`")
+        if fault := self._faults.get("masks"):
+            raise fault
 
     def compiles(self) -> str:
         """Compile the rules and play random games."""
+        if fault := self._faults.get("compiles"):
+            raise fault
         return f"{sum(traced.over.sum() for traced in self._trace)} random games played"
 
     def agreement(self) -> None:
-        """Check that interpreted and compiled rules played the same games."""
-        fault = first_difference(self._interpreted, self._trace, self._interpreted_games)
+        """Check that interpreted and compiled rules play the same games."""
+        # As plain Python, a step takes time in proportion to what it writes.
+        written = self._spec.actions.count + len(self._spec.seats) * self._spec.features
+        games = min(max(INTERPRETED_WRITES // written, 2), FEW_GAMES)
+        compiled, env = self._trace, make_env(self._game, games, interpret=True)
+        with time_limit(STUCK_SECONDS):
+            fault = first_difference(play_randomly(env, FEW_STEPS // FEW_GAMES), compiled, games)
         require(not fault, f"{fault}. Look for an integer that overflows, or mixes with uint64.")
 
     def determinism(self) -> None:
@@ -151,15 +166,25 @@ class _GameChecks:
             require(not fault, "A rule reads scratch space that it has not filled itself.")
 
     def termination(self) -> str:
-        """Check that some games end by their rules, and not at the step limit."""
-        ended = sum((t.over & t.terminated.any(axis=1)).sum() for t in self._trace)
-        cut = sum(traced.truncated.any(axis=1).sum() for traced in self._trace)
-        if not ended + cut:
-            raise InconclusiveError(f"no game ended within {len(self._trace)} steps", "warning")
+        """Check that most games end by their rules, and not at the step limit."""
+        if not len(cut := self._trial.cut):
+            raise InconclusiveError("no game had time to end", "warning")
         require(
-            ended, "Every game ran into `step_limit`. `step` must return True when one is over."
+            not cut.all(),
+            "Every game ran into `step_limit`. `step` must return True when one is over.",
         )
-        return f"{cut / (ended + cut):.0%} of games reach the step limit"
+        detail = f"{cut.mean():.0%} of games reach the step limit"
+        if cut.mean() >= MANY_CUT:
+            raise InconclusiveError(
+                f"{detail}, so they are cut short. Unless only random play takes that long, raise "
+                f"`step_limit` from {self._spec.step_limit}",
+                "warning",
+            )
+        return detail
+
+    def rewards(self) -> None:
+        """Check that the rewards are paid, are of the scores' size, and agree with the scores."""
+        check_rewards(self._spec, self._trial)
 
     def traits(self) -> None:
         """Check the random games against what the spec declares."""

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from arena.checks.diagnostics import diagnostic_games
-from arena.checks.findings import Finding, InconclusiveError, require, run_check
+from arena.checks.findings import QUICK, Finding, InconclusiveError, require, run_check
 from arena.contracts.game import AnyGame
 from arena.contracts.league import LeagueView, Matchmaker, Member
 from arena.contracts.learner import Agent, Learner
@@ -66,7 +66,7 @@ def _check_play(subject: str, game: AnyGame, make: Callable[[], Policy]) -> Iter
         yield run_check(subject, "memory cleared between games", clears_memory)
 
 
-def check_agent(subject: str, factory: Any) -> Iterator[Finding]:
+def check_agent(subject: str, factory: Any, *, quick: bool = False) -> Iterator[Finding]:
     """Check an agent with its default settings: its play, its checkpoints and its learning."""
     games = diagnostic_games()
     game = games["a delayed reward"]
@@ -110,7 +110,12 @@ def check_agent(subject: str, factory: Any) -> Iterator[Finding]:
     yield from _check_play(subject, game, lambda: frozen(agent().learner(game, 0), game))
     yield run_check(subject, "save and restore", restores)
     for ability, each in games.items():
-        yield run_check(subject, f"learns from {ability}", partial(learns, each))
+        name = f"learns from {ability}"
+        yield (
+            Finding(subject, name, "skipped", QUICK)
+            if quick
+            else run_check(subject, name, partial(learns, each))
+        )
 
 
 def _train(game: AnyGame, learner: Learner, seed: int, unfinished: Any = None) -> Any:

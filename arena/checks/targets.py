@@ -28,10 +28,10 @@ CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker")
 Target = str | os.PathLike[str] | AnyGame
 
 
-def check(target: Target) -> Iterator[Finding]:
+def check(target: Target, *, quick: bool = False) -> Iterator[Finding]:
     """Check everything that the target offers, and yield each finding as it is made."""
     if isinstance(target, Game | ForeignGame):
-        yield from check_game(target.spec.name, target)
+        yield from check_game(target.spec.name, target, quick=quick)
         return
     name, options = split_options(os.fspath(target))
     games, broken = list[AnyGame](), False
@@ -45,7 +45,7 @@ def check(target: Target) -> Iterator[Finding]:
             yield Finding(subject, "loads", "failed", explain(error))
             continue
         if entry.kind == "environment":
-            for finding in check_game(subject, games[-1]):
+            for finding in check_game(subject, games[-1], quick=quick):
                 broken |= finding.status == "failed"
                 yield finding
             if not broken and isinstance(games[-1], Game) and games[-1].scripted:
@@ -55,8 +55,10 @@ def check(target: Target) -> Iterator[Finding]:
             yield Finding(subject, "legal actions", "skipped", "fix the game first")
         elif entry.kind == "opponent":
             yield from check_opponent(subject, loaded, chain(games, _candidate_games()))
+        elif entry.kind == "agent":
+            yield from check_agent(subject, loaded, quick=quick)
         else:
-            yield from (check_agent if entry.kind == "agent" else check_matchmaker)(subject, loaded)
+            yield from check_matchmaker(subject, loaded)
 
 
 def _candidate_games() -> Iterator[AnyGame]:

@@ -1,7 +1,7 @@
 """Traces: random games recorded step by step, so that they can be compared or printed."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ def play_randomly(env: Environment, max_steps: int) -> Iterator[TraceStep]:
 
 
 def first_difference(
-    first: Sequence[TraceStep], second: Sequence[TraceStep], slots: int
+    first: Iterable[TraceStep], second: Iterable[TraceStep], slots: int
 ) -> str | None:
     """Say where two traces first differ in their first `slots` slots, or return None."""
     for step, pair in enumerate(zip(first, second, strict=False)):

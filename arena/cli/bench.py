@@ -9,6 +9,7 @@ from arena.engine.bench import steps_per_second
 from arena.engine.cpu import current_threads
 from arena.engine.devices import choose_device, naming_memory
 from arena.engine.layout import slot_dtype
+from arena.engine.trial import check_on_first_use
 from arena.errors import ArenaError
 from arena.play.match import batch_size_for
 from arena.plugins.loading import load_game
@@ -29,7 +30,7 @@ def bench(game: str, batch: int | None, seconds: float, device: str, as_json: bo
     """Measure random legal steps a second, with observations, masks and auto-reset."""
     if not 0 < seconds <= 3600:
         raise ArenaError(f"--seconds must be above 0 and at most 3600, not {seconds}.")
-    loaded = load_game(game)
+    check_on_first_use(loaded := load_game(game))
     chosen, threads = choose_device(device, loaded), current_threads()
     batch = _default_batch_size(loaded, chosen) if batch is None else batch
     with naming_memory(f"Lower --batch from {batch:,}."):

@@ -36,11 +36,12 @@ def new(name: str, kind: str, out: Path | None) -> None:
 
 @plugin.command()
 @click.argument("target")
+@click.option("--quick", is_flag=True, help="Leave out the slow checks, for use between edits.")
 @json_option
-def check(target: str, as_json: bool) -> None:
+def check(target: str, quick: bool, as_json: bool) -> None:
     """Check all that a folder, a file or a registered name offers. A fault exits with 1."""
     findings: list[Finding] = []
-    for finding in targets.check(target):
+    for finding in targets.check(target, quick=quick):
         if not as_json:
             if not findings or finding.subject != findings[-1].subject:
                 say(finding.subject)

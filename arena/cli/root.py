@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from arena.cli.interrupts import exiting_if_stuck
 from arena.cli.output import logging_to_stderr, printable, say
 from arena.errors import ArenaError, UnknownNameError, suggest
 from arena.plugins.registry import registry
@@ -42,6 +43,7 @@ class RootGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.with_resource(logging_to_stderr())
+        ctx.with_resource(exiting_if_stuck(EXIT_INTERRUPTED))
         if ctx.params["interpret"]:
             from arena.engine.kernel import interpreting_rules  # NumPy is slow to import
 

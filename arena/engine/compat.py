@@ -13,15 +13,20 @@ from typing import Any, Protocol
 from unittest import mock
 
 import numba
-from llvmlite import binding
-from numba.core import event, serialize
+from llvmlite import binding, ir
+from numba.core import cgutils, event, serialize
+from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_machinery import register_pass
 from numba.core.extending import _Intrinsic
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
 
 # The settings of `numba.config` that change the machine code.
 CODE_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
+MAX_TURNS = 1 << 26  # of a checked rule's `while` loops, in one call
 NVVM_GLOBAL_MEMORY = 1  # the number of that address space
 
 
@@ -49,23 +54,30 @@ def _collecting_rarely() -> Iterator[None]:
 # Compiling for the CPU
 
 
+RULE_OPTIONS = {
+    "_nrt": False,  # array views cost no reference counts, and allocation is refused
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
 def jit_inlined(function: FunctionType) -> Any:
     """Compile a rule that only other compiled code can call, and that is inlined there."""
-    return numba.njit(
-        function,
-        _nrt=False,  # array views cost no reference counts, and allocation is refused
-        forceinline=True,  # so that shapes fold to constants: two to three times the speed
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        pipeline_class=_InlinedCompiler,
-    )
+    # Inlining folds shapes to constants, which gives two to three times the speed.
+    return numba.njit(function, forceinline=True, pipeline_class=_InlinedCompiler, **RULE_OPTIONS)
 
 
-def jit_parallel(loop: Callable[..., None], store: Store) -> Any:
-    """Compile a function with a `prange` loop, and cache its machine code in `store`."""
+def jit_checked(function: FunctionType) -> Any:
+    """Compile a rule that raises IndexError out of bounds, and TimeoutError in an endless loop."""
+    function.__qualname__ += "_checked"  # its symbol must differ from the unchecked copy's
+    return numba.njit(function, boundscheck=True, pipeline_class=_CheckedCompiler, **RULE_OPTIONS)
+
+
+def jit_loop(loop: Callable[..., None], store: Store, *, parallel: bool) -> Any:
+    """Compile a kernel's outer loop, and cache its machine code in `store`."""
     compiled = numba.njit(
-        loop, parallel=True, nogil=True, no_cfunc_wrapper=True, pipeline_class=_LoopCompiler
+        loop, parallel=parallel, nogil=True, no_cfunc_wrapper=True, pipeline_class=_LoopCompiler
     )
     compiled._cache = _CpuCache(store)
     return compiled
@@ -101,6 +113,46 @@ class _InlinedCompiler(Compiler):  # type: ignore[misc]
         codegen = self.state.targetctx.codegen()
         self.state.library = _UnoptimisedLibrary(codegen, function.__qualname__)
         return super().compile_extra(function)
+
+
+class _BoundedLower(Lower):  # type: ignore[misc]
+    """Counts the turns of a function's `while` loops, and raises after too many in one call."""
+
+    def init(self) -> None:
+        super().init()
+        self.turns = None
+        self.while_loops = [
+            self.blocks[header]
+            for header in compute_cfg_from_blocks(self.blocks).loops()
+            if not any(self.blocks[header].find_exprs("iternext"))
+        ]
+
+    def pre_block(self, block: Any) -> None:
+        super().pre_block(block)
+        if any(block is header for header in self.while_loops):
+            builder, count = self.builder, ir.IntType(64)
+            self.turns = self.turns or cgutils.alloca_once(builder, count)  # it starts at 0
+            turns = builder.add(builder.load(self.turns), count(1))
+            builder.store(turns, self.turns)
+            with builder.if_then(builder.icmp_signed(">", turns, count(MAX_TURNS)), likely=False):
+                self.return_exception(TimeoutError, ("a rule seems to loop for ever",))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _BoundedLowering(NativeLowering):  # type: ignore[misc]
+    _name = "arena_bounded_lowering"
+    lowering_class = _BoundedLower
+
+
+class _CheckedCompiler(_InlinedCompiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_BoundedLowering if each is NativeLowering else each, description)
+            for each, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _LoopCompiler(Compiler):  # type: ignore[misc]

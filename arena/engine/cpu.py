@@ -10,11 +10,12 @@ from typing import Any
 import numba
 import numpy as np
 
+from arena.arrays import Array
 from arena.engine import compat
 from arena.engine.cache import KernelCache
 from arena.engine.diagnosis import diagnose
 from arena.engine.linker import Linked
-from arena.errors import ArenaError
+from arena.errors import CompileError
 
 # Said when one rule has been compiled for two games' states, though the exact match is chosen.
 warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
@@ -34,6 +35,24 @@ def launcher(kernel: Linked) -> Callable[..., None]:
     return _launchers[kernel.fingerprint]
 
 
+def checked_launcher(kernel: Linked) -> Callable[..., None]:
+    """Return a function `(running, count, *arguments)` that runs the kernel's body with checks.
+
+    It uses one thread, so that an error is raised, and `running[0]` is then the index at fault.
+    """
+    body = kernel.compile(compat.jit_checked)
+
+    def loop(running: Array, count: int, *arguments: Any) -> None:
+        for index in range(count):
+            running[0] = index
+            body(index, *arguments)
+
+    loop.__qualname__ = f"checked_{kernel.fingerprint[:16]}"
+    return _diagnosing(
+        compat.jit_loop(loop, KernelCache(f"checked {kernel.fingerprint}"), parallel=False)
+    )
+
+
 def _build(kernel: Linked) -> Callable[..., None]:
     body = kernel.compile(compat.jit_inlined)
 
@@ -42,7 +61,11 @@ def _build(kernel: Linked) -> Callable[..., None]:
             body(np.int64(index), *arguments)
 
     loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
-    compiled = compat.jit_parallel(loop, KernelCache(kernel.fingerprint))
+    return _diagnosing(compat.jit_loop(loop, KernelCache(kernel.fingerprint), parallel=True))
+
+
+def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a compiled loop, so that an error in compiling it becomes a short message."""
 
     def launch(*arguments: Any) -> None:
         try:
@@ -50,7 +73,7 @@ def _build(kernel: Linked) -> Callable[..., None]:
         except Exception as error:
             if not (report := compat.compiler_report(error)):
                 raise
-            raise ArenaError(diagnose(report)) from error
+            raise CompileError(diagnose(report)) from error
 
     return launch
 

@@ -20,7 +20,7 @@ from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
 from arena.engine.rng import child_keys
-from arena.errors import ArenaError, IllegalActionError, type_checked
+from arena.errors import ArenaError, IllegalActionError, NoActionError, type_checked
 
 MAX_BYTES = 4 << 30
 
@@ -207,11 +207,11 @@ class CompiledEnvironment(Environment):
             return IllegalActionError(message, slot, seat)
         if fault == NO_LEGAL_ACTION:
             seat = np.argmax(record["flags"]["acting"] > record["masks"].any(axis=1))
-            return ArenaError(
+            return NoActionError(
                 f"Seat {seat} must act {where} but has no legal action. "
                 "The rules must offer one, such as a pass, or end the game."
             )
-        return ArenaError(f"No seat acts {where}, yet `step` did not say that the game is over.")
+        return NoActionError(f"No seat acts {where}, yet `step` did not say that the game is over.")
 
 
 @type_checked

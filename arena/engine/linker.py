@@ -9,6 +9,7 @@ import dis
 import enum
 import hashlib
 import inspect
+import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -18,12 +19,13 @@ from typing import Any
 import numpy as np
 
 from arena.contracts.game import is_rule
-from arena.errors import ArenaError
+from arena.errors import CompileError
 
 Jit = Callable[[FunctionType], Any]
 
 # Their functions are covered by the versions in the cache key.
 LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator"}
+USE_THE_STREAM = "Use `arena.draw(rng, n)` or `arena.uniform(rng)` in `reset`, `step` or `resample`"
 
 
 class Linked:
@@ -96,13 +98,31 @@ class Linked:
                 f"uses `{name}`, a {type(value).__name__}. "
                 "Constants must be numbers, tuples or NumPy arrays"
             )
+        if _is_random(value):
+            problem = f"takes chance from `{name}`, which ignores the game's seed"
+            if "numpy" not in _home(value):
+                raise self._refusal(f"{problem}. {USE_THE_STREAM}")
+            self._warn(f"{problem}, so its games cannot be repeated or replayed. {USE_THE_STREAM}")
+            return name
         if str(getattr(value, "__module__", None)).partition(".")[0] not in LIBRARIES:
             raise self._refusal(f"calls `{name}`, which is not a rule. Mark it with @arena.rule")
         return value.__module__, value.__qualname__
 
-    def _refusal(self, problem: str) -> ArenaError:
+    def _warn(self, problem: str) -> None:
         code = self.function.__code__
-        return ArenaError(f"{code.co_filename}:{code.co_firstlineno}: `{code.co_name}` {problem}.")
+        warnings.warn_explicit(
+            f"`{code.co_name}` {problem}.",
+            UserWarning,
+            code.co_filename,
+            code.co_firstlineno,
+            registry=self.function.__globals__.setdefault("__warningregistry__", {}),  # once each
+        )
+
+    def _refusal(self, problem: str) -> CompileError:
+        code = self.function.__code__
+        return CompileError(
+            f"{code.co_filename}:{code.co_firstlineno}: `{code.co_name}` {problem}."
+        )
 
 
 _compiled: dict[tuple[Jit, str], Any] = {}
@@ -127,14 +147,25 @@ def _references(function: FunctionType) -> Iterator[tuple[tuple[str, ...], Any]]
                     path, value = (*path, name), getattr(value, name)
                     continue
                 location = f"{code.co_filename}:{code.co_firstlineno}"
-                raise ArenaError(f"{location}: `{'.'.join(path)}` has no `{name}`.")
+                raise CompileError(f"{location}: `{'.'.join(path)}` has no `{name}`.")
             if path:
                 yield path, value
             found = operation in scopes and name in scopes[operation]
             if operation == "LOAD_GLOBAL" and not (found or hasattr(builtins, name)):
                 line = instruction.positions and instruction.positions.lineno
-                raise ArenaError(f"{code.co_filename}:{line}: '{name}' is not defined.")
+                raise CompileError(f"{code.co_filename}:{line}: '{name}' is not defined.")
             path, value = ((name,), scopes[operation][name]) if found else ((), None)
+
+
+def _home(function: Any) -> str:
+    """Return the module of a function or, for a method, of its object's class."""
+    owner = getattr(function, "__self__", None)
+    bound = owner is not None and not isinstance(owner, ModuleType)
+    return str(getattr(type(owner) if bound else function, "__module__", ""))
+
+
+def _is_random(function: Any) -> bool:
+    return _home(function).startswith("numpy.random") or _home(function) in ("random", "secrets")
 
 
 def _intrinsic_definition(value: object) -> Any:

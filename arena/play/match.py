@@ -65,14 +65,18 @@ def play_series(
     same_deals: bool = False,
     on_recorded: Callable[[ReplayRecorder], None] | None = None,
     log: DealLog | None = None,
+    seconds: float = math.inf,
 ) -> list[Result]:
     """Play `games` games for each pairing, which lists the lineups that its games take in turn.
 
     Each run of as many lineups as there are teams is one deal, with the same chance and opening.
     With `same_deals` every pairing gets the same deals. Every game that starts is finished, since
     taking the first to end would favour short ones. If given, `on_recorded` gets the record of each
-    batch of games, and `log` their scores.
+    batch of games, and `log` their scores. After `seconds`, the batch under way is dropped whole.
     """
+    from arena.engine.cpu import working_clock  # Numba is slow to import
+
+    deadline, results = working_clock() + seconds, list[Result]()
     sizes, total = np.array([len(pairing) for pairing in pairings]), len(pairings) * games
     batches = -(-total // (batch or batch_size_for(game)))
     env = make_env(game, -(-total // batches))
@@ -84,15 +88,18 @@ def play_series(
         deal = lap * -(-sizes[pairing] // game.spec.teams) + turn // game.spec.teams
         numbers = deal if same_deals else (pairing << 32) + deal
         seated = (sizes.cumsum() - sizes)[pairing] + turn
-        started = scheduler, seed, numbers, seated
+        recorder = ReplayRecorder(scheduler, seed, numbers, seated) if on_recorded else None
+        if not recorder:
+            scheduler.start_games(seed, numbers, seated)
         with threads_for(game):
-            if on_recorded:
-                recorder = ReplayRecorder(*started)
-                while env.acting.any():
-                    recorder.step()
-                on_recorded(recorder)
-            else:
-                play_batch(*started)
+            while env.acting.any():
+                if working_clock() > deadline:
+                    return results
+                (recorder or scheduler).step()
+        if on_recorded and recorder:
+            on_recorded(recorder)
+        if seconds < math.inf:
+            results = scheduler.results()
         if log:
             log.add(numbers, seated, env.outcomes[: len(numbers)])
     return scheduler.results()

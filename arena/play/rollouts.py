@@ -38,8 +38,13 @@ class RolloutRecorder:
         self._valued_every = env.spec.step_limit if device.is_gpu and not policy.memory_size else 1
         self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms) + 1), np.float64)
 
-    def record(self, time_steps: int, term_weights: Array) -> Rollout:
-        """Step every slot `time_steps` times. `term_weights` is [reward terms]."""
+    def record(
+        self, time_steps: int, term_weights: Array, *, after_step: Callable[[], bool]
+    ) -> Rollout:
+        """Step every slot `time_steps` times, or until `after_step` returns False.
+
+        `term_weights` is [reward terms].
+        """
         env, device, carried = self._scheduler.env, self._device, self._open_decisions()
         shape, weights = (1 + time_steps, *env.acting.shape), device.put(term_weights)
         row = device.full(shape, NO_ROW, np.int32)
@@ -73,26 +78,30 @@ class RolloutRecorder:
                 self._scheduler.add_reward_terms(
                     self._name, weights, rewards[time], self.term_totals
                 )
-            if time in (valued + self._valued_every, time_steps):
+            last = not after_step() or time == time_steps
+            if last or time == valued + self._valued_every:
                 since, valued = slice(valued + 1, time + 1), time
                 if device.is_gpu or truncated[since].any():
                     bootstrap = self._scheduler.value_truncated(self._name)
                     final_values[since] = device.xp.where(truncated[since], bootstrap, 0)
+            if last:
+                break
         self._scheduler.synchronise()
 
         columns = {key: device.concatenate(part) for key, part in parts.items()}
+        played_times = slice(time + 1)
         rollout = Rollout(
             observation=columns["observation"],
             mask=columns["mask"],
             action=columns["action"],
             extras={k.removeprefix(EXTRA): v for k, v in columns.items() if k.startswith(EXTRA)},
-            row=row,
-            played=played,
-            values=values,
-            rewards=rewards,
-            ended=ended,
-            final_values=final_values,
-            outcomes=outcomes,
+            row=row[played_times],
+            played=played[played_times],
+            values=values[played_times],
+            rewards=rewards[played_times],
+            ended=ended[played_times],
+            final_values=final_values[played_times],
+            outcomes=outcomes[played_times],
         )
         self._last = rollout, columns
         return rollout

@@ -21,6 +21,7 @@ from arena.play.gpu_scheduler import GpuScheduler
 from arena.play.results import Result
 from arena.play.rollouts import RolloutRecorder, moved
 from arena.play.scheduler import Scheduler
+from arena.progress import report_progress
 
 MAX_ROLLOUT_BYTES = 16 << 30
 
@@ -43,21 +44,23 @@ class LiveContext(Context):
         unfinished: dict[str, Any] | None = None,
         device: Device = CPU,
         term_weights: Mapping[str, tuple[float, float]] | None = None,
+        env: Environment | None = None,
     ) -> None:
         """Prepare one training job.
 
         An earlier job's `unfinished` games go on against the opponents that they began with.
         `progress` is the run's at the job's start and end. It ends after `steps` or `seconds`.
-        `term_weights` has the weights of reward terms at the run's start and end.
+        `term_weights` has the weights of reward terms at the run's start and end. `env` is a
+        batch to use again, instead of a new one.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
-        self.steps_taken, self.device = 0, device
+        self.steps_taken, self.rewarded, self.device = 0, False, device
         schedules = [(term_weights or {}).get(term, (0, 0)) for term in game.spec.reward_terms]
         self._term_weights = np.array(schedules, np.float32).reshape(-1, 2)
         self._game, self._budget = game, steps
         self._began, self._seconds = working_clock(), seconds
 
-        env = make_env(game, learner.slots, device=device)
+        env = env or make_env(game, learner.slots, device=device)
         # Saved states are raw bytes, which fit only the same batch of the same game.
         self._layout = repr(
             (env.slots, game.spec.version, isinstance(game, Game) and game.state.descr)
@@ -89,7 +92,8 @@ class LiveContext(Context):
         return start + (end - start) * min(1.0, max(self.steps_taken / self._budget, by_time))
 
     def has_budget(self) -> bool:
-        return self.steps_taken < self._budget and working_clock() < self._began + self._seconds
+        in_time = not self.steps_taken or self._in_time()  # however late, a job trains a little
+        return self.steps_taken < self._budget and in_time
 
     def collect(self, steps: int) -> Rollout:
         slots = self._scheduler.env.slots
@@ -103,8 +107,21 @@ class LiveContext(Context):
             )
         first, last = self._term_weights.T
         weights = first + (last - first) * np.float32(self.progress)
-        self.steps_taken += time_steps * slots
-        return self._recorder.record(time_steps, weights)
+        rollout = self._recorder.record(time_steps, weights, after_step=self._count_step)
+        largest = float(abs(rollout.rewards).max())
+        if not math.isfinite(largest):
+            raise ArenaError(f"the game '{spec.name}' gave a reward that is NaN or infinite.")
+        self.rewarded |= largest > 0
+        return rollout
+
+    def _count_step(self) -> bool:
+        """Count a step of every slot, and return whether the rollout may go on."""
+        self.steps_taken += self._scheduler.env.slots
+        report_progress(f"training {self._name}, {self.steps_taken:,} steps", detail=True)
+        return self.device.is_gpu or self._in_time()
+
+    def _in_time(self) -> bool:
+        return working_clock() < self._began + self._seconds
 
     def make_env(self, slots: int) -> Environment:
         return make_env(self._game, slots, device=self.device)
@@ -155,7 +172,9 @@ class CollectedContext(Context):
         return start + (end - start) * self._served / len(self._rollouts)
 
     def has_budget(self) -> bool:
-        return self._served < len(self._rollouts) and working_clock() < self._deadline
+        return self._served < len(self._rollouts) and (
+            not self._served or working_clock() < self._deadline
+        )
 
     def collect(self, steps: int) -> Rollout:
         if self._served == len(self._rollouts):

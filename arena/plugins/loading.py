@@ -10,6 +10,7 @@ from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.learner import Agent
 from arena.contracts.policy import Policy
 from arena.engine.environment import require_fair_search
+from arena.engine.trial import check_on_first_use
 from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot
@@ -46,6 +47,7 @@ def load_players(
     game: AnyGame, players: Sequence[PlayerLike], person: Callable[[], Policy] | None = None
 ) -> dict[str, Policy]:
     """Return policies by name. A repeated name gets a number. `person` makes `human`."""
+    check_on_first_use(game)
     policies: dict[str, Policy] = {}
     for position, player in enumerate(players, start=1):
         name = type(player).__name__ if isinstance(player, Policy) else fspath(player)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arena import ArenaError, load_game
+from arena.engine.trial import check_on_first_use
 from arena.errors import type_checked
 from arena.formats.writing import write_atomically
 from arena.plugins.loading import starts_program
@@ -71,6 +72,7 @@ def run(
     named_after = old.path.resolve().name if old and is_own else source
     folder = RunFolder(_new_folder(named_after) if out is None else Path(out))
     startup_seconds = time.perf_counter() - began
+    check_on_first_use(load_game(resolved.game))  # mostly compiling, so it is off the clock
     with (
         configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
         folder.create(to_toml(resolved)),
@@ -93,8 +95,9 @@ def resume(
 ) -> Standings:
     """Continue a run to the end of its budget, for `minutes` more, or to `rounds` in all.
 
-    `settings` may change `threads`, `gpus`, `retention`, and an agent's sizes and learning rate.
-    The other arguments are those of `run`. A run whose game now plays differently is refused.
+    `settings` may change `threads`, `gpus`, `retention`, `schedule_rounds`, and an agent's sizes
+    and learning rate. The other arguments are those of `run`. A run whose game now plays
+    differently is refused.
     """
     began, run_folder = time.perf_counter(), RunFolder(Path(folder))
     with run_folder.reopen():
@@ -179,7 +182,8 @@ def _check_rules(folder: RunFolder, scenario: Scenario) -> float:
 
     began, players = working_clock(), [plan.player for plan in scenario.members.values()]
     programs = any(starts_program(split_options(player)[0]) for player in players)
-    check_rules(folder, load_game(scenario.game), ["--allow-programs"] * programs)
+    check_on_first_use(game := load_game(scenario.game))
+    check_rules(folder, game, ["--allow-programs"] * programs)
     return working_clock() - began
 
 

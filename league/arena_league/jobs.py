@@ -88,6 +88,7 @@ class PlayJob:
     pairings: list[list[Lineup]]
     games: int
     seed: int
+    seconds: float = math.inf  # a batch of games that is unfinished by then is dropped whole
 
     def needs(self) -> set[Blob]:
         """Return the files that the job reads."""
@@ -101,6 +102,7 @@ class RolloutStats:
     steps: int = 0
     results: list[Result] = field(default_factory=list)
     metrics: Mapping[str, float] = field(default_factory=dict)
+    rewarded: bool = False  # whether any reward was not 0
     still_playing: frozenset[str] = frozenset()  # who sits in the games that are unfinished
 
     @staticmethod
@@ -111,6 +113,7 @@ class RolloutStats:
             steps=sum(part.steps for part in parts),
             results=[result for part in parts for result in part.results],
             metrics={k: fmean(p.metrics[k] for p in parts if k in p.metrics) for k in keys},
+            rewarded=any(part.rewarded for part in parts),
             still_playing=frozenset().union(*(part.still_playing for part in parts)),
         )
 

@@ -68,6 +68,7 @@ class LearnerState:
     stage: int = 0  # how many curriculum stages it has passed
     stage_rounds: int = 0  # the rounds that it has spent in this stage
     new_games: bool = False  # its unfinished games are to be dropped
+    rewarded: bool = False  # whether its training games have paid any reward
 
     def checkpoints(self) -> set[str]:
         """Return the hashes of its checkpoint files."""

@@ -10,7 +10,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from arena import Agent, AnyGame, ArenaError, Array, Learner, Policy, explain, load_game
+from arena import (
+    Agent,
+    AnyGame,
+    ArenaError,
+    Array,
+    Environment,
+    ForeignGame,
+    Learner,
+    Policy,
+    explain,
+    load_game,
+    make_env,
+)
 from arena.aliases import stored_name
 from arena.arrays import CPU, Device
 from arena.engine.cpu import using_threads
@@ -64,6 +76,7 @@ class Worker:
         self.game, self._game_text, self._device = load_game(game), game, device
         self._threads, self._fetch, self._capacity = threads, fetch, cached_policies
         self._policies: OrderedDict[str, Policy] = OrderedDict()
+        self._envs: dict[str, Environment] = {}
 
     def run(self, job: Job) -> Any:
         """Run a job of any kind, and return its output."""
@@ -142,6 +155,7 @@ class Worker:
                 games=job.games,
                 seed=job.seed,
                 on_recorded=on_recorded,
+                seconds=job.seconds,
             )
 
     def record_replays(self, job: PlayJob, ratings: Mapping[str, float]) -> list[Replay]:
@@ -149,7 +163,9 @@ class Worker:
         recorders: list[ReplayRecorder] = []
         self.play(job, recorders)
         return [
-            recorders[-1].replay(k, self._game_text, self.game, ratings) for k in range(job.games)
+            recorders[-1].replay(k, self._game_text, self.game, ratings)
+            for k in range(job.games)
+            if recorders
         ]
 
     def exploitability(self, players: Sequence[PolicyRef], shares: Array) -> float | None:
@@ -209,7 +225,19 @@ class Worker:
             unfinished=unfinished,
             device=self._device,
             term_weights=job.rewards,
+            env=self._kept_env(job.name, learner.slots),
         )
+
+    def _kept_env(self, name: str, slots: int) -> Environment | None:
+        """Return a learner's own batch of a foreign game, which may still hold its games.
+
+        Otherwise each job would restore them by playing all their moves again.
+        """
+        if not isinstance(self.game, ForeignGame):
+            return None
+        if name not in self._envs or self._envs[name].slots != slots:
+            self._envs[name] = make_env(self.game, slots)
+        return self._envs[name]
 
     def _policy(self, name: str, player: PolicyRef) -> Policy:
         """Return a policy, from a cache of those used most recently."""
@@ -229,6 +257,7 @@ def _stats_and_unfinished(context: LiveContext) -> tuple[RolloutStats, dict[str,
         steps=context.steps_taken,
         results=merged_by_ranking(context.results()),
         metrics={f"reward {term}": mean for term, mean in context.term_means().items()},
+        rewarded=context.rewarded,
         still_playing=frozenset().union(*unfinished["games"]["lineups"]),
     )
     return stats, unfinished

@@ -25,6 +25,7 @@ from arena_agents.networks import Network, RecurrentNetwork, build_network
 
 # A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
 INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
+HUGE_FEATURE = 1e15  # beyond this, a float32 network overflows whatever its weights
 
 
 class Evaluator:
@@ -67,7 +68,7 @@ class Evaluator:
         logits, values = outputs[:, : -self._value_count], outputs[:, -self._value_count :]
         # Finite weights can still overflow. On a GPU the check would stall, so it is skipped.
         if isinstance(values, np.ndarray) and not np.isfinite(values).all():
-            raise ArenaError("its network gave NaN or infinity. Lower its `learning_rate`.")
+            raise ArenaError(_why_not_finite(self.spec, features))
         if self._predicts_scores:
             scores = self._middle + self._half_range * Device.of(values).xp.tanh(values)
             return logits, scores, memory
@@ -78,6 +79,21 @@ class Evaluator:
         values = _rotated(scores, seats, self._value_count)
         targets: Array = ((values - self._middle) / self._half_range).clip(-1, 1)
         return targets
+
+
+def _why_not_finite(spec: Spec, features: Array) -> str:
+    """Say why a network gave NaN or infinity for these features [rows, features]."""
+    if not (finite := np.isfinite(features)).all():
+        index = np.argwhere(~finite)[0, 1]
+        return (
+            f"the game '{spec.name}' gave an observation that is NaN or infinite at index {index}. "
+            "Fix the game's `observe`, or the environment."
+        )
+    if (largest := np.abs(features.astype(float)).max()) > HUGE_FEATURE:
+        return (
+            f"the game '{spec.name}' gave an observation as large as {largest:.3g}. Scale it down."
+        )
+    return "its network gave NaN or infinity. Lower its `learning_rate`."
 
 
 def _rotated(values: Array, starts: Array, count: int) -> Array:

@@ -84,7 +84,7 @@ def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
         bundles=[Bundle(lost, lost, {Path(lost.name): TOYS.read_bytes()})],
         interpret=False,
     )
-    play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a", "a")]], games=4, seed=0)
+    play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a",) * 3]], games=4, seed=0)
     reply = JobServer().answer(JobRequest(job=play, setup=setup, blobs={}, evict=[]))
     assert sum(result.games for result in reply.output) == 4
 

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from functools import wraps
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from rich.text import Text
 from arena.cli.output import check_outputs, console, print_json, printable, say, table
 from arena.cli.seats import print_by_seat
 from arena.formats.writing import write_atomically
+from arena.progress import watching_progress
 from arena_league.leaderboard import (
     Leaderboard,
     Standing,
@@ -34,6 +35,7 @@ from arena_league.leaderboard import (
 FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")
 
 LIVE_ROWS = 8
+QUIET_SECONDS = 5  # in a log, a round that takes longer gets a line this often
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
 
 
@@ -94,12 +96,14 @@ def _escape_formula(value: object) -> object:
 
 def print_standings(standings: Standings) -> None:
     """Print a run's whole table, and a line that sums the run up."""
-    print_leaderboard(standings)
+    print_leaderboard(replace(standings, warnings=[]))
     rounds = "1 round" if standings.rounds == 1 else f"{standings.rounds} rounds"
     say(
         f"{rounds}, {standings.steps:,} steps, {_format_seconds(standings.seconds)}. "
         f"Best: {format_best(standings)}{_exploitability(standings)}."
     )
+    for warning in standings.warnings:  # last, where they will be read
+        say(f"Warning: {warning['message']}")
 
 
 def print_leaderboard(board: Leaderboard) -> None:
@@ -122,13 +126,22 @@ def print_leaderboard(board: Leaderboard) -> None:
 def showing_progress() -> Iterator[Callable[[Standings], None]]:
     """Yield a function that shows each round on stderr: live on a terminal, else as a line."""
     screen = console(stderr=True)
-    if not screen.is_interactive:
-        say(STARTING, stderr=True)
-        yield lambda standings: say(f"{_status(standings)}; {_leader(standings)}", stderr=True)
+    if screen.is_interactive:
+        spinner = Spinner("dots", STARTING)
+        with (
+            Live(spinner, console=screen, transient=True, redirect_stdout=False) as live,
+            watching_progress(lambda doing: spinner.update(text=Text(printable(doing))), every=0.5),
+        ):
+            yield lambda standings: live.update(Group(_panel(standings), spinner), refresh=True)
         return
-    waiting = Spinner("dots", STARTING)
-    with Live(waiting, console=screen, transient=True, redirect_stdout=False) as live:
-        yield lambda standings: live.update(_panel(standings), refresh=True)
+    say(STARTING, stderr=True)
+    with watching_progress(lambda doing: say(doing, stderr=True), every=QUIET_SECONDS) as restart:
+
+        def show(standings: Standings) -> None:
+            restart()
+            say(f"{_status(standings)}; {_leader(standings)}", stderr=True)
+
+        yield show
 
 
 def _panel(standings: Standings) -> Group:

@@ -3,12 +3,14 @@
 Training games never count towards a rating.
 """
 
+import math
 from itertools import combinations
 
 import numpy as np
 
 from arena import Lineup, Spec
 from arena.engine.rng import child_seed
+from arena.play.results import Result
 from arena.play.seatings import seatings
 from arena_league.executors.executor import Executor
 from arena_league.jobs import PlayJob
@@ -19,6 +21,8 @@ from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import LeagueState, MemberState
 
 PAIRINGS_PER_JOB = 6  # fixed, so that the number of workers changes no result
+FEWEST_GAMES = 2  # of a pairing, when time is short
+SAFETY = 0.7  # the share of its time that a series is planned to take
 FINALISTS = 4
 FINAL_GAMES = 8  # times the usual number
 
@@ -34,27 +38,31 @@ class EvaluationRunner:
     ) -> None:
         self._scenario, self._state, self._spec, self._executor = scenario, state, spec, executor
         self.ratings = self._fit()
+        self.results: list[Result] = []  # of this round's games
+        self.complete = True  # whether there was time for all of them
+        self._game_seconds: float | None = None  # the time that a game has last taken
 
-    def evaluate(self) -> None:
+    def evaluate(self, seconds: float = math.inf) -> None:
         """Play each new member against frozen ones, and rematch the least certain older pairs."""
         state, plan = self._state, self._scenario.evaluation
         rated = [member for member in state.active() if member.rated]
+        self.results, self.complete = [], True
         if self._scenario.best == "return":
-            new = [member for member in rated if member.round == state.round]
-            self._play(self._return_pairings(new), plan.games, "field")
+            self._play(self._return_pairings(self._newcomers(rated)), plan.games, "field", seconds)
             return
         # Live members are not used as opponents: their games are dropped when their weights change.
         pool = self._labels([m for m in rated if not m.view.live and m.round < state.round])
-        pool = pool or self._random_labels()
+        pool = [each for each in pool if self._is_linked(each)] or self._random_labels()
         generator = np.random.default_rng(self._seed("pairing"))
         candidates = rematch_candidates(pool, self.ratings, generator)
         exhausted = state.evaluation.exhausted_pairs(self._spec, candidates)
         if len(self._spec.roles) > 1:
             exhausted |= {pair for pair in combinations(candidates, 2) if not _can_meet(*pair)}
-        pairs = choose_rematches(
+        rematches = choose_rematches(
             candidates, self.ratings, count=plan.rematches, games=plan.games, exhausted=exhausted
         )
-        for own in self._labels([member for member in rated if member.round == state.round]):
+        pairs: list[Pair] = []
+        for own in self._labels(self._newcomers(rated)):
             rivals = [rival for rival in pool if _can_meet(own, rival)]
             chosen = choose_opponents(
                 own,
@@ -65,35 +73,97 @@ class EvaluationRunner:
                 generator=generator,
             )
             pairs += [pair for pair in chosen if pair[::-1] not in pairs]
-        self._play([*map(self._lineups, pairs)], plan.games, "evaluation")
+        pairs += [pair for pair in rematches if pair not in pairs and pair[::-1] not in pairs]
+        self._play([*map(self._lineups, pairs)], plan.games, "evaluation", seconds)
 
-    def play_final(self) -> None:
+    def play_final(self, seconds: float) -> None:
         """Play a long round robin among the strongest, so that noise does not choose the best."""
         trained = [m for m in self._state.active() if m.rated and m.kind != "anchor"]
         games = FINAL_GAMES * self._scenario.evaluation.games
         if self._scenario.best == "return":
             returns = self._state.evaluation.mean_returns()
-            trained.sort(key=lambda member: -returns[member.name].own)
-            self._play(self._return_pairings(trained[:FINALISTS]), games, "final")
+            trained = sorted(
+                (m for m in trained if m.name in returns), key=lambda m: -returns[m.name].own
+            )
+            self._play(self._return_pairings(trained[:FINALISTS]), games, "final", seconds)
             return
         by_role: dict[str | None, list[str]] = {}
-        for each in sorted(self._labels(trained), key=self.ratings.logit, reverse=True):
+        for each in sorted(
+            filter(self._is_linked, self._labels(trained)), key=self.ratings.logit, reverse=True
+        ):
             by_role.setdefault(name_and_role(each)[1], []).append(each)
         finalists = [each for side in by_role.values() for each in side[:FINALISTS]]
         pairs = [pair for pair in combinations(finalists, 2) if _can_meet(*pair)]
-        self._play([*map(self._lineups, pairs)], games, "final")
+        self._play([*map(self._lineups, pairs)], games, "final", seconds)
 
-    def _play(self, pairings: list[list[Lineup]], games: int, purpose: str) -> None:
-        """Play `games` games of each pairing, and fit the ratings again. `purpose` seeds them."""
-        jobs, count = [], -(-len(pairings) // PAIRINGS_PER_JOB)
+    def _newcomers(self, rated: list[MemberState]) -> list[MemberState]:
+        """Return this round's members, and the anchors that there has been no time to rate.
+
+        The mains come first, since the last pairings are left out when time is short.
+        """
+        played = set(self._state.evaluation.table.names)
+        new = [
+            member
+            for member in rated
+            if member.round == self._state.round
+            or (member.kind == "anchor" and member.name not in played)
+        ]
+        return sorted(new, key=lambda member: (member.kind != "main", member.kind != "anchor"))
+
+    def _is_linked(self, each: str) -> bool:
+        """Return whether games link a label to `random`, so that its rating means something."""
+        index = self.ratings.players.get(each)
+        return index is not None and self.ratings.groups[index] == 0
+
+    def _play(self, pairings: list[list[Lineup]], games: int, purpose: str, seconds: float) -> None:
+        """Play `games` games of each pairing, or as many as fit `seconds`, and fit the ratings."""
+        deadline, wanted = self._executor.clock() + seconds, len(pairings) * games
+        results: list[Result] = []
+        if seconds < math.inf and pairings:
+            if self._game_seconds is None:  # a few games, to time them
+                few = min(games, len(pairings[0]), FEWEST_GAMES)
+                results = self._run(pairings[:1], few, "timing", deadline)
+            pairings, games = self._affordable(pairings, games, deadline - self._executor.clock())
+        results = self._run(pairings, games, purpose, deadline) or results
+        self.complete &= sum(result.games for result in results) >= wanted
+        self.results += results
+        self._state.evaluation.add(results)
+        self.ratings = self._fit()
+
+    def _affordable(
+        self, pairings: list[list[Lineup]], games: int, seconds: float
+    ) -> tuple[list[list[Lineup]], int]:
+        """Return the first pairings, and the games for each, that can be expected to fit."""
+        total = int(max(0, SAFETY * seconds) / (self._game_seconds or 1e-9))
+        if total >= len(pairings) * games:
+            return pairings, games
+        seatings = min(games, max(len(pairings[0]), FEWEST_GAMES))
+        kept = pairings[: total // seatings]
+        return kept, min(games, total // max(len(kept), 1) // seatings * seatings)
+
+    def _run(
+        self, pairings: list[list[Lineup]], games: int, purpose: str, deadline: float
+    ) -> list[Result]:
+        """Run the jobs that play these games, and time them. `purpose` seeds them."""
+        jobs, count, began = [], -(-len(pairings) // PAIRINGS_PER_JOB), self._executor.clock()
         for number in range(count):
             own = pairings[number::count]
             names = dict.fromkeys(name for each in own for name in each[0])
-            players = {name: self._state.members[name].player for name in names}
-            seed = child_seed(self._seed(purpose), number)
-            jobs.append(PlayJob(players=players, pairings=own, games=games, seed=seed))
-        self._state.evaluation.add([result for each in self._executor.run(jobs) for result in each])
-        self.ratings = self._fit()
+            jobs.append(
+                PlayJob(
+                    players={name: self._state.members[name].player for name in names},
+                    pairings=own,
+                    games=games,
+                    seed=child_seed(self._seed(purpose), number),
+                    seconds=(deadline - began) * min(1, self._executor.parallelism / count),
+                )
+            )
+        results = [result for each in self._executor.run(jobs) for result in each]
+        if jobs:
+            taken, played = self._executor.clock() - began, sum(each.games for each in results)
+            # A series that ran out of time shows only that a game takes longer than was thought.
+            self._game_seconds = taken / (played or max(1, len(pairings) * games / 2))
+        return results
 
     def _lineups(self, pair: Pair) -> list[Lineup]:
         """Return the lineups in which two labels meet. `random` takes any other role."""

@@ -1,10 +1,9 @@
-"""The main loop of a league, and the budget that ends it.
+"""The main loop of a league.
 
 Each round trains the learners, takes snapshots, plays evaluation games and commits to the store.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -17,10 +16,12 @@ from arena.errors import naming
 from arena.formats.snapshot import Snapshot
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
+from arena.progress import report_progress
 from arena_league.executors.executor import Executor
 from arena_league.jobs import CollectJob, CollectOutput, PlayJob, RolloutStats, TrainJob
 from arena_league.leaderboard import Standings
 from arena_league.playlist import elo_by_name, showcase_lineups
+from arena_league.rounds.budget import Budget
 from arena_league.rounds.evaluation import EvaluationRunner
 from arena_league.rounds.maintenance import recover, retire_snapshots
 from arena_league.rounds.population import evolve
@@ -33,9 +34,7 @@ from arena_league.store.folder import RunFolder
 from arena_league.store.rules import record_rules
 from arena_league.worker import Worker
 
-# The closing round's evaluation, final and commit take about this many usual evaluations' time.
-CLOSING_COST = 4
-# The collectors' share of the time left, which matters when it is too short for a whole round.
+# The collectors' share of a round's time, which matters when it is too short for a whole round.
 COLLECTING_SHARE = 0.6
 
 
@@ -85,7 +84,7 @@ class League:
             self._planner.reset(name)
             if plan.kind == "main":
                 self._planner.freeze(name)
-        self._evaluation.evaluate()
+        self._evaluate(closing=False)
         return self._commit({})
 
     def _load_anchor(self, plan: MemberPlan) -> PolicyRef:
@@ -110,27 +109,33 @@ class League:
         ratings = self._evaluation.ratings
         evolve(self._scenario, state, self._worker.game.spec, ratings)
         jobs = [self._planner.plan(name, progress, ratings) for name in self._scenario.learners]
-        stats = self._train(jobs)
+        report_progress(f"round {state.round}")
+        allowed = budget.seconds_to_train()
+        stats = self._train(jobs, deadline=budget.seconds_used() + allowed)
 
         # 2. Take snapshots and reset. If there is no time for another round, this one is closing.
-        training_ended = budget.seconds_used()
-        budget.round_seconds = training_ended - began
-        closing = budget.seconds_to_train() < budget.round_seconds / 8
+        closing = budget.note_training(allowed=allowed, taken=budget.seconds_used() - began)
         self._planner.snapshot_and_reset(ratings, closing=closing)
 
         # 3. Rate the new members. A closing round also plays a final among the strongest.
-        self._evaluation.evaluate()
+        self._evaluate(closing=closing)
         if closing:
-            if self._scenario.best in ("rating", "nash", "return"):
-                self._evaluation.play_final()
             state.minutes_spent = self._scenario.minutes
 
         # 4. Store the round in one transaction.
-        standings = self._commit(stats)
-        budget.reserve = CLOSING_COST * (budget.seconds_used() - training_ended)
-        return standings
+        return self._commit(stats)
 
-    def _train(self, jobs: list[TrainJob]) -> dict[str, RolloutStats]:
+    def _evaluate(self, *, closing: bool) -> None:
+        """Play as many of the round's evaluation games as there is time for."""
+        budget, began = self._budget, self._budget.seconds_used()
+        report_progress(f"round {self._state.round}: playing evaluation games")
+        self._evaluation.evaluate(budget.seconds_to_evaluate(closing=closing))
+        if closing and self._scenario.best in ("rating", "nash", "return"):
+            self._evaluation.play_final(budget.seconds_left())
+        taken = budget.seconds_used() - began
+        budget.note_evaluation(taken=taken, complete=self._evaluation.complete)
+
+    def _train(self, jobs: list[TrainJob], deadline: float) -> dict[str, RolloutStats]:
         """Run the training jobs and apply their outputs. Return each learner's statistics.
 
         The first pass plays all the games. In the second, each learner that has collectors trains
@@ -141,7 +146,7 @@ class League:
         first += collectors
         outputs: dict[str, list[Any]] = {job.name: [] for job in jobs}
         share = COLLECTING_SHARE if collectors else 1
-        for each, output in zip(first, self._run_timed(first, share), strict=True):
+        for each, output in zip(first, self._run_timed(first, share, deadline), strict=True):
             outputs[each.name].append(output)
 
         second = [
@@ -149,7 +154,7 @@ class League:
             for job in jobs
             if job.collectors
         ]
-        for each, output in zip(second, self._run_timed(second, share=1), strict=True):
+        for each, output in zip(second, self._run_timed(second, 1, deadline), strict=True):
             outputs[each.name].append(output)
 
         stats = {}
@@ -158,9 +163,14 @@ class League:
             stats[job.name] = self._planner.apply_outputs(job, trained, collected)
         return stats
 
-    def _run_timed(self, jobs: Sequence[TrainJob | CollectJob], share: float) -> list[Any]:
-        """Run jobs within a share of the time that is left, divided among them by their steps."""
-        seconds, steps = share * self._budget.seconds_to_train(), sum(job.steps for job in jobs)
+    def _run_timed(
+        self, jobs: Sequence[TrainJob | CollectJob], share: float, deadline: float
+    ) -> list[Any]:
+        """Run jobs within a share of the time to a deadline, divided among them by their steps."""
+        seconds, steps = (
+            share * (deadline - self._budget.seconds_used()),
+            sum(job.steps for job in jobs),
+        )
         parts = [min(1, self._executor.parallelism * job.steps / steps) for job in jobs]
         timed = [
             replace(job, seconds=part * seconds) for job, part in zip(jobs, parts, strict=True)
@@ -177,6 +187,10 @@ class League:
             worker=self._worker,
             folder=folder.path,
             device=self._device,
+            results=[
+                *self._evaluation.results,
+                *(r for each in stats.values() for r in each.results),
+            ],
         )
         standings = retire_snapshots(state, standings, self._scenario.retention.snapshots)
         self._record_replays(standings)
@@ -207,59 +221,21 @@ class League:
 
     def _record_replays(self, standings: Standings) -> None:
         """Play and store a few games of the best, for the viewer and the report."""
-        state, scenario = self._state, self._scenario
-        if count := scenario.evaluation.replays:
+        state, scenario, budget = self._state, self._scenario, self._budget
+        began, seconds = budget.seconds_used(), budget.seconds_to_record()
+        if (count := scenario.evaluation.replays) and seconds > 0:
             lineups = showcase_lineups(standings, self._worker.game.spec, state.round)
             players = {name: state.members[name].player for name in lineups[0]}
             seed = child_seed(scenario.seed, "replays", state.round)
-            job = PlayJob(players=players, pairings=[lineups], games=count, seed=seed)
+            job = PlayJob(
+                players=players, pairings=[lineups], games=count, seed=seed, seconds=seconds
+            )
             self._folder.save_replays(
                 state.round, self._worker.record_replays(job, elo_by_name(standings))
             )
+            budget.replay_seconds += budget.seconds_used() - began
 
 
 def _interleaved(collected: Sequence[CollectOutput]) -> tuple[bytes, ...]:
     """Return the collectors' rollouts, taking one from each collector in turn."""
     return tuple(filter(None, chain(*zip_longest(*(each.rollouts for each in collected)))))
-
-
-class Budget:
-    """Tracks a run's minutes and rounds. The clock stands still while kernels compile."""
-
-    def __init__(self, scenario: Scenario, seconds_used: float, clock: Callable[[], float]) -> None:
-        self._scenario, self._clock = scenario, clock
-        self._seconds = 60 * (scenario.minutes or math.inf)
-        self._origin = clock() - seconds_used
-        self.reserve = 0.0  # seconds kept back for the closing evaluation
-        self.round_seconds = 0.0  # seconds that the last round trained for
-
-    def seconds_used(self) -> float:
-        """Return the seconds since the run began, not counting the time that it was stopped."""
-        return self._clock() - self._origin
-
-    def seconds_to_train(self) -> float:
-        """Return the seconds that are left for training."""
-        return self._seconds - self.reserve - self.seconds_used()
-
-    def allows_round(self, state: LeagueState) -> bool:
-        """Return whether to play another round. A time budget ends only with a closing round."""
-        minutes, rounds = self._scenario.minutes, self._scenario.rounds
-        closed = minutes is not None and state.minutes_spent == minutes
-        return not closed and state.round < (rounds or math.inf)
-
-    def progress(self, rounds_done: int) -> tuple[float, float]:
-        """Return the schedules' progress, from 0 to 1, at the next round's start and end.
-
-        With a budget of rounds, progress follows `schedule_rounds`, and neither the clock nor the
-        limit. So such a run is reproducible, and a short one is the beginning of a longer one.
-        """
-        if self._scenario.rounds:
-            done, step, total = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
-        else:
-            done, step, total = (
-                self.seconds_used(),
-                self.round_seconds,
-                self._seconds - self.reserve,
-            )
-        total = max(total, 1e-9)
-        return min(1.0, done / total), min(1.0, (done + step) / total)

@@ -60,7 +60,8 @@ def _fitness(
     """Return the Elo of a learner's newest version, or its mean return if returns decide."""
     newest = state.newest(name)
     if scenario.best == "return":
-        return state.evaluation.mean_returns()[newest.name].own
+        played = state.evaluation.mean_returns().get(newest.name)
+        return played.own if played else math.nan  # unrated, so it neither copies nor is copied
     labels = newest.labels(spec)
     return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
 

@@ -1,5 +1,8 @@
 """The standings after a round: the table of members, and the choice of the best among them."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +10,13 @@ import numpy as np
 
 from arena import ArenaError, Member, Spec
 from arena.contracts.league import Solver
+from arena.play.results import Result
 from arena_league.leaderboard import Standings
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.metagame import MAX_PLAYERS, solve
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import label, name_and_role
+from arena_league.rounds.warnings import run_warnings
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState, MemberState
 from arena_league.worker import Worker
@@ -25,8 +30,12 @@ def build_standings(
     worker: Worker,
     folder: Path,
     device: str,
+    results: Sequence[Result],
 ) -> Standings:
-    """Return the league's standings. `worker` measures the exploitability of the best."""
+    """Return the league's standings. `worker` measures the exploitability of the best.
+
+    `results` are the round's games, of training and of evaluation.
+    """
     spec = worker.game.spec
     details: dict[str, dict[str, Any]] = {
         name: {"kind": m.kind, "hash": m.player.digest, "round": m.round}
@@ -39,8 +48,10 @@ def build_standings(
             details[name]["games"] = games
     best = choose_best(scenario.best, state, spec, ratings)
     tracked = scenario.evaluation.exploitability
+    board = build_leaderboard(ratings, spec, details)
+    warnings = run_warnings(scenario, state, spec, ratings=ratings, best=best, results=results)
     return Standings(
-        **vars(build_leaderboard(ratings, spec, details)),
+        **vars(replace(board, warnings=[*board.warnings, *warnings])),
         folder=folder,
         game=scenario.game,
         rounds=state.round,
@@ -87,19 +98,34 @@ def choose_best(
             mains = [member for member in mains if member.round] or mains  # round 0 is untrained
             spaced = mains[:: -max(1, -(-len(mains) // MAX_PLAYERS))]
             weights = {member.name: 1 / len(spaced) for member in spaced}
-        elif rule == "return":
-            returns = state.evaluation.mean_returns()
-            weights = {
-                m.name: 1.0 for m in sorted(eligible, key=lambda m: -returns[m.name].own)[:1]
-            }
         else:
+            merits = _merits(rule, state, spec, ratings, role, eligible)
             newest = [member for member in mains if member.round == mains[-1].round]
-            names = [member.name for member in (newest if rule == "latest" else eligible)]
-            names.sort(key=lambda name: -ratings.logit(label(spec, name, role)))
+            # If there was no time to rate any trained member, the newest is the best guess.
+            by_merit = rule != "latest" and any(
+                m.name in merits and m.round >= min(1, state.round) for m in eligible
+            )
+            names = [member.name for member in (eligible if by_merit else newest)]
+            names.sort(key=lambda name: -merits.get(name, -math.inf))
             weights = dict.fromkeys(names[:1], 1.0)
         by_weight = sorted(weights.items(), key=lambda each: -each[1])
         best += [{"role": role, "name": name, "weight": weight} for name, weight in by_weight]
     return best
+
+
+def _merits(
+    rule: str | None,
+    state: LeagueState,
+    spec: Spec,
+    ratings: Ratings,
+    role: str,
+    members: list[MemberState],
+) -> dict[str, float]:
+    """Return the mean return, or the rating in a role, of each member that has played."""
+    if rule == "return":
+        return {name: each.own for name, each in state.evaluation.mean_returns().items()}
+    labels = {member.name: label(spec, member.name, role) for member in members}
+    return {name: ratings.logit(each) for name, each in labels.items() if ratings.estimate(each)}
 
 
 def equilibrium(

@@ -138,6 +138,7 @@ class TrainingPlanner:
         ]
         pairs = pair_results(job.name, results, self._spec, self._scenario.points)
         update_scores(learner, pairs)
+        learner.rewarded |= stats.rewarded
         self._state.steps += stats.steps
         self._store_weights(job.name, trained, rated=True)
         if not self._scenario.members[job.name].curriculum:

@@ -143,7 +143,7 @@ def apply_resume_settings(
     learner that has that setting, and `members.NAME.agent.KEY` changes one.
     """
     table, changed = scenario.as_table(), list[AgentSetting]()
-    run_keys = {key: (table, key) for key in ("threads", "gpus")}
+    run_keys = {key: (table, key) for key in ("threads", "gpus", "schedule_rounds")}
     run_keys |= {f"retention.{key}": (table["retention"], key) for key in table["retention"]}
     agents = {name: table["members"][name]["agent"] for name in scenario.learners}
     old_keys = _changeable_agent_keys(agents, stored_name)

@@ -167,6 +167,8 @@ class ForeignEnvironment(Environment):
         return kept | {"seed": self._seed, "stride": self._stride, "history": list(self._history)}
 
     def restore(self, saved: dict[str, Any]) -> None:
+        if all(np.array_equal(value, saved[key]) for key, value in self.save().items()):
+            return  # it holds these very games, which would be slow to play again
         self._seed, self._stride = saved["seed"], saved["stride"]
         self._arrays.numbers[:] = saved["numbers"]
         self._start(saved["playing"])

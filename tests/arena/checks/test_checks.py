@@ -1,5 +1,6 @@
 """Every built-in passes, and a deliberately broken plugin fails each check."""
 
+import random
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
@@ -13,6 +14,8 @@ from arena import Decision, Symmetry, load_game, rule
 from arena.checks import games
 from arena.checks.players import check_agent, check_matchmaker, check_opponent
 from arena.engine.kernel import interpreting_rules
+from arena.engine.linker import Linked
+from arena.engine.trial import TrialGames
 from arena.plugins.loading import starts_program
 from arena.plugins.registry import registry
 from arena.testing import assert_conforms, assert_playthrough
@@ -64,19 +67,13 @@ def test_the_helpers_can_fail():
         assert_playthrough("rps", "rps.txt")
     with pytest.raises(AssertionError, match="no longer matches"):
         assert_playthrough("rps,rounds=2", "rps.txt")
-    with pytest.raises(AssertionError, match=r"tictactoe, bounds: IndexError.*test_checks.py:\d+"):
+    with pytest.raises(AssertionError, match=r"tictactoe, bounds: .*IndexError.*checks.py:\d+"):
         assert_conforms(replace(BOARD, observe=past_the_end))
 
 
 @rule
 def past_the_end(state, seat, out):
     out[2, 0, 0] = 1
-
-
-@rule
-def endless_reset(state, rng):
-    while state.moves == 0:
-        pass
 
 
 @rule
@@ -163,11 +160,10 @@ SWAP = np.array([1, 0, *range(2, 9)])
 @pytest.mark.parametrize(
     ("check", "game", "message"),
     [
-        ("bounds", replace(BOARD, reset=endless_reset), "loop for ever"),
         ("masks", replace(BOARD, legal=no_legal_action_late), "no legal action"),
         ("compiles", replace(BOARD, legal=builds_a_list), "builds a list"),
         ("agreement", replace(BOARD, observe=overflowing), "`observations` differs"),
-        ("determinism", replace(BOARD, reset=unseeded_reset), ""),
+        ("determinism", replace(BOARD, reset=unseeded_reset), "own chance"),
         (
             "determinism",
             replace(BOARD, observe=reads_scratch, scratch=np.dtype([("spare", "u1")])),
@@ -196,19 +192,74 @@ SWAP = np.array([1, 0, *range(2, 9)])
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.filterwarnings("ignore:.*takes chance from")
 def test_a_broken_game_is_caught(check, game, message, monkeypatch):
-    monkeypatch.setattr(games, "STUCK_SECONDS", 0.5)
     checks = games._GameChecks(game)
-    if check in ("masks", "agreement"):
+    if check == "masks":
         checks.bounds()
     # These checks do not depend on how rules run, and each variant takes seconds to compile.
-    interpret = check in ("determinism", "termination", "traits", "leaks")
+    interpret = check in ("determinism", "traits", "leaks")
     if interpret:
         monkeypatch.setattr(games, "GAMES", 32)
     with interpreting_rules() if interpret else nullcontext():
         finding = games.run_check("game", check, getattr(checks, check))
     assert finding.status == ("warning" if check == "speed" else "failed")
     assert message in finding.detail
+
+
+def trial_of(returns, scores, cut=0):
+    """Forty games of two seats, in which each seat wins every other one. The first are cut."""
+    first_wins = np.resize([[1], [-1]], (40, 1))
+    returns = np.where(first_wins > 0, returns[0], returns[1]).astype(float)
+    scores = first_wins * np.array(scores, float)
+    return TrialGames(returns, scores, returns != 0, cut=np.arange(40) < cut, unfinished=0)
+
+
+@pytest.mark.parametrize(
+    ("returns", "scores", "status", "message"),
+    [
+        ([(1, -1), (-1, 1)], (1, -1), "passed", ""),
+        ([(1, 0), (0, 1)], (1, -1), "passed", ""),
+        ([(-3, -5), (-5, -3)], (1, -1), "passed", ""),
+        ([(0, 0), (0, 0)], (1, -1), "failed", "No reward is ever paid"),
+        ([(0, 0), (0, 0)], (0, 0), "warning", "never earned"),
+        ([(1, 0), (-1, 0)], (1, -1), "failed", "Seat 1 wins and loses, but is never paid"),
+        ([(1000, -1000), (-1000, 1000)], (1, -1), "failed", "add up to 1,000"),
+        ([(-1, 1), (1, -1)], (1, -1), "failed", "contrary to `outcome`"),
+        ([(1, 1), (-1, -1)], (1, -1), "failed", "the higher seat 1 scores, the less"),
+    ],
+)
+def test_rewards_are_checked_against_the_scores(returns, scores, status, message):
+    checks = games._GameChecks(BOARD)
+    checks._trial = trial_of(returns, scores)
+    finding = games.run_check("game", "rewards", checks.rewards)
+    assert (finding.status, message in finding.detail) == (status, True)
+
+
+@pytest.mark.parametrize(("cut", "status"), [(2, "passed"), (20, "warning"), (40, "failed")])
+def test_many_cut_games_get_a_warning(cut, status):
+    checks = games._GameChecks(BOARD)
+    checks._trial = trial_of([(1, -1), (-1, 1)], (1, -1), cut)
+    assert games.run_check("game", "termination", checks.termination).status == status
+
+
+def test_a_quick_check_names_what_it_left_out(cli):
+    report = cli.json("plugin", "check", "tictactoe", "--quick")["checks"]
+    status = {each["check"]: each["status"] for each in report}
+    assert [status[name] for name in ("bounds", "rewards", "traits")] == ["passed"] * 3
+    assert [each["check"] for each in report if "--quick" in each["detail"]] == [*games.SLOW_CHECKS]
+
+
+def test_chance_from_elsewhere_is_warned_of_or_refused():
+    with pytest.warns(UserWarning, match=r"`seeded_elsewhere` takes chance from `np.random.rand`"):
+        Linked(seeded_elsewhere)
+    with pytest.raises(arena.ArenaError, match=r"`random.random`.*arena.draw"):
+        Linked(lambda state, rng: random.random())
+
+
+@rule
+def seeded_elsewhere(state, rng):
+    state.moves = np.random.rand() < 0.5
 
 
 class StatefulBot(arena.Policy):

@@ -20,6 +20,15 @@ from tests.support import ROOT
 
 # name: the code in Numba that must still mention it, if Arena only sets or overrides it
 CPU_NAMES = {
+    "numba.core.analysis:compute_cfg_from_blocks": None,
+    "numba.core.cgutils:alloca_once": None,
+    "numba.core.compiler:Compiler.define_pipelines": "numba.core.compiler",
+    "numba.core.compiler_machinery:register_pass": None,
+    "numba.core.ir:Block.find_exprs": None,
+    "numba.core.lowering:Lower.init": "numba.core.lowering",
+    "numba.core.lowering:Lower.pre_block": "numba.core.lowering",
+    "numba.core.lowering:Lower.return_exception": None,
+    "numba.core.typed_passes:NativeLowering.lowering_class": "numba.core.typed_passes",
     "numba.core.caching:NullCache.load_overload": "numba.core.dispatcher",
     "numba.core.caching:NullCache.save_overload": "numba.core.dispatcher",
     "numba.core.codegen:JITCodeLibrary._finalize_final_module": "numba.core.codegen",
@@ -117,7 +126,7 @@ def test_a_loop_is_timed_cached_and_has_its_inner_layers_left_unoptimised(monkey
 
     threshold, times = gc.get_threshold(), [compat.seconds_compiling()]
     for _ in range(2):
-        compat.jit_parallel(loop, store)(out := np.zeros(3))
+        compat.jit_loop(loop, store, parallel=True)(out := np.zeros(3))
         assert out.tolist() == [0, 2, 4]
         times.append(compat.seconds_compiling())
     assert times[0] < times[1] == times[2]  # the second came from the store

@@ -1,0 +1,169 @@
+"""The warnings that say how a run went. Each gives what was seen, a cause, and a next step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from arena import Spec
+from arena.play.match import Z_95
+from arena.play.results import Result
+from arena.play.summary import MANY_CUT
+from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
+from arena_league.rating.results import ResultTable, label
+from arena_league.scenario.model import RANDOM, Scenario
+from arena_league.state import LeagueState
+
+FEWEST_GAMES = 5  # from which a share is worth a warning
+TRAIN_ON = "`arena league resume` with --minutes trains on"
+
+RunWarning = dict[str, Any]  # of `kind`, `members` and `message`
+
+
+def run_warnings(
+    scenario: Scenario,
+    state: LeagueState,
+    spec: Spec,
+    *,
+    ratings: Ratings,
+    best: Sequence[dict[str, Any]],
+    results: Sequence[Result],
+) -> list[RunWarning]:
+    """Return the warnings of a run as it stands. `results` are all the last round's games."""
+    if not state.steps:
+        message = f"Nothing was trained, so the best is an untrained player. {TRAIN_ON}."
+        return [_warning("untrained", list(scenario.learners), message)]
+    return [
+        *_no_rewards(state, results),
+        *_many_cut(spec, results),
+        *_schedule_ran_out(scenario, state),
+        *_weak_best(scenario, state, spec, ratings, best),
+    ]
+
+
+def _no_rewards(state: LeagueState, results: Sequence[Result]) -> Iterator[RunWarning]:
+    if any(learner.rewarded for learner in state.learners.values()):
+        return
+    if any(any(result.scores) for result in results):
+        advice = (
+            "Games were won and lost, so make `step` write `rewards` as `outcome` writes scores"
+        )
+    else:
+        advice = "No game ended with a score either: train for longer, or pay for progress as well"
+    yield _warning(
+        "no_reward",
+        list(state.learners),
+        f"Every reward in training was 0, so an agent that learns from rewards, as `ppo` does, "
+        f"has learnt nothing. {advice}. `arena plugin check` tests a game's rewards.",
+    )
+
+
+def _many_cut(spec: Spec, results: Sequence[Result]) -> Iterator[RunWarning]:
+    games, cut = sum(each.games for each in results), sum(each.cut for each in results)
+    if games >= FEWEST_GAMES and cut >= MANY_CUT * games:
+        yield _warning(
+            "cut",
+            [],
+            f"{cut / games:.0%} of the last round's games were cut at the step limit of "
+            f"{spec.step_limit:,}, and so scored before their end. Raise the game's `step_limit`, "
+            "or give the players a reason to finish.",
+        )
+
+
+def _schedule_ran_out(scenario: Scenario, state: LeagueState) -> Iterator[RunWarning]:
+    if not scenario.rounds or state.round <= scenario.schedule_rounds:
+        return
+    rates = {name: plan.agent.get("learning_rate") for name, plan in scenario.learners.items()}
+    ends = {name: rate[1] for name, rate in rates.items() if isinstance(rate, list | tuple)}
+    if ends:
+        stopped = [name for name, end in ends.items() if end == 0]
+        effect = (
+            f"the learning rate of {', '.join(stopped)} has been 0, which trains nothing"
+            if stopped
+            else "the learning rate has been at its final, lowest value"
+        )
+        yield _warning(
+            "schedule",
+            stopped or list(ends),
+            f"The schedules ran out after round {scenario.schedule_rounds}, and since then "
+            f"{effect}. Pass --set schedule_rounds=N, with the rounds that you mean to play.",
+        )
+
+
+def _weak_best(
+    scenario: Scenario,
+    state: LeagueState,
+    spec: Spec,
+    ratings: Ratings,
+    best: Sequence[dict[str, Any]],
+) -> Iterator[RunWarning]:
+    """Warn of each role in which the best's lead over `random` could be 0 or less."""
+    for role in spec.roles:
+        weights = {each["name"]: each["weight"] for each in best if each["role"] == role}
+        if not weights:
+            continue
+        if scenario.best == "return":
+            lead, unit = _lead_in_return(state.evaluation.table, spec, role, *weights), "in return"
+        else:
+            lead, unit = _lead_in_elo(ratings, spec, role, weights), "Elo"
+        who = "The best" + f" {role}" * (len(spec.roles) > 1)
+        if lead is None:
+            yield _warning(
+                "weak",
+                list(weights),
+                f"{who} is unrated, and may be no better than `random`: its games are too slow "
+                "for this budget. `arena match` measures it, and more --minutes would too.",
+            )
+        elif lead[0] - Z_95 * lead[1] <= 0:
+            mean, error = lead
+            yield _warning(
+                "weak",
+                list(weights),
+                f"{who} is no better than `random`, as far as the games show: it leads by "
+                f"{mean:+.4g} {unit}, give or take {Z_95 * error:.3g}. "
+                f"It may need more time ({TRAIN_ON}), or "
+                "the game's observations or rewards may not let it learn "
+                "(run `arena plugin check`).",
+            )
+
+
+def _lead_in_elo(
+    ratings: Ratings, spec: Spec, role: str, weights: dict[str, float]
+) -> tuple[float, float] | None:
+    """Return the mean Elo of a mixture's rated members, and its standard error."""
+    shares = np.zeros(len(ratings.logits))
+    for name, weight in weights.items():
+        index = ratings.players[label(spec, name, role)]
+        shares[index] = weight * (ratings.games[index] > 0 and ratings.groups[index] == 0)
+    if not shares.any():
+        return None
+    shares /= shares.sum()
+    variance = float(shares @ ratings.covariance.times(shares[:, None])[:, 0])
+    elo = round(ELO_PER_LOGIT * float(shares @ ratings.logits))
+    return elo, ELO_PER_LOGIT * math.sqrt(max(variance, 0))
+
+
+def _lead_in_return(
+    table: ResultTable, spec: Spec, role: str, name: str
+) -> tuple[float, float] | None:
+    """Return a member's mean return in a role less that of `random`, and its standard error.
+
+    Games with the same scores share a row, so the error leaves out the spread within a row.
+    """
+    means, variances = [], []
+    for player in (name, RANDOM):
+        if player not in table.names:
+            return None
+        own = (table.seated == table.names.index(player)) & np.equal(spec.role_of_seat, role)
+        if not (rows := own.any(axis=1)).any():
+            return None
+        games = table.games[rows]
+        returns = (table.returns * own)[rows].sum(axis=1) / own[rows].sum(axis=1) / games
+        means.append(np.average(returns, weights=games))
+        variances.append(np.average((returns - means[-1]) ** 2, weights=games) / games.sum())
+    return means[0] - means[1], math.sqrt(sum(variances))
+
+
+def _warning(kind: str, members: list[str], message: str) -> RunWarning:
+    return {"kind": kind, "members": members, "message": message}

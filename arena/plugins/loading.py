@@ -1,6 +1,8 @@
 """Builds games, players, agents and matchmakers from their names and options."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from os import PathLike, fspath
 from typing import Any, TypeVar
 
@@ -19,6 +21,7 @@ from arena.plugins.options import check_options, split_options
 from arena.plugins.registry import registry
 
 Product = TypeVar("Product")
+_loaded_games: ContextVar[dict[str, AnyGame]] = ContextVar("loaded_games")
 HUMAN = "human"
 PlayerLike = str | PathLike[str] | Policy
 
@@ -31,7 +34,22 @@ def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
             raise ArenaError(f"'{game.spec.name}' is already loaded. Give options with its name.")
         return game
     name, written = split_options(game)
-    return make_game(name, registry().find("environment", name), written | options)
+    loaded = None if options else _loaded_games.get(None)
+    if loaded is None:
+        return make_game(name, registry().find("environment", name), written | options)
+    if game not in loaded:
+        loaded[game] = make_game(name, registry().find("environment", name), written)
+    return loaded[game]
+
+
+@contextmanager
+def loading_games_once() -> Iterator[None]:
+    """Let `load_game` reuse what it has loaded within the block. A foreign game is slow to load."""
+    token = _loaded_games.set({})
+    try:
+        yield
+    finally:
+        _loaded_games.reset(token)
 
 
 @type_checked

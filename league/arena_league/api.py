@@ -12,7 +12,7 @@ from arena import ArenaError, load_game
 from arena.engine.trial import check_on_first_use
 from arena.errors import type_checked
 from arena.formats.writing import write_atomically
-from arena.plugins.loading import starts_program
+from arena.plugins.loading import loading_games_once, starts_program
 from arena.plugins.options import split_options
 from arena.plugins.outputs import check_not_in_run
 from arena_league.executors.config import ExecutorConfig, configure_executor
@@ -30,6 +30,7 @@ Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
 
 
+@loading_games_once()
 @type_checked
 def run(
     scenario: Location | None = None,
@@ -80,6 +81,7 @@ def run(
         return _play_rounds(folder, LeagueState(), config, startup_seconds, on_round)
 
 
+@loading_games_once()
 @type_checked
 def resume(
     folder: Location,

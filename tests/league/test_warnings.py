@@ -113,7 +113,7 @@ class GameClock:
 def test_a_slow_game_trains_within_its_minutes(monkeypatch, length, rated):
     """Only the game's steps move the clock, so the machine's speed decides nothing."""
     Path("slow.py").write_text(f"LENGTH = {length}" + SLOW_GAME)
-    monkeypatch.setattr("arena.engine.cpu.time", GameClock())
+    monkeypatch.setattr("arena.engine.cpu.time", clock := GameClock())
     monkeypatch.setattr("arena.engine.compat.seconds_compiling", lambda: 0.0)
     settings = {"agent.width": 8, "agent.epochs": 1}
     game = f"pettingzoo:slow.py:Slow,workers=0,max_return={length}"
@@ -121,6 +121,7 @@ def test_a_slow_game_trains_within_its_minutes(monkeypatch, length, rated):
     assert 0.85 * 180 < table.seconds < 1.1 * 180
     assert table.steps * 0.02 > 0.55 * 180
     assert table.rounds >= 5
+    assert clock.seconds - table.seconds < 4.5  # one probe of 200 steps, as the game is loaded
     (best,) = (member for member in table.members if member.name == table.best[0]["name"])
     assert best.round > 0
     assert (best.elo is not None) == rated

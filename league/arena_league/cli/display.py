@@ -183,6 +183,8 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
 
 def _leader(standings: Standings) -> str:
     top = standings.members[0]
+    if not top.games:
+        return "nobody is rated yet"
     rating = (
         f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{format_elo(top)} Elo"
     )

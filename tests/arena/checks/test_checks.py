@@ -96,6 +96,7 @@ def overflowing(state, seat, out):
 @rule
 def unseeded_reset(state, rng):
     state.marks[0] = 1 << np.random.randint(9)
+    state.moves = 1
 
 
 @rule
@@ -196,7 +197,7 @@ SWAP = np.array([1, 0, *range(2, 9)])
 def test_a_broken_game_is_caught(check, game, message, monkeypatch):
     checks = games._GameChecks(game)
     if check == "masks":
-        checks.bounds()
+        assert games.run_check("game", "bounds", checks.bounds).status == "skipped"
     # These checks do not depend on how rules run, and each variant takes seconds to compile.
     interpret = check in ("determinism", "traits", "leaks")
     if interpret:

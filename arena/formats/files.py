@@ -17,8 +17,7 @@ ENCODINGS = (
     *("utf-8", "utf-8-sig", "cp1252", "latin-1"),
     *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
-MIN_SAMPLE = 10  # bytes that chardet needs
-DOS_END = b"\x1a"  # old programs end a text with it, and chardet takes it for binary data
+PADDING = b"\0\x1a"  # what old programs leave after a text
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -67,10 +66,8 @@ def _next_block(file: BinaryIO) -> bytes:
 def _decode(data: bytes, path: Path) -> str:
     import chardet  # slow to import
 
-    sample = data.replace(DOS_END, b" ") * (1 + MIN_SAMPLE // len(data))
-    found = chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=True
-    )
+    size = len(data.rstrip(PADDING)) or 1
+    found = chardet.detect(data, max_bytes=size, include_encodings=ENCODINGS, prefer_superset=True)
     try:
         return data.decode(str(found["encoding"]))
     except (LookupError, UnicodeError) as error:

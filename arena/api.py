@@ -28,7 +28,7 @@ from arena.play.seatings import seatings
 from arena.play.sprt import Sprt
 from arena.plugins.loading import PlayerLike, build, load_game, load_players
 from arena.plugins.options import split_options
-from arena.plugins.outputs import check_output
+from arena.plugins.outputs import check_output, check_saved_games
 from arena.plugins.registry import registry
 from arena.viewer.text import transcript_at
 
@@ -70,6 +70,7 @@ def match(
     writer = None
     if save:
         check_output(Path(save), [given, *players])
+        check_saved_games(Path(save))
         writer = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
 
     def keep(recorder: ReplayRecorder) -> None:

@@ -13,6 +13,7 @@ from arena.contracts.game import AnyGame
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import ReplayWriter
+from arena.plugins.outputs import check_saved_games
 from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import Batch, BatchSource, GameFrames, Playlist
 from arena.viewer.text import Transcript, last_move, status_line, transcript_at
@@ -33,6 +34,8 @@ class Frontend:
 
     def __post_init__(self) -> None:
         check_outputs("record", "save")
+        if self.save:
+            check_saved_games(Path(self.save))
         self._writer: ReplayWriter | Transcript | None = (
             ReplayWriter(self.save) if self.save else None
         )

@@ -46,6 +46,23 @@ def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
         )
 
 
+def check_saved_games(path: Path) -> None:
+    """Refuse to save games over a file that is not known to be Arena's own.
+
+    Nothing shows who wrote a file in a plugin's notation, so such a file is never replaced.
+    """
+    if not os.path.isfile(path):
+        return
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(MAX_LINE)
+        if not start or start.startswith(PACKED) or OWN_TAGS.match(start):
+            return
+    raise ArenaError(
+        f"Saving games to {path} would overwrite a file that is not a replay or a PGN of Arena's. "
+        "Choose another file, or delete that one first."
+    )
+
+
 def check_not_in_run(path: Path) -> None:
     """Refuse a path that is, or leads by links to, one of a run's own files or folders."""
     # A link may be the path itself, a folder above it, or the run's own file.

@@ -135,6 +135,21 @@ def test_only_a_pgn_as_arena_wrote_it_is_replaced(cli):
     assert "a PGN that" in cli.error("export", STORED / "run", "--out=games.txt")
 
 
+def test_games_are_saved_over_a_replay_but_not_over_another_notation(cli, monkeypatch):
+    theirs = "(;GM[1]PB[Ash]PW[Birch];B[pd];W[dp])\n"
+    Path("club.sgf").write_text(theirs)
+    for notation in ("", ".sgf"):
+        monkeypatch.setattr("arena.View.notation", notation)
+        for command in (WATCH, ["match", "rps", "random", "random"]):
+            assert "not a replay or a PGN of Arena's" in cli.error(*command, "--save=club.sgf")
+    assert Path("club.sgf").read_text() == theirs
+    Path("game").touch()
+    cli(*WATCH, "--save=game")
+    first = Path("game").read_bytes()
+    cli(*WATCH, "--save=game", "--seed=1")
+    assert Path("game").read_bytes() != first
+
+
 def test_export_says_that_an_unknown_suffix_holds_a_snapshot(cli):
     done = cli("export", STORED / "best.msgpack", "--out=model.pt")
     assert "a snapshot" in done.stdout

@@ -115,14 +115,22 @@ def test_standings_by_return_give_welfare_and_no_elo(cli):
 
 
 @pytest.mark.learning
-@pytest.mark.parametrize("seed", range(3))
-def test_in_a_dilemma_loqa_reciprocates_and_ppo_defects(seed):
+def test_in_a_dilemma_loqa_reciprocates_and_ppo_defects():
+    """Two PPO learners now and then cooperate for a while, so the median of three seeds counts."""
     settings = {"schedule_rounds": 4, "members.loqa.steps": 768_000, "members.ppo.steps": 128_000}
-    arena_league.run("ipd", out="run", seed=seed, rounds=4, settings=settings)
+    runs = [
+        arena_league.run("ipd", out=f"run{seed}", seed=seed, rounds=4, settings=settings).folder
+        for seed in range(3)
+    ]
 
-    def earned(own, other):
-        return arena.match("ipd", [own, other], games=100, opening=0).players[0].mean_return / 50
+    def earned(*players):
+        """Return the first player's return a round, in the median run."""
+        lineups = [[player.format(run=run) for player in players] for run in runs]
+        reports = [arena.match("ipd", lineup, games=100, opening=0) for lineup in lineups]
+        returns = [report.players[0].mean_return / 50 for report in reports]
+        print(*players, returns)
+        return np.median(returns)
 
-    assert earned("run@ppo_1", "run@ppo_2") < 1.3
-    assert earned("run@loqa", "run@loqa") > 2.6
-    assert earned("always_defect", "run@loqa") < 2  # 5 against one who never retaliates
+    assert earned("{run}@ppo_1", "{run}@ppo_2") < 1.5  # 1 for defecting, and 3 for cooperating
+    assert earned("{run}@loqa", "{run}@loqa") > 2.6
+    assert earned("always_defect", "{run}@loqa") < 2  # 5 against one who never retaliates

@@ -300,7 +300,7 @@ class Rattled(Policy):
 class Dunce(arena.Agent, arena.Learner):
     """Plays at random and never learns, though its weights keep changing."""
 
-    slots, spells = 16, 0
+    slots, jobs = 16, 0
 
     def learner(self, game, seed):
         self.policy = arena.load_player(game, "random")
@@ -312,16 +312,16 @@ class Dunce(arena.Agent, arena.Learner):
     def train(self, context):
         while context.has_budget():
             context.collect(self.slots)
-        self.spells += 1
-        return {"spells": self.spells, "progress": context.progress}
+        self.jobs += 1
+        return {"jobs": self.jobs, "progress": context.progress}
 
     def weights(self):
-        return {"spells": self.spells}
+        return {"jobs": self.jobs}
 
     save = weights
 
     def restore(self, saved):
-        self.spells = saved["spells"]
+        self.jobs = saved["jobs"]
 
 
 @arena.hookimpl

@@ -186,8 +186,8 @@ def test_a_run_moves_between_devices_and_survives_a_lack_of_memory(gpu, cli, mon
 
 
 def test_bench_and_auto(gpu, cli):
-    figures = cli.json("bench", "tictactoe", "--device=cuda", "--batch=70", "--seconds=0.05")
-    assert (figures["device"], figures["batch"]) == ("cuda", 70)
+    report = cli.json("bench", "tictactoe", "--device=cuda", "--batch=70", "--seconds=0.05")
+    assert (report["device"], report["batch"]) == ("cuda", 70)
     chosen = cli.json("bench", "tictactoe", "--seconds=0.05")["device"]
     assert chosen == ("cpu" if simulating() else "cuda")
 

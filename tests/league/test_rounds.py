@@ -72,12 +72,12 @@ def test_snapshots_are_taken_before_resets_and_keep_their_kind():
     mains = dict.fromkeys(["main-0", "main-2", "main-4", "main-6", "main"], "main")
     exploiters = dict.fromkeys(["ex-3", "ex-6", "ex"], "main_exploiter")
     assert kinds == mains | exploiters | {"random": "anchor"}
-    spells = {
-        name: RunFolder(Path("run")).snapshot(name).parts[0].weights["spells"]
+    jobs = {
+        name: RunFolder(Path("run")).snapshot(name).parts[0].weights["jobs"]
         for name in mains | exploiters
     }
-    assert (spells["main-6"], spells["main"]) == (6, 7)
-    assert (spells["ex-3"], spells["ex-6"], spells["ex"]) == (3, 3, 1)
+    assert (jobs["main-6"], jobs["main"]) == (6, 7)
+    assert (jobs["ex-3"], jobs["ex-6"], jobs["ex"]) == (3, 3, 1)
 
 
 def test_a_reset_clears_scores_and_unfinished_games():
@@ -87,7 +87,7 @@ def test_a_reset_clears_scores_and_unfinished_games():
     after = RunFolder(Path("run")).database.load().learners["ex"]
     assert (list(before.payoffs), list(before.carried)) == (["main"], ["main@0"])
     assert (after.payoffs, after.carried) == ({}, {})
-    assert RunFolder(Path("run")).snapshot("ex").parts[0].weights["spells"] == 2
+    assert RunFolder(Path("run")).snapshot("ex").parts[0].weights["jobs"] == 2
 
 
 @pytest.mark.slow

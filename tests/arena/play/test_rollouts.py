@@ -20,7 +20,7 @@ class Valuer(Policy):
         return Decision(action=request.mask.argmax(axis=1), value=values, extras={"v": values})
 
 
-def spell(game, policy, lineup, slots=1, opponents=None, **more):
+def context_of(game, policy, lineup, slots=1, opponents=None, **more):
     learner = SimpleNamespace(slots=slots, policy=policy)
     return LiveContext(game, "me", learner, opponents or {}, {lineup: 1}, steps=1, seed=0, **more)
 
@@ -35,7 +35,7 @@ def test_truncation_bootstraps_from_the_last_observation_and_termination_does_no
     policy = Valuer(lambda seen: np.where(seen[:, 0] == 1, 10, -99))
     terminating = toys.toy(ending, seats=rivals(1), acts=toys.everyone)
     for game, target in ((toys.endless(step_limit=1), 10), (terminating, 1)):
-        estimates = estimate_advantages(spell(game, policy, ("me",)).collect(4), 0.9, 1.0)
+        estimates = estimate_advantages(context_of(game, policy, ("me",)).collect(4), 0.9, 1.0)
         assert estimates.returns[estimates.rows] == pytest.approx([target] * 4)
 
 
@@ -60,8 +60,8 @@ def paying_between_turns():
 def test_rewards_between_turns_arrive_once_wherever_the_rollouts_are_cut(length):
     policy, rival = Valuer(lambda seen: seen[:, 0] + 0.5), {"rival": toys.Always()}
     game, unfinished, returns = paying_between_turns(), None, []
-    for _ in range(30 // length):  # a new spell each time, as in a league
-        training = spell(game, policy, ("me", "rival"), opponents=rival, unfinished=unfinished)
+    for _ in range(30 // length):  # a new job each time, as in a league
+        training = context_of(game, policy, ("me", "rival"), opponents=rival, unfinished=unfinished)
         rollout = training.collect(length)
         estimates = estimate_advantages(rollout, 0.9, 0.5)
         returns += estimates.returns[estimates.rows].tolist()
@@ -95,7 +95,7 @@ def reference_advantages(rollout, discount, decay):
 @pytest.mark.parametrize("name", ["leduc", "rps", "connect4"])
 def test_advantages_match_the_textbook(name):
     game, policy = load_game(name), Valuer(lambda seen: np.sin(seen @ np.arange(seen.shape[1])))
-    training = spell(game, policy, ("rival", "me"), 16, {"rival": load_player(game, "random")})
+    training = context_of(game, policy, ("rival", "me"), 16, {"rival": load_player(game, "random")})
     for _ in range(4):
         rollout = training.collect(16 * 7)
         estimates = estimate_advantages(rollout, 0.9, 0.7)

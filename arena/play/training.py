@@ -103,7 +103,7 @@ class LiveContext(Context):
         if time_steps * slots * len(spec.seats) * row_bytes > MAX_ROLLOUT_BYTES:
             raise ArenaError(
                 f"a rollout of {time_steps * slots:,} steps could take more than "
-                f"{MAX_ROLLOUT_BYTES >> 30} GiB. Lower `rollout` or `slots`."
+                f"{MAX_ROLLOUT_BYTES >> 30} GiB. Lower `rollout` or `num_envs`."
             )
         first, last = self._term_weights.T
         weights = first + (last - first) * np.float32(self.progress)

@@ -60,6 +60,20 @@ def test_cut_games_and_missing_rewards_are_named():
     assert "Every reward in training was 0" in found["no_reward"]
 
 
+def test_the_rewards_are_not_blamed_if_no_training_game_has_ended():
+    registry().add_file(TOYS)
+    one_move = DUNCE | {"members.main.steps": 16}
+    found = messages(arena_league.run("connect4", rounds=1, settings=one_move))
+    assert found["no_reward"].startswith("No training game ended")
+
+
+def test_a_learner_that_was_just_reset_has_still_been_rewarded():
+    registry().add_file(TOYS)
+    rules = {"members.main.snapshot.max_rounds": 1, "members.main.reset.chance": 1}
+    table = arena_league.run("rps,rounds=5", rounds=1, settings=DUNCE | rules)
+    assert "no_reward" not in messages(table)
+
+
 def test_a_weak_best_is_found_by_return_in_a_game_of_one_team():
     offer(toys.endless())
     found = messages(arena_league.run("mine", rounds=1, settings=DUNCE))

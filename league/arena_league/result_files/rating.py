@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from arena import ArenaError, Array
 from arena.errors import suggest, type_checked
 from arena.formats.files import STDIN, read_blocks
+from arena.play.summary import warning
 from arena_league.leaderboard import Leaderboard
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.ratings import fit
@@ -22,7 +23,6 @@ from arena_league.result_files.games import GameCounter, Games
 from arena_league.result_files.pairs import find_pairs
 from arena_league.result_files.pgn import read_pgn
 from arena_league.result_files.pgn_syntax import FIRST_TAG
-from arena_league.result_files.remarks import warning
 from arena_league.result_files.tables import BLANK, has_header, read_table
 
 MAX_BYTES = 1 << 33
@@ -117,14 +117,14 @@ def _in_largest_group(comparisons: Comparisons, count: int) -> int:
 
 
 def _warnings(games: GameCounter, pairs: int) -> list[dict[str, Any]]:
-    warnings = [warning("irregular", line) for line in games.oddities.lines()]
+    warnings = [warning("irregular", [], line) for line in games.oddities.lines()]
     if pairs:
         message = (
             f"{2 * pairs:,} games are {pairs:,} openings played from both sides, and the intervals "
             "count each pair as one sample. If they are not, give --no-pairs."
         )
-        warnings.append(warning("paired", message))
+        warnings.append(warning("paired", [], message))
     if games.left_out:
         lines = [f"Left out: {len(games.left_out):,} of the games.", *games.left_out.lines()]
-        warnings.append(warning("skipped", "\n  ".join(lines)))
+        warnings.append(warning("skipped", [], "\n  ".join(lines)))
     return warnings

@@ -1,7 +1,6 @@
 """What a reader left out of a file, or found odd in it, as warnings of bounded length."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 MAX_EXAMPLES = 5  # of each cause
 
@@ -29,8 +28,3 @@ class Remarks:
             + (f"; and {count - MAX_EXAMPLES:,} more." if count > MAX_EXAMPLES else ".")
             for cause, count in self._counts.most_common()
         ]
-
-
-def warning(kind: str, message: str) -> dict[str, Any]:
-    """Return an entry for a leaderboard's `warnings`."""
-    return {"kind": kind, "members": [], "message": message}

@@ -187,10 +187,8 @@ class League:
             worker=self._worker,
             folder=folder.path,
             device=self._device,
-            results=[
-                *self._evaluation.results,
-                *(r for each in stats.values() for r in each.results),
-            ],
+            training=[result for each in stats.values() for result in each.results],
+            evaluation=self._evaluation.results,
         )
         standings = retire_snapshots(state, standings, self._scenario.retention.snapshots)
         self._record_replays(standings)

@@ -30,11 +30,12 @@ def build_standings(
     worker: Worker,
     folder: Path,
     device: str,
-    results: Sequence[Result],
+    training: Sequence[Result],
+    evaluation: Sequence[Result],
 ) -> Standings:
     """Return the league's standings. `worker` measures the exploitability of the best.
 
-    `results` are the round's games, of training and of evaluation.
+    `training` and `evaluation` are the round's finished games.
     """
     spec = worker.game.spec
     details: dict[str, dict[str, Any]] = {
@@ -49,7 +50,9 @@ def build_standings(
     best = choose_best(scenario.best, state, spec, ratings)
     tracked = scenario.evaluation.exploitability
     board = build_leaderboard(ratings, spec, details)
-    warnings = run_warnings(scenario, state, spec, ratings=ratings, best=best, results=results)
+    warnings = run_warnings(
+        scenario, state, spec, ratings=ratings, best=best, training=training, evaluation=evaluation
+    )
     return Standings(
         **vars(replace(board, warnings=[*board.warnings, *warnings])),
         folder=folder,

@@ -59,7 +59,8 @@ class TrainingPlanner:
         started = self._worker.train(
             replace(self._base_job(name), imitate=imitate, checkpoint=sound)
         )
-        fresh = LearnerState(checkpoint="", frozen_round=state.round, settings=before.settings)
+        fresh = LearnerState(checkpoint="", frozen_round=state.round)
+        fresh.settings, fresh.rewarded = before.settings, before.rewarded
         state.learners[name] = fresh
         self._store_weights(name, started, rated=False)
         fresh.origin = fresh.checkpoint if imitate else origin

@@ -9,7 +9,7 @@ import numpy as np
 from arena import Spec
 from arena.play.match import Z_95
 from arena.play.results import Result
-from arena.play.summary import MANY_CUT
+from arena.play.summary import MANY_CUT, warning
 from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
 from arena_league.rating.results import ResultTable, label
 from arena_league.scenario.model import RANDOM, Scenario
@@ -28,30 +28,38 @@ def run_warnings(
     *,
     ratings: Ratings,
     best: Sequence[dict[str, Any]],
-    results: Sequence[Result],
+    training: Sequence[Result],
+    evaluation: Sequence[Result],
 ) -> list[RunWarning]:
-    """Return the warnings of a run as it stands. `results` are all the last round's games."""
+    """Return the warnings of a run as it stands, given the last round's finished games."""
     if not state.steps:
         message = f"Nothing was trained, so the best is an untrained player. {TRAIN_ON}."
-        return [_warning("untrained", list(scenario.learners), message)]
+        return [warning("untrained", list(scenario.learners), message)]
     return [
-        *_no_rewards(state, results),
-        *_many_cut(spec, results),
+        *_no_rewards(state, training),
+        *_many_cut(spec, [*training, *evaluation]),
         *_schedule_ran_out(scenario, state),
         *_weak_best(scenario, state, spec, ratings, best),
     ]
 
 
-def _no_rewards(state: LeagueState, results: Sequence[Result]) -> Iterator[RunWarning]:
+def _no_rewards(state: LeagueState, training: Sequence[Result]) -> Iterator[RunWarning]:
     if any(learner.rewarded for learner in state.learners.values()):
         return
-    if any(any(result.scores) for result in results):
+    if not training:
+        message = (
+            "No training game ended in the last round, and none has paid a reward yet, so there "
+            f"was nothing to learn from. {TRAIN_ON}, and a lower `num_envs` ends games sooner."
+        )
+        yield warning("no_reward", list(state.learners), message)
+        return
+    if any(any(result.scores) for result in training):
         advice = (
             "Games were won and lost, so make `step` write `rewards` as `outcome` writes scores"
         )
     else:
         advice = "No game ended with a score either: train for longer, or pay for progress as well"
-    yield _warning(
+    yield warning(
         "no_reward",
         list(state.learners),
         f"Every reward in training was 0, so an agent that learns from rewards, as `ppo` does, "
@@ -62,7 +70,7 @@ def _no_rewards(state: LeagueState, results: Sequence[Result]) -> Iterator[RunWa
 def _many_cut(spec: Spec, results: Sequence[Result]) -> Iterator[RunWarning]:
     games, cut = sum(each.games for each in results), sum(each.cut for each in results)
     if games >= FEWEST_GAMES and cut >= MANY_CUT * games:
-        yield _warning(
+        yield warning(
             "cut",
             [],
             f"{cut / games:.0%} of the last round's games were cut at the step limit of "
@@ -83,7 +91,7 @@ def _schedule_ran_out(scenario: Scenario, state: LeagueState) -> Iterator[RunWar
             if stopped
             else "the learning rate has been at its final, lowest value"
         )
-        yield _warning(
+        yield warning(
             "schedule",
             stopped or list(ends),
             f"The schedules ran out after round {scenario.schedule_rounds}, and since then "
@@ -109,7 +117,7 @@ def _weak_best(
             lead, unit = _lead_in_elo(ratings, spec, role, weights), "Elo"
         who = "The best" + f" {role}" * (len(spec.roles) > 1)
         if lead is None:
-            yield _warning(
+            yield warning(
                 "weak",
                 list(weights),
                 f"{who} is unrated, and may be no better than `random`: its games are too slow "
@@ -117,7 +125,7 @@ def _weak_best(
             )
         elif lead[0] - Z_95 * lead[1] <= 0:
             mean, error = lead
-            yield _warning(
+            yield warning(
                 "weak",
                 list(weights),
                 f"{who} is no better than `random`, as far as the games show: it leads by "
@@ -163,7 +171,3 @@ def _lead_in_return(
         means.append(np.average(returns, weights=games))
         variances.append(np.average((returns - means[-1]) ** 2, weights=games) / games.sum())
     return means[0] - means[1], math.sqrt(sum(variances))
-
-
-def _warning(kind: str, members: list[str], message: str) -> RunWarning:
-    return {"kind": kind, "members": members, "message": message}

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO
 
 from arena.errors import ArenaError
 
@@ -29,7 +28,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except OSError as error:
         raise ArenaError(f"Cannot read {path}: {error.strerror}.") from error
     if data is None or len(data) > limit:
-        raise ArenaError(f"{path} is larger than the limit of {limit:,} bytes.")
+        raise _too_large(path, limit)
     return data
 
 
@@ -40,30 +39,30 @@ def read_text(path: Path, limit: int) -> str:
 
 def read_blocks(path: Path, limit: int) -> Iterator[str]:
     """Yield the text of a file, a pipe or `STDIN` in pieces, with plain line ends and no BOM."""
-    too_large = ArenaError(f"{path} is larger than the limit of {limit:,} bytes.")
-    line_ends, size = io.IncrementalNewlineDecoder(None, translate=True), 0
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     try:
         if os.path.isfile(path) and path.stat().st_size > limit:
-            raise too_large
+            raise _too_large(path, limit)
         with nullcontext(sys.stdin.buffer) if str(path) == STDIN else path.open("rb") as file:
-            while block := _next_block(file):
+            piece, size = bytearray(), 0
+            while block := file.read(BLOCK):
                 if (size := size + len(block)) > limit:
-                    raise too_large
-                yield line_ends.decode(_decode(block, path))
+                    raise _too_large(path, limit)
+                # After four bytes below 128, no encoding is within a character.
+                if piece and piece[-4:].isascii() and len(block) == BLOCK:
+                    yield line_ends.decode(_decode(piece, path))
+                    piece.clear()
+                piece += block
     except OSError as error:
         raise ArenaError(f"Cannot read {path}: {error.strerror}.") from error
-    yield line_ends.decode("", final=True)
+    yield line_ends.decode(_decode(piece, path), final=True)
 
 
-def _next_block(file: BinaryIO) -> bytes:
-    """Read on to four bytes below 128, after which no encoding is within a character."""
-    parts = [file.read(BLOCK)]
-    while not parts[-1][-4:].isascii() and len(parts) < BLOCK // 4:
-        parts.append(file.read(4))
-    return b"".join(parts)
+def _too_large(path: Path, limit: int) -> ArenaError:
+    return ArenaError(f"{path} is larger than the limit of {limit:,} bytes.")
 
 
-def _decode(data: bytes, path: Path) -> str:
+def _decode(data: bytearray, path: Path) -> str:
     import chardet  # slow to import
 
     size = len(data.rstrip(PADDING)) or 1

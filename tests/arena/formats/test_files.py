@@ -23,11 +23,17 @@ def test_text_reads_the_same_however_it_was_saved(encoding, ending):
     "encoding", ["utf-8", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"]
 )
 @pytest.mark.parametrize(
-    "text", ["", "3 # é\n", "# ½\n3\n", "# Hübner \n3 3\n", "start\n\x1a", "# Zoë\n3" + "\0" * 99]
+    "text", ["3 # é\n", "# ½\n3\n", "# Hübner \n3 3\n", "start\n\x1a", "# Zoë\n3" + "\0" * 99]
 )
 def test_short_and_padded_files_are_not_mistaken(encoding, text):
     Path("file").write_bytes(text.encode(encoding))
-    assert read_text(Path("file"), 100) == text
+    assert read_text(Path("file"), 1000) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_is_empty_text(encoding):
+    Path("file").write_bytes("".encode(encoding))
+    assert read_text(Path("file"), 100) == ""
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])

@@ -6,6 +6,7 @@ Results go to stdout and progress to stderr. Users' text is never read as markup
 import json
 import logging
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,7 +54,8 @@ class _StderrHandler(logging.Handler):
     """Prints each log record as one line on stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), stderr=True)
+        # A live display replaces `sys.stderr`, which click's `err` would write past.
+        click.echo(printable(record.getMessage()), file=sys.stderr)
 
 
 @contextmanager

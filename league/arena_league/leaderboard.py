@@ -146,6 +146,11 @@ def format_elo(member: Standing) -> str:
     return f"{mark if member.low != member.high else ''}{member.elo:z.0f}"
 
 
+def format_return(member: Standing) -> str:
+    """Return a mean return as text."""
+    return "unrated" if member.mean_return is None else f"{member.mean_return:.2f}"
+
+
 def format_weight(weight: float | None, low: float | None, high: float | None) -> str:
     """Return a weight in a mixture with its interval, or nothing if it is surely about 0."""
     if weight is None or max(weight, high or 0) < 0.005:

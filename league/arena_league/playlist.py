@@ -7,7 +7,7 @@ from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.play.seatings import seatings
 from arena.plugins.loading import starts_program
 from arena.viewer.playlists import Contestants, Playlist
-from arena_league.leaderboard import Standings
+from arena_league.leaderboard import Standings, format_return
 from arena_league.store.folder import RunFolder
 from arena_league.worker import load_policy
 
@@ -52,19 +52,15 @@ def _contestants(folder: RunFolder, game: AnyGame, batch: int, tries: int = 3) -
     except ArenaError:
         if not tries:
             raise
-        return _contestants(
-            folder, game, batch, tries - 1
-        )  # training may have replaced a file meanwhile
+        # Training may have replaced a file meanwhile.
+        return _contestants(folder, game, batch, tries - 1)
     return Contestants(policies, elo_by_name(standings), lineups)
 
 
 def _side_table(folder: RunFolder) -> tuple[str, list[tuple[str, str]]]:
     standings = folder.standings()
     rows = [
-        (
-            member.name,
-            f"{member.mean_return or 0:.2f}" if member.elo is None else f"{member.elo:.0f}",
-        )
+        (member.name, format_return(member) if member.elo is None else f"{member.elo:.0f}")
         for member in standings.members[:TABLE_ROWS]
     ]
     return f"Round {standings.rounds}, {standings.steps:,} steps", rows

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from arena_league.leaderboard import format_return
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.metagame import nash
 from arena_league.rating.resampling import equilibria
@@ -37,6 +38,16 @@ def test_no_identical_player_is_surely_the_whole_equilibrium(cli):
     rows = csv.DictReader(Path("table.csv").read_text("utf-8-sig").splitlines())
     assert [float(row["nash_high"]) for row in rows] == [m["nash_high"] for m in board["members"]]
     assert "(0 to 100)" in cli(*command).stdout
+
+
+def test_a_member_without_games_comes_after_those_with_negative_returns():
+    details = {"b": {"mean_return": -9.0}, "c": {"mean_return": -2.0}}
+    board = build_leaderboard(rate("abcde", series("d", "e", 1, 0, 1)), details=details)
+    assert [(m.name, format_return(m)) for m in board.members[2:]] == [
+        ("c", "-2.00"),
+        ("b", "-9.00"),
+        ("a", "unrated"),
+    ]
 
 
 def test_a_clear_winner_is_sure_and_filled_pairs_are_counted():

@@ -124,7 +124,7 @@ class GameClock:
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("length", "rated"), [(10, True), (100, True), (5000, False)])
-def test_a_slow_game_trains_within_its_minutes(monkeypatch, length, rated):
+def test_a_slow_game_trains_within_its_minutes(cli, monkeypatch, length, rated):
     """Only the game's steps move the clock, so the machine's speed decides nothing."""
     Path("slow.py").write_text(f"LENGTH = {length}" + SLOW_GAME)
     monkeypatch.setattr("arena.engine.cpu.time", clock := GameClock())
@@ -141,6 +141,9 @@ def test_a_slow_game_trains_within_its_minutes(monkeypatch, length, rated):
     assert (best.elo is not None) == rated
     assert rated or "The best is unrated" in messages(table)["weak"]
     json.dumps(table.to_json(), allow_nan=False)
+    if not rated:
+        shown = cli("league", "standings", table.folder).stdout
+        assert (shown.count(" unrated  "), shown.count("0.00")) == (len(table.members), 0)
 
 
 def test_a_job_with_no_time_left_still_plays_one_step():

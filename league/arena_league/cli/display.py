@@ -29,6 +29,7 @@ from arena_league.leaderboard import (
     format_best,
     format_elo,
     format_filled,
+    format_return,
     format_weight,
 )
 
@@ -165,8 +166,10 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     numbers = {
         "group": [str(member.group) * several_groups for member in members],
         "Elo": ["" if by_return else format_elo(member) for member in members],
-        "mean return": [f"{m.mean_return or 0:.2f}" * by_return for m in members],
-        "welfare": [f"{m.welfare or 0:.2f}" * by_return for m in members],
+        "mean return": [format_return(m) * by_return for m in members],
+        "welfare": [
+            f"{m.welfare:.2f}" if by_return and m.welfare is not None else "" for m in members
+        ],
         "95% interval": [
             f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
         ],
@@ -185,9 +188,7 @@ def _leader(standings: Standings) -> str:
     top = standings.members[0]
     if not top.games:
         return "nobody is rated yet"
-    rating = (
-        f"a return of {top.mean_return or 0:.2f}" if top.elo is None else f"{format_elo(top)} Elo"
-    )
+    rating = f"a return of {format_return(top)}" if top.elo is None else f"{format_elo(top)} Elo"
     return f"top: {top.name} at {rating}"
 
 

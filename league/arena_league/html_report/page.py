@@ -32,6 +32,7 @@ from arena_league.leaderboard import (
     format_best,
     format_elo,
     format_filled,
+    format_return,
     format_weight,
 )
 from arena_league.rating.metagame import strongest
@@ -172,7 +173,7 @@ def _ranking_sections(standings: Standings) -> Iterator[Html]:
 
     def row(member: Standing) -> Html:
         name = member.name + f" as {member.role}" * bool(member.role) + " (live)" * member.live
-        cells, bar_style = [f"{member.mean_return or 0:.2f}", ""], "display: none"
+        cells, bar_style = [format_return(member), ""], "display: none"
         if member.low is not None and member.high is not None:
             width = member.high - member.low
             cells = [format_elo(member), f"\N{PLUS-MINUS SIGN}{width / 2:.0f}"]

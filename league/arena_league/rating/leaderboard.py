@@ -43,6 +43,7 @@ def build_leaderboard(
     members.sort(
         key=lambda m: (
             m.elo is None,
+            m.elo is None and m.mean_return is None,
             m.group,
             m.role or "",
             -(m.mean_return or 0 if m.elo is None else m.elo),

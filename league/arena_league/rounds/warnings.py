@@ -120,7 +120,7 @@ def _weak_best(
             yield warning(
                 "weak",
                 list(weights),
-                f"{who} is unrated, and may be no better than `random`: its games are too slow "
+                f"{who} is unrated against `random`, and may be no better: the games are too slow "
                 "for this budget. `arena match` measures it, and more --minutes would too.",
             )
         elif lead[0] - Z_95 * lead[1] <= 0:

@@ -12,6 +12,7 @@ import arena_league
 from arena.play.training import LiveContext
 from arena.plugins.registry import registry
 from arena.progress import report_progress, watching_progress
+from arena_league.worker import Worker
 from tests import toys
 from tests.league.runs import RUN
 from tests.support import SMALL, TOYS, flags
@@ -144,6 +145,25 @@ def test_a_slow_game_trains_within_its_minutes(cli, monkeypatch, length, rated):
     if not rated:
         shown = cli("league", "standings", table.folder).stdout
         assert (shown.count(" unrated  "), shown.count("0.00")) == (len(table.members), 0)
+
+
+@pytest.mark.slow
+def test_a_slow_first_evaluation_does_not_starve_the_later_ones(monkeypatch):
+    Path("slow.py").write_text("LENGTH = 10" + SLOW_GAME)
+    monkeypatch.setattr("arena.engine.cpu.time", clock := GameClock())
+    monkeypatch.setattr("arena.engine.compat.seconds_compiling", lambda: 0.0)
+    play, loading = Worker.play, [3.0]
+
+    def play_after_loading(*arguments):
+        results = play(*arguments)
+        clock.seconds += loading.pop() if loading else 0
+        return results
+
+    monkeypatch.setattr(Worker, "play", play_after_loading)
+    tables, settings = [], {"agent.width": 8, "agent.epochs": 1, "method": "self_play"}
+    game = "pettingzoo:slow.py:Slow,workers=0,max_return=10"
+    arena_league.run(game, minutes=1, settings=settings, on_round=tables.append)
+    assert all(member.games for member in tables[2].members)
 
 
 def test_a_job_with_no_time_left_still_plays_one_step():

@@ -40,7 +40,8 @@ class EvaluationRunner:
         self.ratings = self._fit()
         self.results: list[Result] = []  # of this round's games
         self.complete = True  # whether there was time for all of them
-        self._game_seconds: float | None = None  # the time that a game has last taken
+        self._series = 0  # that have been timed
+        self._game_seconds = 0.0  # that a game took in the last of them
 
     def evaluate(self, seconds: float = math.inf) -> None:
         """Play each new member against frozen ones, and rematch the least certain older pairs."""
@@ -99,7 +100,8 @@ class EvaluationRunner:
     def _newcomers(self, rated: list[MemberState]) -> list[MemberState]:
         """Return this round's members, and the anchors that there has been no time to rate.
 
-        The mains come first, since the last pairings are left out when time is short.
+        The last pairings are left out when time is short. So `random` comes first if it has had
+        to wait, since every lead is measured from it, and then the mains.
         """
         played = set(self._state.evaluation.table.names)
         new = [
@@ -108,7 +110,8 @@ class EvaluationRunner:
             if member.round == self._state.round
             or (member.kind == "anchor" and member.name not in played)
         ]
-        return sorted(new, key=lambda member: (member.kind != "main", member.kind != "anchor"))
+        first = RANDOM if self._state.round else None
+        return sorted(new, key=lambda m: (m.name != first, m.kind != "main", m.kind != "anchor"))
 
     def _is_linked(self, each: str) -> bool:
         """Return whether games link a label to `random`, so that its rating means something."""
@@ -117,18 +120,30 @@ class EvaluationRunner:
 
     def _play(self, pairings: list[list[Lineup]], games: int, purpose: str, seconds: float) -> None:
         """Play `games` games of each pairing, or as many as fit `seconds`, and fit the ratings."""
-        deadline, wanted = self._executor.clock() + seconds, len(pairings) * games
-        results: list[Result] = []
-        if seconds < math.inf and pairings:
-            if self._game_seconds is None:  # a few games, to time them
-                few = min(games, len(pairings[0]), FEWEST_GAMES)
-                results = self._run(pairings[:1], few, "timing", deadline)
-            pairings, games = self._affordable(pairings, games, deadline - self._executor.clock())
-        results = self._run(pairings, games, purpose, deadline) or results
-        self.complete &= sum(result.games for result in results) >= wanted
+        deadline = self._executor.clock() + seconds
+        run = self._run if seconds == math.inf else self._run_in_time
+        results = run(pairings, games, purpose, deadline)
+        self.complete &= sum(result.games for result in results) >= len(pairings) * games
         self.results += results
         self._state.evaluation.add(results)
         self.ratings = self._fit()
+
+    def _run_in_time(
+        self, pairings: list[list[Lineup]], games: int, purpose: str, deadline: float
+    ) -> list[Result]:
+        """Run the games that fit before the deadline, the first pairings first."""
+        timing: list[Result] = []
+        if pairings and self._series < 2:  # the first series also pays for loading the game
+            few = min(games, len(pairings[0]), FEWEST_GAMES)
+            timing = self._run(pairings[:1], few, f"{purpose} timing", deadline)
+        results: list[Result] = []
+        while pairings:
+            kept, each = self._affordable(pairings, games, deadline - self._executor.clock())
+            if not kept:
+                break
+            results += self._run(kept, each, purpose, deadline)
+            pairings = pairings[len(kept) :]
+        return results or timing
 
     def _affordable(
         self, pairings: list[list[Lineup]], games: int, seconds: float
@@ -160,6 +175,7 @@ class EvaluationRunner:
             )
         results = [result for each in self._executor.run(jobs) for result in each]
         if jobs:
+            self._series += 1
             taken, played = self._executor.clock() - began, sum(each.games for each in results)
             # A series that ran out of time shows only that a game takes longer than was thought.
             self._game_seconds = taken / (played or max(1, len(pairings) * games / 2))

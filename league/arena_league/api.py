@@ -109,9 +109,8 @@ def resume(
         scenario = _with_budget(scenario, minutes, rounds)
         state = run_folder.state(scenario)
         for learner, key in changed if state.learners else ():
-            state.learners[learner].settings.pop(
-                key, None
-            )  # the user's value replaces a mutated one
+            # The user's value replaces a mutated one.
+            state.learners[learner].settings.pop(key, None)
         if minutes is not None:
             scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
         _check_programs(scenario, str(run_folder.scenario_file), allowed=allow_programs)

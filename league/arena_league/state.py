@@ -96,9 +96,7 @@ class LeagueState:
     members: dict[str, MemberState] = field(default_factory=dict)  # oldest first
     learners: dict[str, LearnerState] = field(default_factory=dict)
     evaluation: EvaluationResults = field(default_factory=EvaluationResults)
-    lineage: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # the population's copies and mutations
+    lineage: list[dict[str, Any]] = field(default_factory=list)  # copies and mutations
     # Members that are retired only until their missing or damaged snapshots are put back.
     missing: set[str] = field(default_factory=set)
 

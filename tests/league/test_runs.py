@@ -89,9 +89,8 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
         return write
 
     monkeypatch.setattr(BlobStore, "put", counted(BlobStore.put))
-    monkeypatch.setattr(
-        database, "_result_columns", counted(database._result_columns)
-    )  # inside a transaction
+    # This one is called inside a transaction.
+    monkeypatch.setattr(database, "_result_columns", counted(database._result_columns))
     run("whole", 4)
     for fatal in [1, 4, *random.Random(0).sample(range(5, writes["done"]), 8)]:
         writes.update(done=0, fatal=fatal)

@@ -115,6 +115,7 @@ def test_standings_by_return_give_welfare_and_no_elo(cli):
 
 
 @pytest.mark.learning
+@pytest.mark.timeout(1200)
 def test_in_a_dilemma_loqa_reciprocates_and_ppo_defects():
     """Two PPO learners now and then cooperate for a while, so the median of three seeds counts."""
     settings = {"schedule_rounds": 4, "members.loqa.steps": 768_000, "members.ppo.steps": 128_000}

@@ -4,7 +4,7 @@ from .contracts.environment import Environment
 from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
 from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
-from .contracts.policy import Decision, Policy, Request
+from .contracts.policy import Decision, Default, Limits, Policy, Request
 from .contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec, Symmetry, rivals
 from .contracts.view import Box, Canvas, Palette, Scene, View
 from .engine.devices import choose_device
@@ -14,6 +14,7 @@ from .engine.rng import child_keys, draw, uniform
 from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest, type_checked
 from .play.rollouts import estimate_advantages
+from .play.session import Session
 from .plugins.files import import_file
 from .plugins.hooks import API_VERSION, Register, hookimpl
 from .plugins.loading import load_game, load_player
@@ -37,6 +38,7 @@ __all__ = [
     "Continuous",
     "CounterfactualRegret",
     "Decision",
+    "Default",
     "Demonstrations",
     "Device",
     "Discrete",
@@ -49,6 +51,7 @@ __all__ = [
     "LeagueEvent",
     "LeagueView",
     "Learner",
+    "Limits",
     "Lineup",
     "Matchmaker",
     "Member",
@@ -63,6 +66,7 @@ __all__ = [
     "RolloutSearch",
     "Scene",
     "Seat",
+    "Session",
     "Spec",
     "State",
     "Symmetry",

@@ -72,6 +72,8 @@ class Game:
             tuple for each seat.
         view: A `View` class, or `module:Class` to import it only when the game is shown.
         scripted: The factory behind the player `scripted`, or its `module:attribute`.
+        protocol: The function behind `arena engine`, or its `module:attribute`. It is called with
+            a `Session`, an iterator of the lines that arrive, and a function that sends a line.
     """
 
     spec: Spec
@@ -92,6 +94,7 @@ class Game:
     action_names: Sequence[str] | Sequence[Sequence[str] | str] | str = ()
     view: type[View] | str | None = None
     scripted: Callable[..., Policy] | str | None = None
+    protocol: Callable[..., None] | str | None = None
 
     def __post_init__(self) -> None:
         name = self.spec.name

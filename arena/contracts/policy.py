@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from threading import Event
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,29 @@ import numpy as np
 from arena.aliases import aliased_extras
 from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
+
+
+class Default(int):
+    """An option's default, which can be told from the same number when the user gives it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Says how far a policy that searches may go for each row. The first limit reached ends it.
+
+    They replace a search's `Default` size, and apply together with the options that it was given.
+
+    Attributes:
+        seconds: The time, or None.
+        nodes: The simulations of a tree search, or the positions of a minimax search, or None.
+        depth: The steps that a minimax search looks ahead, or None.
+        stop: An event that another thread may set to get the answer at once, or None.
+    """
+
+    seconds: float | None = None
+    nodes: int | None = None
+    depth: int | None = None
+    stop: Event | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +52,7 @@ class Request:
         training: Whether these are training games, in which a policy should explore.
         simulator: An `Environment` with a copy of each row's game, if the policy `searches`.
         global_state: [rows, features], in training, if the policy `uses_global_state`.
+        limits: The `Limits` of these moves, if another program sets them through `arena engine`.
     """
 
     observation: Array
@@ -39,6 +64,7 @@ class Request:
     training: bool = False
     simulator: Environment | None = None
     global_state: Array | None = None
+    limits: Limits | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

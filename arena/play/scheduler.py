@@ -10,7 +10,7 @@ import numpy as np
 from arena.arrays import Array, gather
 from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.league import Lineup
-from arena.contracts.policy import Decision, Policy, Request
+from arena.contracts.policy import Decision, Limits, Policy, Request
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError, explain
@@ -310,6 +310,7 @@ def ask(
     memory: Array | None = None,
     start: Array | None = None,
     repeat: int = 0,
+    limits: Limits | None = None,
 ) -> Decision:
     """Ask a policy about some acting seats, outside any scheduler.
 
@@ -326,5 +327,6 @@ def ask(
         key=keys,
         memory=blank if memory is None else memory,
         simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
+        limits=limits,
     )
     return policy.act(request)

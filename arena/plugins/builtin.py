@@ -15,6 +15,7 @@ def register_commands(register: Register) -> None:
     register("analyze", "arena.cli.players:analyze", "Ask a player about positions in a file.")
     register("bench", "arena.cli.bench:bench", "Measure how fast a game simulates.")
     register("doctor", "arena.cli.inspect:doctor", "Check this installation.")
+    register("engine", "arena.cli.engine:engine", "Run a player as a UCI or GTP engine.")
     register("export", "arena.cli.players:export", "Write a player as a snapshot or as ONNX.")
     register("info", "arena.cli.inspect:info", "Describe one game, player or scenario.")
     register("list", "arena.cli.inspect:list_", "List what the plugins offer.")

@@ -1,10 +1,11 @@
 """Monte Carlo tree search with random rollouts: UCT (Kocsis and Szepesvári, 2006).
 
 Each simulation selects the edge with the highest `q + c * sqrt(ln N / n)`, adds one node, and
-plays on at random to the game's end. A whole search is one kernel call.
+plays on at random to the game's end. A whole search is one kernel call, unless it is timed.
 """
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from arena.engine.layout import Record
 from arena.engine.rng import below, derive, next_bits
 from arena.engine.sampling import pick_legal
 from arena.errors import type_checked
+from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.positions import position_rules, slots_of
 from arena.search.tree import (
     NONE,
@@ -32,6 +34,8 @@ from arena.search.tree import (
     search_steps,
 )
 
+MOST_TIMED_SIMULATIONS = 1 << 24  # beyond this, a float32 mean no longer moves
+
 
 @type_checked
 class RolloutSearch(Policy):
@@ -44,14 +48,21 @@ class RolloutSearch(Policy):
 
     searches = tensors = True
 
-    def __init__(self, game: AnyGame, simulations: int, exploration: float) -> None:
-        """Prepare to search a compiled game. `exploration` is UCT's constant for scores in ±1."""
+    def __init__(
+        self, game: AnyGame, simulations: int, exploration: float, *, seconds: float | None = None
+    ) -> None:
+        """Prepare to search a compiled game. `exploration` is UCT's constant for scores in ±1.
+
+        With `seconds`, each row has a core for that long, or until it has run its `simulations`,
+        unless those are a `Default`.
+        """
         game = require_fair_search(game)
+        check_seconds(seconds)
         self._buffer, self._kernel = (
             TreeBuffer(game, simulations),
             _kernel(game, float(exploration)),
         )
-        self._simulations = simulations
+        self._simulations, self._seconds, self.tensors = simulations, seconds, seconds is None
 
     def act(self, request: Request) -> Decision:
         """Search from each row's position in `request.simulator`."""
@@ -59,13 +70,40 @@ class RolloutSearch(Policy):
         action, simulations = device.zeros((2, rows), np.int64)
         shares, value = device.zeros(request.mask.shape, np.float32), device.zeros(rows, np.float32)
         summary = _Summary(action, shares, value, simulations)
-        for batch in self._buffer.batches(rows, device):
+        timed = self._seconds or request.limits
+        for batch in _one_a_core(rows) if timed else self._buffer.batches(rows, device):
             roots = _Roots(slots[batch], request.seat[batch])
             part = _Summary(*(array[batch] for array in summary))
-            self._kernel(len(roots.seats), self._buffer.trees, roots, self._simulations, part)
+            if timed:
+                self._search_in_slices(roots, self._budget(request), part)
+            else:
+                trees = self._buffer.trees
+                self._kernel(len(roots.seats), trees, roots, int(self._simulations), part)
         return Decision(
             action=action, probabilities=shares, value=value, extras={"simulations": simulations}
         )
+
+    def _budget(self, request: Request) -> Budget:
+        most = MOST_TIMED_SIMULATIONS
+        return budget_of(self._simulations, self._seconds, request.limits, unit="nodes", most=most)
+
+    def _search_in_slices(self, roots: "_Roots", budget: Budget, out: "_Summary") -> None:
+        count, clock = len(roots.seats), Clock(budget)
+        trees = self._buffer.reserve(count, budget.size, budget.seconds)
+        done, more = 0, 1
+        while more:
+            done += more
+            self._kernel(count, trees, roots, done, out)
+            proven = out.simulations.max() < done
+            more = 0 if proven else min(clock.next_slice(done), budget.size - done)
+
+
+def _one_a_core(rows: int) -> Iterator[slice]:
+    """Cut rows into batches that are searched side by side, so that none waits for another."""
+    from arena.engine.cpu import current_threads  # Numba is slow to import
+
+    size = current_threads()
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 class _Roots(NamedTuple):
@@ -77,7 +115,7 @@ class _Summary(NamedTuple):
     action: Array  # [rows]
     shares: Array  # [rows, actions]: of the visits
     value: Array  # [rows]
-    simulations: Array  # [rows]
+    simulations: Array  # [rows]: so far. A search carries on from these, unless they are 0
 
 
 @lru_cache(maxsize=32)
@@ -135,7 +173,8 @@ def _kernel(game: Game, exploration: float) -> Kernel:
     def search(row: int, trees: Trees, roots: _Roots, simulations: int, out: _Summary) -> None:
         tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
         seat = roots.seats[row]
-        init_root(tree, roots.slots[row], seat)
+        if out.simulations[row] == 0:
+            init_root(tree, roots.slots[row], seat)
         while not is_finished(tree, simulations):
             if select_leaf(tree) != NONE:
                 roll_out(tree.header)

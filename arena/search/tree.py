@@ -28,6 +28,8 @@ OPEN, DETERMINISTIC, PROVEN = 0, 1, 2
 
 MAX_SIMULATIONS = 1 << 20
 MAX_BYTES = 1 << 32
+# A timed search gets a tree for this many simulations a second, up to this many bytes.
+FASTEST_PACE, TIMED_BYTES = 1 << 21, 1 << 29
 # Trees are searched in batches that fit the CPU's cache, unless that starves the evaluator.
 CACHE_BYTES, FEWEST_TREES = 1 << 24, 256
 # A game of very many actions has few legal at a time. A tree that fills up stops growing.
@@ -116,16 +118,8 @@ class TreeBuffer:
             raise ArenaError(
                 f"A search has 1 to {MAX_SIMULATIONS:,} simulations, not {simulations:,}."
             )
-        actions = game.spec.actions.count
-        nodes = 8 + simulations * 3 // 2  # forced moves add nodes of their own
-        edges = 2 * actions + nodes * (actions if actions <= MANY_ACTIONS else USUAL_BRANCHING)
-        self._parts = [
-            (header_dtype(game), ()),
-            (NODE, (nodes,)),
-            (edge_dtype(len(game.spec.seats)), (edges,)),
-            (np.dtype(np.int32), (1 << nodes.bit_length(),)),
-        ]
-        size = sum(dtype.itemsize * int(np.prod(shape)) for dtype, shape in self._parts)
+        self._game, self._simulations = game, simulations
+        self._parts, size = _layout(game, simulations)
         if size > MAX_BYTES:
             raise ArenaError(
                 f"A tree of {simulations:,} simulations of '{game.spec.name}' would need more "
@@ -143,8 +137,36 @@ class TreeBuffer:
             self.trees = self._allocate(size, device)
         return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
+    def reserve(self, count: int, simulations: int, seconds: float) -> Trees:
+        """Return at least `count` trees on the CPU, for searches that time may end.
+
+        They grow to hold all that the time allows, short of a limit at which a tree fills up.
+        """
+        wanted = min(simulations, seconds * FASTEST_PACE, MAX_SIMULATIONS)
+        while self._simulations < wanted and 2 * self._size <= TIMED_BYTES:
+            self._simulations *= 2
+            self._parts, self._size = _layout(self._game, self._simulations)
+            self.trees = self._allocate(0, CPU)
+        if len(self.trees.headers) < count or Device.of(self.trees.headers) is not CPU:
+            self.trees = self._allocate(count, CPU)
+        return self.trees
+
     def _allocate(self, trees: int, device: Device) -> Trees:
         return Trees(*(device.zeros((trees, *shape), dtype) for dtype, shape in self._parts))
+
+
+def _layout(game: Game, simulations: int) -> tuple[list[tuple[Any, tuple[int, ...]]], int]:
+    """Return the dtype and shape of each field of a `Tree`, and their size in bytes."""
+    actions = game.spec.actions.count
+    nodes = 8 + int(simulations) * 3 // 2  # forced moves add nodes of their own
+    edges = 2 * actions + nodes * (actions if actions <= MANY_ACTIONS else USUAL_BRANCHING)
+    parts: list[tuple[Any, tuple[int, ...]]] = [
+        (header_dtype(game), ()),
+        (NODE, (nodes,)),
+        (edge_dtype(len(game.spec.seats)), (edges,)),
+        (np.dtype(np.int32), (1 << nodes.bit_length(),)),
+    ]
+    return parts, sum(dtype.itemsize * int(np.prod(shape)) for dtype, shape in parts)
 
 
 class SearchSteps(NamedTuple):

@@ -20,10 +20,6 @@ MAX_LINE, MAX_LINES = 1 << 16, 1000
 GAMES_FOLDER = "/usr/games"  # where Debian puts them, which is not on every PATH
 
 
-class Default(int):
-    """An option's default, which can be told from the same number when the user gives it."""
-
-
 def split_command(command: str) -> list[str]:
     """Return a program's name and its arguments."""
     try:

@@ -12,6 +12,7 @@ from arena import (
     ArenaError,
     Array,
     Decision,
+    Default,
     Device,
     Discrete,
     Environment,
@@ -23,6 +24,8 @@ from arena import (
     sample,
     sample_uniform,
 )
+
+DEFAULT_SIMULATIONS, DEFAULT_DEPTH = Default(1000), Default(4)
 
 
 class Random(Policy):
@@ -109,22 +112,28 @@ def scripted(game: AnyGame, **options: Any) -> Policy:
 
 
 def mcts(
-    game: AnyGame, *, simulations: int = 1000, exploration: Annotated[float, Field(ge=0)] = 1.4
+    game: AnyGame,
+    *,
+    simulations: int = DEFAULT_SIMULATIONS,
+    exploration: Annotated[float, Field(ge=0)] = 1.4,
+    seconds: float | None = None,
 ) -> Policy:
     """Monte Carlo tree search (UCT) with random rollouts, which proves wins and losses.
 
     Where there are hidden cards it deals them anew for each simulation, so it cannot see them.
-    `exploration` is UCT's constant for scores from -1 to 1.
+    `exploration` is UCT's constant for scores from -1 to 1. With `seconds` it searches for that
+    long a move, and stops at `simulations` only if that is given too.
     """
-    return arena.RolloutSearch(game, simulations, exploration)
+    return arena.RolloutSearch(game, simulations, exploration, seconds=seconds)
 
 
-def minimax(game: AnyGame, *, depth: int = 4) -> Policy:
+def minimax(game: AnyGame, *, depth: int = DEFAULT_DEPTH, seconds: float | None = None) -> Policy:
     """Alpha-beta search, `depth` steps ahead, with the game's heuristic if it has one.
 
     It chooses at random among equals. It cannot play with hidden cards or simultaneous moves.
+    With `seconds` it deepens for that long a move, and stops at `depth` only if that is given too.
     """
-    return arena.AlphaBeta(game, depth)
+    return arena.AlphaBeta(game, depth, seconds=seconds)
 
 
 def cfr(game: AnyGame, *, iterations: Annotated[int, Field(ge=1, le=1 << 30)] = 2000) -> Policy:

@@ -201,4 +201,5 @@ def chess(*, fen: str = START) -> Game:
         heuristic=heuristic,
         action_names=(action_names(0), action_names(1)),
         view="arena_games.chess.view:Board",
+        protocol="arena_games.chess.engine:speak_uci",
     )

@@ -9,11 +9,11 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from arena import AnyGame, ArenaError, Decision, Policy, Request, State
+from arena import AnyGame, ArenaError, Decision, Default, Policy, Request, State
 from arena_games.chess.geometry import KING, action_names, move_of
 from arena_games.chess.notation import write_fen
 from arena_games.chess.rules import flip_sides
-from arena_games.programs import Default, Program, split_command
+from arena_games.programs import Program, split_command
 
 DEFAULT_NODES = Default(1000)
 SMALL_SEARCH = 10_000  # nodes, for which clearing a large hash table would take most of the time
@@ -97,7 +97,7 @@ class Uci(Policy):
                 remedy="Raise `timeout`" if self._thinking else SLOW,
             )
             said = [*answer[-1].split(), ""][1]
-            move = _plain_move(said, state)
+            move = plain_move(said, state)
             if move in NO_MOVE:
                 self._program.warn(f"gave the move '{said}' in a live game, which is to resign it")
             if move in (*NO_MOVE, "resign"):
@@ -153,7 +153,7 @@ def _starts_with(word: str) -> Callable[[str], bool]:
     return lambda line: line.lower().partition(" ")[0] == word
 
 
-def _plain_move(said: str, state: State) -> str:
+def plain_move(said: str, state: State) -> str:
     """Return a move as Arena names it, from `E7E8Q`, `e7-e8=Q`, `O-O`, `e1h1` and the like."""
     rank = "18"[state.ply % 2]
     castling = {"oo": "g", "00": "g", "ooo": "c", "000": "c"}

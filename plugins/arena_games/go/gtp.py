@@ -6,10 +6,10 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from arena import AnyGame, ArenaError, Array, Decision, Policy, Request
+from arena import AnyGame, ArenaError, Array, Decision, Default, Policy, Request
 from arena_games.boards import cell_names
 from arena_games.go.rules import FILES
-from arena_games.programs import Default, Program, split_command
+from arena_games.programs import Program, split_command
 
 COLOURS = "black", "white"
 DEFAULT_LEVEL = Default(1)

@@ -192,4 +192,5 @@ def go(
         outcome=outcome,
         action_names=(*cell_names(size, FILES), "pass"),
         view="arena_games.go.view:Board",
+        protocol="arena_games.go.engine:speak_gtp",
     )

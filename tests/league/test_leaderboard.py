@@ -27,6 +27,14 @@ def test_the_batched_solver_agrees_with_linear_programming(shape):
         np.testing.assert_allclose(np.r_[own, other], np.concatenate(nash(table)), atol=0.01)
 
 
+@pytest.mark.parametrize("shape", [(1, 2), (2, 2), (2, 5), (5, 3), (12, 12)])
+def test_the_batched_solver_copes_with_ties(shape):
+    payoffs = np.random.default_rng(0).choice([-0.5, 0, 0.5], (300, *shape))
+    own, other = equilibria(payoffs)
+    gaps = (payoffs @ other[..., None]).max(axis=1) - (own[:, None] @ payoffs).min(axis=2)
+    assert gaps.max() < 0.01
+
+
 def test_no_identical_player_is_surely_the_whole_equilibrium(cli):
     command = "tournament", "tictactoe", *["random"] * 4
     board = cli.json(*command, "--csv", "table.csv")

@@ -16,6 +16,7 @@ from arena_league.rating.ratings import PRIOR_GAMES, Ratings
 # Every round pays for these, so large tables get fewer. Of 39, the extremes are a 95% interval.
 MIN_TABLES, MAX_TABLES, MAX_CELLS = 39, 199, 40_000
 NEWTON_STEPS, SHRINK = 14, 0.15  # which give weights to about a percentage point
+RIDGE = 1e-12  # players with equal results would make a Newton step singular
 
 
 class Uncertainty(NamedTuple):
@@ -99,6 +100,7 @@ def equilibria(payoffs: Array) -> tuple[Array, Array]:
         scale, pull = x / row_slack, target / row_slack - x
         system = matrix.mT @ (scale * matrix)
         system[:, diagonal, diagonal] += (column_slack / y)[..., 0]
+        system[:, diagonal, diagonal] *= 1 + RIDGE
         step_y = np.linalg.solve(system, target / y - column_slack - matrix.mT @ pull)
         step_x = pull + scale * (matrix @ step_y)
         values = x, y, row_slack, column_slack

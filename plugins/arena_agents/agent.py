@@ -14,7 +14,7 @@ class NetworkAgent(NetworkConfig, Agent):
     """
 
     tensors: ClassVar[bool] = True
-    network_settings: ClassVar[tuple[str, ...]] = ("network", "width", "depth")
+    network_settings: ClassVar[tuple[str, ...]] = ("network", "width", "depth", "scale_inputs")
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

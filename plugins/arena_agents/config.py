@@ -30,6 +30,7 @@ class NetworkConfig:
     weight_decay: Share = 0.0
     max_gradient_norm: NonNegative = 1.0
     play_simulations: Simulations = 0  # the default size of its snapshots' searches
+    scale_inputs: bool = False  # an MLP standardises its features, as random play shows them
 
     @property
     def memory_size(self) -> int:

@@ -12,6 +12,7 @@ from arena_agents.config import NetworkConfig, policy_size, return_scale, schedu
 from arena_agents.networks import Network, build_network
 from arena_agents.optimisers import Adam, build_optimiser
 from arena_agents.policies import Evaluator
+from arena_agents.scaling import input_scaling
 
 # The settings of behaviour cloning.
 MINIBATCH, LEARNING_RATE, EPOCHS = 256, 3e-3, 20
@@ -30,6 +31,8 @@ class NetworkLearner(Learner):
     def __init__(self, config: NetworkConfig, game: AnyGame, seed: int) -> None:
         self._spec, self._config = game.spec, config
         self._network = build_network(game.spec, config, seed)
+        if config.scale_inputs:
+            self._network.set_input_scaling(*input_scaling(game))
         self._optimiser = build_optimiser(self._network, config)
 
     def _optimiser_step(self, grads: Array, progress: float) -> None:

@@ -33,6 +33,7 @@ class AlphaZeroConfig(NetworkConfig):
     opening: Annotated[int, Field(ge=0)] = 4  # a game's first steps, as that chance falls from 1
     td_lambda: Share = 0.9  # how far value targets follow the game, rather than one search
     value_weight: NonNegative = 2.0  # the weight of the value loss
+    discount: Share = 1.0  # below 1, a result counts for less with each step, so it hurries to win
 
     def value_count(self, spec: Spec) -> int:
         return 1 if spec.zero_sum and spec.teams == 2 else len(spec.seats)

@@ -44,6 +44,7 @@ class AlphaZeroLearner(NetworkLearner):
         self._buffer = ReplayBuffer(
             game.spec, capacity=config.buffer, value_count=config.value_count(game.spec)
         )
+        self._discounting = Discounting(config.discount, draw=sum(game.spec.score_range) / 2)
         self.slots, self.rollout = config.num_envs, config.rollout
         self.policy = ExploringSearch(config, game, self._evaluator)
 
@@ -60,7 +61,7 @@ class AlphaZeroLearner(NetworkLearner):
         """Add a rollout's positions and their targets to the buffer, and return how many."""
         rows = rollout.row[1:][rollout.row[1:] >= 0]  # those at time 0 came in the last rollout
         if len(rows):
-            scores = value_targets(rollout, self._config.td_lambda)[rows]
+            scores = value_targets(rollout, self._config.td_lambda, self._discounting)[rows]
             self._buffer.add(
                 features=self._spec.flatten(Device.of(rows).take(rollout.observation, rows)),
                 masks=rollout.mask[rows],
@@ -139,7 +140,19 @@ class ExploringSearch(Policy):
 # Value targets
 
 
-def value_targets(rollout: Rollout, td_lambda: float) -> Array:
+class Discounting(NamedTuple):
+    """How a score fades towards that of a draw with each step."""
+
+    factor: float = 1.0
+    draw: float = 0.0
+
+
+UNDISCOUNTED = Discounting()
+
+
+def value_targets(
+    rollout: Rollout, td_lambda: float, discounting: Discounting = UNDISCOUNTED
+) -> Array:
     """Return [rows, seats]: each search's scores, corrected by how the game went on.
 
         target(t) = scores(t) + td_lambda * (target(t + 1) - action_scores(t))
@@ -147,7 +160,8 @@ def value_targets(rollout: Rollout, td_lambda: float) -> Array:
     `scores` is the search's value of the position, and `action_scores` that of the move it chose.
     After a game's last move, the next target is the outcome. This is a TD(lambda) return whose
     trace is cut at a random move, as in Watkins's Q(lambda), so exploring does not count against
-    the positions before it. At the end of the rollout there is no correction.
+    the positions before it. At the end of the rollout there is no correction. Each target then
+    moves towards a draw by the discount.
     """
     extras, slots, device = rollout.extras, rollout.row.shape[1], Device.of(rollout.row)
     targets = device.copy(extras["scores"])
@@ -158,7 +172,7 @@ def value_targets(rollout: Rollout, td_lambda: float) -> Array:
         action_scores=extras["action_scores"],
         lambdas=device.packed(extras["followed"], np.float32) * td_lambda,
     )
-    correct_targets(slots, games, next_targets, targets)
+    correct_targets(slots, games, discounting, next_targets, targets)
     return targets
 
 
@@ -175,6 +189,7 @@ class Trajectories(NamedTuple):
 def correct_targets(
     slot: int,
     games: Trajectories,
+    discounting: Discounting,
     next_targets: Array,  # [slots, seats], work space: NaN until the slot's game has a target
     targets: Array,  # [rows, seats]: the searches' scores, corrected in place
 ) -> None:
@@ -190,6 +205,8 @@ def correct_targets(
                     if next_target == next_target:
                         error = next_target - games.action_scores[row, seat]
                         targets[row, seat] += games.lambdas[row] * error
+                    lead = targets[row, seat] - discounting.draw
+                    targets[row, seat] -= (1 - discounting.factor) * lead
                     latest = targets[row, seat]
             next_targets[slot, seat] = latest
 

@@ -9,7 +9,7 @@ import torch
 from arena import ArenaError, Spec
 from arena_agents.config import NetworkConfig, policy_size
 from arena_agents.networks.fused import FusedMLP
-from arena_agents.networks.modules import BODIES, Recurrent, mlp
+from arena_agents.networks.modules import BODIES, Recurrent, Standardise, mlp
 from arena_agents.networks.network import Network, RecurrentNetwork, check_weights
 
 MAX_WEIGHTS = 1 << 28
@@ -50,13 +50,15 @@ def build_mlp(config: NetworkConfig, *, features: int, outputs: int, seed: int) 
 def _module(spec: Spec, config: NetworkConfig) -> torch.nn.Module:
     outputs, memory = policy_size(spec) + config.value_count(spec), config.memory_size
     body = BODIES[config.network](spec, config.width, config.depth, memory or outputs)
+    if config.scale_inputs and isinstance(body, torch.nn.Sequential):
+        body.insert(0, Standardise(spec.features))
     return Recurrent(body, memory, outputs) if memory else body
 
 
 def _initial_weights(network: Network, seed: int) -> dict[str, Any]:
     """Return He-normal matrices and zero biases, which depend on the seed alone."""
     generator, weights = np.random.default_rng(seed), network.weights()
-    for array in weights.values():
+    for array in (weights[name] for name, _ in network.module.named_parameters()):
         std = math.sqrt(2 / array[0].size) if array.ndim > 1 else 0
         array[:] = generator.normal(0, std, array.shape)
     *_, last_matrix, _ = weights.values()

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from arena import Array, Device, Kernel, rule
+from arena_agents.networks.modules import Standardise
 from arena_agents.networks.network import Network
 from arena_agents.networks.simd import NARROW, WIDE, add_product, load, store, where_positive, zeros
 
@@ -29,6 +30,15 @@ class Layers(NamedTuple):
     first: Any
     hidden: Any  # stacked
     last: Any
+
+
+class Inputs(NamedTuple):
+    """The rows to run, which are `(features[rows] - shift) * scale`."""
+
+    features: Array  # [any, features]
+    rows: Array  # [rows]
+    shift: Array  # [features]
+    scale: Array  # [features]
 
 
 class Transposed(NamedTuple):
@@ -56,6 +66,8 @@ class FusedMLP(Network):
         super().__init__(module, size=sum(map(math.prod, self._shapes)))
         self._matrices = self._layers(self.vector.numpy())
         self._tiles = self._work_space(0)
+        scales = isinstance(module[0], Standardise)
+        self._standardise: Any = module[0] if scales else Standardise(self._features)
 
     def move_to(self, device: Device) -> None:
         if device is not self.device:
@@ -102,7 +114,9 @@ class FusedMLP(Network):
         if len(self._tiles.first) < tiles:
             self._tiles = self._work_space(tiles)
         outputs = np.empty((len(rows), self._output_count), np.float32)
-        forward_pass(threads, threads, keep, features, rows, self._matrices, self._tiles, outputs)
+        shift, scale = self._standardise.shift.numpy(), self._standardise.scale.numpy()
+        inputs = Inputs(features=features, rows=rows, shift=shift, scale=scale)
+        forward_pass(threads, threads, keep, inputs, self._matrices, self._tiles, outputs)
         return outputs
 
     def _layers(self, vectors: Any) -> Layers:
@@ -150,14 +164,14 @@ def forward_pass(
     thread: int,
     threads: int,
     keep: bool,  # whether every tile keeps its activations, or each thread reuses one
-    features: Array,  # [any, features]
-    rows: Array,  # [rows]: which of them
+    given: Inputs,
     weights: Layers,
     tiles: Layers,  # work space
     outputs: Array,  # out, [rows, outputs]
 ) -> None:
     """Take one thread's share of the rows through every layer, a tile at a time."""
     first, hidden, last = weights
+    features, rows, shift, scale = given
     count, width, padded = len(first) - 1, len(last) - 1, first.shape[1]
     begin, end = rows_of_thread(len(rows), thread, threads)
     for number, start in enumerate(range(begin, end, TILE)):
@@ -166,7 +180,7 @@ def forward_pass(
         for row in range(size):
             source, target = features[rows[start + row]], inputs[row]
             for feature in range(count):
-                target[feature] = source[feature]
+                target[feature] = (source[feature] - shift[feature]) * scale[feature]
         append_ones(inputs, count)
 
         matmul_relu(activations[0], inputs, first, size, count + 1, padded)

@@ -23,6 +23,21 @@ def mlp(features: int, width: int, depth: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Linear(width, outputs))
 
 
+class Standardise(nn.Module):
+    """Computes `(features - shift) * scale`. Both are stored with the weights, but not trained."""
+
+    shift: Tensor  # [features]
+    scale: Tensor  # [features]
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.register_buffer("shift", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.shift) * self.scale
+
+
 class Planes(nn.Module):
     """Splits features into one array of planes, as [rows, planes, height, width], and the rest."""
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from arena import ArenaError, Array, Device
-from arena_agents.networks.modules import Recurrent
+from arena_agents.networks.modules import Recurrent, Standardise
 
 
 def as_tensor(array: Array) -> Tensor:
@@ -48,6 +48,8 @@ class Network:
     def move_to(self, device: Device) -> None:
         """Move the parameters to a device. `vector` is then a new tensor, laid out the same."""
         if device is not self.device:
+            for buffer in self.module.buffers():
+                buffer.data = moved(buffer, self.device, device)
             self.vector, self.device = moved(self.vector, self.device, device), device
             for parameter, view in zip(self._parameters, self.views(self.vector), strict=True):
                 parameter.data = view
@@ -82,6 +84,13 @@ class Network:
         for view, part in zip(self.views(gradient), parts, strict=True):
             view.copy_(part)
         return gradient
+
+    def set_input_scaling(self, shift: Array, scale: Array) -> None:
+        """Set how the features [features] are standardised, if the module does that."""
+        for layer in self.module.modules():
+            if isinstance(layer, Standardise):
+                layer.shift.copy_(torch.from_numpy(shift))
+                layer.scale.copy_(torch.from_numpy(scale))
 
     def weights(self) -> dict[str, Any]:
         """Return a copy of the module's `state_dict`, as NumPy arrays."""

@@ -22,7 +22,7 @@ class PPO(PPOConfig, NetworkAgent):
     """
 
     resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch")
-    network_settings: ClassVar[tuple[str, ...]] = ("network", "width", "depth", "recurrent")
+    network_settings: ClassVar[tuple[str, ...]] = (*NetworkAgent.network_settings, "recurrent")
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class PPOLearner(NetworkLearner):
         super().__init__(config, game, seed)
         self.slots, self.rollout = config.num_envs, config.rollout
         self._rollout_count = 0
-        self._magnet = build_network(spec, config, seed) if config.magnet else None
+        self._magnet = build_network(spec, config, self.weights()) if config.magnet else None
         evaluator, self._critic = Evaluator(spec, config, self._network), None
         self.policy = NetworkPolicy(evaluator)
         if config.critic == "central":

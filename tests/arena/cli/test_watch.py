@@ -159,9 +159,9 @@ def test_a_learner_starts_from_a_bots_replays_and_returns_there_on_a_reset(cli):
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
-        ("connect4", {"name": "alphazero", "num_envs": 32, "rollout": 256}),
+        ("connect4", {"name": "alphazero", "num_envs": 32, "rollout": 256, "scale_inputs": True}),
         ("tictactoe", {"network": "resnet", "width": 4}),
-        (f"pettingzoo:{zoo.__file__}:Unequal", {"recurrent": True}),
+        (f"pettingzoo:{zoo.__file__}:Unequal", {"recurrent": True, "scale_inputs": True}),
     ],
     ids=["alphazero", "resnet", "recurrent"],
 )

@@ -13,7 +13,13 @@ import arena_league
 from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.alphazero.buffer import ILLEGAL, ReplayBuffer
-from arena_agents.alphazero.learner import LossResults, Targets, loss_grads, value_targets
+from arena_agents.alphazero.learner import (
+    Discounting,
+    LossResults,
+    Targets,
+    loss_grads,
+    value_targets,
+)
 from benchmarks.strength import lost_lines
 from tests import toys
 from tests.support import position
@@ -96,6 +102,17 @@ def test_targets_follow_the_game_but_not_past_a_random_move_or_its_end():
     last = 0.4 + 0.5 * (1 - 0.2)
     expected = [0.1 + 0.5 * (0.2 - 0.05), 0.2, 0.3 + 0.5 * (last - 0.15), last, 0.5]
     np.testing.assert_allclose(targets, np.c_[expected, np.negative(expected)], atol=1e-6)
+
+
+def test_a_discount_fades_a_win_towards_a_draw_with_each_step():
+    outcomes, row = np.full((4, 1, 2), np.nan, np.float32), np.full((4, 1, 2), -1, np.int32)
+    outcomes[3, 0] = 1, 0
+    row[np.arange(1, 4), 0, [0, 1, 0]] = np.arange(3)
+    even = np.full((3, 2), 0.5, np.float32)
+    extras = {"scores": even, "action_scores": even, "followed": np.ones(3, bool)}
+    rollout = SimpleNamespace(row=row, outcomes=outcomes, extras=extras)
+    targets = value_targets(rollout, 1.0, Discounting(factor=0.5, draw=0.5))
+    assert targets.tolist() == [[0.5625, 0.4375], [0.625, 0.375], [0.75, 0.25]]
 
 
 def test_the_buffer_keeps_the_newest_and_turns_boards_with_their_policies():

@@ -11,6 +11,8 @@ from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.modules import mlp
 from arena_agents.optimisers import Adam, Soap
 from arena_agents.ppo.agent import PPO
+from arena_agents.scaling import input_scaling
+from tests import toys
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -86,3 +88,20 @@ def test_soap_solves_a_skewed_problem_that_holds_adam_back():
         return np.square(errors).mean()
 
     assert error_left(Soap) < error_left(Adam) / 100
+
+
+def test_features_are_standardised_by_random_play_and_flags_are_left():
+    shift, scale = input_scaling(toys.endless(5))  # the count of moves: 0 to 4, equally often
+    assert (shift.item(), scale.item()) == pytest.approx((2, 2**-0.5))
+    shift, scale = input_scaling(toys.hide_and_seek())
+    assert (shift.tolist(), scale.tolist()) == ([0], [1])
+
+
+def test_stored_weights_keep_their_scaling_and_the_fused_mlp_applies_it():
+    game, config = toys.endless(5), PPO(scale_inputs=True, width=8)
+    network = build_network(game.spec, config, config.learner(game, 0).weights())
+    unscaled = build_network(game.spec, PPO(width=8), 0)
+    moves = np.arange(5, dtype=np.float32)[:, None]
+    expected = unscaled.predict((moves - 2) / np.float32(2**0.5))
+    np.testing.assert_allclose(network.predict(moves), expected, atol=1e-6)
+    np.testing.assert_allclose(network.module(torch.tensor(moves)).detach(), expected, atol=1e-6)

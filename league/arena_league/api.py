@@ -1,6 +1,7 @@
 """The functions that run, resume and read a league."""
 
 import itertools
+import logging
 import os
 import re
 import time
@@ -19,15 +20,22 @@ from arena_league.executors.config import ExecutorConfig, configure_executor
 from arena_league.leaderboard import Standings
 from arena_league.rounds.inheritance import agents_of_anchors, inherit, match_copies, own_scenario
 from arena_league.scenario.files import find_scenario, to_toml, validate
+from arena_league.scenario.fitting import fit_league
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.overrides import apply_resume_settings, apply_settings
-from arena_league.scenario.resolution import resolve
+from arena_league.scenario.overrides import (
+    apply_resume_settings,
+    apply_settings,
+    leaves_league_open,
+)
+from arena_league.scenario.resolution import located, resolve
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
 from arena_league.store.plugins import record_plugins, require_plugins
 
 Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
+
+log = logging.getLogger(__name__)
 
 
 @loading_games_once()
@@ -66,17 +74,28 @@ def run(
         validate(apply_settings(table, overrides, source), source), minutes, rounds
     )
     _check_programs(stated, source, allowed=allow_programs)
-    resolved = resolve(inherit(stated, source, old, whole=whole), source)
+    with located(source, "game"):
+        game = load_game(stated.game)
+    compiling, fit, comment = time.perf_counter(), None, ""
+    check_on_first_use(game)
+    starts_afresh = not (old or any(plan.init for plan in stated.members.values()))
+    if starts_afresh and leaves_league_open(table, overrides):
+        stated, fit = fit_league(stated, game)
+        log.info("Agent: %s.", fit.reason)
+        comment = f"# Agent: {fit.reason}.\n"
+    began += time.perf_counter() - compiling  # the trial and the fit are mostly compiling
+    resolved = resolve(
+        inherit(stated, source, old, whole=whole), source, fit.settings if fit else None
+    )
     resolved = match_copies(resolved, stated, old) if old else resolved
     if out is not None:
         check_not_in_run(Path(out))
     named_after = old.path.resolve().name if old and is_own else source
     folder = RunFolder(_new_folder(named_after) if out is None else Path(out))
     startup_seconds = time.perf_counter() - began
-    check_on_first_use(load_game(resolved.game))  # mostly compiling, so it is off the clock
     with (
         configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
-        folder.create(to_toml(resolved)),
+        folder.create(comment + to_toml(resolved)),
     ):
         return _play_rounds(folder, LeagueState(), config, startup_seconds, on_round)
 

@@ -59,6 +59,13 @@ def apply_settings(table: TomlTable, settings: Mapping[str, Any], source: str) -
     return table
 
 
+def leaves_league_open(table: TomlTable, settings: Mapping[str, Any]) -> bool:
+    """Return whether neither a scenario's table nor these settings choose its members."""
+    return not (
+        {"method", "members"} & set(map(normal_key, table)) or "method" in map(normal_key, settings)
+    )
+
+
 def _read_method(name: Any, source: str) -> TomlTable:
     methods: dict[str, TomlTable] = tomllib.loads(METHODS.read_text(encoding="utf-8"))
     if (key := normal_key(str(name))) not in methods:

@@ -4,7 +4,7 @@ A run stores the result, so it resumes the same way even if a later release chan
 """
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,25 +29,31 @@ MAIN_STEPS, EVALUATION_GAMES = 1 << 18, 64
 DEFAULT_THREADS_AT_MOST = 8  # small networks get slower on more
 GROUPS = ("snapshots", "mains", "anchors")  # targets that are not one member's name
 
+FittedSettings = Mapping[str, dict[str, Any]]
 
-def resolve(scenario: Scenario, source: str) -> Scenario:
-    """Return the scenario with copies expanded, `random` added, and every default filled in."""
-    with _at(source, "game"):
+
+def resolve(scenario: Scenario, source: str, fitted: FittedSettings | None = None) -> Scenario:
+    """Return the scenario with copies expanded, `random` added, and every default filled in.
+
+    `fitted` has settings, by agent, that replace that agent's own defaults.
+    """
+    fitted = fitted or {}
+    with located(source, "game"):
         game = load_game(scenario.game)
     shared = {"name": DEFAULT_AGENT} | scenario.agent
-    with _at(source, "agent"):
-        _resolve_agent(game, shared)
+    with located(source, "agent"):
+        _resolve_agent(game, fitted, shared)
 
-    members = _resolve_members(scenario, game, shared, source)
-    with _at(source, "members"):
+    members = _resolve_members(scenario, game, shared, source, fitted)
+    with located(source, "members"):
         if not scenario.learners:
             raise ArenaError('no member learns. Add one with kind = "main".')
-    with _at(source, "best"):
+    with located(source, "best"):
         if scenario.best == "nash" and len(game.spec.roles) > 2:
             raise ArenaError(
                 f"nash solves games of two roles at most, and '{game.spec.name}' has more."
             )
-    with _at(source, "population"):
+    with located(source, "population"):
         population = _resolve_population(scenario, members)
     threads = scenario.threads or min(
         available_cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
@@ -68,16 +74,16 @@ def resolve(scenario: Scenario, source: str) -> Scenario:
 
 
 def _resolve_members(
-    scenario: Scenario, game: AnyGame, shared: dict[str, Any], source: str
+    scenario: Scenario, game: AnyGame, shared: dict[str, Any], source: str, fitted: FittedSettings
 ) -> dict[str, MemberPlan]:
     """Return every member's plan by name, with each `count` and each target expanded."""
     members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
     for name, plan in scenario.members.items():
         location = f"members.{name}"
-        resolved = _resolve_member(plan, game, shared, source, location)
+        resolved = _resolve_member(plan, game, shared, fitted, source=source, location=location)
         if plan.kind != "anchor":
             resolved = _with_rewards_and_curriculum(resolved, scenario, game, source, location)
-        with _at(source, location):
+        with located(source, location):
             for copy in plan.copy_names(name):
                 restates_random = copy == RANDOM and resolved == members[RANDOM]
                 if (copy in GROUPS or copy in members) and not restates_random:
@@ -87,7 +93,7 @@ def _resolve_members(
                 raise ArenaError(f"a scenario may have up to {MAX_MEMBERS} members.")
 
     def expanded(targets: list[str], location: str) -> list[str]:
-        with _at(source, location):
+        with located(source, location):
             return [
                 each for target in targets for each in _expand_target(target, scenario, members)
             ]
@@ -105,10 +111,16 @@ def _resolve_members(
 
 
 def _resolve_member(
-    plan: MemberPlan, game: AnyGame, shared: dict[str, Any], source: str, location: str
+    plan: MemberPlan,
+    game: AnyGame,
+    shared: dict[str, Any],
+    fitted: FittedSettings,
+    *,
+    source: str,
+    location: str,
 ) -> MemberPlan:
     """Return one member's plan, with its roles, agent, matchmaker and steps filled in."""
-    with _at(source, f"{location}.roles"):
+    with located(source, f"{location}.roles"):
         known = {role.lower(): role for role in game.spec.roles}
         for role in plan.roles:
             if role.lower() not in known:
@@ -116,14 +128,14 @@ def _resolve_member(
         roles = [role for key, role in known.items() if key in map(str.lower, plan.roles)]
         plan = plan.model_copy(update={"roles": roles})
     if plan.kind == "anchor":
-        with _at(source, f"{location}.player"):
+        with located(source, f"{location}.player"):
             if not plan.init:
                 load_player(game, plan.player)
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
-    with _at(source, f"{location}.agent"):
-        agent = _resolve_agent(game, shared if same_agent else {}, plan.agent)
-    with _at(source, f"{location}.matchmaker"):
+    with located(source, f"{location}.agent"):
+        agent = _resolve_agent(game, fitted, shared if same_agent else {}, plan.agent)
+    with located(source, f"{location}.matchmaker"):
         default = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _with_defaults("matchmaker", default | plan.matchmaker, Matchmaker)
     steps = plan.steps or MAIN_STEPS // (1 if plan.kind == "main" else 4) // _step_cost(game)
@@ -139,12 +151,14 @@ def _with_rewards_and_curriculum(
     spec, terms = game.spec, game.spec.reward_terms
     weights = scenario.rewards | plan.rewards
     for term in sorted(weights.keys() - set(terms)):
-        with _at(source, f"{_key_prefix(plan.rewards.get(term), location)}rewards"):
+        with located(source, f"{_key_prefix(plan.rewards.get(term), location)}rewards"):
             raise ArenaError(f"'{spec.name}' has no reward term '{term}'. {suggest(term, terms)}")
     shared = scenario.curriculum if plan.kind == "main" else []
     stages = shared if plan.curriculum is None else plan.curriculum
     for number, stage in enumerate(stages):
-        with _at(source, f"{_key_prefix(plan.curriculum, location)}curriculum.{number}.options"):
+        with located(
+            source, f"{_key_prefix(plan.curriculum, location)}curriculum.{number}.options"
+        ):
             check_tunable(game, scenario.game, stage.options)
     return plan.model_copy(update={"rewards": weights, "curriculum": stages})
 
@@ -163,7 +177,9 @@ def _best_rule(scenario: Scenario, game: AnyGame) -> str:
     return scenario.best or ("rating" if competitive else "return")
 
 
-def _resolve_agent(game: AnyGame, *tables: dict[str, Any]) -> dict[str, Any]:
+def _resolve_agent(
+    game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any]
+) -> dict[str, Any]:
     """Return all of an agent's settings, under the names that runs store.
 
     Each table overrides those before it, and the first overrides the agent's defaults for the
@@ -172,7 +188,7 @@ def _resolve_agent(game: AnyGame, *tables: dict[str, Any]) -> dict[str, Any]:
     name = str(ChainMap(*reversed(tables))["name"])
     factory = registry().find("agent", name)
     merged = factory.defaults_for(game) if hasattr(factory, "defaults_for") else {}
-    for table in tables:
+    for table in (fitted.get(name.lower(), {}), *tables):
         given = {usual_name(name, key) for key in table}
         merged = {
             key: value
@@ -240,7 +256,7 @@ def available_cores() -> int:
 
 
 @contextmanager
-def _at(source: str, location: str) -> Iterator[None]:
+def located(source: str, location: str) -> Iterator[None]:
     """Prefix any error with the file and the key that caused it."""
     try:
         yield

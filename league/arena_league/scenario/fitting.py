@@ -1,0 +1,192 @@
+"""The default league, fitted to its game: which agents train, and with what sizes and horizon.
+
+The choice rests on the game's traits and on seeded random games, never on its name or on the clock,
+so that a run with a budget of rounds stays reproducible. It only fills in what the user left out.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arena import AnyGame, ForeignGame, Game, Spec, make_env
+from arena.aliases import usual_name
+from arena.engine.sampling import random_actions
+from arena.plugins.options import parameters
+from arena.plugins.registry import registry
+from arena_league.scenario.model import DEFAULT_AGENT, Scenario
+
+GAMES, MAX_STEPS = 128, 2000  # of random play
+LONG_GAME = 100  # turns of one seat, from which a game is learnt with a horizon
+SELDOM = 0.5  # the share of random games that end, below which wins must be hurried
+
+Settings = dict[str, Any]
+
+
+class RandomPlay(NamedTuple):
+    """What some random games show of a game."""
+
+    steps: float  # in a game, on average
+    turns: float  # of one seat in a game
+    branching: float  # the legal actions at a turn
+    ended: float  # the share of games that end by the rules, before the step limit
+    simultaneous: bool  # whether several seats ever act at once
+    scored: bool  # whether the scores ever differ
+    rewarded: bool  # whether any reward is paid
+    unscaled: bool  # whether any feature is other than -1, 0 or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """The choices for one game. Every key that a scenario sets overrides them."""
+
+    reason: str
+    agent: str = DEFAULT_AGENT  # of the mains. Exploiters are PPO, which is cheap
+    settings: Mapping[str, Settings] = field(default_factory=dict)  # by agent
+    exploiter: Settings = field(default_factory=dict)  # what an exploiter's agent sets otherwise
+    steps: tuple[int, int] = (0, 0)  # in a round, of a main and of an exploiter; 0 for the usual
+    self_play: float | None = None  # the share of a main's games
+    best: str | None = None
+
+
+def fit_league(scenario: Scenario, game: AnyGame) -> tuple[Scenario, Fit]:
+    """Return the default league with its open choices made, and what was chosen."""
+    if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
+        return scenario, Fit(reason="ppo, since a game that is not compiled cannot be searched")
+    play = play_at_random(game)
+    by_search, by_policy = _search_fit(game, play), _policy_fit(game, play)
+    tables = [scenario.agent, *(plan.agent for plan in scenario.learners.values())]
+    if any("name" in table for table in tables):
+        settings = {**by_search.settings, **by_policy.settings}
+        return scenario, Fit(reason="as the scenario names it", settings=settings)
+    fit = by_search if _is_searchable(game, play) and not _asks_for_ppo(scenario) else by_policy
+    return _apply(scenario, fit), fit
+
+
+def play_at_random(game: Game) -> RandomPlay:
+    """Measure a game by random play."""
+    env = make_env(game, GAMES)
+    env.reset(0, numbers=np.arange(GAMES))
+    actions, ended = np.zeros(env.acting.shape, np.int64), np.zeros(GAMES, bool)
+    turns = legal = most_acting = 0
+    rewarded = unscaled = False
+    while env.acting.any() and env.steps.max() < MAX_STEPS:
+        turns += int(env.acting.sum())
+        legal += int(env.masks[env.acting].sum())
+        most_acting = max(most_acting, int(env.acting.sum(axis=1).max()))
+        seen = game.spec.flatten(env.observations[env.acting])
+        unscaled = unscaled or bool((seen != np.sign(seen)).any())
+        actions[env.acting] = random_actions(env)
+        env.step(actions)
+        ended |= env.over & ~env.truncated.any(axis=1)
+        rewarded |= bool(env.rewards.any())
+    return RandomPlay(
+        steps=float(env.steps.mean()),
+        turns=turns / env.acting.size,
+        branching=legal / turns,
+        ended=float(ended.mean()),
+        simultaneous=most_acting > 1,
+        scored=bool(np.ptp(env.outcomes)),
+        rewarded=rewarded,
+        unscaled=unscaled,
+    )
+
+
+def _is_searchable(game: Game, play: RandomPlay) -> bool:
+    """Return whether looking ahead at the scores is the way to learn this game."""
+    spec = game.spec
+    in_turns = not (spec.simultaneous or play.simultaneous)
+    only_rewards = play.rewarded and not play.scored
+    return spec.teams > 1 and in_turns and not spec.hidden_information and not only_rewards
+
+
+def _asks_for_ppo(scenario: Scenario) -> bool:
+    """Return whether the scenario weights reward terms, or sets agents' keys that are all PPO's."""
+    plans = scenario.learners.values()
+    keys = {*scenario.agent, *(key for plan in plans for key in plan.agent)}
+    known = parameters(registry().find("agent", DEFAULT_AGENT))
+    sets_ppo = bool(keys) and all(usual_name(DEFAULT_AGENT, key) in known for key in keys)
+    return sets_ppo or bool(scenario.rewards) or any(plan.rewards for plan in plans)
+
+
+def _search_fit(game: Game, play: RandomPlay) -> Fit:
+    """Fit AlphaZero, with rollouts as long as a game, so that its targets see the results."""
+    sizes = registry().find("agent", "alphazero").defaults_for(game)
+    plies = min(max(_power_of_two(play.steps), 16), 64)
+    alphazero = {
+        "num_envs": max(1, sizes["rollout"] // plies),
+        "play_simulations": 1000,
+        "scale_inputs": play.unscaled,
+    }
+    if play.ended < SELDOM:
+        alphazero["discount"] = 0.98
+    return Fit(
+        reason=f"alphazero, since players take turns and see everything ({_describe(play)})",
+        agent="alphazero",
+        settings={"alphazero": alphazero, "ppo": {"scale_inputs": play.unscaled}},
+        exploiter={"name": DEFAULT_AGENT},
+        steps=(4 * sizes["rollout"], 1 << 15),
+        self_play=0.85,
+        best=_best_rule(game.spec),
+    )
+
+
+def _policy_fit(game: Game, play: RandomPlay) -> Fit:
+    """Fit PPO: with a horizon if games are long, and regularised if play must be mixed."""
+    spec = game.spec
+    ppo: Settings = {
+        "optimiser": "soap",
+        "scale_inputs": play.unscaled,
+        "learning_rate": (4e-3, 0.0),
+    }
+    why, exploiter = "ppo", {}
+    if play.turns >= LONG_GAME:
+        ppo |= {"width": 64, "num_envs": 256, "rollout": 8192, "minibatch": 2048}
+        ppo |= {"discount": 0.98, "gae_lambda": 0.9, "entropy": (0.008, 0.001)}
+        ppo |= {"learning_rate": (8e-3, 0.0)}
+        why += " with a horizon of 50 turns, since games are long"
+    elif spec.teams > 1 and (spec.hidden_information or spec.simultaneous or play.simultaneous):
+        ppo |= {"gae_lambda": 0.9, "entropy": 0.15, "magnet": 0.7, "magnet_every": 40}
+        exploiter = {"entropy": 0.02, "magnet": 0.0}  # a best response need not mix
+        why += " with mirror descent, since predictable play can be exploited"
+    return Fit(
+        reason=f"{why} ({_describe(play)})",
+        settings={"ppo": ppo},
+        exploiter=exploiter,
+        steps=(1 << 19, 1 << 15),
+        self_play=0.7,
+        best=_best_rule(spec),
+    )
+
+
+def _best_rule(spec: Spec) -> str | None:
+    """Take the newest main: Elo would reward an exploiter for beating weak members by most."""
+    return "latest" if spec.zero_sum and spec.teams > 1 else None
+
+
+def _apply(scenario: Scenario, fit: Fit) -> Scenario:
+    members = dict(scenario.members)
+    for name, plan in scenario.learners.items():
+        main = plan.kind == "main"
+        update: Settings = {"steps": plan.steps or fit.steps[not main]}
+        if not main:
+            left = {key: value for key, value in fit.exploiter.items() if key not in scenario.agent}
+            update["agent"] = left | plan.agent
+        if main and not plan.matchmaker:
+            update["matchmaker"] = {"self_play": fit.self_play}
+        members[name] = plan.model_copy(update=update)
+    agent, best = {"name": fit.agent} | scenario.agent, scenario.best or fit.best
+    return scenario.model_copy(update={"members": members, "agent": agent, "best": best})
+
+
+def _describe(play: RandomPlay) -> str:
+    return (
+        f"random games last {play.steps:.0f} steps, with {play.branching:.0f} legal actions a "
+        f"turn, and {play.ended:.0%} of them end before the step limit"
+    )
+
+
+def _power_of_two(number: float) -> int:
+    return int(2 ** round(math.log2(max(number, 1))))

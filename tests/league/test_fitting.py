@@ -1,0 +1,97 @@
+"""The default league is fitted to its game, and leaves every choice of the user's alone."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import arena
+import arena_league
+from arena_league.scenario.files import validate
+from arena_league.scenario.fitting import fit_league, play_at_random
+from arena_league.scenario.overrides import apply_settings, leaves_league_open
+from arena_league.scenario.resolution import resolve
+from tests import toys
+from tests.league.runs import contents
+from tests.support import SMALL, flags
+
+
+def fitted(game, **settings):
+    """The learners of a game's default league, by name."""
+    stated = validate(apply_settings({"game": game}, settings, "test"), "test")
+    scenario, fit = fit_league(stated, arena.load_game(game))
+    return resolve(scenario, "test", fit.settings).learners
+
+
+def test_random_play_measures_a_game():
+    endless, quick = play_at_random(toys.endless(6)), play_at_random(toys.hide_and_seek())
+    assert (endless.steps, endless.turns, endless.branching, endless.ended) == (6, 6, 2, 0)
+    assert (endless.simultaneous, endless.scored, endless.unscaled) == (False, False, True)
+    assert (quick.steps, quick.turns, quick.ended) == (1, 1, 1)
+    assert (quick.simultaneous, quick.scored, quick.unscaled) == (True, True, False)
+
+
+def test_a_board_game_is_searched_and_exploited_by_ppo():
+    agents = {name: plan.agent["name"] for name, plan in fitted("connect4").items()}
+    assert agents == {"main": "alphazero", "main_exploiter": "ppo", "league_exploiter": "ppo"}
+
+
+@pytest.mark.parametrize("game", ["kuhn", "rps"])
+def test_a_game_that_punishes_predictable_play_gets_mirror_descent(game):
+    agent = fitted(game)["main"].agent
+    assert (agent["name"], agent["magnet"]) == ("ppo", 0.7)
+    assert fitted(game)["main_exploiter"].agent["magnet"] == 0
+
+
+def test_a_game_that_random_play_does_not_finish_is_discounted():
+    @arena.rule
+    def dawdle(state, actions, rewards, rng):
+        state.moves += 1
+        return False
+
+    stated = validate(apply_settings({"game": "toy"}, {}, "test"), "test")
+    assert fit_league(stated, toys.toy(dawdle))[1].settings["alphazero"]["discount"] == 0.98
+    assert fitted("connect4")["main"].agent["discount"] == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "agent"),
+    [
+        ("agent.entropy", 0.5, "ppo"),
+        ("agent.width", 48, "ppo"),
+        ("agent.slots", 48, "ppo"),
+        ("members.main.agent.clip", 0.5, "ppo"),
+        ("members.main.agent.name", "ppo", "ppo"),
+        ("agent.name", "alphazero", "alphazero"),
+        ("members.main.agent.simulations", 48, "alphazero"),
+    ],
+)
+def test_a_key_overrides_the_fit_and_ppos_keys_get_ppo(key, value, agent):
+    chosen = fitted("connect4", **{key: value})["main"].agent
+    assert (chosen["name"], chosen[key.split(".")[-1]]) == (agent, value)
+
+
+def test_a_matchmakers_own_shares_are_not_mixed_with_fitted_ones():
+    main = fitted("connect4", **{"members.main.matchmaker.verification": 0.6})["main"]
+    assert (main.matchmaker["self_play"], main.matchmaker["verification"]) == (0.35, 0.6)
+
+
+def test_a_league_that_the_user_laid_out_is_not_fitted():
+    assert leaves_league_open({"game": "kuhn"}, {"members.main.steps": 5})
+    assert not leaves_league_open({"game": "kuhn", "Members": {}}, {})
+    assert not leaves_league_open({"game": "kuhn"}, {"method": "psro"})
+
+
+@pytest.mark.slow
+def test_a_fitted_run_says_why_and_repeats(cli):
+    Path("own.toml").write_text('game = "kuhn"')
+    settings = {key: value for key, value in SMALL.items() if not key.startswith("members")}
+    for name in ("main", "main_exploiter", "league_exploiter"):
+        settings[f"members.{name}.steps"] = 512
+    shown = cli("league", "run", "own.toml", "--out=a", "--rounds=2", *flags(settings)).stderr
+    arena_league.run("own.toml", out="b", rounds=2, settings=settings)
+    stored = Path("a/scenario.toml").read_text()
+    assert "Agent: ppo with mirror descent" in shown
+    assert stored.startswith("# Agent: ppo with mirror descent")
+    assert tomllib.loads(stored)["members"]["main"]["agent"]["magnet"] == 0.7
+    assert contents("a") == contents("b")

@@ -43,15 +43,15 @@ def test_a_game_that_punishes_predictable_play_gets_mirror_descent(game):
     assert fitted(game)["main_exploiter"].agent["magnet"] == 0
 
 
-def test_a_game_that_random_play_does_not_finish_is_discounted():
+def test_a_game_that_random_play_does_not_finish_is_searched_only_at_play():
     @arena.rule
     def dawdle(state, actions, rewards, rng):
         state.moves += 1
         return False
 
     stated = validate(apply_settings({"game": "toy"}, {}, "test"), "test")
-    assert fit_league(stated, toys.toy(dawdle))[1].settings["alphazero"]["discount"] == 0.98
-    assert fitted("connect4")["main"].agent["discount"] == 1
+    fit = fit_league(stated, toys.toy(dawdle))[1]
+    assert (fit.agent, fit.settings["ppo"]["play_simulations"]) == ("ppo", 1000)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from arena_league.scenario.model import DEFAULT_AGENT, Scenario
 
 GAMES, MAX_STEPS = 128, 2000  # of random play
 LONG_GAME = 100  # turns of one seat, from which a game is learnt with a horizon
-SELDOM = 0.5  # the share of random games that end, below which wins must be hurried
+SELDOM = 0.5  # the share of random games that end, below which a search in training finds no wins
 
 Settings = dict[str, Any]
 
@@ -61,7 +61,8 @@ def fit_league(scenario: Scenario, game: AnyGame) -> tuple[Scenario, Fit]:
     if any("name" in table for table in tables):
         settings = {**by_search.settings, **by_policy.settings}
         return scenario, Fit(reason="as the scenario names it", settings=settings)
-    fit = by_search if _is_searchable(game, play) and not _asks_for_ppo(scenario) else by_policy
+    searches = _is_searchable(game, play) and play.ended >= SELDOM and not _asks_for_ppo(scenario)
+    fit = by_search if searches else by_policy
     return _apply(scenario, fit), fit
 
 
@@ -120,8 +121,6 @@ def _search_fit(game: Game, play: RandomPlay) -> Fit:
         "play_simulations": 1000,
         "scale_inputs": play.unscaled,
     }
-    if play.ended < SELDOM:
-        alphazero["discount"] = 0.98
     return Fit(
         reason=f"alphazero, since players take turns and see everything ({_describe(play)})",
         agent="alphazero",
@@ -142,7 +141,10 @@ def _policy_fit(game: Game, play: RandomPlay) -> Fit:
         "learning_rate": (4e-3, 0.0),
     }
     why, exploiter = "ppo", {}
-    if play.turns >= LONG_GAME:
+    if _is_searchable(game, play) and play.ended < SELDOM:
+        ppo |= {"discount": 0.99, "play_simulations": 1000}
+        why += " with a search at play, since its many cheap steps find the rare wins"
+    elif play.turns >= LONG_GAME:
         ppo |= {"width": 64, "num_envs": 256, "rollout": 8192, "minibatch": 2048}
         ppo |= {"discount": 0.98, "gae_lambda": 0.9, "entropy": (0.008, 0.001)}
         ppo |= {"learning_rate": (8e-3, 0.0)}

@@ -20,6 +20,7 @@ from .plugins.hooks import API_VERSION, Register, hookimpl
 from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
 from .search.alphabeta import AlphaBeta
+from .search.best_first import BestFirstSearch
 from .search.gumbel import GuidedSearch
 from .search.mcts import RolloutSearch
 from .solving.cfr import CounterfactualRegret
@@ -32,6 +33,7 @@ __all__ = [
     "AnyGame",
     "ArenaError",
     "Array",
+    "BestFirstSearch",
     "Box",
     "Canvas",
     "Context",

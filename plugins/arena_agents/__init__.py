@@ -22,3 +22,4 @@ def register_agents(register: Register) -> None:
     register("ppo", "arena_agents.ppo.agent:PPO", "Proximal policy optimisation with masks")
     register("alphazero", "arena_agents.alphazero.agent:AlphaZero", "Learns from its own searches")
     register("loqa", "arena_agents.loqa.agent:LOQA", "PPO that steers its opponent to cooperate")
+    register("value", "arena_agents.value.agent:Value", "Learns values, and plays by minimax")

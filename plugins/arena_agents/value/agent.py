@@ -1,0 +1,66 @@
+"""The agent `value`, which fits its defaults to a game and makes its learner and players."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from arena import Agent, AnyGame, BestFirstSearch, Learner, Policy
+from arena_agents.config import NonNegative, Simulations
+from arena_agents.value.config import ValueConfig
+from arena_agents.value.features import survey
+
+BUFFER_BYTES = 1 << 27  # the most that a default buffer's observations may take
+PLAY_ESTIMATES = 60_000  # the positions that a default search should value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value(ValueConfig, Agent):
+    """Plays by minimax over a small network, and trains that to predict what the searches found.
+
+    It is for zero-sum games of two seats that take turns and see everything, with or without dice.
+    `learning_rate` is a number, or [start, end] over the run.
+    """
+
+    resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch", "buffer")
+    network_settings: ClassVar[tuple[str, ...]] = ("width", "channels")
+
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        spec = game.spec
+        children = survey(BestFirstSearch.require_game(game)).branching * (6 if spec.chance else 1)
+        return {
+            "buffer": min(cls.buffer, BUFFER_BYTES // (2 * spec.observation.itemsize)),
+            "play_simulations": max(50, round(int(PLAY_ESTIMATES / (children + 4)), -2)),
+        }
+
+    @property
+    def league_options(self) -> dict[str, Any]:
+        return {"simulations": self.league_simulations}
+
+    def learner(self, game: AnyGame, seed: int) -> Learner:
+        from arena_agents.value.learner import ValueLearner  # imports Numba, which is slow
+
+        return ValueLearner(self, BestFirstSearch.require_game(game), seed)
+
+    def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
+        def player(
+            game: AnyGame,
+            *,
+            simulations: Simulations = self.play_simulations,
+            temperature: NonNegative | None = None,
+            seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None,
+        ) -> Policy:
+            """It plays its best move, after `simulations` expansions or else `seconds`."""
+            from arena_agents.value.network import ValueNetwork
+
+            network = ValueNetwork.from_weights(BestFirstSearch.require_game(game), self, weights)
+            return network.search(
+                simulations,
+                temperature=temperature or 0.0,
+                seconds=seconds,
+                visit_bonus=self.visit_bonus,
+            )
+
+        return player

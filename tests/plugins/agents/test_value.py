@@ -23,6 +23,14 @@ from tests.support import ask, position
 
 ROWS, COLUMNS = 3, 6
 CELLS = ROWS * COLUMNS
+LEAGUE = """
+game = "heaps"
+schedule_rounds = 2
+agent = { name = "value", num_envs = 32, rollout = 256, play_simulations = 4 }
+evaluation = { games = 4, exploitability = false }
+members.main = { kind = "main", steps = 2048 }
+members.hunter = { kind = "main_exploiter", steps = 256 }
+"""
 
 
 def heaps():
@@ -140,13 +148,10 @@ def test_the_gradient_matches_autograd(game, learner):
 
 @pytest.mark.slow
 def test_a_league_learns_and_resumes_as_if_unbroken():
-    settings = {"agent.name": "value", "agent.num_envs": 32, "agent.rollout": 256}
-    settings |= {"members.main.kind": "main", "members.main.steps": 1024}
-    settings |= {"members.hunter.kind": "main_exploiter", "members.hunter.steps": 256}
-    settings |= {"evaluation.games": 4, "evaluation.exploitability": False, "schedule_rounds": 2}
     registry().add_file(Path(__file__))
-    arena_league.run("heaps", out="whole", rounds=2, settings=settings | {"threads": 2})
-    arena_league.run("heaps", out="parts", rounds=1, settings=settings | {"threads": 1})
+    Path("league.toml").write_text(LEAGUE)
+    arena_league.run("league.toml", out="whole", rounds=2, settings={"threads": 2})
+    arena_league.run("league.toml", out="parts", rounds=1, settings={"threads": 1})
     arena_league.resume("parts", rounds=2)
     lines = [[], [3], [3, 9]]
     whole, parts = (arena.analyze("heaps", f"{run}@main", lines) for run in ("whole", "parts"))
@@ -232,7 +237,7 @@ def take_away(stones, *, dice=False):
     return game, exact(stones)
 
 
-@pytest.mark.parametrize(("stones", "dice"), [(1, False), (5, False), (8, False), (4, True)])
+@pytest.mark.parametrize(("stones", "dice"), [(1, False), (5, False), (7, False), (3, True)])
 def test_the_search_solves_games_with_extra_turns_and_dice(blind, stones, dice):
     game, exact = take_away(stones, dice=dice)
     found = first_decision(blind(game, 10_000), game)

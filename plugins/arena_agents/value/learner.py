@@ -135,4 +135,4 @@ def value_targets(rollout: Rollout, spec: Spec, td_lambda: float) -> Array:
         errors = signs * later[slots] - targets[rows, 0]
         targets[rows, 0] += np.where(np.isnan(errors), 0, lambdas[rows] * errors)
         later[slots] = signs * targets[rows, 0]
-    return targets  # type: ignore[no-any-return]
+    return targets

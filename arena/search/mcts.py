@@ -2,6 +2,7 @@
 
 Each simulation selects the edge with the highest `q + c * sqrt(ln N / n)`, adds one node, and
 plays on at random to the game's end. A whole search is one kernel call, unless it is timed.
+Where several seats choose at once, they select by regret matching instead: see `regrets`.
 """
 
 import math
@@ -22,6 +23,7 @@ from arena.engine.sampling import pick_legal
 from arena.errors import type_checked
 from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.positions import position_rules, slots_of
+from arena.search.regrets import draw_by_regret, draw_from_average, update_regrets
 from arena.search.tree import (
     NONE,
     PROVEN,
@@ -44,6 +46,9 @@ class RolloutSearch(Policy):
     It plays a proven win, or else the most visited action that is not a proven loss. Its
     `probabilities` are the shares of the visits. Its extra `simulations` [rows] counts those that
     were run, since a proof ends a search early.
+
+    Where several seats choose at once, it searches by regret matching towards a mixed equilibrium.
+    Its `probabilities` there are the average strategy, from which it draws its action.
     """
 
     searches = tensors = True
@@ -129,12 +134,21 @@ def _kernel(game: Game, exploration: float) -> Kernel:
     )
 
     @rule
+    def several_act(position: Record) -> bool:
+        acting = 0
+        for seat in range(seats):
+            acting += acts(position.game.state, seat) != 0
+        return acting > 1
+
+    @rule
     def select_edge(tree: Tree, index: int) -> int:
         node = tree.nodes[index]
         count = node.end - node.first
         if node.visits < count:  # each once, from a random start
             start = below(derive(tree.header.rng.key, node.key), count)
             return int(node.first + (start + node.visits) % count)
+        if simultaneous and several_act(tree.header.current):
+            return draw_by_regret(tree, node, exploration)
         log_term = np.float32(uct_constant * uct_constant) * math.log(np.float32(node.visits))
         best, top = node.first + 0, np.float32(-math.inf)
         for edge_index in range(node.first, node.end):
@@ -142,9 +156,6 @@ def _kernel(game: Game, exploration: float) -> Kernel:
             bonus = math.sqrt(log_term / np.float32(edge.visits))
             bound = edge.values[node.seat] + (np.float32(0) if edge.status == PROVEN else bonus)
             best, top = (edge_index if bound > top else best), max(bound, top)
-        # Seats that choose at once would fall into step with each other, and learn nothing.
-        if simultaneous and below(next_bits(tree.header.rng), 8) == 0:
-            return int(node.first + below(next_bits(tree.header.rng), count))
         return int(best)
 
     @rule
@@ -178,6 +189,8 @@ def _kernel(game: Game, exploration: float) -> Kernel:
         while not is_finished(tree, simulations):
             if select_leaf(tree) != NONE:
                 roll_out(tree.header)
+            if simultaneous:
+                update_regrets(tree)
             backpropagate(tree)
 
         root, top = tree.nodes[ROOT], -math.inf
@@ -191,6 +204,8 @@ def _kernel(game: Game, exploration: float) -> Kernel:
                 rank = edge_index == root.proof
             if rank > top:
                 out.action[row], out.value[row], top = edge.action, edge.values[seat], rank
+        if simultaneous and root.estimate > 0:
+            out.action[row], out.value[row] = draw_from_average(tree, out.shares[row])
         out.simulations[row] = tree.header.simulations
 
     return RulesKernel(search)

@@ -128,6 +128,15 @@ def test_simultaneous_seats_cannot_see_each_others_choice(search):
     assert abs(decide(search(rps, 500), position(rps, [], copies=100)).value.mean()) < 0.25
 
 
+def test_simultaneous_moves_near_the_mixed_equilibrium():
+    # By indifference, both seats choose place 0 two times in five, and the hider expects -0.2.
+    game = toys.hide_and_seek()
+    decision = decide(RolloutSearch(game, 5000, 1.4), position(game, [], copies=200))
+    assert np.abs(decision.probabilities[:, 0] - 0.4).mean() < 0.04
+    assert (decision.action == 0).mean() == pytest.approx(0.4, abs=0.08)
+    assert decision.value[::2].mean() == pytest.approx(-0.2, abs=0.03)
+
+
 @TREE_SEARCHES
 def test_compiled_interpreted_and_batched_searches_agree(search, monkeypatch):
     env = position(CONNECT4, [3, 3, 2, 4, 2], copies=5)

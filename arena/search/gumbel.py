@@ -24,9 +24,11 @@ from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype
 from arena.engine.rng import derive, fraction
 from arena.errors import ArenaError, type_checked
+from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.lookahead import lookahead_of
 from arena.search.positions import slots_of
 from arena.search.tree import (
+    MAX_SIMULATIONS,
     NONE,
     PROVEN,
     ROOT,
@@ -42,6 +44,7 @@ from arena.search.tree import (
 
 PUCT_CONSTANT = 0.75  # for scores from 0 to 1
 MAX_CANDIDATES = 16  # the root actions that sequential halving starts with
+FIRST_PACE = 500.0  # the simulations a second that a timed search expects at first
 MAXVISIT_INIT = 50  # the paper's c_visit
 
 # (observations [rows, ...], seats [rows]) -> logits [rows, actions], scores [rows, seats]
@@ -71,6 +74,7 @@ class GuidedSearch(Policy):
         temperature: float = 0.0,
         value_scale: float = 0.2,
         tensors: bool = False,
+        seconds: float | None = None,
     ) -> None:
         """Prepare to search a compiled game.
 
@@ -82,15 +86,20 @@ class GuidedSearch(Policy):
             value_scale: How far values outweigh logits. The whole range of scores is worth
                 `value_scale * (50 + the most visits to an action)` logits.
             tensors: Whether the evaluator also takes torch tensors on a GPU.
+            seconds: The time for each move. Rows are then searched one at a time, and beyond
+                `simulations` if those are a `Default`.
         """
-        game, self.tensors = require_fair_search(game), tensors
+        check_seconds(seconds)
+        game, self.tensors = require_fair_search(game), tensors and not seconds
+        self._simulations, self._seconds, self._pace = simulations, seconds, 0.0
         self.deterministic = temperature == 0 and is_solvable(game) and not game.spec.chance
+        self.deterministic &= not seconds
         self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
         self._buffer, self._kernels = TreeBuffer(game, simulations), _kernels(game)
         self._observation = observation_dtype(game)
         worst, best = game.spec.score_range
         self._config = config = np.zeros(1, SEARCH_CONFIG)
-        config["simulations"], config["worst_score"] = simulations, worst
+        config["worst_score"] = worst
         config["value_scale"] = value_scale / (best - worst)
         config["exploration"] = PUCT_CONSTANT * (best - worst)
 
@@ -102,10 +111,18 @@ class GuidedSearch(Policy):
         scores, action_scores = device.zeros((2, rows, len(self._spec.seats)), np.float32)
         probs = device.zeros(request.mask.shape, np.float32)
         summary = _Summary(action, probs, scores, action_scores, simulations)
-        for batch in self._buffer.batches(rows, device):
-            self._search(slots[batch], request.seat[batch], device)
-            part = _Summary(*(array[batch] for array in summary))
-            summarise_root(batch.stop - batch.start, self._buffer.trees, part)
+        if self._seconds or request.limits:
+            budget = budget_of(
+                self._simulations, self._seconds, request.limits, unit="nodes", most=MAX_SIMULATIONS
+            )
+            for one in map(slice, range(rows), range(1, rows + 1)):
+                part = _Summary(*(array[one] for array in summary))
+                self._search_in_time(slots[one], request.seat[one], budget, part)
+        else:
+            for batch in self._buffer.batches(rows, device):
+                self._search(slots[batch], request.seat[batch], self._simulations)
+                part = _Summary(*(array[batch] for array in summary))
+                summarise_root(batch.stop - batch.start, self._buffer.trees, part)
         return Decision(
             action=action,
             probabilities=probs,
@@ -118,15 +135,42 @@ class GuidedSearch(Policy):
         scores = self._evaluate(request.observation, request.seat)[1]
         return scores[Device.of(scores).arange(len(scores)), request.seat]
 
-    def _search(self, slots: Array, seats: Array, device: Device) -> None:
-        trees, count = self._buffer.trees, len(slots)
+    def _search_in_time(self, slot: Array, seat: Array, budget: Budget, out: "_Summary") -> None:
+        """Search one row with as many simulations as the time allows.
+
+        Sequential halving must know their number, so it is planned from the last search's pace. If
+        that leaves time for a larger search, it searches again.
+        """
+        if not self._pace:  # everything is compiled before any clock starts
+            self._buffer.reserve(1, 1, math.inf)
+            self._search(slot, seat, 1)
+            summarise_root(1, self._buffer.trees, out)
+            self._pace = FIRST_PACE
+        clock, done = Clock(budget), 0
+        while (size := int(min(max(self._pace * clock.left(), 1), budget.size))) > done:
+            trees, start = self._buffer.reserve(1, size, math.inf), clock.elapsed()
+            self._search(slot, seat, size, clock)
+            ran = int(trees.headers["simulations"][0])
+            self._pace = (ran + 1) / max(clock.elapsed() - start, 1e-6)
+            if ran >= done or trees.nodes["proof"][0, ROOT] != NONE:
+                out.probs[:], out.scores[:] = 0, 0
+                summarise_root(1, trees, out)
+            done = ran if ran == size else budget.size  # else a proof or the clock has ended it
+
+    def _search(
+        self, slots: Array, seats: Array, simulations: int, clock: Clock | None = None
+    ) -> None:
+        trees, count, device = self._buffer.trees, len(slots), Device.of(seats)
+        self._config["simulations"] = simulations
         leaves = _Leaves(
             trees=device.arange(count),
             observations=device.empty(count, self._observation),
             seats=device.copy(seats),
         )
         self._kernels.begin(count, trees, slots, device.put(self._config), leaves)
-        for _ in range(1 + self._config["simulations"][0]):  # the root's is no simulation
+        for evaluations in range(1 + simulations):  # the root's is no simulation
+            if clock and evaluations > 1 and not clock.left():
+                return
             # A GPU cannot say which trees have finished, so their last leaves are evaluated again.
             logits, scores = self._evaluate(leaves.observations["value"], leaves.seats.clip(min=0))
             self._kernels.resume(len(leaves.trees), trees, logits, scores, leaves)

@@ -11,6 +11,7 @@ from arena import (
     Array,
     Continuous,
     Decision,
+    Default,
     Device,
     Discrete,
     GuidedSearch,
@@ -173,22 +174,32 @@ class NetworkPolicy(Policy):
 
 def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..., Policy]:
     """Return a factory of policies that play with these weights."""
+    usual = Default(config.play_simulations)
 
     def player(
         game: AnyGame,
         *,
-        simulations: Simulations = config.play_simulations,
+        simulations: Simulations = usual,
         temperature: NonNegative | None = None,
+        seconds: float | None = None,
     ) -> Policy:
         """By default it plays its best move, except where being predictable can be exploited."""
         spec = game.spec
         evaluator = Evaluator(spec, config, build_network(spec, config, weights))
         if temperature is None:
             temperature = float(spec.teams > 1 and (spec.hidden_information or spec.simultaneous))
+        if seconds is not None and not simulations:
+            if simulations is not usual:
+                raise ArenaError("`seconds` times a search, and `simulations=0` asks for none.")
+            simulations = Default(1)
         if simulations and config.memory_size:
-            raise ArenaError("A recurrent network cannot search. Leave `simulations` at 0.")
+            raise ArenaError(
+                "A recurrent network cannot search. Leave `simulations` at 0, without `seconds`."
+            )
         if simulations:
-            return GuidedSearch(game, evaluator, simulations, temperature=temperature, tensors=True)
+            return GuidedSearch(
+                game, evaluator, simulations, temperature=temperature, tensors=True, seconds=seconds
+            )
         return NetworkPolicy(evaluator, temperature)
 
     return player

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import arena
-from arena import Limits, load_player
+from arena import Default, GuidedSearch, Limits, load_player
+from arena.formats.snapshot import Snapshot
 from arena.play.scheduler import ask
 from arena.search import budgets
-from tests.arena.search.test_search import CONNECT4, TICTACTOE
-from tests.support import position
+from tests.arena.search.test_search import CONNECT4, TICTACTOE, uninformed
+from tests.support import ROOT, position
 
 
 @pytest.fixture
@@ -69,6 +70,40 @@ def test_a_requests_limits_replace_defaults_but_not_options():
     stop.set()
     assert decide("mcts", seconds=1000, stop=stop).extras["simulations"][0] == 1
     assert decide("minimax", seconds=1000, stop=stop).extras["depth"][0] == 1
+
+
+def test_a_guided_search_fills_its_time_alone_and_in_a_batch(monkeypatch):
+    now, evaluate = [0.0], uninformed(CONNECT4)
+    monkeypatch.setattr(budgets, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+
+    def evaluator(observations, seats):  # a millisecond a call, but the first one compiles
+        now[0] += 0.001 if now[0] else 60
+        return evaluate(observations, seats)
+
+    def search(simulations, copies=1, **options):
+        env = position(CONNECT4, [], copies)
+        policy = GuidedSearch(CONNECT4, evaluator, simulations, **options)
+        return ask(policy, env, *np.nonzero(env.acting))
+
+    timed = search(Default(8), copies=3, seconds=0.4)
+    assert timed.extras["simulations"] == pytest.approx(300, abs=101)
+    assert timed.extras["simulations"][1:] == pytest.approx(400, abs=10)
+    assert now[0] - 60 <= 3 * 0.41
+    capped, plain = search(300, seconds=10), search(300)
+    np.testing.assert_array_equal(capped.probabilities, plain.probabilities)
+    assert capped.value == plain.value
+    assert search(Default(8), seconds=1e-6).probabilities.sum() == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_a_trained_player_takes_seconds():
+    path = ROOT / "tests" / "stored" / "format1" / "best.msgpack"
+    game = arena.load_game(Snapshot.from_bytes(path.read_bytes(), "best").game["name"])
+    timed = decide(f"{path},seconds=5,simulations=3", game=game)
+    assert timed.extras["simulations"][0] == 3
+    assert decide(f"{path},seconds=0.2", game=game).extras["simulations"][0] > 3
+    with pytest.raises(arena.ArenaError, match="asks for none"):
+        load_player(game, path, seconds=1, simulations=0)
 
 
 @pytest.mark.parametrize("name", ["mcts", "minimax"])

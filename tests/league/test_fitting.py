@@ -7,6 +7,7 @@ import pytest
 
 import arena
 import arena_league
+from arena_agents.ppo.agent import PPO
 from arena_league.scenario.files import validate
 from arena_league.scenario.fitting import fit_league, play_at_random
 from arena_league.scenario.overrides import apply_settings, leaves_league_open
@@ -51,7 +52,8 @@ def test_a_game_that_random_play_does_not_finish_is_searched_only_at_play():
 
     stated = validate(apply_settings({"game": "toy"}, {}, "test"), "test")
     fit = fit_league(stated, toys.toy(dawdle))[1]
-    assert (fit.agent, fit.settings["ppo"]["play_simulations"]) == ("ppo", 1000)
+    agent = PPO(**fit.settings[fit.agent])
+    assert (agent.play_simulations, agent.league_options) == (1000, {"simulations": 0})
 
 
 @pytest.mark.parametrize(

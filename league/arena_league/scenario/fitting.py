@@ -142,7 +142,7 @@ def _policy_fit(game: Game, play: RandomPlay) -> Fit:
     }
     why, exploiter = "ppo", {}
     if _is_searchable(game, play) and play.ended < SELDOM:
-        ppo |= {"discount": 0.99, "play_simulations": 1000}
+        ppo |= {"discount": 0.99, "play_simulations": 1000, "league_simulations": 0}
         why += " with a search at play, since its many cheap steps find the rare wins"
     elif play.turns >= LONG_GAME:
         ppo |= {"width": 64, "num_envs": 256, "rollout": 8192, "minibatch": 2048}

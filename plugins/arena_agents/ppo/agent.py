@@ -41,6 +41,10 @@ class PPO(PPOConfig, NetworkAgent):
             "discount": 0.98,
         }
 
+    @property
+    def league_options(self) -> dict[str, Any]:
+        return {} if self.league_simulations is None else {"simulations": self.league_simulations}
+
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.ppo.learner import PPOLearner  # imports torch, which is slow
 

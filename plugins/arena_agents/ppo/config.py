@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from arena import ArenaError
-from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share
+from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share, Simulations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class PPOConfig(NetworkConfig):
     critic: Literal["local", "central"] = "local"  # central: values from the global state (MAPPO)
     joint: bool = False  # teammates share one ratio and one advantage (TiZero's objective)
     recurrent: bool = False  # a GRU remembers earlier turns; it learns over one rollout's length
+    league_simulations: Simulations | None = None  # in a league, if not `play_simulations`
 
     def __post_init__(self) -> None:
         if self.recurrent and (self.magnet or self.joint):

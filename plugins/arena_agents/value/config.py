@@ -20,7 +20,7 @@ class ValueConfig:
     play_simulations: Simulations = 1000  # the default size of its snapshots' searches
     visit_bonus: NonNegative = 0.2  # how far a search prefers moves that it has seldom tried
 
-    learning_rate: Schedule = (3e-3, 1e-4)
+    learning_rate: Schedule = (1.5e-3, 5e-5)
     num_envs: Count = 128  # games played at once
     rollout: Count = 2048  # steps between updates, summed over the games
     buffer: Count = 65_536  # the most positions kept for training
@@ -29,5 +29,5 @@ class ValueConfig:
     examples: Annotated[int, Field(ge=1, le=64)] = 2  # positions learned from each search
     exploration: Share = 0.05  # the chance of a random move
     opening: Annotated[int, Field(ge=0)] = 4  # a game's first steps, which are random
-    td_lambda: Share = 0.7  # how far value targets follow the game, rather than one search
+    td_lambda: Share = 0.8  # how far value targets follow the game, rather than one search
     discount: Share = 0.995  # for each step, so that it presses on towards a win

@@ -118,8 +118,13 @@ def analyze(
 
 
 @type_checked
-def export(player: str | PathLike[str], out: str | PathLike[str]) -> None:
-    """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot."""
+def export(
+    player: str | PathLike[str], out: str | PathLike[str], *, game: str | None = None
+) -> None:
+    """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot.
+
+    A `value` player's ONNX is learnt from its games, so give `game` if that needs options.
+    """
     name, options = split_options(fspath(player))
     snapshot, path = registry().find("opponent", name), Path(out)
     if not isinstance(snapshot, Snapshot):
@@ -139,5 +144,17 @@ def export(player: str | PathLike[str], out: str | PathLike[str]) -> None:
     part, *others = snapshot.parts
     if others:
         raise ArenaError(f"'{name}' is a mixture, and ONNX holds one network. Export RUN@MEMBER.")
-    agent = build("agent", part.agent, part.settings, Agent)
-    write_atomically(path, agent.to_onnx(snapshot.spec(), part.weights))
+
+    def its_game() -> AnyGame:
+        if not game and not registry().entry("environment", snapshot.game["name"]):
+            raise ArenaError(
+                f"'{name}' must play {snapshot.game['name']!r} to be written as ONNX. Load that "
+                "game with --plugin, and name it with --game if it has another name."
+            )
+        loaded = load_game(game or snapshot.game["name"])
+        snapshot.check_game(loaded.spec)
+        return loaded
+
+    trained = build("agent", part.agent, part.settings, Agent)
+    agent, weights = trained.distil_for_onnx(its_game, part.weights)
+    write_atomically(path, agent.to_onnx(snapshot.spec(), weights))

@@ -128,7 +128,8 @@ def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:
 @click.option(
     "--out", metavar="FILE", required=True, type=click.Path(dir_okay=False, path_type=Path)
 )
-def export(player: str, out: Path) -> None:
+@click.option("--game", help="The game with its options, which a `value` player needs for ONNX.")
+def export(player: str, out: Path, game: str | None) -> None:
     """Write a trained PLAYER to one file: ONNX if FILE ends in .onnx, or else a snapshot."""
-    api.export(player, out)
+    api.export(player, out, game=game)
     say(f"Wrote {out}, {'an ONNX model' if out.suffix.lower() == '.onnx' else 'a snapshot'}.")

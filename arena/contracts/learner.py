@@ -183,6 +183,12 @@ class Agent(ABC):
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
         """Return a factory `(game, *, options...)` of policies with these weights."""
 
+    def distil_for_onnx(
+        self, load_game: Callable[[], AnyGame], weights: dict[str, Any]
+    ) -> tuple["Agent", dict[str, Any]]:
+        """Return the agent and weights to export as ONNX: these, unless they hold no policy."""
+        return self, weights
+
     def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
         """Return the policy as an ONNX model. Optional."""
         raise ArenaError("This player's agent cannot be exported to ONNX.")

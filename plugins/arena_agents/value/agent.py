@@ -44,6 +44,14 @@ class Value(ValueConfig, Agent):
 
         return ValueLearner(self, BestFirstSearch.require_game(game), seed)
 
+    def distil_for_onnx(
+        self, load_game: Callable[[], AnyGame], weights: dict[str, Any]
+    ) -> tuple[Agent, dict[str, Any]]:
+        from arena_agents.value.distillation import distil  # imports torch, which is slow
+
+        game = BestFirstSearch.require_game(load_game())
+        return distil(game, self.player(weights)(game, simulations=self.league_simulations))
+
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
         def player(
             game: AnyGame,

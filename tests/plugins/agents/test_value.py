@@ -159,6 +159,16 @@ def test_a_league_learns_and_resumes_as_if_unbroken():
     record = arena.match("heaps", ["whole@main,simulations=0", "random"], games=100).players[0]
     assert record.score > 0.85
 
+    arena.export("whole@main", "copy.onnx", game="heaps")
+    model = pytest.importorskip("onnxruntime").InferenceSession("copy.onnx")
+    env = arena.make_env(arena.load_game("heaps"), 1)
+    env.reset(0)
+    seen = env.observations[:, 0]
+    inputs = {name: seen[name] if seen.dtype.names else seen for name in env.spec.observed}
+    copied = model.run(["probabilities"], inputs | {"mask": env.masks[:, 0]})[0][0]
+    (teacher,) = arena.analyze("heaps", "whole@main,simulations=4", [[]])
+    assert copied.argmax() == teacher.action
+
 
 @pytest.mark.slow
 def test_seconds_replace_simulations_and_temperature_varies_play(game, learner):

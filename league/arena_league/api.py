@@ -80,7 +80,7 @@ def run(
     check_on_first_use(game)
     starts_afresh = not (old or any(plan.init for plan in stated.members.values()))
     if starts_afresh and leaves_league_open(table, overrides):
-        stated, fit = fit_league(stated, game)
+        stated, fit = fit_league(stated, game, needs_gpu=device == "cuda")
         log.info("Agent: %s.", fit.reason)
         comment = f"# Agent: {fit.reason}.\n"
     began += time.perf_counter() - compiling  # the trial and the fit are mostly compiling

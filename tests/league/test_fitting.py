@@ -34,7 +34,13 @@ def test_random_play_measures_a_game():
 
 def test_a_board_game_is_searched_and_exploited_by_ppo():
     agents = {name: plan.agent["name"] for name, plan in fitted("connect4").items()}
-    assert agents == {"main": "alphazero", "main_exploiter": "ppo", "league_exploiter": "ppo"}
+    assert agents == {"main": "value", "main_exploiter": "ppo", "league_exploiter": "ppo"}
+
+
+def test_three_seats_or_a_gpu_get_alphazero():
+    stated = validate(apply_settings({"game": "any"}, {}, "test"), "test")
+    assert fit_league(stated, toys.pile())[1].agent == "alphazero"
+    assert fit_league(stated, arena.load_game("connect4"), needs_gpu=True)[1].agent == "alphazero"
 
 
 @pytest.mark.parametrize("game", ["kuhn", "rps"])
@@ -65,7 +71,8 @@ def test_a_game_that_random_play_does_not_finish_is_searched_only_at_play():
         ("members.main.agent.clip", 0.5, "ppo"),
         ("members.main.agent.name", "ppo", "ppo"),
         ("agent.name", "alphazero", "alphazero"),
-        ("members.main.agent.simulations", 48, "alphazero"),
+        ("members.main.agent.simulations", 48, "value"),
+        ("agent.sharpness", 0.5, "alphazero"),
     ],
 )
 def test_a_key_overrides_the_fit_and_ppos_keys_get_ppo(key, value, agent):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena import AnyGame, ForeignGame, Game, Spec, make_env
+from arena import AnyGame, ArenaError, ForeignGame, Game, Spec, make_env
 from arena.aliases import usual_name
 from arena.engine.sampling import random_actions
 from arena.plugins.options import parameters
@@ -51,7 +51,9 @@ class Fit:
     best: str | None = None
 
 
-def fit_league(scenario: Scenario, game: AnyGame) -> tuple[Scenario, Fit]:
+def fit_league(
+    scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False
+) -> tuple[Scenario, Fit]:
     """Return the default league with its open choices made, and what was chosen."""
     if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
         return scenario, Fit(reason="ppo, since a game that is not compiled cannot be searched")
@@ -61,8 +63,15 @@ def fit_league(scenario: Scenario, game: AnyGame) -> tuple[Scenario, Fit]:
     if any("name" in table for table in tables):
         settings = {**by_search.settings, **by_policy.settings}
         return scenario, Fit(reason="as the scenario names it", settings=settings)
-    searches = _is_searchable(game, play) and play.ended >= SELDOM and not _asks_for_ppo(scenario)
-    fit = by_search if searches else by_policy
+    keys = {key for table in tables for key in table}
+    weighs_rewards = scenario.rewards or any(plan.rewards for plan in scenario.learners.values())
+    asks_for_ppo = weighs_rewards or (keys and _takes(DEFAULT_AGENT, keys))
+    if asks_for_ppo or not _is_searchable(game, play) or play.ended < SELDOM:
+        fit = by_policy
+    elif not needs_gpu and _takes("value", keys) and _suits("value", game):
+        fit = _value_fit(game, play)
+    else:
+        fit = by_search
     return _apply(scenario, fit), fit
 
 
@@ -103,13 +112,33 @@ def _is_searchable(game: Game, play: RandomPlay) -> bool:
     return spec.teams > 1 and in_turns and not spec.hidden_information and not only_rewards
 
 
-def _asks_for_ppo(scenario: Scenario) -> bool:
-    """Return whether the scenario weights reward terms, or sets agents' keys that are all PPO's."""
-    plans = scenario.learners.values()
-    keys = {*scenario.agent, *(key for plan in plans for key in plan.agent)}
-    known = parameters(registry().find("agent", DEFAULT_AGENT))
-    sets_ppo = bool(keys) and all(usual_name(DEFAULT_AGENT, key) in known for key in keys)
-    return sets_ppo or bool(scenario.rewards) or any(plan.rewards for plan in plans)
+def _takes(agent: str, keys: set[str]) -> bool:
+    """Return whether all these are settings of the agent."""
+    known = parameters(registry().find("agent", agent))
+    return all(usual_name(agent, key) in known for key in keys)
+
+
+def _suits(agent: str, game: Game) -> bool:
+    """Return whether the agent accepts the game."""
+    try:
+        registry().find("agent", agent).defaults_for(game)
+    except ArenaError:
+        return False
+    return True
+
+
+def _value_fit(game: Game, play: RandomPlay) -> Fit:
+    """Fit the value learner. Its exploiters get few steps, since it searches in each of them."""
+    ppo = {"scale_inputs": play.unscaled, "num_envs": 256, "rollout": 4096, "minibatch": 1024}
+    return Fit(
+        reason=f"value, since two rivals take turns and see everything ({_describe(play)})",
+        agent="value",
+        settings={"ppo": ppo},
+        exploiter={"name": DEFAULT_AGENT},
+        steps=(1 << 16, 1 << 12),
+        self_play=0.85,
+        best=_best_rule(game.spec),
+    )
 
 
 def _search_fit(game: Game, play: RandomPlay) -> Fit:

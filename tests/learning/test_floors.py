@@ -8,7 +8,9 @@ import pytest
 
 import arena
 import arena_league
+from arena.play.training import LiveContext
 from arena_agents.ppo.agent import PPO
+from arena_agents.value.agent import Value
 from tests.plugins.agents.test_ppo import SMALL, train
 
 pytestmark = [pytest.mark.learning, pytest.mark.parametrize("seed", [0, 1, 2])]
@@ -71,3 +73,12 @@ def test_ppo_beats_random_at_the_fighting_game(seed):
 def test_ppo_beats_random_at_football(seed):
     run_league("football", seed=seed, rounds=3)
     assert result("football", "run@main", "random", games=100).score > 0.7
+
+
+def test_the_value_learner_beats_mcts_at_othello(seed):
+    game, agent = arena.load_game("othello"), Value()
+    learner = agent.learner(game, seed)
+    lineups, budget = {("me", "me"): 1}, {"steps": 200_000, "seed": seed, "progress": (0, 1)}
+    learner.train(LiveContext(game, "me", learner, {}, lineups, **budget))
+    player = agent.player(learner.weights())(game, simulations=100)
+    assert result(game, player, "mcts,simulations=100", games=40).score > 0.85

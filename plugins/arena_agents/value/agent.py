@@ -12,7 +12,7 @@ from arena_agents.value.config import ValueConfig
 from arena_agents.value.features import survey
 
 BUFFER_BYTES = 1 << 27  # the most that a default buffer's observations may take
-PLAY_ESTIMATES = 60_000  # the positions that a default search should value
+PLAY_ESTIMATES = 100_000  # the positions that a default search should value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -103,6 +103,8 @@ class Features:
         rows: How many there are.
         feature: [rows]: the number of the observation that each row belongs to.
         knot: [rows]: which of that number's knots it is.
+        reach: [rows]: how far that number's furthest knot is from zero.
+        board: The game's `Board`.
         view: The record of one observation: as the game writes it (`value`), as the network reads
             it (`numbers`), and as `words` by which to compare those numbers.
         look: A rule `(state, seat, view)` that fills a view.

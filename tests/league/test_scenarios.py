@@ -27,6 +27,7 @@ kind = "main"
 steps = 64
 matchmaker = "pfsp,weighting=linear"
 """
+LONG_TO_COMPILE = "chess", "go", "hex", "othello"
 
 
 def resolved(table):
@@ -40,7 +41,13 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.exhaustive if name in LONG_TO_COMPILE else ())
+        for name in SHIPPED
+    ],
+)
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     written = find_scenario(name)["members"].items()
@@ -51,6 +58,16 @@ def test_shipped_scenarios_run(name):
         "anchor",
         *(p.kind for p in learners.values()),
     }
+
+
+def test_another_agent_drops_a_table_that_it_cannot_take_and_keeps_one_that_it_can():
+    def agent_after(name, **keys):
+        table = {"game": "hex", "agent": {"name": "alphazero", **keys}}
+        return apply_settings(table, {"agent.name": name}, "test")["agent"]
+
+    assert agent_after("value", depth=4, width=256) == {"name": "value"}
+    assert agent_after("ppo", depth=4) == {"name": "ppo", "depth": 4}
+    assert agent_after("alphazero", typo=1) == {"name": "alphazero", "typo": 1}
 
 
 def test_any_game_gets_a_default_league():

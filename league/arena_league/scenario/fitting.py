@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena import AnyGame, ArenaError, ForeignGame, Game, Spec, make_env
-from arena.aliases import usual_name
 from arena.engine.sampling import random_actions
-from arena.plugins.options import parameters
 from arena.plugins.registry import registry
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario
+from arena_league.scenario.overrides import takes
 
 GAMES, MAX_STEPS = 128, 2000  # of random play
 LONG_GAME = 100  # turns of one seat, from which a game is learnt with a horizon
@@ -65,10 +64,10 @@ def fit_league(
         return scenario, Fit(reason="as the scenario names it", settings=settings)
     keys = {key for table in tables for key in table}
     weighs_rewards = scenario.rewards or any(plan.rewards for plan in scenario.learners.values())
-    asks_for_ppo = weighs_rewards or (keys and _takes(DEFAULT_AGENT, keys))
+    asks_for_ppo = weighs_rewards or (keys and takes(DEFAULT_AGENT, keys))
     if asks_for_ppo or not _is_searchable(game, play) or play.ended < SELDOM:
         fit = by_policy
-    elif not needs_gpu and _takes("value", keys) and _suits("value", game):
+    elif not needs_gpu and takes("value", keys) and _suits("value", game):
         fit = _value_fit(game, play)
     else:
         fit = by_search
@@ -110,12 +109,6 @@ def _is_searchable(game: Game, play: RandomPlay) -> bool:
     in_turns = not (spec.simultaneous or play.simultaneous)
     only_rewards = play.rewarded and not play.scored
     return spec.teams > 1 and in_turns and not spec.hidden_information and not only_rewards
-
-
-def _takes(agent: str, keys: set[str]) -> bool:
-    """Return whether all these are settings of the agent."""
-    known = parameters(registry().find("agent", agent))
-    return all(usual_name(agent, key) in known for key in keys)
 
 
 def _suits(agent: str, game: Game) -> bool:

@@ -1,7 +1,7 @@
 """Overrides of a scenario: its `method`, `--set` on `run` and `resume`, and a stage's options."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,8 @@ from arena.contracts.game import RULES, compiled
 from arena.engine.linker import Linked
 from arena.formats.snapshot import outline
 from arena.plugins.loading import build
-from arena.plugins.options import normal_key, split_options
+from arena.plugins.options import normal_key, parameters, split_options
+from arena.plugins.registry import registry
 from arena_league.scenario.files import validate
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario, find_key, split_table
 
@@ -54,6 +55,7 @@ def apply_settings(table: TomlTable, settings: Mapping[str, Any], source: str) -
         method = _default_method(table | settings)
     if method is not None:
         table = _overlay(_read_method(method, source), table)
+    _drop_replaced_agent(table, settings)
     assigned = [_set(table, dotted, value) for dotted, value in settings.items()]
     _drop_overridden_aliases(table, assigned)
     return table
@@ -108,6 +110,21 @@ def _set(table: TomlTable, dotted: str, value: Any) -> tuple[TomlTable, str]:
     key = find_key(table, last)
     table[key] = value
     return table, key
+
+
+def _drop_replaced_agent(table: TomlTable, settings: Mapping[str, Any]) -> None:
+    """Remove the `[agent]` table if `agent.name` is set to an agent that cannot take its keys."""
+    name, shared = settings.get(find_key(settings, "agent.name")), find_key(table, "agent")
+    if isinstance(name, str) and isinstance(keys := table.get(shared), dict):
+        same = normal_key(str(keys.get("name", DEFAULT_AGENT))) == normal_key(name)
+        if not same and registry().entry("agent", name) and not takes(name, keys.keys() - {"name"}):
+            del table[shared]
+
+
+def takes(agent: str, keys: Iterable[str]) -> bool:
+    """Return whether all these are settings of the agent."""
+    known = parameters(registry().find("agent", agent))
+    return all(usual_name(agent, normal_key(key)) in known for key in keys)
 
 
 def _drop_overridden_aliases(table: TomlTable, assigned: list[tuple[TomlTable, str]]) -> None:

@@ -30,13 +30,13 @@ OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in regis
 OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tests of their own
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name if name in ("random", "pfsp") else pytest.param(name, marks=pytest.mark.slow)
-        for name in (*GAMES, *OTHERS)
-    ],
-)
+def tier(name):
+    if name in GAMES and name not in ("connect4", "tictactoe", "kuhn", "hearts", "fighter"):
+        return pytest.mark.exhaustive
+    return () if name in ("random", "pfsp") else pytest.mark.slow
+
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=tier(n)) for n in (*GAMES, *OTHERS)])
 def test_every_built_in_passes(cli, name):
     report = cli.json("plugin", "check", name)
     assert report["passed"]

@@ -75,7 +75,10 @@ def test_both_teams_see_a_mirrored_game_alike():
 
 @pytest.mark.parametrize(
     "game",
-    ["football", *(pytest.param(f"football,players={n}", marks=pytest.mark.slow) for n in (1, 11))],
+    [
+        "football",
+        *(pytest.param(f"football,players={n}", marks=pytest.mark.exhaustive) for n in (1, 11)),
+    ],
 )
 def test_the_bot_beats_random_play_and_the_ball_stays_in(game):
     assert arena.match(game, ["scripted", "random"], games=20).players[0].score >= 0.9

@@ -47,7 +47,7 @@ def position(game, moves, copies=1, seed=0):
     return env
 
 
-def ask(policy, env, seed=0, training=False):
+def ask(policy, env, seed=0, training=False, limits=None):
     """Return a policy's decision for every acting seat."""
     slots, seats = np.nonzero(env.acting)
     keys = child_keys(seed, np.arange(len(slots)))
@@ -59,6 +59,7 @@ def ask(policy, env, seed=0, training=False):
         key=keys,
         memory=np.zeros((len(slots), policy.memory_size), np.float32),
         training=training,
+        limits=limits,
         simulator=env.fork(slots, ~keys, seats) if policy.searches else None,
     )
     return policy.act(request)

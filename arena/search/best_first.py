@@ -5,6 +5,7 @@ backs their values up by minimax. A move that draws random numbers is worth the 
 outcomes.
 """
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,12 +14,13 @@ import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.game import AnyGame, Game, State, compiled, rule
-from arena.contracts.policy import Decision, Policy, Request
+from arena.contracts.policy import Decision, Default, Policy, Request
 from arena.engine.game_kernels import observer_of
 from arena.engine.kernel import Kernel
 from arena.engine.layout import CACHE_LINE, WORD, Record, observation_dtype, on_words, state_words
 from arena.engine.rng import STREAM
 from arena.errors import ArenaError, type_checked
+from arena.search.budgets import Budget, Clock, budget_of
 from arena.search.minimax_tree import (
     CHANCE,
     ESTIMATE_SHARE,
@@ -104,7 +106,9 @@ class BestFirstSearch(Policy):
             temperature=float(temperature),
             outcomes=outcomes if game.spec.chance else 1,
         )
+        self._size = Default(simulations) if seconds else simulations
         self._trees: _Trees | None = None
+        self._room = 0  # the expansions that a tree can hold
 
     @staticmethod
     def require_game(game: AnyGame) -> Game:
@@ -130,7 +134,9 @@ class BestFirstSearch(Policy):
         from arena.engine.cpu import current_threads  # Numba is slow to import
 
         slots, rows, threads = slots_of(request), len(request.seat), current_threads()
-        if self._trees is None or len(self._trees.nodes) != threads:
+        budget = budget_of(self._size, self._seconds, request.limits, unit="nodes", most=MAX_NODES)
+        if self._trees is None or len(self._trees.nodes) != threads or self._room < budget.size:
+            self._room = budget.size
             self._trees = self._new_trees(threads)
         found = _Found(
             action=np.zeros(rows, np.int64),
@@ -140,12 +146,13 @@ class BestFirstSearch(Policy):
             observations=np.zeros((rows, self._examples, 2), observation_dtype(self._game)),
             values=np.full((rows, self._examples), np.nan, np.float32),
         )
-        if self._seconds is None:
-            self._kernel(threads, self._trees, self._weights, slots, self._settings, found)
+        if budget.seconds == math.inf and not budget.stop:
+            settings = self._settings._replace(simulations=budget.size)
+            self._kernel(threads, self._trees, self._weights, slots, settings, found)
         else:
             for start in range(0, rows, threads):
                 part = slice(start, start + threads)
-                self._search_for(self._seconds, slots[part], _Found(*(x[part] for x in found)))
+                self._search_for(budget, slots[part], _Found(*(x[part] for x in found)))
         if not np.isfinite(found.value).all():
             raise ArenaError(
                 f"a position of '{self._game.spec.name}' was valued at NaN. Check that the game's "
@@ -160,23 +167,21 @@ class BestFirstSearch(Policy):
             extras=extras if self._examples else {},
         )
 
-    def _search_for(self, seconds: float, slots: Array, found: "_Found") -> None:
-        """Grow a tree on each thread, until the time is up or no tree can grow."""
-        from arena.engine.cpu import working_clock
-
-        deadline, settings = working_clock() + seconds, self._settings._replace(simulations=2)
+    def _search_for(self, budget: Budget, slots: Array, found: "_Found") -> None:
+        """Grow a tree on each thread, until the budget is spent or no tree can grow."""
+        clock, settings = Clock(budget), self._settings._replace(simulations=min(2, budget.size))
         while True:
             self._kernel(len(slots), self._trees, self._weights, slots, settings, found)
-            if found.finished.all() or working_clock() >= deadline:
+            if found.finished.all() or settings.simulations >= budget.size or not clock.left():
                 return
-            simulations = settings.simulations + EXPANSIONS_A_TICK
+            simulations = min(settings.simulations + EXPANSIONS_A_TICK, budget.size)
             settings = settings._replace(simulations=simulations, resume=True)
 
     def _new_trees(self, count: int) -> "_Trees":
         """Return room for so many trees. Only the pages that a search touches take memory."""
         game, actions = self._game, self._game.spec.actions.count
         widest = actions * (1 + self._settings.outcomes)
-        expansions = MAX_NODES if self._seconds else self._settings.simulations + actions
+        expansions = self._room + actions
         stored = on_words({"game": [("words", np.uint64, (state_words(game),))], "steps": np.int64})
         header = _header_dtype(game, self._work_space)
         block = np.zeros(count * header.itemsize + CACHE_LINE, np.uint8)

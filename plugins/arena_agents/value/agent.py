@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from arena import Agent, AnyGame, BestFirstSearch, Learner, Policy
+from arena import Agent, AnyGame, BestFirstSearch, Default, Learner, Policy
 from arena_agents.config import NonNegative, Simulations
 from arena_agents.value.config import ValueConfig
 from arena_agents.value.features import survey
@@ -53,10 +53,12 @@ class Value(ValueConfig, Agent):
         return distil(game, self.player(weights)(game, simulations=self.league_simulations))
 
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
+        usual = Default(self.play_simulations)
+
         def player(
             game: AnyGame,
             *,
-            simulations: Simulations = self.play_simulations,
+            simulations: Simulations = usual,
             temperature: NonNegative | None = None,
             seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None,
         ) -> Policy:

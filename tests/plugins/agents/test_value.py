@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import product
 from pathlib import Path
+from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -180,6 +181,20 @@ def test_seconds_replace_simulations_and_temperature_varies_play(game, learner):
     shares = np.bincount(drawn.action, minlength=CELLS) / 400
     assert shares == pytest.approx(drawn.probabilities[0], abs=0.08)
     assert set(ask(player(game, simulations=0), many).action) == {drawn.probabilities[0].argmax()}
+
+
+@pytest.mark.slow
+def test_an_engines_limits_replace_the_default_search_but_not_a_given_one(game, learner):
+    player, env = Value(play_simulations=1).player(learner.weights()), position(game, [])
+
+    def value(limits=None, **options):
+        return ask(player(game, **options), env, limits=limits).value.item()
+
+    stopped = Event()
+    stopped.set()
+    assert value(arena.Limits(nodes=50)) == value(simulations=50) != value()
+    assert value(arena.Limits(seconds=60), simulations=1) == value()
+    assert value(arena.Limits(seconds=60, stop=stopped)) == value(simulations=2)
 
 
 @rule

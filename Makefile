@@ -21,7 +21,7 @@ quick: .venv/.installed-dev
 test: .venv/.installed-dev
 	$(MAKE) --jobs 2 lint pytest TIER='not (exhaustive or learning)'
 
-# The checks that CI makes on a few games, on all the others. Each game has its own kernels to compile.
+# What CI has no time for: mostly its checks on the other games, each with its own kernels to compile.
 exhaustive:
 	$(MAKE) pytest TIER=exhaustive
 

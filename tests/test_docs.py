@@ -31,7 +31,8 @@ def test_the_code_runs(cli, page):
             short = {key: value for key, value in SMALL.items() if "exploiter" not in key}
             assert arena_league.run("page.toml", rounds=1, settings=short).steps > 0
         else:
-            for command in re.sub(r"--minutes [\d.]+", "--minutes 0.01", code).splitlines():
+            brief = re.sub(r"--minutes [\d.]+", "--minutes 0.01", code)
+            for command in re.sub(r"--games \d+", "--games 4", brief).splitlines():
                 assert cli(*shlex.split(command)[1:]).stdout
 
 

@@ -90,6 +90,7 @@ def test_the_wheel_runs_the_readme(wheel, scripts):
     assert Path("runs").is_dir()
 
 
+@pytest.mark.exhaustive
 def test_a_git_url_installs_a_working_league(checkout, tmp_path):
     scripts = install(f"git+{checkout.as_uri()}", tmp_path / "environment")
     table = call(scripts / "arena", "league", "run", "rps", "--rounds", 1, "--json")
@@ -102,7 +103,7 @@ def test_new_plugins_install_beside_the_wheel_and_train(scripts):
     for kind in kinds:
         call(scripts / "arena", "plugin", "new", f"My-{kind}", "--kind", kind, "--out", kind)
     assert "No check failed" in call(scripts / "arena", "plugin", "check", "./matchmaker")
-    pip_install(scripts, *(f"./{kind}" for kind in kinds))
+    pip_install(scripts, "--no-build-isolation", *(f"./{kind}" for kind in kinds))
     tests = [f"{kind}/tests" for kind in kinds]
     assert "8 passed" in call(scripts / "python", "-m", "pytest", *tests)
     for kind in kinds:

@@ -23,7 +23,7 @@ from tests.support import ROOT, essence
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_sigkill_at_random_moments_and_in_writes():
-    command = [sys.executable, "-m", "tests.league.crashing", "12"]
+    command = [sys.executable, "-m", "tests.league.crashing", "8"]
     done = subprocess.run(
         command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
     )

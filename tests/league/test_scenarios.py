@@ -27,7 +27,6 @@ kind = "main"
 steps = 64
 matchmaker = "pfsp,weighting=linear"
 """
-LONG_TO_COMPILE = "chess", "go", "hex", "othello"
 
 
 def resolved(table):
@@ -44,7 +43,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=pytest.mark.exhaustive if name in LONG_TO_COMPILE else ())
+        pytest.param(name, marks=pytest.mark.exhaustive if name == "chess" else ())
         for name in SHIPPED
     ],
 )

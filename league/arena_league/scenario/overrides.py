@@ -112,7 +112,7 @@ def _set(table: TomlTable, dotted: str, value: Any) -> tuple[TomlTable, str]:
     return table, key
 
 
-def _drop_replaced_agent(table: TomlTable, settings: Mapping[str, Any]) -> None:
+def _drop_replaced_agent(table: TomlTable, settings: TomlTable) -> None:
     """Remove the `[agent]` table if `agent.name` is set to an agent that cannot take its keys."""
     name, shared = settings.get(find_key(settings, "agent.name")), find_key(table, "agent")
     if isinstance(name, str) and isinstance(keys := table.get(shared), dict):

@@ -18,8 +18,14 @@ Rng: TypeAlias = Any  # a game's random stream, for `draw` and `uniform`
 
 RULES = (
     *("reset", "step", "acts", "legal", "observe", "outcome"),
-    *("alive", "resample", "heuristic", "global_state", "terms"),
+    *("alive", "resample", "heuristic", "global_state", "terms", "auxiliary"),
 )
+# The optional rules whose output has its size in the spec.
+SIZED_BY = {
+    "global_state": "global_features",
+    "terms": "reward_terms",
+    "auxiliary": "auxiliary_targets",
+}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,6 +70,9 @@ class Game:
         heuristic: `(state, seat)` estimates the seat's score, for a search that stops early.
         global_state: `(state, seat, out[global_features])` writes everything, for critics.
         terms: `(state, seat, totals[reward_terms])` writes each reward term's total so far.
+        auxiliary: `(state, seat, out[auxiliary_targets])` writes numbers from -1 to 1 about the
+            position, from the seat's side, such as who owns each cell. A learner may train its
+            network to foresee what they will be when the game ends. It is called at any step.
         scratch: More fields of the state, as work space within one call of a rule. They are never
             copied or hashed.
         tunables: Fields of the state to set before each `reset`, to numbers or lists. Changing them
@@ -95,6 +104,7 @@ class Game:
     view: type[View] | str | None = None
     scripted: Callable[..., Policy] | str | None = None
     protocol: Callable[..., None] | str | None = None
+    auxiliary: Callable[[State, int, Array], None] | None = None
 
     def __post_init__(self) -> None:
         name = self.spec.name
@@ -107,7 +117,7 @@ class Game:
             function = getattr(self, part)
             if function is not None and not is_rule(function):
                 raise ArenaError(f"Game '{name}': mark its `{part}` function with @arena.rule.")
-        for part, trait in (("global_state", "global_features"), ("terms", "reward_terms")):
+        for part, trait in SIZED_BY.items():
             if bool(getattr(self, part)) != bool(getattr(self.spec, trait)):
                 raise ArenaError(f"Game '{name}': `{part}` and its spec's `{trait}` go together.")
         if self.spec.observation.names:  # a GPU faults on a number that is not aligned

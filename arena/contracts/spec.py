@@ -148,6 +148,8 @@ class Spec:
         global_features: The size of the global state, if the game has a rule for one.
         observation_range: The least and the greatest number in an observation, if that is narrower
             than its dtype allows. An exported environment declares it.
+        auxiliary_targets: How many numbers the game's `auxiliary` rule writes. If the observation
+            has planes, they are whole planes of that board, and then fewer numbers than a plane.
     """
 
     name: str
@@ -167,6 +169,7 @@ class Spec:
     reward_terms: tuple[str, ...] = ()
     global_features: int = 0
     observation_range: tuple[float, float] | None = None
+    auxiliary_targets: int = 0
 
     def __post_init__(self) -> None:
         def reorders(order: Array, count: int) -> bool:
@@ -181,6 +184,9 @@ class Spec:
             "give its score_range as (worst, best)": self.score_range[0] < self.score_range[1],
             "give its observation_range as (least, greatest)": self.observation_range is None
             or self.observation_range[0] < self.observation_range[1],
+            f"have 0 to {MAX_ACTIONS} auxiliary targets": 0
+            <= self.auxiliary_targets
+            <= MAX_ACTIONS,
             "observe arrays, such as np.dtype((np.uint8, (3, 3)))": all(
                 part.shape for part in self.observed.values()
             ),

@@ -85,7 +85,7 @@ def play_trial(game: Game, games: int, seconds: float, *, thorough: bool = False
     cut = np.zeros(games, bool)
     while env.acting.any() and working_clock() < deadline:
         _require_finite(env, "observe", env.spec.flatten(env.observations[env.acting]))
-        if thorough or game.resample or game.heuristic or game.global_state:
+        if thorough or game.resample or game.heuristic or game.global_state or game.auxiliary:
             env.call_other_rules(every_seat=thorough)
         actions = np.full(env.acting.shape, NO_ACTION)
         actions[env.acting] = random_actions(env)
@@ -167,6 +167,7 @@ class _CheckedEnvironment(CompiledEnvironment):
             slots=np.zeros(1, self.records.dtype),
             observations=np.zeros(1, observation_dtype(self.game)),
             global_state=np.zeros(self.spec.global_features, np.float32),
+            auxiliary=np.zeros(self.spec.auxiliary_targets, np.float32),
         )
         self._other_rules(self.slots, self.records, every_seat, spare)
 
@@ -183,6 +184,7 @@ class _Spare(NamedTuple):
     slots: Array  # [1]
     observations: Array  # [1]
     global_state: Array  # [global features]
+    auxiliary: Array  # [auxiliary targets]
 
 
 @rule
@@ -194,6 +196,7 @@ def no_heuristic(state: State, seat: int) -> float:
 def _checked_kernels(game: Game) -> tuple[GameKernels, Kernel]:
     observe_into, heuristic = observer_of(game), game.heuristic or no_heuristic
     resample, global_state = game.resample or nothing_hidden, game.global_state or writes_nothing
+    auxiliary = game.auxiliary or writes_nothing
     seats, words = len(game.spec.seats), state_words(game)
 
     def other_rules(index: int, slots: Array, every_seat: bool, spare: _Spare) -> None:
@@ -204,6 +207,7 @@ def _checked_kernels(game: Game) -> tuple[GameKernels, Kernel]:
             if slot.flags.acting[seat]:
                 heuristic(slot.game.state, seat)
                 global_state(slot.game.state, seat, spare.global_state)
+                auxiliary(slot.game.state, seat, spare.auxiliary)
                 for word in range(words):
                     copy.game.words[word] = slot.game.words[word]
                 copy.rng.key = slot.rng.key + np.uint64(slot.steps)

@@ -16,15 +16,16 @@ def dihedral_cells(size: int) -> list[Array]:
     return [np.rot90(side, quarters).ravel() for side in (cells, cells.T) for quarters in range(4)]
 
 
-def symmetry(cells: Array, flags: int, other_actions: int) -> Symmetry:
+def symmetry(cells: Array, flags: int, other_actions: int, planes: int = 2) -> Symmetry:
     """Return the `Symmetry` that puts a board's cells in this order.
 
-    The observation must be two planes followed by `flags` other features. The actions must be one
-    for each cell followed by `other_actions` more.
+    The observation must be `planes` planes followed by `flags` other features. The actions must be
+    one for each cell followed by `other_actions` more.
     """
     count = len(cells)
+    on_planes = (count * np.arange(planes)[:, None] + cells).ravel()
     return Symmetry(
-        features=np.r_[cells, count + cells, 2 * count + np.arange(flags)],
+        features=np.r_[on_planes, planes * count + np.arange(flags)],
         actions=np.r_[cells, count + np.arange(other_actions)],
     )
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Spec, State, child_keys, rivals, rule
 from arena_games.boards import cell_names, dihedral_cells, symmetry
+from arena_games.go.features import FLAGS, PLANES, with_features
 from arena_games.go.groups import EMPTY, RIM, group_fields, in_atari, place_stone, remove_group
 
 FILES = "abcdefghjklmnopqrst"  # there is no i
@@ -45,15 +46,18 @@ def go(
     *,
     size: Annotated[int, Field(ge=5, le=MAX_SIZE)] = 9,
     komi: Annotated[float, Field(ge=-400, le=400)] = 7.5,
+    features: bool = False,
 ) -> Game:
     """The larger area wins: stones, and empty points that reach only them. Black is seat 0.
 
     A move may not be suicide, or repeat an earlier board. The game ends after two passes in a row,
     or `2 * size * size` moves. A seat sees its own stones and its opponent's; which seat it is; and
-    whether the last move was a pass.
+    whether the last move was a pass. With `features` it also sees liberties, forbidden points such
+    as a ko, the last two moves, who is ahead, and the komi.
     """
     cells, width, limit = size * size, size + 1, 2 * size * size
     points = (size + 2) * width + 1  # one column of rim serves both sides
+    planes, flags = (PLANES, FLAGS) if features else (2, 3)
 
     @rule
     def point_of(cell: int) -> int:
@@ -124,24 +128,42 @@ def go(
         return True
 
     @rule
+    def flood(state: State, stone: int) -> int:
+        """Put a colour's stones, and the empty points that they reach, in `queue`. Count them."""
+        filled = done = 0
+        for point in range(points):
+            state.reached[point], state.queue[filled] = state.board[point] != EMPTY, point
+            filled += state.board[point] == stone
+        while done < filled:
+            for offset in (-width, -1, 1, width):
+                point = state.queue[done] + offset
+                state.queue[filled] = point
+                filled += 1 - int(state.reached[point])
+                state.reached[point] = 1
+            done += 1
+        return filled
+
+    @rule
     def area_lead(state: State) -> int:
-        """Return black's area less white's, by a flood fill from each colour's stones."""
+        """Return black's area less white's."""
         lead = 0
         for stone in range(1, RIM):
-            filled = 0
-            for point in range(points):
-                state.reached[point], state.queue[filled] = state.board[point] != EMPTY, point
-                filled += state.board[point] == stone
-            done = 0
-            while done < filled:
-                for offset in (-width, -1, 1, width):
-                    point = state.queue[done] + offset
-                    state.queue[filled] = point
-                    filled += 1 - state.reached[point]
-                    state.reached[point] = 1
-                done += 1
-            lead += filled if stone == 1 else -filled
+            lead += (3 - 2 * stone) * flood(state, stone)
         return lead
+
+    @rule
+    def terms(state: State, seat: int, totals: Array) -> None:
+        if state.passes >= 2 or state.moves >= limit:
+            totals[0] = (1 - 2 * seat) * (state.lead - state.komi) / cells
+
+    @rule
+    def auxiliary(state: State, seat: int, out: Array) -> None:
+        """Write who owns each point, as 1, 0 or -1, and then the mean of those."""
+        for stone in range(1, RIM):
+            sign, area = 1 if stone == 1 + seat else -1, flood(state, stone)
+            for point in state.queue[:area]:
+                out[point - point // width - width] += sign
+            out[cells] += sign * area / cells
 
     @rule
     def outcome(state: State, scores: Array) -> None:
@@ -161,11 +183,17 @@ def go(
         spec=Spec(
             name="go",
             seats=rivals(2),
-            observation=np.dtype([("stones", "u1", (2, size, size)), ("flags", "u1", (3,))]),
+            observation=np.dtype(
+                [("stones", "u1", (planes, size, size)), ("flags", "u1", (flags,))]
+            ),
             observation_range=(0, 1),
             actions=Discrete(cells + 1),
             step_limit=limit,
-            symmetries=tuple(symmetry(image, 3, 1) for image in dihedral_cells(size)[1:]),
+            symmetries=tuple(
+                symmetry(image, flags, 1, planes) for image in dihedral_cells(size)[1:]
+            ),
+            reward_terms=("margin",),
+            auxiliary_targets=cells + 1,
         ),
         state=np.dtype(
             [
@@ -188,8 +216,10 @@ def go(
         step=step,
         acts=acts,
         legal=legal,
-        observe=observe,
+        observe=with_features(observe, legal, area_lead, size) if features else observe,
         outcome=outcome,
+        terms=terms,
+        auxiliary=auxiliary,
         action_names=(*cell_names(size, FILES), "pass"),
         view="arena_games.go.view:Board",
         protocol="arena_games.go.engine:speak_gtp",

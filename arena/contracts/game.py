@@ -64,7 +64,8 @@ class Game:
         observe: `(state, seat, out)` writes what the seat may know, from its own side.
         outcome: `(state, scores[seats])` writes the final scores, of which higher is better. It is
             also called at the step limit.
-        alive: `(state, seat)` returns False once the seat is eliminated, as against waiting.
+        alive: `(state, seat)` returns False while the seat is eliminated, as against waiting. It
+            may come back to life, and it learns from any rewards that it is paid meanwhile.
         resample: `(state, seat, rng)` deals anew all that the seat cannot see, so that a search can
             look ahead without cheating.
         heuristic: `(state, seat)` estimates the seat's score, for a search that stops early.

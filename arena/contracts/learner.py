@@ -37,7 +37,8 @@ class Rollout:
         played: [time, slots, seats, ...]: the action played, or a negative number if none was.
         values: [time, slots, seats] float32: the acting policy's value, or NaN if there is none.
         rewards: [time, slots, seats] float32.
-        ended: [time, slots, seats] bool: the seat's game terminated or was truncated.
+        ended: [time, slots, seats] bool: the seat's game terminated or was truncated. In a compiled
+            game, a seat that is eliminated ends with the others, so that later rewards reach it.
         final_values: [time, slots, seats] float32: the value to bootstrap from where the learner's
             game was truncated, and otherwise 0.
         outcomes: [time, slots, seats] float32: the scores where a game ended, and otherwise NaN.
@@ -106,7 +107,13 @@ class Context(ABC):
 
     @abstractmethod
     def make_env(self, slots: int) -> Environment:
-        """Return an environment of the learner's own. Its steps are not counted."""
+        """Return an environment of the learner's own.
+
+        Its steps count towards the budget only if the learner neither collects nor spends any.
+        """
+
+    def spend(self, steps: int) -> None:  # noqa: B027
+        """Count steps that the learner played by its own means towards the budget."""
 
 
 class Learner(ABC):

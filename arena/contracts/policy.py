@@ -53,6 +53,8 @@ class Request:
         simulator: An `Environment` with a copy of each row's game, if the policy `searches`.
         global_state: [rows, features], in training, if the policy `uses_global_state`.
         limits: The `Limits` of these moves, if another program sets them through `arena engine`.
+        team_key: [rows] uint64, if the policy `uses_team_key`: a random key that a team's seats
+            share throughout a game, so that they can agree on a plan.
     """
 
     observation: Array
@@ -65,6 +67,7 @@ class Request:
     simulator: Environment | None = None
     global_state: Array | None = None
     limits: Limits | None = None
+    team_key: Array | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +107,7 @@ class Policy(ABC):
         searches: Whether it needs `Request.simulator`.
         uses_global_state: Whether it needs `Request.global_state` in training, as a centralised
             critic does.
+        uses_team_key: Whether it needs `Request.team_key`.
         starts_program: Whether it runs another program. A scenario may name it only if the user
             allows that.
         tensors: Whether it also takes torch tensors on a GPU, and then answers in them without
@@ -115,6 +119,7 @@ class Policy(ABC):
     deterministic: bool = False
     searches: bool = False
     uses_global_state: bool = False
+    uses_team_key: bool = False
     starts_program: ClassVar[bool] = False
     tensors: bool = False
 

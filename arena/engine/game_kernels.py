@@ -125,11 +125,11 @@ def game_kernels(game: Game) -> GameKernels:
         state, flags = slot.game.state, slot.flags
         flags.over = ended or slot.steps >= step_limit
         for seat in range(seats):
-            if flags.eliminated[seat]:
+            living = alive(state, seat)
+            if flags.eliminated[seat] and not living:
                 continue
-            if ended or not alive(state, seat):
-                flags.terminated[seat] = flags.eliminated[seat] = True
-            elif flags.over:
+            flags.terminated[seat] = flags.eliminated[seat] = ended or not living
+            if flags.over and not flags.eliminated[seat]:
                 flags.truncated[seat] = True
                 observe_into(state, seat, slot.final_observations[seat])
         if flags.over:

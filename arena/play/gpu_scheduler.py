@@ -93,10 +93,12 @@ class OnCpu(Policy):
 
     def __init__(self, policy: Policy) -> None:
         self._policy, self.memory_size, self.searches = policy, policy.memory_size, policy.searches
+        self.uses_team_key = policy.uses_team_key
 
     def act(self, request: Request) -> Decision:
         device, games = Device.of(request.seat), request.simulator
-        names = ("observation", "mask", "seat", "start", "key", "memory")
+        names: tuple[str, ...] = ("observation", "mask", "seat", "start", "key", "memory")
+        names += ("team_key",) * (request.team_key is not None)
         copies: dict[str, Any] = {name: device.get(getattr(request, name)) for name in names}
         copies["simulator"] = games.on_cpu() if isinstance(games, CompiledEnvironment) else None
         decision = self._policy.act(replace(request, **copies))

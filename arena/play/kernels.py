@@ -12,6 +12,7 @@ from arena.engine.rng import derive
 
 OPENING_POLICY = 0  # the policy that plays random openings
 DROPPED = -1  # the seat index of a row whose answer is not used
+TEAM_TURNS = 1 << 62  # the first of the turns whose keys are the teams'
 
 # What the scheduler knows of the game in a slot.
 SLOT_SEATING = np.dtype(
@@ -104,6 +105,14 @@ def group_by_policy(_: int, turns: Turns, openings: Array, queue: Queue) -> None
                 ends[policy] += 1
                 indices[0, row], indices[1, row] = slot, seat
                 keys[row] = key_of_turn(game_keys[slot], policy, lineup, steps[slot] * seats + seat)
+
+
+@Kernel
+def find_team_key(row: int, turns: Turns, slots: Array, teams: Array, keys: Array) -> None:
+    """Write the key of each row's team: that of a turn which no game reaches."""
+    slot = slots[row]
+    lineup, turn = turns.seating[slot].lineup, TEAM_TURNS + teams[row]
+    keys[row] = key_of_turn(turns.game_keys[slot], 1 + OPENING_POLICY, lineup, turn)
 
 
 @rule

@@ -1,4 +1,4 @@
-"""A player that is several: each seat draws one of them, and keeps it for the whole game."""
+"""A player that is several: each team draws one of them, and keeps it for the whole game."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,8 @@ from arena.engine.sampling import sample
 class Mixture(Policy):
     """Plays one of several policies, drawn at each seat's first turn.
 
-    The first number of its memory is the index of that policy. The rest is the policy's own.
+    Teammates draw the same one, since a payoff table is of whole teams. The first number of its
+    memory is the index of that policy. The rest is the policy's own.
     """
 
     def __init__(self, spec: Spec, parts: Sequence[Policy], shares: Array) -> None:
@@ -24,13 +25,15 @@ class Mixture(Policy):
         self._dtype = spec.actions.dtype
         self.memory_size = 1 + max(part.memory_size for part in parts)
         self.searches = any(part.searches for part in parts)
+        self.uses_team_key = len(spec.seats) > spec.teams or any(p.uses_team_key for p in parts)
         self.deterministic = all(part.deterministic for part in parts) and bool(
             (np.count_nonzero(shares, axis=1) == 1).all()
         )
 
     def act(self, request: Request) -> Decision:
         shares, memory = self.shares[request.seat], request.memory.copy()
-        drawn = sample(np.log(shares + 1e-300), shares > 0, child_keys(request.key, 2)).action
+        keys = request.key if request.team_key is None else request.team_key
+        drawn = sample(np.log(shares + 1e-300), shares > 0, child_keys(keys, 2)).action
         memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
         action, value = np.zeros(len(memory), self._dtype), np.full(len(memory), np.nan, np.float32)
         probabilities = np.zeros(request.mask.shape, np.float32)
@@ -69,4 +72,5 @@ def _narrow(request: Request, rows: Array, part: Policy) -> Request:
         key=request.key[rows],
         memory=request.memory[rows, 1 : 1 + part.memory_size],
         simulator=games.fork(rows, games.keys[rows]) if games and part.searches else None,
+        team_key=None if request.team_key is None else child_keys(request.team_key[rows], 3),
     )

@@ -9,6 +9,7 @@ from arena.aliases import accepts_old_names
 from arena.arrays import Array, Device
 from arena.contracts.learner import NO_ROW, Rollout
 from arena.contracts.policy import Policy
+from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import Kernel
 from arena.errors import type_checked_on_failure
 from arena.play.kernels import scatter
@@ -60,6 +61,9 @@ class RolloutRecorder:
             scatter(rewards[0].ravel(), carried["places"], carried["rewards"])
         parts = {key: [column] for key, column in carried["columns"].items()}
 
+        # A compiled game may still pay a seat that it has eliminated, or bring it back.
+        whole_games = isinstance(env, CompiledEnvironment)
+
         for time in range(1, 1 + time_steps):
             for turn in self._scheduler.step(played[time]):
                 if turn.decision.value is not None:
@@ -71,9 +75,9 @@ class RolloutRecorder:
                     rows += len(turn.indices)
                     for key, column in _columns(turn, device).items():
                         parts.setdefault(key, []).append(column)
-            stepped = _Stepped(env.rewards, env.terminated, env.truncated, env.over, env.outcomes)
             stored = _Stored(rewards[time], ended[time], truncated[time], outcomes[time])
-            store_step(env.slots, stepped, stored)
+            stepped = _Stepped(env.rewards, env.terminated, env.truncated, env.over, env.outcomes)
+            store_step(env.slots, stepped, int(whole_games), stored)
             if len(weights):
                 self._scheduler.add_reward_terms(
                     self._name, weights, rewards[time], self.term_totals
@@ -168,11 +172,15 @@ class _Stored(NamedTuple):
 
 
 @Kernel
-def store_step(slot: int, env: _Stepped, out: _Stored) -> None:
+def store_step(slot: int, env: _Stepped, whole_games: int, out: _Stored) -> None:
+    """Store a step. With `whole_games`, a seat's trajectory ends only when its game does."""
     for seat in range(env.rewards.shape[1]):
         out.rewards[slot, seat] = env.rewards[slot, seat]
         out.truncated[slot, seat] = env.truncated[slot, seat]
-        out.ended[slot, seat] = env.terminated[slot, seat] | env.truncated[slot, seat]
+        if whole_games:
+            out.ended[slot, seat] = env.over[slot]
+        else:
+            out.ended[slot, seat] = env.terminated[slot, seat] | env.truncated[slot, seat]
         if env.over[slot]:
             out.outcomes[slot, seat] = env.outcomes[slot, seat]
 

@@ -17,12 +17,14 @@ from arena.errors import ArenaError, IllegalActionError, explain
 from arena.play.kernels import (
     OPENING_POLICY,
     SLOT_SEATING,
+    TEAM_TURNS,
     Games,
     Queue,
     RewardTerms,
     Step,
     Turns,
     add_reward_terms,
+    find_team_key,
     finish_step,
     group_by_policy,
     scatter,
@@ -244,6 +246,7 @@ class Scheduler:
             training=self._training,
             simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
             global_state=env.global_state(slots, seats) if central else None,
+            team_key=self._team_keys(slots, seats) if policy.uses_team_key else None,
         )
         try:
             decision = policy.act(request)
@@ -260,6 +263,13 @@ class Scheduler:
             kept = memory if decision.memory is None else decision.memory
             scatter(self._memory[:, : policy.memory_size], indices, kept)
         return Turn(name, indices, request, decision)
+
+    def _team_keys(self, slots: Array, seats: Array) -> Array:
+        device = self.env.device
+        teams = device.take(device.put(np.array(self.env.spec.team_of_seat)), seats)
+        keys = device.empty(len(slots), np.uint64)
+        find_team_key(len(slots), self._turns(), slots, teams, keys)
+        return keys
 
     def _checked(self, name: str, action: Array, rows: int) -> Array:
         action = action if self.env.device.is_gpu else np.asarray(action)
@@ -319,6 +329,7 @@ def ask(
     streams = child_keys(~env.keys[slots], repeat)
     keys = child_keys(streams, env.steps[slots] * len(env.spec.seats) + seats)
     blank = np.zeros((len(slots), policy.memory_size), np.float32)
+    team_turns = TEAM_TURNS + np.take(env.spec.team_of_seat, seats)
     request = Request(
         observation=env.observations[slots, seats],
         mask=env.masks[slots, seats],
@@ -328,5 +339,6 @@ def ask(
         memory=blank if memory is None else memory,
         simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
         limits=limits,
+        team_key=child_keys(streams, team_turns) if policy.uses_team_key else None,
     )
     return policy.act(request)

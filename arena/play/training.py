@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.arrays import CPU, Device
+from arena.arrays import CPU, Array, Device
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, Game
 from arena.contracts.league import Lineup
@@ -54,7 +54,9 @@ class LiveContext(Context):
         batch to use again, instead of a new one.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
-        self.steps_taken, self.rewarded, self.device = 0, False, device
+        self.rewarded, self.device = False, device
+        self._counted_steps = 0  # collected or spent
+        self._own_steps: int | None = None  # of `make_env`, since the budget was first asked about
         schedules = [(term_weights or {}).get(term, (0, 0)) for term in game.spec.reward_terms]
         self._term_weights = np.array(schedules, np.float32).reshape(-1, 2)
         self._game, self._budget = game, steps
@@ -86,13 +88,19 @@ class LiveContext(Context):
             self._scheduler.seat(blocks)
 
     @property
+    def steps_taken(self) -> int:
+        """The steps that count towards the budget."""
+        return self._counted_steps or self._own_steps or 0
+
+    @property
     def progress(self) -> float:
         start, end = self._progress
         by_time = (working_clock() - self._began) / max(self._seconds, 1e-9)
         return start + (end - start) * min(1.0, max(self.steps_taken / self._budget, by_time))
 
     def has_budget(self) -> bool:
-        in_time = not self.steps_taken or self._in_time()  # however late, a job trains a little
+        first, self._own_steps = self._own_steps is None, self._own_steps or 0
+        in_time = first or self._in_time()  # however late, a job trains a little
         return self.steps_taken < self._budget and in_time
 
     def collect(self, steps: int) -> Rollout:
@@ -116,7 +124,7 @@ class LiveContext(Context):
 
     def _count_step(self) -> bool:
         """Count a step of every slot, and return whether the rollout may go on."""
-        self.steps_taken += self._scheduler.env.slots
+        self._counted_steps += self._scheduler.env.slots
         report_progress(f"training {self._name}, {self.steps_taken:,} steps", detail=True)
         return self.device.is_gpu or self._in_time()
 
@@ -124,7 +132,24 @@ class LiveContext(Context):
         return working_clock() < self._began + self._seconds
 
     def make_env(self, slots: int) -> Environment:
-        return make_env(self._game, slots, device=self.device)
+        env = make_env(self._game, slots, device=self.device)
+        step = env.step
+
+        def counted_step(actions: Array) -> None:
+            step(actions)
+            if self._own_steps is not None:
+                self._own_steps += slots
+            if not (self.rewarded or self._counted_steps):
+                self.rewarded = bool(env.rewards.any())
+
+        env.step = counted_step  # type: ignore[method-assign]
+        return env
+
+    def spend(self, steps: int) -> None:
+        if steps < 0:
+            raise ArenaError(f"a learner spends 0 steps or more, not {steps}.")
+        self._counted_steps += int(steps)
+        self.rewarded = True  # its rewards cannot be seen, so they get no blame
 
     def results(self) -> list[Result]:
         """Return the games that ended during this job."""

@@ -62,6 +62,7 @@ class LearnerState:
     games: list[str] = field(default_factory=list)  # the hash of each collector's unfinished games
     origin: str | None = None  # the checkpoint from `imitate` or `init`, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
+    frozen_progress: float = 0.0  # the run's progress then
     carried: dict[str, PolicyRef] = field(default_factory=dict)  # opponents in unfinished games
     payoffs: dict[str, tuple[float, float]] = field(default_factory=dict)  # decayed points, games
     settings: dict[str, Any] = field(default_factory=dict)  # from population-based training

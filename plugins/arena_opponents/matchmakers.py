@@ -8,7 +8,7 @@ ChallengeAndGeneralise  TiZero's self-play (Lin et al., 2023)
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
@@ -28,18 +28,49 @@ WEIGHTINGS: dict[Weighting, Callable[[float], float]] = {
 }
 
 
+# A score changes only when that opponent is met, so no opponent may be ruled out by its score.
+EVEN_SHARE = 0.05  # of PFSP's games, which go to the whole pool alike
+LIVE_SHARE = 0.1  # of the games meant for a live main, which it keeps while it is too strong
+
+
 def pfsp(view: LeagueView, pool: Sequence[Member], weighting: Weighting) -> dict[Member, float]:
-    """Return shares of the pool in proportion to `weighting(score)`, or the learner if empty."""
+    """Return shares of the pool, mostly by `weighting(score)`, or self-play if it is empty."""
     weights = {member: WEIGHTINGS[weighting](view.score(member)) for member in pool}
     total = sum(weights.values())
     if total < 1e-10:
         return evenly(view, pool)
-    return {member: weight / total for member, weight in weights.items()}
+    return mix(((1 - EVEN_SHARE) / total, weights), (EVEN_SHARE, evenly(view, pool)))
 
 
 def evenly(view: LeagueView, pool: Sequence[Member]) -> dict[Member, float]:
-    """Return equal shares of the pool, or the learner itself if the pool is empty."""
-    return {member: 1 / len(pool) for member in pool} or {view.learner: 1.0}
+    """Return equal shares of the pool, or self-play if the pool is empty."""
+    return {member: 1 / len(pool) for member in pool} or itself(view)
+
+
+def itself(view: LeagueView) -> dict[Member, float]:
+    """Return the learner or, if it plays only one of the roles, the live mains of the others."""
+    rivals = [] if rivals_in(view, [view.learner]) else live_mains(view)
+    return {member: 1 / len(rivals) for member in rivals} or {view.learner: 1.0}
+
+
+def rivals_in(view: LeagueView, pool: Iterable[Member]) -> list[Member]:
+    """Return those of the pool that the learner can face: not those that share its only role."""
+    return [member for member in pool if not member.roles or view.against({member: 1.0})]
+
+
+def live_mains(view: LeagueView) -> list[Member]:
+    """Return the live mains that the learner can face, itself included."""
+    return rivals_in(view, (m for m in view.members if m.live and m.kind == "main"))
+
+
+def seated(view: LeagueView, opponents: Mapping[Member, float]) -> dict[Lineup, float]:
+    """Return lineups that give each opponent its whole share, however few roles it plays."""
+    lineups: dict[Lineup, float] = {}
+    for opponent, share in opponents.items():
+        own = view.against({opponent: 1.0})
+        for lineup, weight in own.items():
+            lineups[lineup] = lineups.get(lineup, 0.0) + share * weight / sum(own.values())
+    return lineups
 
 
 def mix(*parts: tuple[float, Mapping[Member, float]]) -> dict[Member, float]:
@@ -55,7 +86,7 @@ class SelfPlay(Matchmaker):
     """The learner plays its own current weights."""
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:
-        return view.against({view.learner: 1.0})
+        return seated(view, itself(view))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +97,7 @@ class Uniform(Matchmaker):
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:
         others = self._weigh(view)
-        return view.against(mix((self.self_play, {view.learner: 1}), (1 - self.self_play, others)))
+        return seated(view, mix((self.self_play, itself(view)), (1 - self.self_play, others)))
 
     def _weigh(self, view: LeagueView) -> dict[Member, float]:
         return evenly(view, view.targets)
@@ -119,45 +150,48 @@ class Main(Matchmaker):
             raise ArenaError("`self_play` and `verification` may add up to 1 at most.")
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:
-        mains = evenly(view, [m for m in view.members if m.live and m.kind == "main"])
+        mains = evenly(view, live_mains(view))
         parts = [(1 - self.self_play - self.verification, pfsp(view, view.targets, "squared"))]
         for main, share in mains.items():
             usual = _itself_or_easier(view, main, floor=0.3)
             parts.append((share * self.self_play, usual))
             parts.append((share * self.verification, _verification_opponents(view, main) or usual))
-        return view.against(mix(*parts))
+        return seated(view, mix(*parts))
 
 
 class MainExploiter(Matchmaker):
     """AlphaStar's main exploiter, which plays its targets, the live mains.
 
-    While it scores 0.1 or less against one, it plays that one's snapshots instead.
+    While it scores 0.1 or less against one, it mostly plays that one's snapshots instead.
     """
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:
         targets = evenly(view, view.targets).items()
         parts = [(share, _itself_or_easier(view, target, floor=0.1)) for target, share in targets]
-        return view.against(mix(*parts))
+        return seated(view, mix(*parts))
 
 
 class LeagueExploiter(Matchmaker):
     """AlphaStar's league exploiter, which plays its targets, all the snapshots, by capped PFSP."""
 
     def lineups(self, view: LeagueView) -> dict[Lineup, float]:
-        return view.against(pfsp(view, view.targets, "capped"))
+        return seated(view, pfsp(view, view.targets, "capped"))
 
 
 def _itself_or_easier(view: LeagueView, opponent: Member, floor: float) -> dict[Member, float]:
-    """Return the opponent or, if it is too strong, its snapshots nearest the learner's level."""
+    """Return the opponent or, if it is too strong, mostly its snapshots at the learner's level."""
     snapshots = view.snapshots_of(opponent)
     if view.score(opponent) > floor or not snapshots:
         return {opponent: 1.0}
-    return pfsp(view, snapshots, "variance")
+    easier = pfsp(view, snapshots, "variance")
+    return mix((LIVE_SHARE, {opponent: 1.0}), (1 - LIVE_SHARE, easier))
 
 
 def _verification_opponents(view: LeagueView, main: Member) -> dict[Member, float] | None:
     """Return the exploiters if one beats the learner, else any snapshots that it has forgotten."""
-    exploiters = [m for m in view.members if m.parent and m.kind == "main_exploiter"]
+    exploiters = rivals_in(
+        view, (m for m in view.members if m.parent and m.kind == "main_exploiter")
+    )
     if any(view.score(exploiter) < 0.3 for exploiter in exploiters):
         return pfsp(view, exploiters, "squared")
 
@@ -191,6 +225,4 @@ class ChallengeAndGeneralise(Matchmaker):
             )
         else:
             opponents = pfsp(view, pool, "squared")
-        return view.against(
-            mix((self.self_play, {view.learner: 1.0}), (1 - self.self_play, opponents))
-        )
+        return seated(view, mix((self.self_play, itself(view)), (1 - self.self_play, opponents)))

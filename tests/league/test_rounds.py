@@ -27,11 +27,11 @@ def _toys():
     registry().add_file(TOYS)
 
 
-def league(members, rounds, out="run", **more):
+def league(members, rounds, out="run", on_round=None, **more):
     scenario = {"game": "tictactoe", "threads": 1, "agent": "dunce", "members": members}
     scenario |= {"evaluation": {"exploitability": False}} | more
     Path("league.toml").write_text(tomli_w.dumps(scenario))
-    return arena_league.run("league.toml", rounds=rounds, out=out)
+    return arena_league.run("league.toml", rounds=rounds, out=out, on_round=on_round)
 
 
 def learner(kind, every=1, **more):
@@ -78,6 +78,17 @@ def test_snapshots_are_taken_before_resets_and_keep_their_kind():
     }
     assert (jobs["main-6"], jobs["main"]) == (6, 7)
     assert (jobs["ex-3"], jobs["ex-6"], jobs["ex"]) == (3, 3, 1)
+
+
+def test_a_budget_of_rounds_ends_with_a_final_that_a_resumed_run_does_not_see():
+    members, tables = {"main": learner("main")}, []
+    short = league(members, rounds=2)
+    stored = query("SELECT sum(games) FROM evaluation_games")[0][0]
+    assert sum(member.games for member in short.members) == 2 * (stored + 3 * 8 * 64)
+    assert arena_league.standings("run") == short
+    whole = league(members, rounds=3, out="whole", on_round=tables.append)
+    assert sum(member.games for member in tables[2].members) == 2 * stored
+    assert arena_league.resume("run", rounds=3).members == whole.members
 
 
 def test_a_reset_clears_scores_and_unfinished_games():

@@ -91,6 +91,12 @@ def test_a_schedule_that_ran_out_is_named_and_can_be_lengthened(cli):
     assert "schedule" not in messages(longer)
 
 
+def test_a_run_that_will_end_early_in_its_schedules_says_so_as_it_starts(cli):
+    notice = "pass --set schedule_rounds=1."
+    assert notice in cli(*RUN, "--rounds=1").stderr
+    assert notice not in cli(*RUN, "--rounds=1", "--set=schedule_rounds=1").stderr
+
+
 SLOW_GAME = '''
 import numpy as np, pettingzoo
 from gymnasium import spaces

@@ -8,7 +8,7 @@ them the same expectation.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -70,6 +70,18 @@ class Ratings:
     def estimate(self, name: str) -> Estimate | None:
         """Return a player's Elo with its interval, or None if it has not played."""
         return self._estimate(self.players[name]) if self.games[self.players[name]] else None
+
+    def weighted_sum(self, weights: Mapping[str, float]) -> tuple[float, float]:
+        """Return the Elo of a weighted sum of players, such as a difference, and its error."""
+        vector = np.zeros(len(self.logits))
+        vector[[self.players[name] for name in weights]] = list(weights.values())
+        variance = max(float(vector @ self.covariance.times(vector[:, None])[:, 0]), 0)
+        return ELO_PER_LOGIT * float(vector @ self.logits), ELO_PER_LOGIT * math.sqrt(variance)
+
+    def is_linked(self, name: str) -> bool:
+        """Return whether games link a player to the anchor, so that its rating means something."""
+        index = self.players.get(name)
+        return index is not None and self.groups[index] == 0
 
     def bound(self, name: str) -> Literal["lower", "upper"] | None:
         """Return which bound the rating is after a clean sweep, when only the prior limits it."""

@@ -4,6 +4,7 @@ A `ResultTable` holds results as columns, since a long run has too many to loop 
 `Comparisons` and `Rankings` are derived from it, and `EvaluationResults` keeps a league's.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -201,6 +202,28 @@ def mean_returns(table: ResultTable) -> dict[str, MeanReturns]:
         for name, own, welfare, count in zip(names, *map(totals, columns), strict=True)
         if count
     }
+
+
+def lead_in_return(
+    table: ResultTable, first: str, second: str, seats: Array
+) -> tuple[float, float] | None:
+    """Return one player's mean return less another's, and its error, if both have played.
+
+    Only the `seats` ([seats] bool) count. Games with the same scores share a row, so the error
+    leaves out the spread within a row.
+    """
+    means, variances = [], []
+    for player in (first, second):
+        if player not in table.names:
+            return None
+        own = (table.seated == table.names.index(player)) & seats
+        if not (rows := own.any(axis=1)).any():
+            return None
+        games = table.games[rows]
+        returns = (table.returns * own)[rows].sum(axis=1) / own[rows].sum(axis=1) / games
+        means.append(np.average(returns, weights=games))
+        variances.append(np.average((returns - means[-1]) ** 2, weights=games) / games.sum())
+    return means[0] - means[1], math.sqrt(sum(variances))
 
 
 class EvaluationResults:

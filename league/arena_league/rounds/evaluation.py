@@ -4,7 +4,9 @@ Training games never count towards a rating.
 """
 
 import math
+from copy import copy
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 
@@ -43,6 +45,12 @@ class EvaluationRunner:
         self._series = 0  # that have been timed
         self._game_seconds = 0.0  # that a game took in the last of them
 
+    def on(self, state: LeagueState) -> Self:
+        """Return a runner that goes on from this one's round, but changes a copy of the state."""
+        twin = copy(self)
+        twin._state, twin.results = state, list(self.results)
+        return twin
+
     def evaluate(self, seconds: float = math.inf) -> None:
         """Play each new member against frozen ones, and rematch the least certain older pairs."""
         state, plan = self._state, self._scenario.evaluation
@@ -53,7 +61,7 @@ class EvaluationRunner:
             return
         # Live members are not used as opponents: their games are dropped when their weights change.
         pool = self._labels([m for m in rated if not m.view.live and m.round < state.round])
-        pool = [each for each in pool if self._is_linked(each)] or self._random_labels()
+        pool = [each for each in pool if self.ratings.is_linked(each)] or self._random_labels()
         generator = np.random.default_rng(self._seed("pairing"))
         candidates = rematch_candidates(pool, self.ratings, generator)
         exhausted = state.evaluation.exhausted_pairs(self._spec, candidates)
@@ -90,7 +98,9 @@ class EvaluationRunner:
             return
         by_role: dict[str | None, list[str]] = {}
         for each in sorted(
-            filter(self._is_linked, self._labels(trained)), key=self.ratings.logit, reverse=True
+            filter(self.ratings.is_linked, self._labels(trained)),
+            key=self.ratings.logit,
+            reverse=True,
         ):
             by_role.setdefault(name_and_role(each)[1], []).append(each)
         finalists = [each for side in by_role.values() for each in side[:FINALISTS]]
@@ -112,11 +122,6 @@ class EvaluationRunner:
         ]
         first = RANDOM if self._state.round else None
         return sorted(new, key=lambda m: (m.name != first, m.kind != "main", m.kind != "anchor"))
-
-    def _is_linked(self, each: str) -> bool:
-        """Return whether games link a label to `random`, so that its rating means something."""
-        index = self.ratings.players.get(each)
-        return index is not None and self.ratings.groups[index] == 0
 
     def _play(self, pairings: list[list[Lineup]], games: int, purpose: str, seconds: float) -> None:
         """Play `games` games of each pairing, or as many as fit `seconds`, and fit the ratings."""

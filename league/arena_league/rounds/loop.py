@@ -3,7 +3,9 @@
 Each round trains the learners, takes snapshots, plays evaluation games and commits to the store.
 """
 
+import logging
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -28,14 +30,18 @@ from arena_league.rounds.population import evolve
 from arena_league.rounds.standings import build_standings
 from arena_league.rounds.training import TrainingPlanner
 from arena_league.rounds.warm_start import Source
+from arena_league.rounds.warnings import short_schedule_notice
 from arena_league.scenario.model import MemberPlan, Scenario
 from arena_league.state import LeagueState, MemberState, PolicyRef
 from arena_league.store.folder import RunFolder
 from arena_league.store.rules import record_rules
 from arena_league.worker import Worker
 
+log = logging.getLogger(__name__)
+
 # The collectors' share of a round's time, which matters when it is too short for a whole round.
 COLLECTING_SHARE = 0.6
+DECIDED_BY_GAMES = ("rating", "nash", "return")  # the rules for the best that need a final
 
 
 class League:
@@ -64,6 +70,8 @@ class League:
     def rounds(self) -> Iterator[Standings]:
         """Play until the budget is spent, yielding after each commit."""
         state, budget = self._state, self._budget
+        if budget.allows_round(state) and (notice := short_schedule_notice(self._scenario)):
+            log.warning("%s", notice)
         if not state.members:
             yield self._set_up()
         elif recover(state, self._folder.blobs, self._planner) and not budget.allows_round(state):
@@ -80,10 +88,7 @@ class League:
                 player, roles = self._load_anchor(plan), tuple(plan.roles)
                 member = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
                 self._state.members[name] = member
-                continue
-            self._planner.reset(name)
-            if plan.kind == "main":
-                self._planner.freeze(name)
+        self._planner.start()
         self._evaluate(closing=False)
         return self._commit({})
 
@@ -123,14 +128,14 @@ class League:
             state.minutes_spent = self._scenario.minutes
 
         # 4. Store the round in one transaction.
-        return self._commit(stats)
+        return self._commit(stats, final=state.round == self._scenario.rounds and not closing)
 
     def _evaluate(self, *, closing: bool) -> None:
         """Play as many of the round's evaluation games as there is time for."""
         budget, began = self._budget, self._budget.seconds_used()
         report_progress(f"round {self._state.round}: playing evaluation games")
         self._evaluation.evaluate(budget.seconds_to_evaluate(closing=closing))
-        if closing and self._scenario.best in ("rating", "nash", "return"):
+        if closing and self._scenario.best in DECIDED_BY_GAMES:
             self._evaluation.play_final(budget.seconds_left())
         taken = budget.seconds_used() - began
         budget.note_evaluation(taken=taken, complete=self._evaluation.complete)
@@ -177,21 +182,21 @@ class League:
         ]
         return self._executor.run(timed)
 
-    def _commit(self, stats: dict[str, RolloutStats]) -> Standings:
-        """Build the round's standings, store the round, and delete the files no longer needed."""
+    def _commit(self, stats: dict[str, RolloutStats], *, final: bool = False) -> Standings:
+        """Build the round's standings, store the round, and delete the files no longer needed.
+
+        With `final`, the standings also count a final. It is played on a copy of the state, so that
+        a run that is resumed goes on as if it had never stopped.
+        """
         state, folder = self._state, self._folder
-        standings = build_standings(
-            self._scenario,
-            state,
-            self._evaluation.ratings,
-            worker=self._worker,
-            folder=folder.path,
-            device=self._device,
-            training=[result for each in stats.values() for result in each.results],
-            evaluation=self._evaluation.results,
-        )
+        standings = self._standings(state, self._evaluation, stats)
         standings = retire_snapshots(state, standings, self._scenario.retention.snapshots)
         self._record_replays(standings)
+        if final and self._scenario.best in DECIDED_BY_GAMES:
+            copy = deepcopy(state)
+            finals = self._evaluation.on(copy)
+            finals.play_final(self._budget.seconds_left())
+            standings = self._standings(copy, finals, stats)
         state.seconds = self._budget.seconds_used()
         standings = replace(standings, seconds=state.seconds)
         expired = state.round - self._scenario.retention.rounds
@@ -204,6 +209,20 @@ class League:
 
         self._emit_events(standings, stats)
         return standings
+
+    def _standings(
+        self, state: LeagueState, evaluation: EvaluationRunner, stats: dict[str, RolloutStats]
+    ) -> Standings:
+        return build_standings(
+            self._scenario,
+            state,
+            evaluation.ratings,
+            worker=self._worker,
+            folder=self._folder.path,
+            device=self._device,
+            training=[result for each in stats.values() for result in each.results],
+            evaluation=evaluation.results,
+        )
 
     def _emit_events(self, standings: Standings, stats: dict[str, RolloutStats]) -> None:
         """Tell the plugins of each new member, and then of the round's end."""

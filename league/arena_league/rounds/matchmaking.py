@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from arena import ArenaError, LeagueView, Lineup, Member, Spec
+from arena.contracts.league import EVEN
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import PairResult
 from arena_league.rounds.standings import equilibrium
@@ -16,6 +17,9 @@ from arena_league.state import LeagueState, LearnerState
 # The weight that old games against an opponent keep when a round adds new ones. Decaying once for
 # each game instead would remember only the last, and so the longest, games of a batch.
 PAYOFF_DECAY = 0.25
+# What a round without a meeting leaves of a score's distance from even, and of its games.
+STALE_DECAY = 0.95
+FORGOTTEN = 0.01  # the games below which a score is dropped
 
 
 def league_view(
@@ -76,10 +80,19 @@ def sample_lineups(lineups: Mapping[Lineup, float], limit: int, seed: int) -> di
 
 
 def update_scores(learner: LearnerState, pairs: Iterable[PairResult]) -> None:
-    """Add a round's training games to the learner's score against each opponent that it met."""
+    """Add a round's training games to the learner's score against each opponent that it met.
+
+    Its other scores drift towards even, since they were earned with weights that it no longer has.
+    """
     met: set[str] = set()
     for opponent, points, games in pairs:
         kept = 1.0 if opponent in met else PAYOFF_DECAY
         earned, played = learner.payoffs.get(opponent, (0.0, 0.0))
         learner.payoffs[opponent] = kept * earned + points * games, kept * played + games
         met.add(opponent)
+    for opponent in learner.payoffs.keys() - met:
+        earned, played = learner.payoffs[opponent]
+        lead, played = STALE_DECAY * (earned / played - EVEN), STALE_DECAY * played
+        learner.payoffs[opponent] = (EVEN + lead) * played, played
+        if played < FORGOTTEN:
+            del learner.payoffs[opponent]

@@ -12,8 +12,10 @@ import numpy as np
 
 from arena import Agent, ArenaError, Spec
 from arena.engine.rng import child_seed
+from arena.play.match import Z_95
 from arena.plugins.loading import build
 from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
+from arena_league.rating.results import lead_in_return
 from arena_league.scenario.model import Scenario, split_table
 from arena_league.state import LeagueState
 
@@ -37,7 +39,9 @@ def evolve(scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings)
         cutoff = max(1, min(math.ceil(rule.share * len(names)), len(names) // 2))
         for rank, name in enumerate(ranked[cutoff:], start=cutoff):
             learner, donor = state.learners[name], ranked[generator.integers(cutoff)]
-            copies = rank >= len(names) - cutoff and fitness[donor] - fitness[name] > rule.gap
+            if (gap := rule.gap) is None:
+                gap = Z_95 * _error_of_lead((donor, name), scenario, state, spec, ratings)
+            copies = rank >= len(names) - cutoff and fitness[donor] - fitness[name] > gap
             source = donor if copies else name
             agent = scenario.members[source].agent | state.learners[source].settings
             settings = {key: deepcopy(agent[key]) for key in rule.mutate}
@@ -64,6 +68,20 @@ def _fitness(
         return played.own if played else math.nan  # unrated, so it neither copies nor is copied
     labels = newest.labels(spec)
     return ELO_PER_LOGIT * sum(map(ratings.logit, labels)) / len(labels)
+
+
+def _error_of_lead(
+    names: tuple[str, str], scenario: Scenario, state: LeagueState, spec: Spec, ratings: Ratings
+) -> float:
+    """Return the standard error of the difference in two learners' fitness."""
+    first, second = map(state.newest, names)
+    if scenario.best == "return":
+        seats = np.ones(len(spec.seats), bool)
+        lead = lead_in_return(state.evaluation.table, first.name, second.name, seats)
+        return lead[1] if lead else math.inf
+    share = 1 / len(first.labels(spec))
+    weights = dict.fromkeys(first.labels(spec), share) | dict.fromkeys(second.labels(spec), -share)
+    return ratings.weighted_sum(weights)[1] if all(map(ratings.estimate, weights)) else math.inf
 
 
 def _mutated(agent: dict[str, Any], key: str, generator: np.random.Generator) -> Any:

@@ -42,6 +42,13 @@ class TrainingPlanner:
         self._scenario, self._state, self._worker, self._blobs = scenario, state, worker, blobs
         self._spec = worker.game.spec
 
+    def start(self) -> None:
+        """Give every learner its first weights, and each main its first snapshot."""
+        for name, plan in self._scenario.learners.items():
+            self.reset(name)
+            if plan.kind == "main":
+                self.freeze(name)
+
     def reset(self, name: str) -> None:
         """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
         state, plan = self._state, self._scenario.members[name]
@@ -93,6 +100,11 @@ class TrainingPlanner:
         opponents = [state.members[each] for each in sorted(set().union(*lineups) - {name})]
         labels = {m.name: f"{m.name}@{m.round}" if m.view.live else m.name for m in opponents}
         learner = state.learners[name]
+        if state.round == learner.frozen_round + 1:
+            learner.frozen_progress = progress[0]
+        if plan.reset.chance:
+            rounds = max(plan.snapshot.max_rounds, self._spacing())
+            progress = life_progress(learner, state.round, rounds, progress)
         return replace(
             self._base_job(name),
             agent=plan.agent | learner.settings,
@@ -142,10 +154,11 @@ class TrainingPlanner:
         learner.rewarded |= stats.rewarded
         self._state.steps += stats.steps
         self._store_weights(job.name, trained, rated=True)
+        metrics = _learning_rate(job) | dict(stats.metrics)
         if not self._scenario.members[job.name].curriculum:
-            return stats
+            return replace(stats, metrics=metrics)
 
-        metrics = {**stats.metrics, "stage": 1.0 + learner.stage}
+        metrics["stage"] = 1.0 + learner.stage
         learner.stage_rounds += 1
         if has_passed(
             self._stage(job.name),
@@ -154,6 +167,7 @@ class TrainingPlanner:
             mean_return=mean_return_of(job.name, results),
         ):
             learner.stage, learner.stage_rounds, learner.payoffs = learner.stage + 1, 0, {}
+            learner.drop_games()  # they have the old stage's options and opponents
         return replace(stats, metrics=metrics)
 
     def rebuild_files(self, name: str) -> TrainOutput:
@@ -165,11 +179,10 @@ class TrainingPlanner:
     def snapshot_and_reset(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze each learner that is due (all of them, if `closing`), and reset some by chance."""
         state, plans = self._state, self._scenario.learners
-        spacing = min_snapshot_spacing(state.round, len(plans), self._scenario.retention.snapshots)
         due = {}
         for name, plan in plans.items():
             since = state.round - state.learners[name].frozen_round
-            due[name] = since >= spacing and snapshot_due(
+            due[name] = since >= self._spacing() and snapshot_due(
                 plan.snapshot, since, self._view(name, ratings)
             )
         for name in plans:
@@ -232,11 +245,38 @@ class TrainingPlanner:
             self._state, self._spec, name, targets=targets, ratings=None if by_return else ratings
         )
 
+    def _spacing(self) -> int:
+        learners, kept = len(self._scenario.learners), self._scenario.retention.snapshots
+        return min_snapshot_spacing(self._state.round, learners, kept)
+
     def _stage(self, name: str) -> Stage:
         return current_stage(self._scenario.members[name], self._state.learners[name])
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)
+
+
+def life_progress(
+    learner: LearnerState, round_: int, rounds: int, run: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the progress, as a round starts and ends, of a learner that gets reset.
+
+    Its schedules run from one snapshot to the next: over `rounds`, or over the rest of the `run`
+    if that is shorter.
+    """
+    age, began = round_ - learner.frozen_round, learner.frozen_progress
+    by_run = [(now - began) / (1 - began) if began < 1 else 0.0 for now in run]
+    return min(1.0, max((age - 1) / rounds, by_run[0])), min(1.0, max(age / rounds, by_run[1]))
+
+
+def _learning_rate(job: TrainJob) -> dict[str, float]:
+    """Return as a metric the job's mean `learning_rate`, if its agent has such a setting."""
+    match job.agent.get("learning_rate"):
+        case float(rate):
+            return {"learning_rate": rate}
+        case (float(start), float(end)):
+            return {"learning_rate": start + (end - start) * sum(job.progress) / 2}
+    return {}
 
 
 def snapshot_due(rule: SnapshotRule, rounds_since: int, view: LeagueView) -> bool:

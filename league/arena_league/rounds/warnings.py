@@ -1,6 +1,5 @@
 """The warnings that say how a run went. Each gives what was seen, a cause, and a next step."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,8 +9,8 @@ from arena import Spec
 from arena.play.match import Z_95
 from arena.play.results import Result
 from arena.play.summary import MANY_CUT, warning
-from arena_league.rating.ratings import ELO_PER_LOGIT, Ratings
-from arena_league.rating.results import ResultTable, label
+from arena_league.rating.ratings import Ratings
+from arena_league.rating.results import label, lead_in_return
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import LeagueState
 
@@ -99,6 +98,18 @@ def _schedule_ran_out(scenario: Scenario, state: LeagueState) -> Iterator[RunWar
         )
 
 
+def short_schedule_notice(scenario: Scenario) -> str | None:
+    """Say so if the run will end early in its schedules, with its best not yet settled."""
+    rates = [plan.agent.get("learning_rate") for plan in scenario.learners.values()]
+    falls = any(isinstance(rate, list | tuple) and rate[-1] < rate[0] for rate in rates)
+    if not (falls and scenario.rounds and 2 * scenario.rounds <= scenario.schedule_rounds):
+        return None
+    return (
+        f"The schedules last {scenario.schedule_rounds} rounds, so this run ends with its learning "
+        f"rate still high. If you will not resume it, pass --set schedule_rounds={scenario.rounds}."
+    )
+
+
 def _weak_best(
     scenario: Scenario,
     state: LeagueState,
@@ -112,7 +123,8 @@ def _weak_best(
         if not weights:
             continue
         if scenario.best == "return":
-            lead, unit = _lead_in_return(state.evaluation.table, spec, role, *weights), "in return"
+            table, seats = state.evaluation.table, np.equal(spec.role_of_seat, role)
+            lead, unit = lead_in_return(table, next(iter(weights)), RANDOM, seats), "in return"
         else:
             lead, unit = _lead_in_elo(ratings, spec, role, weights), "Elo"
         who = "The best" + f" {role}" * (len(spec.roles) > 1)
@@ -140,34 +152,9 @@ def _lead_in_elo(
     ratings: Ratings, spec: Spec, role: str, weights: dict[str, float]
 ) -> tuple[float, float] | None:
     """Return the mean Elo of a mixture's rated members, and its standard error."""
-    shares = np.zeros(len(ratings.logits))
-    for name, weight in weights.items():
-        index = ratings.players[label(spec, name, role)]
-        shares[index] = weight * (ratings.games[index] > 0 and ratings.groups[index] == 0)
-    if not shares.any():
+    labels = {label(spec, name, role): weight for name, weight in weights.items()}
+    rated = {k: v for k, v in labels.items() if v and ratings.is_linked(k) and ratings.estimate(k)}
+    if not rated:
         return None
-    shares /= shares.sum()
-    variance = float(shares @ ratings.covariance.times(shares[:, None])[:, 0])
-    elo = round(ELO_PER_LOGIT * float(shares @ ratings.logits))
-    return elo, ELO_PER_LOGIT * math.sqrt(max(variance, 0))
-
-
-def _lead_in_return(
-    table: ResultTable, spec: Spec, role: str, name: str
-) -> tuple[float, float] | None:
-    """Return a member's mean return in a role less that of `random`, and its standard error.
-
-    Games with the same scores share a row, so the error leaves out the spread within a row.
-    """
-    means, variances = [], []
-    for player in (name, RANDOM):
-        if player not in table.names:
-            return None
-        own = (table.seated == table.names.index(player)) & np.equal(spec.role_of_seat, role)
-        if not (rows := own.any(axis=1)).any():
-            return None
-        games = table.games[rows]
-        returns = (table.returns * own)[rows].sum(axis=1) / own[rows].sum(axis=1) / games
-        means.append(np.average(returns, weights=games))
-        variances.append(np.average((returns - means[-1]) ** 2, weights=games) / games.sum())
-    return means[0] - means[1], math.sqrt(sum(variances))
+    elo, error = ratings.weighted_sum({k: v / sum(rated.values()) for k, v in rated.items()})
+    return round(elo), error

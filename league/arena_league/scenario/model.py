@@ -221,7 +221,8 @@ class Population(Table):
 
     every: Rounds = 4  # rounds between selections
     share: Annotated[float, Field(gt=0, le=0.5)] = 0.3  # counted as strongest, and as weakest
-    gap: Annotated[float, Field(ge=0)] = 10.0  # Elo by which a donor must lead
+    # The Elo by which a donor must lead. By default, the lead's 95% interval must lie above 0.
+    gap: Annotated[float, Field(ge=0)] | None = None
     mutate: list[Annotated[str, AnyCase]] = ["learning_rate"]  # settings of their agent
     chance: Share = 0.5  # that each of those settings mutates
 

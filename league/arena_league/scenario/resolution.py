@@ -3,6 +3,7 @@
 A run stores the result, so it resumes the same way even if a later release changes a default.
 """
 
+import logging
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ from arena_league.scenario.model import (
     split_table,
 )
 from arena_league.scenario.overrides import check_tunable
+
+log = logging.getLogger(__name__)
 
 MAIN_STEPS, EVALUATION_GAMES = 1 << 18, 64
 DEFAULT_THREADS_AT_MOST = 8  # small networks get slower on more
@@ -104,6 +107,8 @@ def _resolve_members(
         owner = _key_prefix(plan.curriculum, f"members.{name}")
         for number, stage in enumerate(members[copies[0]].curriculum or ()):
             met = expanded(stage.opponents, f"{owner}curriculum.{number}.opponents")
+            with located(source, f"{owner}curriculum.{number}"):
+                _check_stage_ends(game, members[copies[0]], number)
             stages.append(stage.model_copy(update={"opponents": met}))
         update = {"targets": targets, "curriculum": None if plan.kind == "anchor" else stages}
         members |= {copy: members[copy].model_copy(update=update) for copy in copies}
@@ -161,6 +166,29 @@ def _with_rewards_and_curriculum(
         ):
             check_tunable(game, scenario.game, stage.options)
     return plan.model_copy(update={"rewards": weights, "curriculum": stages})
+
+
+def _check_stage_ends(game: AnyGame, plan: MemberPlan, number: int) -> None:
+    """Refuse a stage that waits for a score which none of its games can give.
+
+    The last stage only draws a warning, since staying there for good may be what was meant.
+    """
+    stages, spec = plan.curriculum or [], game.spec
+    stage, matchmaker = stages[number], plan.matchmaker
+    faces_itself = len(spec.roles) == 1 or len(plan.roles) != 1
+    only_itself = matchmaker["name"] == "self" or (
+        matchmaker["name"] in ("uniform", "pfsp", "tizero") and matchmaker["self_play"] == 1
+    )
+    unscored = spec.teams == 1 or (faces_itself and only_itself and not stage.opponents)
+    if not unscored or stage.mean_return is not None or stage.max_rounds:
+        return
+    games, remedies = "self-play", "`opponents`, `mean_return` or `max_rounds`"
+    if spec.teams == 1:
+        games, remedies = "a game of one team", "`mean_return` or `max_rounds`"
+    problem = f"stage never ends, as {games} gives no `score` against others. Give it {remedies}."
+    if number < len(stages) - 1:
+        raise ArenaError(f"this {problem}")
+    log.warning("The curriculum's last %s", problem)
 
 
 def _key_prefix(own: object, location: str) -> str:

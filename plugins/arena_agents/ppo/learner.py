@@ -295,6 +295,9 @@ def add_minimax_reward(rollout: Rollout, spec: Spec, weight: float) -> None:
 
     This tells an exploiter at every move what the result tells it only at the end. The term is
     never positive, so stalling cannot pay; but a quick loss can, unless weight * moves is under 1.
+
+    It is paid with the step that led to the position. So where seats act at once, a move is not
+    charged for a value that was given before it.
     """
     worst, best = spec.score_range
     device = Device.of(rollout.row)
@@ -302,4 +305,4 @@ def add_minimax_reward(rollout: Rollout, spec: Spec, weight: float) -> None:
     penalties = device.xp.nan_to_num(their_values.clip(worst, best) - worst)
     opponents = np.not_equal.outer(spec.team_of_seat, spec.team_of_seat)
     shares = (opponents / np.maximum(opponents.sum(axis=0), 1)).astype(np.float32)
-    rollout.rewards[:] -= weight * (penalties @ device.put(shares))
+    rollout.rewards[:-1] -= weight * (penalties[1:] @ device.put(shares)) * ~rollout.ended[:-1]

@@ -27,6 +27,7 @@ class PettingZooPlayer:
         options: dict[str, Any],
     ) -> None:
         self._agents, self._seed, self._decisions = list(env.possible_agents), seed, 0
+        self._game_began = 0  # the decisions before this game
         self._memories: dict[Any, Array] = {}
         self._exported = env.unwrapped if isinstance(env.unwrapped, ExportedGame) else None
         if self._exported:
@@ -42,6 +43,7 @@ class PettingZooPlayer:
     def reset(self) -> None:
         """Forget the last game. Only a player with a memory needs this."""
         self._memories.clear()
+        self._game_began = self._decisions
 
     def act(self, agent: Any, observation: Any, info: Any = None) -> Any:
         """Return the agent's action, in its own space. `info` is needed if it holds the mask."""
@@ -54,6 +56,7 @@ class PettingZooPlayer:
         if not mask.any():  # it is waiting, in a parallel environment
             return 0
         self._decisions += 1
+        team = np.take(spec.team_of_seat, seat)
         key, exported = child_keys(self._seed, np.array([self._decisions])), self._exported
         decision = policy.act(
             Request(
@@ -66,6 +69,7 @@ class PettingZooPlayer:
                 simulator=exported.games.fork(seat * 0, ~key, seat)
                 if exported and policy.searches
                 else None,
+                team_key=child_keys(~child_keys(self._seed, self._game_began), team),
             )
         )
         if decision.memory is not None:

@@ -4,7 +4,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from arena import Decision, Policy, estimate_advantages, load_game, load_player, rivals, rule
+from arena import (
+    Decision,
+    Policy,
+    estimate_advantages,
+    load_game,
+    load_player,
+    make_env,
+    rivals,
+    rule,
+)
 from arena.play.training import LiveContext
 from tests import toys
 
@@ -117,3 +126,46 @@ def test_slots_are_shared_out_by_weight():
     training.collect(100)
     assert not training.has_budget()
     assert {r.lineup: r.games for r in training.results()} == {("me", "a"): 30, ("b", "me"): 70}
+
+
+def falling_and_rising():
+    """Seat 0 is out for the second step. Each step pays it 1, and the limit ends the game."""
+
+    @rule
+    def alive(state, seat):
+        return seat == 1 or state.moves != 1
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.moves += 1
+        rewards[0] = 1
+        return False
+
+    return toys.toy(step, acts=alive, alive=alive, step_limit=3, traits={"simultaneous": True})
+
+
+def test_a_seat_is_paid_while_it_is_eliminated_and_ends_again_after_coming_back():
+    game, policy = falling_and_rising(), Valuer(lambda seen: 100 * seen[:, 0])
+    env, others = make_env(game, 1, interpret=True), {"other": toys.FirstLegal()}
+    rollout = context_of(game, policy, ("me", "other"), opponents=others, env=env).collect(6)
+    estimates = estimate_advantages(rollout, 1.0, 1.0)
+    assert estimates.returns[estimates.rows].tolist() == [303, 301] * 2
+
+
+def test_a_learner_that_plays_by_its_own_means_runs_out_of_budget():
+    game = load_game("tictactoe")
+    learner = toys.Dunce().learner(game, 0)
+
+    def iterations(play):
+        context = LiveContext(game, "a", learner, {}, {("a", "a"): 1}, steps=64, seed=0)
+        (env := context.make_env(8)).reset(0)
+        count = 0
+        while context.has_budget() and count < 99:
+            env.step(env.masks.argmax(axis=2))
+            play(context)
+            count += 1
+        return count, context.steps_taken
+
+    assert iterations(lambda context: None) == (8, 64)
+    assert iterations(lambda context: context.spend(2)) == (32, 64)
+    assert iterations(lambda context: context.collect(16)) == (4, 64)

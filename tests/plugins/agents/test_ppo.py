@@ -165,6 +165,29 @@ def test_the_minimax_reward_reaches_the_move_before_it_across_rollouts():
     assert charged == pytest.approx([-0.1 * (0.1 + 1), -0.1 * (0.3 + 1)])
 
 
+def test_where_seats_act_at_once_the_minimax_reward_is_charged_to_the_move_before():
+    class Counting(arena.Policy):
+        memory_size = 1
+
+        def act(self, request):
+            rounds = request.memory[:, 0]
+            return arena.Decision(
+                action=np.zeros(1, int), memory=request.memory + 1, value=rounds / 10
+            )
+
+    game = arena.load_game("rps,rounds=3")
+    learner = PPO(num_envs=1).learner(game, 0)
+    context = LiveContext(
+        game, "me", learner, {"it": Counting()}, {("me", "it"): 1}, steps=9, seed=0
+    )
+    rollout = context.collect(6)
+    rollout.rewards[:] = 0
+    add_minimax_reward(rollout, game.spec, 1.0)
+    rows, _, returns = arena.estimate_advantages(rollout, discount=0.0, gae_lambda=0.0)
+    worst = game.spec.score_range[0]
+    assert returns[rows] == pytest.approx([worst - 0.1, worst - 0.2, 0] * 2)
+
+
 def test_a_ppo_network_plays_better_with_search():
     game, agent = arena.load_game("connect4"), PPO(**SMALL)
     learner = agent.learner(game, 0)

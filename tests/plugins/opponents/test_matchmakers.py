@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from arena import LeagueView, Member, load_game
@@ -40,6 +41,11 @@ def shares(matchmaker, league):
     ]
 
 
+def floored(*weights):
+    """PFSP's shares: a twentieth is spread evenly."""
+    return 0.95 * np.array(weights) / sum(weights) + 0.05 / len(weights)
+
+
 def normalised(*weights):
     return pytest.approx([weight / sum(weights) for weight in weights])
 
@@ -50,11 +56,11 @@ def normalised(*weights):
         (SelfPlay(), (0, 0, 0, 0, 1)),
         (Uniform(), (1, 1, 1, 1, 0)),
         (Uniform(self_play=0.5), (1, 1, 1, 1, 4)),
-        (Prioritised(), (0, 0.04, 0.64, 0.25, 0)),
-        (Prioritised(weighting="variance"), (0, 0.16, 0.16, 0.25, 0)),
-        (Prioritised(weighting="linear"), (0, 0.2, 0.8, 0.5, 0)),
-        (Prioritised(weighting="capped"), (0, 0.2, 0.5, 0.5, 0)),
-        (LeagueExploiter(), (0, 0.2, 0.5, 0.5, 0)),
+        (Prioritised(), (*floored(0, 0.04, 0.64, 0.25), 0)),
+        (Prioritised(weighting="variance"), (*floored(0, 0.16, 0.16, 0.25), 0)),
+        (Prioritised(weighting="linear"), (*floored(0, 0.2, 0.8, 0.5), 0)),
+        (Prioritised(weighting="capped"), (*floored(0, 0.2, 0.5, 0.5), 0)),
+        (LeagueExploiter(), (*floored(0, 0.2, 0.5, 0.5), 0)),
     ],
 )
 def test_weightings(matchmaker, weights):
@@ -67,15 +73,16 @@ def test_pfsp_copes_with_beating_everyone_and_with_no_one():
 
 
 @pytest.mark.parametrize(
-    ("scores", "expected"),
+    ("scores", "hard", "verified"),
     [
-        ([1, 1, 0.5, 1], [0, 0, 0.5, 0, 0.5]),  # nothing to verify
-        ([1, 1, 1, 0.2], [0, 0, 0, 0.65, 0.35]),  # an exploiter beats it
-        ([0.5, 1, 0.5, 1], [0.4, 0, 0.25, 0, 0.35]),  # it has forgotten how to beat main-0
-        ([0.8, 1, 0.8, 1], [0.25, 0, 0.25, 0, 0.5]),  # a dip, but not below 0.7
+        ([1, 1, 0.5, 1], (0, 0, 1, 0), [0, 0, 0, 0, 1]),  # nothing to verify
+        ([1, 1, 1, 0.2], (0, 0, 0, 1), [0, 0, 0, 1, 0]),  # an exploiter beats it
+        ([0.5, 1, 0.5, 1], (1, 0, 1, 0), [*floored(1, 0), 0, 0, 0]),  # it has forgotten main-0
+        ([0.8, 1, 0.8, 1], (1, 0, 1, 0), [0, 0, 0, 0, 1]),  # a dip, but not below 0.7
     ],
 )
-def test_main_mix(scores, expected):
+def test_main_mix(scores, hard, verified):
+    expected = np.r_[0.5 * floored(*hard), 0.35] + 0.15 * np.array(verified)
     assert shares(Main(), view(scores)) == pytest.approx(expected)
 
 
@@ -84,7 +91,7 @@ def test_a_main_exploiter_falls_back_on_snapshots_while_it_is_outclassed():
         return shares(MainExploiter(), view([1, 0.5, 0.1, 0.5, score], EXPLOITER, (MAIN,)))
 
     assert against(0.11) == normalised(0, 0, 0, 0, 1)
-    assert against(0.1) == normalised(0, 0.25, 0.09, 0, 0)
+    assert against(0.1) == normalised(*0.9 * floored(0, 0.25, 0.09), 0, 0.1)
 
 
 def test_a_member_takes_a_whole_team():
@@ -112,4 +119,6 @@ def test_nobody_is_seated_in_a_role_that_it_does_not_play():
 def test_tizero_challenges_the_newest_and_then_generalises():
     matchmaker = ChallengeAndGeneralise()
     assert shares(matchmaker, view([1, 0.8, 0.2, 0.5])) == normalised(1, 1, 1, 12, 0)
-    assert shares(matchmaker, view([1, 0.8, 0.2, 0.7])) == normalised(0, 0.04, 0.64, 0.09, 0)
+    assert shares(matchmaker, view([1, 0.8, 0.2, 0.7])) == normalised(
+        *floored(0, 0.04, 0.64, 0.09), 0
+    )

@@ -4,10 +4,12 @@
 raising the bound on Numba or numba-cuda.
 """
 
+import copy
 import gc
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FunctionType, SimpleNamespace
 from typing import Any, Protocol
 from unittest import mock
@@ -27,6 +29,7 @@ from numba.core.typed_passes import NativeLowering
 # The settings of `numba.config` that change the machine code.
 CODE_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 MAX_TURNS = 1 << 26  # of a checked rule's `while` loops, in one call
+INDEX = cgutils.intp_t
 NVVM_GLOBAL_MEMORY = 1  # the number of that address space
 
 
@@ -75,43 +78,103 @@ def jit_checked(function: FunctionType) -> Any:
 
 
 def jit_loop(loop: Callable[..., None], store: Store, *, parallel: bool) -> Any:
-    """Compile a kernel's outer loop, and cache its machine code in `store`."""
-    compiled = numba.njit(
-        loop, parallel=parallel, nogil=True, no_cfunc_wrapper=True, pipeline_class=_LoopCompiler
-    )
+    """Compile a kernel's outer loop, and cache its machine code in `store`.
+
+    A parallel loop takes `(begin, end, ...)`, and each thread runs it for a share of that range.
+    """
+    numba.get_num_threads()  # starts the threads, whose functions the machine code calls
+    options = RULE_OPTIONS | {"no_cpython_wrapper": False, "nogil": True}
+    pipeline = _ParallelCompiler if parallel else _LoopCompiler
+    compiled = numba.njit(loop, pipeline_class=pipeline, **options)
     compiled._cache = _CpuCache(store)
     return compiled
 
 
-class _UnoptimisedLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Leaves a function unoptimised until it has been inlined into a whole kernel.
+def _defined(symbols: Iterable[Any]) -> list[Any]:
+    return [symbol for symbol in symbols if not symbol.is_declaration]
 
-    Numba optimises each function, and makes machine code of it, together with all that it calls.
-    Rules nest deeply and are never called on their own, so that would repeat the same work.
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """Only shrink new code, which is copied to each call. It is optimised once it is there."""
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class _RuleLibrary(_Library):
+    """Only holds a function's LLVM code, until a kernel links it.
+
+    Numba would link, optimise and make machine code of each function together with all that it
+    calls. Rules nest deeply and are never called on their own, so that would repeat the same work.
     """
 
-    _final_module: Any
-
-    def get_function(self, name: str) -> Any:
-        return self._get_module_for_linking().get_function(name)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        # Callers link the real module. The machine gets only the variables that Numba writes to.
+    def finalize(self) -> None:
         self._finalized = True
-        self._get_module_for_linking()
+
+    def get_pointer_to_function(self, name: str) -> int:
+        # There is no machine code, but Numba goes on to set the function's environment variable.
         variables = self._final_module.global_variables
         common = [str(each) for each in variables if each.linkage == binding.Linkage.common]
-        self._final_module = binding.parse_assembly("\n".join(common))
-        super()._finalize_final_module()
+        self._codegen._add_module(binding.parse_assembly("\n".join(common)))
+        return 0
+
+    def _get_module_for_linking(self) -> Any:
+        whole = self._final_module.clone()
+        for library in _callers_first(self)[1:]:
+            own = isinstance(library, _RuleLibrary)
+            part = library._final_module if own else library._get_module_for_linking()
+            whole.link_in(part, preserve=True)
+        for function in _defined(whole.functions):
+            if function.linkage == binding.Linkage.external:
+                function.linkage = binding.Linkage.linkonce_odr
+        return whole
 
 
-class _InlinedCompiler(Compiler):  # type: ignore[misc]
+def _callers_first(root: _RuleLibrary) -> list[Any]:
+    """Return each library that one reaches. LLVM links only what has already been called."""
+    finished: dict[Any, None] = {}
+
+    def visit(library: Any) -> None:
+        if library not in finished:
+            for callee in library._linking_libraries if isinstance(library, _RuleLibrary) else ():
+                visit(callee)
+            finished[library] = None
+
+    visit(root)
+    return list(reversed(finished))
+
+
+class _KernelLibrary(_Library):
+    """Optimises a whole kernel once. Only the function that Python calls is kept by name."""
+
+    def _optimize_final_module(self) -> None:
+        for function in _defined(self._final_module.functions):
+            if not function.name.startswith("_ZN7cpython"):
+                function.linkage = binding.Linkage.internal
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    lowering = NativeLowering
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (self.lowering if each is NativeLowering else each, description)
+            for each, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _InlinedCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _UnoptimisedLibrary(codegen, function.__qualname__)
+        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 
@@ -145,28 +208,93 @@ class _BoundedLowering(NativeLowering):  # type: ignore[misc]
 
 
 class _CheckedCompiler(_InlinedCompiler):
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (_BoundedLowering if each is NativeLowering else each, description)
-            for each, description in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
+    lowering = _BoundedLowering
 
 
-class _LoopCompiler(Compiler):  # type: ignore[misc]
-    """Optimises only the outermost of the four functions that a parallel loop becomes."""
-
+class _LoopCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         codegen = self.state.targetctx.codegen()
-        usual = codegen.create_library
-
-        def create_library(name: str) -> Any:
-            return _UnoptimisedLibrary(codegen, name) if "gufunc" in name.lower() else usual(name)
-
-        with mock.patch.object(codegen, "create_library", create_library), _collecting_rarely():
+        self.state.library = _KernelLibrary(codegen, function.__qualname__)
+        self.state.library.enable_object_caching()
+        # Numba's own helpers, such as `min`, are treated as rules too.
+        with (
+            mock.patch.object(codegen, "create_library", partial(_RuleLibrary, codegen)),
+            _collecting_rarely(),
+        ):
             return super().compile_extra(function)
+
+
+class _ParallelLower(Lower):  # type: ignore[misc]
+    """Shares out a loop among Numba's threads. `prange` takes longer to compile than most rules."""
+
+    def lower_normal_function(self, descriptor: Any) -> None:
+        serial = copy.copy(descriptor)
+        serial.mangled_name += ".serial"
+        super().lower_normal_function(serial)
+        self.function.attributes.add("noinline")
+        _emit_parallel(self.context.declare_function(self.module, descriptor), self.function)
+
+
+def _emit_parallel(parallel: Any, serial: Any) -> None:
+    """Emit a function that has each thread call `serial`. Both take the same arguments.
+
+    Those are (result, exception, begin, end, ...). Both return 0, or the status of an error.
+    """
+    builder, status_type = ir.IRBuilder(parallel.append_basic_block()), serial.ftype.return_type
+    count = builder.sub(parallel.args[3], parallel.args[2])
+    threads = builder.sext(_call(builder, "get_num_threads", ir.IntType(32)), INDEX)
+    alone = builder.or_(*(builder.icmp_signed("<=", n, INDEX(1)) for n in (count, threads)))
+    with builder.if_then(alone):
+        builder.ret(builder.call(serial, parallel.args))
+
+    status = cgutils.alloca_once_value(builder, status_type(0))
+    task = cgutils.make_anonymous_struct(builder, [status, threads, *parallel.args])
+    # The pool runs a generalised ufunc over an array. This one starts at address 0 and has a byte
+    # for each thread, so the address of an element is the number of a share.
+    address, length, stride, task_address = (
+        cgutils.alloca_once_value(builder, value) for value in (INDEX(0), threads, INDEX(1), task)
+    )
+    work = _emit_share(serial, task.type)
+    dimensions, arrays = INDEX(0), INDEX(1)
+    given = work, address, length, stride, task_address, dimensions, arrays, threads
+    _call(builder, "numba_parallel_for", ir.VoidType(), *given)
+    builder.ret(builder.load(status))
+
+
+def _emit_share(serial: Any, task_type: Any) -> Any:
+    """Emit the function that the pool calls on each thread, with one or more shares of a task."""
+    pointers = [INDEX.as_pointer()] * 3 + [task_type.as_pointer()]
+    work = ir.Function(serial.module, ir.FunctionType(ir.VoidType(), pointers), "work")
+    builder = ir.IRBuilder(work.append_basic_block())
+    first, shares, _, task = map(builder.load, work.args)
+    status, threads, result, exception, begin, end, *rest = cgutils.unpack_tuple(builder, task)
+    count = builder.sub(end, begin)
+    bounds = [
+        builder.add(begin, builder.sdiv(builder.mul(count, share), threads))
+        for share in (first, builder.add(first, shares))
+    ]
+    own_result = builder.alloca(result.type.pointee)
+    code = builder.call(serial, [own_result, exception, *bounds, *rest])
+    with builder.if_then(cgutils.is_not_null(builder, code), likely=False):
+        builder.store(code, status)
+    builder.ret_void()
+    return work
+
+
+def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    """Emit a call of a function in Numba's thread pool."""
+    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(ir.Function(builder.module, signature, name), arguments)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _ParallelLowering(NativeLowering):  # type: ignore[misc]
+    _name = "arena_parallel_lowering"
+    lowering_class = _ParallelLower
+
+
+class _ParallelCompiler(_LoopCompiler):
+    lowering = _ParallelLowering
 
 
 # Compiling for CUDA
@@ -219,14 +347,21 @@ class _CpuCache(NullCache):  # type: ignore[misc]
         self._store = store
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        target.refresh()
-        parts = self._load(signature, target.codegen())
-        return parts and CompileResult._rebuild(target, *parts)
+        if not (stored := self._load(signature, target.codegen())):
+            return None
+        imported, parts = stored
+        if not all(map(binding.address_of_symbol, imported)):
+            target.refresh()  # loads the whole compiler, which is slow and seldom needed
+        return CompileResult._rebuild(target, *parts)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         # A table over 1 MB is compiled in by its address in this process.
         if not compiled.library.has_dynamic_globals:
-            self._save(signature, compiled.codegen, compiled._reduce())
+            module = compiled.library._final_module
+            symbols = *module.functions, *module.global_variables
+            names = [each.name for each in symbols if each.is_declaration]
+            imported = [name for name in names if not name.startswith("llvm.")]
+            self._save(signature, compiled.codegen, (imported, compiled._reduce()))
 
     def _load(self, signature: Any, codegen: Any) -> Any:
         payload = self._store.read(self._key(signature, codegen))

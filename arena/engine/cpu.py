@@ -5,10 +5,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numba
-import numpy as np
 
 from arena.arrays import Array
 from arena.engine import compat
@@ -56,12 +56,13 @@ def checked_launcher(kernel: Linked) -> Callable[..., None]:
 def _build(kernel: Linked) -> Callable[..., None]:
     body = kernel.compile(compat.jit_inlined)
 
-    def loop(count: int, *arguments: Any) -> None:
-        for index in numba.prange(count):
-            body(np.int64(index), *arguments)
+    def loop(begin: int, end: int, *arguments: Any) -> None:
+        for index in range(begin, end):
+            body(index, *arguments)
 
     loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
-    return _diagnosing(compat.jit_loop(loop, KernelCache(kernel.fingerprint), parallel=True))
+    compiled = compat.jit_loop(loop, KernelCache(kernel.fingerprint), parallel=True)
+    return partial(_diagnosing(compiled), 0)
 
 
 def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:

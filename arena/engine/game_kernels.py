@@ -154,7 +154,7 @@ def game_kernels(game: Game) -> GameKernels:
 
     @rule
     def add_terms(slot: Record, sign: int) -> None:
-        for seat in range(seats if term_count else 0):
+        for seat in range(seats):
             for term in range(term_count):
                 slot.totals[term] = 0
             terms(slot.game.state, seat, slot.totals)
@@ -195,10 +195,12 @@ def game_kernels(game: Game) -> GameKernels:
         if resigned:
             concede(slot, actions[index], episodes)
         else:
-            add_terms(slot, -1)
+            if term_count:
+                add_terms(slot, -1)
             ended = step(slot.game.state, actions[index], slot.rewards, slot.rng)
             finish_step(slot, ended, episodes.step_limit)
-            add_terms(slot, 1)
+            if term_count:
+                add_terms(slot, 1)
         if flags.over:
             if episodes.stride == 0:
                 flags.idle = True

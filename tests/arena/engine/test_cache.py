@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow  # each starts several interpreters
 
 HELPERS = "import arena\nREWARD = {}\n@arena.rule\ndef reward(): return REWARD + {}\n"
 PLAY = """
-import numpy as np, arena
+import sys, numpy as np, arena
 from numba.core import event
 import helpers
 def body(index, out): out[index] = helpers.reward()
@@ -18,6 +18,7 @@ out = np.zeros(1)
 with event.install_recorder("numba:compile") as compiled:
     arena.Kernel(body)(1, out)
     arena.Kernel(body)(1, out.astype(np.float32))
+assert ("numba.np.linalg" in sys.modules) == bool(compiled.buffer)  # only compiling needs it all
 print(out[0], "compiled" if compiled.buffer else "cached")
 """
 

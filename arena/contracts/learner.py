@@ -182,6 +182,11 @@ class Agent(ABC):
         """The options of its players when a league rates them or trains against them."""
         return {}
 
+    @property
+    def training_options(self) -> dict[str, Any]:
+        """The options with which its players act as its learner does. Exploiters play with them."""
+        return {}
+
     @abstractmethod
     def learner(self, game: AnyGame, seed: int) -> Learner:
         """Return a new learner, whose first weights depend on the seed alone."""

@@ -10,7 +10,8 @@ from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 
 ACTIONS: dict[str, Any] = {kind.__name__: kind for kind in (Discrete, MultiDiscrete, Continuous)}
-FIELDS = {"agent": str, "settings": dict, "weights": dict, "shares": dict}
+FIELDS = {"agent": str, "settings": dict, "weights": dict, "shares": dict, "options": dict}
+OPTIONAL: dict[str, Any] = {"options": {}}  # what a file may leave out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class Part:
     settings: dict[str, Any]
     weights: dict[str, Any]
     shares: dict[str, float] = field(default_factory=dict)  # of a mixture's games, by role
+    options: dict[str, Any] = field(default_factory=dict)  # that it plays with, unless given others
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,14 @@ class Snapshot:
             {
                 "game": self.game,
                 "interface": self.interface,
-                "parts": [vars(part) for part in self.parts],
+                "parts": [
+                    {
+                        key: value
+                        for key, value in vars(part).items()
+                        if value or key not in OPTIONAL
+                    }
+                    for part in self.parts
+                ],
             },
         )
 
@@ -48,8 +57,9 @@ class Snapshot:
         """Read the contents of a snapshot file."""
 
         def fields(table: Any, kinds: dict[str, Any]) -> dict[str, Any]:
+            table = OPTIONAL | table if isinstance(table, dict) else {}
             for name, kind in kinds.items():
-                if not (isinstance(table, dict) and isinstance(table.get(name), kind)):
+                if not isinstance(table.get(name), kind):
                     raise ArenaError(f"{source} is not a whole snapshot: it lacks its {name}.")
             return {name: table[name] for name in kinds}
 

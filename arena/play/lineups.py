@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,6 +51,17 @@ class Uniform(Policy):
 
     def act(self, request: Request) -> Decision:
         return Decision(action=sample_uniform(self._actions, request.mask, request.key))
+
+
+class AsInMatches(Policy):
+    """Plays in training games as a policy does in matches, without exploring."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self.memory_size, self.searches = policy, policy.memory_size, policy.searches
+        self.tensors, self.uses_team_key = policy.tensors, policy.uses_team_key
+
+    def act(self, request: Request) -> Decision:
+        return self._policy.act(replace(request, training=False))
 
 
 def usual_opening(env: Environment) -> int:

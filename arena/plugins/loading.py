@@ -17,7 +17,7 @@ from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot
 from arena.play.mixture import Mixture
-from arena.plugins.options import check_options, split_options
+from arena.plugins.options import check_options, normal_key, split_options
 from arena.plugins.registry import registry
 
 Product = TypeVar("Product")
@@ -98,10 +98,11 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
     source.check_game(spec)
     if not all(is_finite(part.weights) for part in source.parts):
         raise ArenaError(f"{source.source} holds weights that are NaN or infinite.")
-    parts = [
-        _call(name, build("agent", p.agent, p.settings, Agent).player(p.weights), options, game)
-        for p in source.parts
-    ]
+    parts, given = [], set(map(normal_key, options))
+    for part in source.parts:
+        factory = build("agent", part.agent, part.settings, Agent).player(part.weights)
+        usual = {key: value for key, value in part.options.items() if key not in given}
+        parts.append(_call(name, factory, usual | dict(options), game))
     if len(parts) == 1:
         return parts[0]
     roles = spec.role_of_seat

@@ -28,6 +28,7 @@ class RolloutJob:
     name: str  # of the learner
     agent: dict[str, Any]
     first_seed: int  # of its first weights
+    exploits: bool = False  # it meets opponents as they play matches, and is frozen as it trains
     checkpoint: str | None = None  # the hash to start from; None for first weights
     opponents: Mapping[str, PolicyRef] = field(default_factory=dict)
     lineups: Mapping[Lineup, float] = field(default_factory=dict)
@@ -58,6 +59,7 @@ class TrainJob(RolloutJob):
             name=self.name,
             agent=self.agent,
             first_seed=self.first_seed,
+            exploits=self.exploits,
             checkpoint=checkpoint,
             games=games,
             opponents=self.opponents,

@@ -1,6 +1,7 @@
 """Tables of rated players, as the commands return them. A run's standings are one such table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +124,10 @@ class Standings(Leaderboard):
             if it only mutated) and the `settings` that it got.
         stages: The stage of each learner that has a curriculum, from 1 to one past its last.
         device: The device that the last round trained on.
+        exploits: What each snapshot of an exploiter found, oldest first. Dicts of the `exploiter`,
+            the `source` of its first weights, its `target`, the `round`, its `score` with `low` and
+            `high`, and the `par` at which it would have found nothing. Its `hole` is "none", "open"
+            or "closed", as of its `latest_score` in `latest_round`, and since `closed_round`.
     """
 
     folder: Path
@@ -136,6 +141,7 @@ class Standings(Leaderboard):
     lineage: list[dict[str, Any]]
     stages: dict[str, int]
     device: str
+    exploits: list[dict[str, Any]] = field(default_factory=list)
 
 
 def format_elo(member: Standing) -> str:
@@ -177,3 +183,27 @@ def format_best(standings: Standings) -> str:
     if len(names) > 3:
         return f"a mixture of {len(names)}, led by {names[0]}"
     return ", ".join(names) or "none yet"
+
+
+def exploit_columns(exploits: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
+    """Return a run's exploits as columns of text, by heading, without those that say nothing."""
+
+    def hole(each: dict[str, Any]) -> str:
+        closed = f"closed in round {each['closed_round']}"
+        return {"none": "none found", "open": "open", "closed": closed}[each["hole"]]
+
+    def latest(each: dict[str, Any]) -> str:
+        score = each["latest_score"]
+        return "" if score is None else f"{score:.3f} in round {each['latest_round']}"
+
+    uneven = any(each["par"] != 0.5 for each in exploits)
+    columns = {
+        "exploiter": [each["exploiter"] for each in exploits],
+        "copied from": [each["source"] or "" for each in exploits],
+        "target": [each["target"] for each in exploits],
+        "score": ["{score:.3f} ({low:.3f} to {high:.3f})".format(**each) for each in exploits],
+        "par": [f"{each['par']:.3f}" * uneven for each in exploits],
+        "latest score": list(map(latest, exploits)),
+        "hole": list(map(hole, exploits)),
+    }
+    return {heading: cells for heading, cells in columns.items() if any(cells)}

@@ -1,13 +1,13 @@
 """The state of a league between rounds. With the scenario, it determines the next round.
 
-The field names of `PolicyRef` and `LearnerState` are stored in runs, so they must not change, and a
-new field needs a default.
+The field names of `PolicyRef`, `LearnerState` and `Exploit` are stored in runs, so they must not
+change, and a new field needs a default.
 """
 
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from arena import Member, Spec
 from arena.contracts.league import Kind
@@ -70,6 +70,9 @@ class LearnerState:
     stage_rounds: int = 0  # the rounds that it has spent in this stage
     new_games: bool = False  # its unfinished games are to be dropped
     rewarded: bool = False  # whether its training games have paid any reward
+    source: str | None = None  # the member whose weights its last reset gave it
+    first_score: float | None = None  # an exploiter's, against its target, since its last snapshot
+    last_lead: float = 0.0  # of an exploiter's last snapshot over its target
 
     def checkpoints(self) -> set[str]:
         """Return the hashes of its checkpoint files."""
@@ -87,6 +90,28 @@ class LearnerState:
 
 
 @dataclass(kw_only=True)
+class Exploit:
+    """What one snapshot of an exploiter found, and what has become of it."""
+
+    exploiter: str  # the snapshot
+    source: str | None  # the member whose weights it started from
+    target: str  # a live main, or the snapshot or anchor that it met
+    round: int
+    score: float  # in its last training games, from 0 to 1
+    low: float  # the ends of that score's 95% interval
+    high: float
+    par: float  # the score at which it would have found nothing
+    hole: Literal["none", "open", "closed"]
+    latest_score: float | None = None  # against a later version of the target
+    latest_round: int | None = None
+    closed_round: int | None = None
+
+    def checked_round(self) -> int:
+        """Return the last round in which its score was measured."""
+        return self.latest_round or self.round
+
+
+@dataclass(kw_only=True)
 class LeagueState:
     """The members, learners and evaluation results after a round. Round 0 trains nothing."""
 
@@ -98,12 +123,21 @@ class LeagueState:
     learners: dict[str, LearnerState] = field(default_factory=dict)
     evaluation: EvaluationResults = field(default_factory=EvaluationResults)
     lineage: list[dict[str, Any]] = field(default_factory=list)  # copies and mutations
+    exploits: list[Exploit] = field(default_factory=list)  # oldest first
     # Members that are retired only until their missing or damaged snapshots are put back.
     missing: set[str] = field(default_factory=set)
 
     def active(self) -> list[MemberState]:
         """Return the members that can still play."""
         return [member for member in self.members.values() if not member.retired]
+
+    def live_mains(self) -> list[MemberState]:
+        """Return the mains that are still learning."""
+        return [m for m in self.members.values() if m.kind == "main" and not m.parent]
+
+    def owner(self, name: str) -> str:
+        """Return the learner that a snapshot was taken from. Any other member is its own."""
+        return self.members[name].parent or name
 
     def newest(self, name: str) -> MemberState:
         """Return a member's newest rated version. After a reset, that is its last snapshot."""

@@ -30,6 +30,7 @@ from arena.engine.devices import naming_memory
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
+from arena.play.lineups import AsInMatches
 from arena.play.match import play_series
 from arena.play.mixture import Mixture
 from arena.play.replays import ReplayRecorder, read_demonstrations
@@ -115,7 +116,8 @@ class Worker:
                 raise ArenaError("its weights became NaN or infinite. Lower its `learning_rate`.")
 
             spec, (name, settings) = self.game.spec, split_table(job.agent)
-            parts = [Part(agent=name, settings=settings, weights=weights)]
+            options = agent.training_options if job.exploits else {}
+            parts = [Part(agent=name, settings=settings, weights=weights, options=options)]
             checkpoint = {
                 "learner": learner.save(),
                 "unfinished": unfinished if stats.steps else None,
@@ -128,7 +130,7 @@ class Worker:
                     game=identify(spec), interface=outline(spec), parts=parts
                 ).to_bytes(),
                 actor=pack("checkpoint", actor) if actor else None,
-                options=agent.league_options,
+                options=agent.league_options | options,
                 stats=replace(stats, metrics=finite | dict(stats.metrics)),
             )
 
@@ -211,6 +213,8 @@ class Worker:
 
     def _live_context(self, job: RolloutJob, learner: Learner, unfinished: Any) -> LiveContext:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
+        if job.exploits:
+            opponents = {name: AsInMatches(policy) for name, policy in opponents.items()}
         game = with_tunables(self.game, self._game_text, job.options)
         return LiveContext(
             game,

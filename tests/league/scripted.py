@@ -4,7 +4,6 @@ The planner, the matchmakers, the evaluation and the ratings are the real ones.
 """
 
 import hashlib
-from dataclasses import replace
 
 import arena
 from arena.formats.packing import pack, unpack
@@ -16,9 +15,10 @@ from arena_league.rounds.budget import Budget
 from arena_league.rounds.evaluation import EvaluationRunner
 from arena_league.rounds.population import evolve
 from arena_league.rounds.training import TrainingPlanner
+from arena_league.rounds.warm_start import anchor_member
 from arena_league.scenario.files import validate
 from arena_league.scenario.resolution import resolve
-from arena_league.state import LeagueState, MemberState, PolicyRef
+from arena_league.state import LeagueState
 
 GAMES = 1000  # that a training job finishes
 
@@ -41,6 +41,10 @@ class Memory(dict):
     def faults(self, kind, digests):
         return {}
 
+    def ahead(self, jobs):
+        """Store the checkpoint of weights that have been through this many jobs."""
+        return self.put("checkpoint", pack("checkpoint", {"learner": {"jobs": jobs}}))
+
 
 class ScriptedLeague:
     """Plays rounds of a game of two seats.
@@ -61,9 +65,7 @@ class ScriptedLeague:
         )
         for name, plan in self.scenario.members.items():
             if plan.kind == "anchor":
-                player = PolicyRef(bot=plan.player)
-                member = MemberState(name=name, kind="anchor", round=0, player=player)
-                self.state.members[name] = replace(member, roles=tuple(plan.roles))
+                self.state.members[name] = anchor_member(name, plan, self.game.spec, self.blobs)
         self.planner.start()
         self.evaluation.evaluate()
 
@@ -77,11 +79,12 @@ class ScriptedLeague:
             evolve(self.scenario, state, self.game.spec, ratings)
             for job in [planner.plan(name, progress, ratings) for name in self.jobs]:
                 self.jobs[job.name][state.round] = job
-                stats = planner.apply_outputs(job, self.train(job), [])
+                stats = planner.apply_outputs(job, self.train(job), [], ratings)
                 self.metrics[job.name][state.round] = stats.metrics
             planner.snapshot_and_reset(ratings, closing=False)
             if rated:
                 self.evaluation.evaluate()
+            self.evaluation.check_holes()
         return self
 
     def shares(self, learner, round_):

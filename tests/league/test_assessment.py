@@ -1,6 +1,8 @@
 """`arena exploit`, `arena tournament` and `arena compare`."""
 
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +16,12 @@ from arena_league.assessment.statistics import (
     interquartile_mean,
     iqm_intervals,
 )
+from arena_league.cli.assessment import _still_rising
+from arena_league.store.folder import RunFolder
 from tests import toys
 from tests.support import SMALL, TOYS, flags
+
+ROLES = "hider", "seeker"
 
 
 def test_exploit_is_exact_on_a_small_game(cli):
@@ -41,6 +47,86 @@ def test_a_trained_response_in_a_general_sum_game_is_measured_from_self_play():
         toys.highest(), toys.Always(action=2), method="trained", minutes=0.01
     )
     assert found.exploitability == found.high == 0
+
+
+RESPONSE = "--agent=ppo,num_envs=64,rollout=512,minibatch=256", "--set=agent.learning_rate=0.01"
+
+
+@pytest.mark.slow
+def test_responses_start_fresh_and_as_copies_and_are_kept_as_a_run(cli):
+    arena_league.run(
+        "tictactoe", out="victim", rounds=1, settings=SMALL | {"members.main.agent": "ppo"}
+    )
+    command = "exploit", "tictactoe", "victim", *RESPONSE, "--steps=20480", "--seeds=2"
+    found = cli.json(*command, "--out=run")
+    assert found == cli.json(*command) | {"folder": "run"}
+    rows = {each["name"]: each for each in found["responses"]}
+    assert list(rows) == ["fresh_0", "fresh_1", "copy_0", "copy_1"]
+    for row in rows.values():
+        assert [point["steps"] for point in row["curve"]] == list(range(1024, 20_481, 1024))
+        assert row["curve"][0]["gain"] + 0.5 < row["curve"][-1]["gain"]
+    (strongest,) = (name for name, row in rows.items() if row["strongest_in"])
+    assert rows[strongest]["gain"] == max(row["gain"] for row in rows.values())
+    exact = arena_league.exploit("tictactoe", "victim").exploitability
+    assert 0.5 <= found["exploitability"] <= exact
+
+    assert arena_league.standings("run").best[0]["name"] == f"{strongest}-20"
+    played = cli.json("match", "tictactoe", "run", "victim", "--opening=0", "--games=400")
+    assert played["players"][0]["score"] == pytest.approx(found["score"], abs=0.03)
+    widths = [RunFolder(Path("run")).snapshot(n).parts[0].settings["width"] for n in rows]
+    assert widths == [128, 128, 16, 16]
+    shutil.rmtree("victim")  # the run stands alone
+    assert "Holes" in arena_league.report("run").read_text()
+    assert arena_league.resume("run", rounds=21).steps == 4 * (20_480 + 1024)
+
+
+def test_the_strongest_of_many_equal_responses_is_not_overrated(cli):
+    """All play at random, so each gains 0, though the luckiest seems to gain more."""
+    command = "--plugin", TOYS, "exploit", "rps", "random", "--agent=dunce", "--steps=16"
+    found = [cli.json(*command, "--seeds=16", f"--seed={seed}") for seed in range(0, 96, 16)]
+    luckiest = [max(row["gain"] for row in each["responses"]) for each in found]
+    usual = [np.mean([row["gain"] for row in each["responses"]]) for each in found]
+    assert np.mean(luckiest) - np.mean(usual) > 0.5
+    assert abs(np.mean([each["gains"] for each in found])) < 0.3
+
+
+def test_a_player_with_a_network_for_each_role_is_copied_for_each(cli):
+    members = [
+        f"--set=members.{role}={{kind='main', roles=['{role}'], steps=16}}" for role in ROLES
+    ]
+    Path("roles.toml").write_text('game = "hide_and_seek"\nagent = "dunce"\n[members]')
+    cli("--plugin", TOYS, "league", "run", "roles.toml", *members, "--rounds=1", "--out=victim")
+    command = "exploit", "hide_and_seek", "victim", "--agent=dunce", "--steps=64", "--out=run"
+    shown = cli("--plugin", TOYS, *command).stdout
+    assert [name in shown for name in ("fresh_0", "copy_hider_0", "copy_seeker_0")] == [True] * 3
+    best = arena_league.standings("run").best
+    assert [each["role"] for each in best] == list(ROLES)
+    assert not any(other in each["name"] for each, other in zip(best, ROLES[::-1], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("flag", "fault"),
+    [
+        ("--steps=0", "1 to 1,099,511,627,776 steps"),
+        ("--seeds=0", "1 to 64 seeds"),
+        ("--agent=pop", "There is no agent 'pop'"),
+        ("--set=agent.widht=3", "agent.widht: .*Did you mean 'width'"),
+        ("--set=members.main.steps=3", "takes agent.KEY and rewards.TERM"),
+        ("--set=rewards.luck=1", "has no reward term 'luck'"),
+        ("--method=exact", "An exact response is not trained"),
+        ("--out=.", "is not empty"),
+    ],
+)
+def test_a_mistake_stops_exploit_before_it_trains(cli, flag, fault):
+    Path("mine").touch()
+    assert re.search(fault, cli.error("exploit", "kuhn", "random", "--out=run", flag))
+    assert not Path("run").exists()
+
+
+def test_a_curve_is_called_rising_only_if_its_end_rises_beyond_noise():
+    ramp, noise = np.linspace(0, 1, 20), np.resize([0.2, -0.2, 0.1], 20)
+    curves = ramp, np.minimum(2 * ramp, 1), noise + ramp / 10, ramp[:7]
+    assert [_still_rising(list(curve)) for curve in curves] == [True, False, False, False]
 
 
 def test_a_cycle_gives_equal_ratings_and_a_warning(cli):

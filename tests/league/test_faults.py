@@ -183,7 +183,7 @@ class Spoilt(PPO):
         train = learner.train
         def spoil(context):
             metrics = train(context)
-            if context.progress > 0.015:
+            if context.progress > 0.1:  # in its second round
                 {learning}
             return metrics
         learner.train = spoil
@@ -298,7 +298,8 @@ def test_retention_bounds_the_files_and_keeps_every_rating(cli):
     assert len(list(Path("run/snapshots").iterdir())) <= 9 + 3 + 3
     assert {path.name[:5] for path in Path("run/replays").iterdir()} == {"00018", "00019", "00020"}
     assert {row[0] for row in RunFolder(Path("run")).database.history()[2]} == {18, 19, 20}
-    assert "retired" in cli.error("match", "tictactoe", f"run@{retired[0].name}", "random")
+    oldest = min(retired, key=lambda member: member.round)  # a new one's file stays for a round
+    assert "retired" in cli.error("match", "tictactoe", f"run@{oldest.name}", "random")
     run("parts", 13, often)
     arena_league.resume("parts", rounds=20)
     assert contents("parts") == contents("run")

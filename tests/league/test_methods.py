@@ -74,7 +74,8 @@ def test_the_average_is_a_mixture_that_can_anchor_another_run():
 @pytest.mark.slow
 def test_weak_mains_copy_strong_ones_and_the_lineage_survives_a_resume():
     more = {
-        "population": {"every": 2, "gap": 0, "chance": 1, "mutate": ["learning_rate", "entropy"]}
+        "population": {"every": 2, "gap": 0, "chance": 1, "mutate": ["learning_rate", "entropy"]},
+        "best": "latest",  # so that no final moves the ratings of the run that stops
     }
     whole = run("population", 6, "whole", **more)
     half = run("population", 2, **more)

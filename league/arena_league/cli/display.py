@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, fields, replace
@@ -26,6 +27,7 @@ from arena_league.leaderboard import (
     Standing,
     Standings,
     TournamentTable,
+    exploit_columns,
     format_best,
     format_elo,
     format_filled,
@@ -35,7 +37,7 @@ from arena_league.leaderboard import (
 
 FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")
 
-LIVE_ROWS = 8
+LIVE_ROWS, EXPLOIT_ROWS = 8, 12
 QUIET_SECONDS = 5  # in a log, a round that takes longer gets a line this often
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
 
@@ -98,6 +100,7 @@ def _escape_formula(value: object) -> object:
 def print_standings(standings: Standings) -> None:
     """Print a run's whole table, and a line that sums the run up."""
     print_leaderboard(replace(standings, warnings=[]))
+    _print_exploits(standings)
     rounds = "1 round" if standings.rounds == 1 else f"{standings.rounds} rounds"
     say(
         f"{rounds}, {standings.steps:,} steps, {_format_seconds(standings.seconds)}. "
@@ -105,6 +108,18 @@ def print_standings(standings: Standings) -> None:
     )
     for warning in standings.warnings:  # last, where they will be read
         say(f"Warning: {warning['message']}")
+
+
+def _print_exploits(standings: Standings) -> None:
+    """Print what the exploiters' last snapshots found, and a count of all the holes."""
+    if not standings.exploits:
+        return
+    columns = exploit_columns(standings.exploits[-EXPLOIT_ROWS:])
+    names = columns.keys() & {"exploiter", "copied from", "target"}
+    say("")
+    console().print(table(list(columns), zip(*columns.values(), strict=True), left=len(names)))
+    holes = Counter(each["hole"] for each in standings.exploits)
+    say(f"\nHoles that exploiters found: {holes['closed']} closed, {holes['open']} still open.")
 
 
 def print_leaderboard(board: Leaderboard) -> None:
@@ -143,6 +158,16 @@ def showing_progress() -> Iterator[Callable[[Standings], None]]:
             say(f"{_status(standings)}; {_leader(standings)}", stderr=True)
 
         yield show
+
+
+@contextmanager
+def showing_work(title: str) -> Iterator[None]:
+    """Show on a terminal's stderr what a long command is doing."""
+    with (
+        console(stderr=True).status(title) as status,
+        watching_progress(lambda doing: status.update(Text(printable(doing))), every=0.5),
+    ):
+        yield
 
 
 def _panel(standings: Standings) -> Group:

@@ -73,11 +73,7 @@ def lines(
     """Draw a line over the rounds for each name. Its index in `order` gives its colour."""
     drawn = []
     for name, points in list(series.items())[:MAX_LINES]:
-        index = order.index(name)
-        style = {
-            "color": COLOURS[index % len(COLOURS)],
-            "ls": "-" if index < len(COLOURS) else "--",
-        }
+        style = _line_style(order.index(name))
         drawn += axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), **style)
     if level is not None:
         axes.axhline(level, color=DIM, lw=0.8)
@@ -90,6 +86,29 @@ def lines(
     _rounds_across(axes, unit)
     if any(series):
         axes.legend(drawn, map(_short, series), ncols=1 + len(drawn) // 5)
+
+
+@chart
+def exploiters(
+    axes: Any, scores: Series, exploits: Sequence[Mapping[str, Any]], *, order: Sequence[str]
+) -> None:
+    """Draw each exploiter's score, broken at its snapshots, and what each of those scores now."""
+    for name, points in list(scores.items())[:MAX_LINES]:
+        style = _line_style(order.index(name))
+        own = [each for each in exploits if each["exploiter"].rpartition("-")[0] == name]
+        broken = sorted([*points, *((each["round"] + 0.5, np.nan) for each in own)])
+        marker = "." * (len(points) < 30)
+        axes.plot(*zip(*broken, strict=True), marker=marker, label=_short(name), **style)
+        for each in own:
+            found, colour = (each["round"], each["score"]), style["color"]
+            axes.plot(*found, "o", color=colour, ms=5)
+            if each["latest_round"]:
+                latest = each["latest_round"], each["latest_score"]
+                axes.plot(*zip(found, latest, strict=True), ":", color=colour, lw=1, alpha=0.7)
+                axes.plot(*latest, "o", color=colour, mfc=PANEL, ms=5)
+    axes.axhline(0.5, color=DIM, lw=0.8)
+    _rounds_across(axes, "score")
+    axes.figure.legend(loc="outside upper center", ncols=3)
 
 
 @chart
@@ -162,6 +181,10 @@ def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str
     axes.set_yticks(range(len(names)), map(_short, names))
     axes.set_ylim(len(names) - 0.5, -0.5)
     _rounds_across(axes, "")
+
+
+def _line_style(index: int) -> dict[str, str]:
+    return {"color": COLOURS[index % len(COLOURS)], "ls": "-" if index < len(COLOURS) else "--"}
 
 
 def _rounds_across(axes: Any, unit: str) -> None:

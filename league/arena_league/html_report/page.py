@@ -29,6 +29,7 @@ from arena_league.html_report import charts
 from arena_league.leaderboard import (
     Standing,
     Standings,
+    exploit_columns,
     format_best,
     format_elo,
     format_filled,
@@ -38,6 +39,7 @@ from arena_league.leaderboard import (
 from arena_league.rating.metagame import strongest
 from arena_league.rating.ratings import fit_games
 from arena_league.rating.results import mean_points, name_and_role, pair_results
+from arena_league.rounds.exploiters import TARGET_SCORE
 from arena_league.scenario.files import MAX_BYTES
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.store.folder import RunFolder
@@ -274,10 +276,25 @@ def _training_sections(
     """Yield the charts of training, round by round, for which this run has data."""
     rounds, metrics, games = run.database.history()
     order = list(scenario.learners)
-    if success := _against_mains(games, scenario, spec, standings):
-        note = "Each exploiter's points in training against the mains and their snapshots."
-        picture = charts.lines(success, "points", order=order, level=0.5)
+    scores: Points = defaultdict(list)
+    for number, learner, values in metrics:
+        if TARGET_SCORE in values:
+            scores[learner].append((number, values.pop(TARGET_SCORE)))
+    # Runs of the first release did not log that metric.
+    if scores := scores or _against_mains(games, scenario, spec, standings):
+        note = (
+            "Each exploiter's training score against its target. A dot is a snapshot, and a dotted "
+            "line leads to that snapshot's latest score."
+        )
+        picture = charts.exploiters(scores, standings.exploits, order=order)
         yield section("Exploiters", note, image(picture, note))
+    if columns := exploit_columns(standings.exploits):
+        note = "What each snapshot of an exploiter found, and whether its target closed the hole."
+        rows = (
+            tag("tr", (tag("td", c) for c in row)) for row in zip(*columns.values(), strict=True)
+        )
+        table = tag("table", _headings(*columns), rows)
+        yield section("Holes", note, tag("div", table, class_="scroll"), wide=True)
     if known := [(number, value) for number, _, _, value in rounds if value is not None]:
         note = "What an exact best response gains against the best."
         picture = charts.lines({"": known}, "exploitability", log=min(v for _, v in known) > 0)

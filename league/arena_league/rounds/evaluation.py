@@ -5,7 +5,7 @@ Training games never count towards a rating.
 
 import math
 from copy import copy
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,17 @@ from arena_league.executors.executor import Executor
 from arena_league.jobs import PlayJob
 from arena_league.rating.pairing import choose_opponents, choose_rematches, rematch_candidates
 from arena_league.rating.ratings import Ratings, fit_games
-from arena_league.rating.results import Pair, ResultTable, label, name_and_role
+from arena_league.rating.results import (
+    Pair,
+    PairResult,
+    ResultTable,
+    label,
+    mean_points,
+    name_and_role,
+    pair_results,
+)
+from arena_league.rounds.exploiters import holes_to_check, note_check, par
+from arena_league.rounds.standings import mains_among
 from arena_league.scenario.model import RANDOM, Scenario
 from arena_league.state import LeagueState, MemberState
 
@@ -26,7 +36,7 @@ PAIRINGS_PER_JOB = 6  # fixed, so that the number of workers changes no result
 FEWEST_GAMES = 2  # of a pairing, when time is short
 SAFETY = 0.7  # the share of its time that a series is planned to take
 FINALISTS = 4
-FINAL_GAMES = 8  # times the usual number
+FINAL_GAMES, HOLE_GAMES = 8, 2  # times the usual number
 
 
 class EvaluationRunner:
@@ -81,9 +91,36 @@ class EvaluationRunner:
                 count=plan.opponents,
                 generator=generator,
             )
-            pairs += [pair for pair in chosen if pair[::-1] not in pairs]
+            chosen += [(own, rival) for rival in self._victims(own, rivals)]
+            pairs += [pair for pair in dict.fromkeys(chosen) if pair[::-1] not in pairs]
         pairs += [pair for pair in rematches if pair not in pairs and pair[::-1] not in pairs]
         self._play([*map(self._lineups, pairs)], plan.games, "evaluation", seconds)
+
+    def check_holes(self, seconds: float = math.inf, *, final: bool = False) -> None:
+        """Play exploiters' snapshots against their targets' newest weights, and note the scores.
+
+        These games stay out of the ratings, where a main would be marked down for meeting them.
+        """
+        state, spec = self._state, self._spec
+        holes = [
+            (exploit, state.members[exploit.exploiter], target)
+            for exploit, target in holes_to_check(state, final=final)
+        ]
+        pairings = [
+            self._lineups(pair)
+            for _, exploiter, target in holes
+            for pair in product(exploiter.labels(spec), target.labels(spec))
+            if _can_meet(*pair)
+        ]
+        games = HOLE_GAMES * self._scenario.evaluation.games
+        results = self._series_within(pairings, games, "last holes" if final else "holes", seconds)
+        for exploit, exploiter, target in holes:
+            pairs = pair_results(exploiter.name, results, spec, self._scenario.points)
+            pairs = [pair for pair in pairs if pair.opponent == target.name]
+            if (score := mean_points(pairs)) is not None:
+                result = PairResult(target.name, score, sum(pair.games for pair in pairs))
+                level = par(exploiter, target, state, spec, self.ratings)
+                note_check(exploit, result, level, state.round)
 
     def play_final(self, seconds: float) -> None:
         """Play a long round robin among the strongest, so that noise does not choose the best."""
@@ -96,6 +133,9 @@ class EvaluationRunner:
             )
             self._play(self._return_pairings(trained[:FINALISTS]), games, "final", seconds)
             return
+        if self._scenario.best == "rating":
+            sides = ([m for m in trained if m.view.plays(role)] for role in self._spec.roles)
+            trained = list({m.name: m for side in sides for m in mains_among(side)}.values())
         by_role: dict[str | None, list[str]] = {}
         for each in sorted(
             filter(self.ratings.is_linked, self._labels(trained)),
@@ -123,15 +163,29 @@ class EvaluationRunner:
         first = RANDOM if self._state.round else None
         return sorted(new, key=lambda m: (m.name != first, m.kind != "main", m.kind != "anchor"))
 
+    def _victims(self, own: str, rivals: list[str]) -> list[str]:
+        """Return the newest of the rivals that is the target of an exploiter's new snapshot."""
+        state, name = self._state, name_and_role(own)[0]
+        targets = {state.owner(each.target) for each in state.exploits if each.exploiter == name}
+        return [rival for rival in rivals if state.owner(name_and_role(rival)[0]) in targets][-1:]
+
     def _play(self, pairings: list[list[Lineup]], games: int, purpose: str, seconds: float) -> None:
         """Play `games` games of each pairing, or as many as fit `seconds`, and fit the ratings."""
-        deadline = self._executor.clock() + seconds
-        run = self._run if seconds == math.inf else self._run_in_time
-        results = run(pairings, games, purpose, deadline)
+        results = self._series_within(pairings, games, purpose, seconds)
         self.complete &= sum(result.games for result in results) >= len(pairings) * games
+        self.add(results)
+
+    def add(self, results: list[Result]) -> None:
+        """Count some evaluation games, and fit the ratings again."""
         self.results += results
         self._state.evaluation.add(results)
         self.ratings = self._fit()
+
+    def _series_within(
+        self, pairings: list[list[Lineup]], games: int, purpose: str, seconds: float
+    ) -> list[Result]:
+        run = self._run if seconds == math.inf else self._run_in_time
+        return run(pairings, games, purpose, self._executor.clock() + seconds)
 
     def _run_in_time(
         self, pairings: list[list[Lineup]], games: int, purpose: str, deadline: float

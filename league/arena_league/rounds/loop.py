@@ -15,8 +15,6 @@ from arena import LeagueEvent
 from arena.aliases import with_both_names
 from arena.engine.rng import child_seed
 from arena.errors import naming
-from arena.formats.snapshot import Snapshot
-from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena.progress import report_progress
 from arena_league.executors.executor import Executor
@@ -25,14 +23,15 @@ from arena_league.leaderboard import Standings
 from arena_league.playlist import elo_by_name, showcase_lineups
 from arena_league.rounds.budget import Budget
 from arena_league.rounds.evaluation import EvaluationRunner
+from arena_league.rounds.exploiters import holes_to_check
 from arena_league.rounds.maintenance import recover, retire_snapshots
 from arena_league.rounds.population import evolve
 from arena_league.rounds.standings import build_standings
 from arena_league.rounds.training import TrainingPlanner
-from arena_league.rounds.warm_start import Source
+from arena_league.rounds.warm_start import anchor_member
 from arena_league.rounds.warnings import short_schedule_notice
-from arena_league.scenario.model import MemberPlan, Scenario
-from arena_league.state import LeagueState, MemberState, PolicyRef
+from arena_league.scenario.model import Scenario
+from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
 from arena_league.store.rules import record_rules
 from arena_league.worker import Worker
@@ -41,6 +40,7 @@ log = logging.getLogger(__name__)
 
 # The collectors' share of a round's time, which matters when it is too short for a whole round.
 COLLECTING_SHARE = 0.6
+HOLES_SHARE = 1 / 3  # of the time that a closing round has left, for measuring holes again
 DECIDED_BY_GAMES = ("rating", "nash", "return")  # the rules for the best that need a final
 
 
@@ -85,25 +85,11 @@ class League:
         record_rules(self._folder, self._worker.game)
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
-                player, roles = self._load_anchor(plan), tuple(plan.roles)
-                member = MemberState(name=name, kind="anchor", roles=roles, round=0, player=player)
-                self._state.members[name] = member
+                spec, blobs = self._worker.game.spec, self._folder.blobs
+                self._state.members[name] = anchor_member(name, plan, spec, blobs)
         self._planner.start()
         self._evaluate(closing=False)
         return self._commit({})
-
-    def _load_anchor(self, plan: MemberPlan) -> PolicyRef:
-        """Return an anchor's policy. A trained one is copied in, so that the run stands alone."""
-        name, options = split_options(plan.player)
-        if plan.init:
-            source, options = Source.find(plan.init).as_anchor(self._worker.game.spec)
-        else:
-            source = registry().find("opponent", name)
-        if isinstance(source, Snapshot):
-            return PolicyRef(
-                snapshot=self._folder.blobs.put("snapshot", source.to_bytes()), options=options
-            )
-        return PolicyRef(bot=name, options=options)
 
     def _play_round(self) -> Standings:
         state, budget = self._state, self._budget
@@ -134,7 +120,10 @@ class League:
         """Play as many of the round's evaluation games as there is time for."""
         budget, began = self._budget, self._budget.seconds_used()
         report_progress(f"round {self._state.round}: playing evaluation games")
-        self._evaluation.evaluate(budget.seconds_to_evaluate(closing=closing))
+        allowed = budget.seconds_to_evaluate(closing=closing)
+        self._evaluation.evaluate(allowed)
+        left = began + allowed - budget.seconds_used()
+        self._evaluation.check_holes(left * (HOLES_SHARE if closing else 1), final=closing)
         if closing and self._scenario.best in DECIDED_BY_GAMES:
             self._evaluation.play_final(budget.seconds_left())
         taken = budget.seconds_used() - began
@@ -165,7 +154,9 @@ class League:
         stats = {}
         for job in jobs:
             *collected, trained = outputs[job.name]
-            stats[job.name] = self._planner.apply_outputs(job, trained, collected)
+            stats[job.name] = self._planner.apply_outputs(
+                job, trained, collected, self._evaluation.ratings
+            )
         return stats
 
     def _run_timed(
@@ -192,10 +183,12 @@ class League:
         standings = self._standings(state, self._evaluation, stats)
         standings = retire_snapshots(state, standings, self._scenario.retention.snapshots)
         self._record_replays(standings)
-        if final and self._scenario.best in DECIDED_BY_GAMES:
-            copy = deepcopy(state)
-            finals = self._evaluation.on(copy)
-            finals.play_final(self._budget.seconds_left())
+        contested = self._scenario.best in DECIDED_BY_GAMES
+        if final and (contested or holes_to_check(state, final=True)):
+            finals = self._evaluation.on(copy := deepcopy(state))
+            finals.check_holes(HOLES_SHARE * self._budget.seconds_left(), final=True)
+            if contested:
+                finals.play_final(self._budget.seconds_left())
             standings = self._standings(copy, finals, stats)
         state.seconds = self._budget.seconds_used()
         standings = replace(standings, seconds=state.seconds)

@@ -70,6 +70,7 @@ def build_standings(
             if plan.curriculum
         },
         device=device,
+        exploits=[dict(vars(each)) for each in state.exploits],
     )
 
 
@@ -94,7 +95,7 @@ def choose_best(
     best = []
     for role in spec.roles:
         eligible = [member for member in trained if member.view.plays(role)]
-        mains = sorted([m for m in eligible if m.kind == "main"] or eligible, key=lambda m: m.round)
+        mains = sorted(mains_among(eligible), key=lambda m: m.round)
         if role in mixtures:
             weights = {member.name: weight for member, weight in mixtures[role].items()}
         elif rule == "average":
@@ -102,6 +103,8 @@ def choose_best(
             spaced = mains[:: -max(1, -(-len(mains) // MAX_PLAYERS))]
             weights = {member.name: 1 / len(spaced) for member in spaced}
         else:
+            if rule == "rating":  # an exploiter's Elo may rest on one target's weakness
+                eligible = mains
             merits = _merits(rule, state, spec, ratings, role, eligible)
             newest = [member for member in mains if member.round == mains[-1].round]
             # If there was no time to rate any trained member, the newest is the best guess.
@@ -114,6 +117,11 @@ def choose_best(
         by_weight = sorted(weights.items(), key=lambda each: -each[1])
         best += [{"role": role, "name": name, "weight": weight} for name, weight in by_weight]
     return best
+
+
+def mains_among(members: list[MemberState]) -> list[MemberState]:
+    """Return the mains and their snapshots, or all the members if there is none."""
+    return [member for member in members if member.kind == "main"] or members
 
 
 def _merits(

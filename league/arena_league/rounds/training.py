@@ -20,9 +20,18 @@ from arena.plugins.loading import build
 from arena_league.jobs import CollectJob, CollectOutput, RolloutStats, TrainJob, TrainOutput
 from arena_league.rating.ratings import Ratings
 from arena_league.rating.results import mean_points, pair_results
+from arena_league.rounds.exploiters import (
+    TARGET_SCORE,
+    Attack,
+    best_attack,
+    earned_steps,
+    has_fallen_behind,
+    new_exploit,
+    weight_sources,
+)
 from arena_league.rounds.matchmaking import league_view, sample_lineups, update_scores
 from arena_league.rounds.warm_start import Source, first_checkpoint
-from arena_league.scenario.model import MemberPlan, Scenario, SnapshotRule, Stage, split_table
+from arena_league.scenario.model import MemberPlan, Scenario, Stage, split_table
 from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
 from arena_league.store.folder import BlobStore
 from arena_league.worker import Worker
@@ -44,16 +53,19 @@ class TrainingPlanner:
 
     def start(self) -> None:
         """Give every learner its first weights, and each main its first snapshot."""
-        for name, plan in self._scenario.learners.items():
+        plans = self._scenario.learners
+        for name, plan in plans.items():
             self.reset(name)
             if plan.kind == "main":
                 self.freeze(name)
+        for name, plan in plans.items():
+            if plan.reset.to == "target" and not (plan.init or plan.imitate):
+                self._copy_target(name)
 
     def reset(self, name: str) -> None:
         """Give a learner its first weights, and no optimiser state, scores or unfinished games."""
         state, plan = self._state, self._scenario.members[name]
-        before = state.learners.get(name) or LearnerState(checkpoint="", frozen_round=0)
-        origin = before.origin
+        origin = state.learners[name].origin if name in state.learners else None
         if plan.init and name not in state.learners:
             try:
                 origin = self._checkpoint_from(name, Source.find(plan.init))
@@ -63,24 +75,17 @@ class TrainingPlanner:
         if origin and plan.init and not sound:
             log.warning("'%s' has lost the checkpoint of its `init`, so it starts untrained.", name)
         imitate = (plan.imitate.replays, plan.imitate.player) if plan.imitate else None
-        started = self._worker.train(
-            replace(self._base_job(name), imitate=imitate, checkpoint=sound)
-        )
-        fresh = LearnerState(checkpoint="", frozen_round=state.round)
-        fresh.settings, fresh.rewarded = before.settings, before.rewarded
-        state.learners[name] = fresh
-        self._store_weights(name, started, rated=False)
-        fresh.origin = fresh.checkpoint if imitate else origin
+        learner = self._restart(replace(self._base_job(name), imitate=imitate, checkpoint=sound))
+        learner.origin = learner.checkpoint if imitate else origin
 
     def first_checkpoint_again(self, name: str) -> str:
         """Store once more the checkpoint that a learner's last reset made, and return its hash."""
-        learner, live = self._state.learners[name], self._state.members[name].player.digest
-        origin = learner.origin
-        if origin and self._blobs.faults("checkpoint", [origin]):
+        learner, origin = self._state.learners[name], self._state.learners[name].origin
+        if learner.source or (origin and self._blobs.faults("checkpoint", [origin])):
             origin = None
             with suppress(ArenaError):  # its snapshot has the same weights, unless that is lost too
-                snapshot = Snapshot.from_bytes(self._blobs.get("snapshot", live), name)
-                origin = learner.origin = self._checkpoint_from(name, Source(name, snapshot))
+                origin = self._checkpoint_from(name, self._weights_of(self._state.members[name]))
+                learner.origin = learner.origin if learner.source else origin
         started = self._worker.train(replace(self._base_job(name), checkpoint=origin))
         return self._blobs.put("checkpoint", started.checkpoint)
 
@@ -115,7 +120,7 @@ class TrainingPlanner:
                 tuple(labels.get(each, each) for each in lineup): weight
                 for lineup, weight in lineups.items()
             },
-            steps=plan.steps,
+            steps=earned_steps(plan, learner, self._attack(name, ratings)),
             seed=self._seed("training", name),
             progress=progress,
             options=stage.options,
@@ -133,7 +138,11 @@ class TrainingPlanner:
         ]
 
     def apply_outputs(
-        self, job: TrainJob, trained: TrainOutput, collected: Sequence[CollectOutput]
+        self,
+        job: TrainJob,
+        trained: TrainOutput,
+        collected: Sequence[CollectOutput],
+        ratings: Ratings,
     ) -> RolloutStats:
         """Store a job's new weights, and update its learner's scores and curriculum stage.
 
@@ -155,6 +164,11 @@ class TrainingPlanner:
         self._state.steps += stats.steps
         self._store_weights(job.name, trained, rated=True)
         metrics = _learning_rate(job) | dict(stats.metrics)
+        if attack := self._attack(job.name, ratings):
+            if learner.first_score is None:
+                learner.first_score = attack.score
+            if (score := mean_points(p for p in pairs if p.opponent == attack.target)) is not None:
+                metrics[TARGET_SCORE] = score
         if not self._scenario.members[job.name].curriculum:
             return replace(stats, metrics=metrics)
 
@@ -179,27 +193,69 @@ class TrainingPlanner:
     def snapshot_and_reset(self, ratings: Ratings, *, closing: bool) -> None:
         """Freeze each learner that is due (all of them, if `closing`), and reset some by chance."""
         state, plans = self._state, self._scenario.learners
-        due = {}
+        attacks = {name: self._attack(name, ratings) for name in plans}
+        won, due = {}, {}
         for name, plan in plans.items():
-            since = state.round - state.learners[name].frozen_round
-            due[name] = since >= self._spacing() and snapshot_due(
-                plan.snapshot, since, self._view(name, ratings)
+            learner, rule = state.learners[name], plan.snapshot
+            since = state.round - learner.frozen_round
+            won[name] = beats_targets(self._view(name, ratings), rule.score)
+            early = won[name] or has_fallen_behind(learner, attacks[name])
+            due[name] = since >= self._spacing() and (
+                since >= rule.max_rounds or (since >= rule.min_rounds and early)
             )
         for name in plans:
             if due[name] or closing:
-                self.freeze(name)
+                self.freeze(name, attacks[name])
         for name, plan in plans.items():
             uniform = np.random.default_rng(self._seed("reset", name)).random()
-            if due[name] and uniform < plan.reset.chance:
+            if not (due[name] and uniform < plan.reset.chance):
+                continue
+            # Without its target's weights it would learn the game anew, so it waits till it wins.
+            if plan.reset.to == "first" or (not self._copy_target(name) and won[name]):
                 self.reset(name)
 
-    def freeze(self, name: str) -> None:
+    def freeze(self, name: str, attack: Attack | None = None) -> None:
         """Add a snapshot of the learner's present weights to the league, as `NAME-ROUND`."""
         state, live = self._state, self._state.members[name]
         snapshot = replace(live, name=f"{name}-{state.round}", parent=name, rated=True)
         state.members[snapshot.name] = snapshot
         state.members[name] = replace(live, rated=False)
-        state.learners[name].frozen_round = state.round
+        learner = state.learners[name]
+        learner.frozen_round, learner.first_score = state.round, None
+        learner.last_lead = attack.lead if attack else 0.0
+        if attack and self._scenario.best != "return":
+            state.exploits.append(new_exploit(snapshot, learner, attack))
+
+    def _copy_target(self, name: str) -> bool:
+        """Start an exploiter again from a target's weights. Return False if none of them fit."""
+        sources = weight_sources(self._view(name, None), self._state)
+        for index in np.random.default_rng(self._seed("source", name)).permutation(len(sources)):
+            source = self._weights_of(sources[index])
+            try:
+                checkpoint = self._checkpoint_from(name, source)
+            except ArenaError as error:
+                alike = source.part([]).agent == self._scenario.members[name].agent["name"]
+                if alike and not self._state.round:  # so the user probably meant it to fit
+                    log.warning("'%s' starts from its own weights: %s", name, error)
+                continue
+            self._restart(replace(self._base_job(name), checkpoint=checkpoint)).source = source.name
+            return True
+        return False
+
+    def _restart(self, job: TrainJob) -> LearnerState:
+        """Replace a learner with the one that a job builds. It keeps only what outlasts a reset."""
+        state, started = self._state, self._worker.train(job)
+        fresh = LearnerState(checkpoint="", frozen_round=state.round)
+        if before := state.learners.get(job.name):
+            fresh.settings, fresh.rewarded = before.settings, before.rewarded
+            fresh.origin, fresh.last_lead = before.origin, before.last_lead
+        state.learners[job.name] = fresh
+        self._store_weights(job.name, started, rated=False)
+        return fresh
+
+    def _weights_of(self, member: MemberState) -> Source:
+        data = self._blobs.get("snapshot", member.player.digest)
+        return Source(member.name, Snapshot.from_bytes(data, member.name))
 
     def _store_weights(self, name: str, trained: TrainOutput, *, rated: bool) -> None:
         """Store a job's files as the learner's newest, and drop the old weights' results."""
@@ -235,10 +291,16 @@ class TrainingPlanner:
             name=name,
             agent=self._scenario.members[name].agent,
             first_seed=first_seed,
+            exploits=self._scenario.members[name].exploits,
             collectors=self._scenario.members[name].collectors,
         )
 
-    def _view(self, name: str, ratings: Ratings) -> LeagueView:
+    def _attack(self, name: str, ratings: Ratings) -> Attack | None:
+        if not self._scenario.members[name].exploits:
+            return None
+        return best_attack(self._view(name, ratings), self._state, ratings)
+
+    def _view(self, name: str, ratings: Ratings | None) -> LeagueView:
         targets = self._stage(name).opponents or self._scenario.members[name].targets
         by_return = self._scenario.best == "return"
         return league_view(
@@ -279,12 +341,9 @@ def _learning_rate(job: TrainJob) -> dict[str, float]:
     return {}
 
 
-def snapshot_due(rule: SnapshotRule, rounds_since: int, view: LeagueView) -> bool:
-    """Return whether a learner has beaten all its targets, or has reached `max_rounds`."""
-    worst = min((view.score(target) for target in view.targets), default=0.0)
-    return rounds_since >= rule.max_rounds or (
-        rounds_since >= rule.min_rounds and worst > rule.score
-    )
+def beats_targets(view: LeagueView, score: float) -> bool:
+    """Return whether a learner scores more than this against every one of its targets."""
+    return min((view.score(target) for target in view.targets), default=0.0) > score
 
 
 def min_snapshot_spacing(round_: int, learners: int, kept: int) -> int:

@@ -11,9 +11,11 @@ from arena.aliases import usual_name
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.snapshot import Part, Snapshot, identify, outline, shape_difference
 from arena.plugins.loading import build
+from arena.plugins.options import split_options
 from arena.plugins.registry import registry
-from arena_league.scenario.model import split_table
-from arena_league.store.folder import RunFolder
+from arena_league.scenario.model import MemberPlan, split_table
+from arena_league.state import MemberState, PolicyRef
+from arena_league.store.folder import BlobStore, RunFolder
 from arena_league.store.names import split_member
 
 
@@ -60,6 +62,19 @@ class Source:
             for part in snapshot.parts
         )
         return snapshot, {k: v for k, v in first.items() if all(k in each for each in others)}
+
+
+def anchor_member(name: str, plan: MemberPlan, spec: Spec, blobs: BlobStore) -> MemberState:
+    """Return a new anchor. A trained one is copied in, so that the run stands alone."""
+    bot, options = split_options(plan.player)
+    if plan.init:
+        source, options = Source.find(plan.init).as_anchor(spec)
+    else:
+        source = registry().find("opponent", bot)
+    player = PolicyRef(bot=bot, options=options)
+    if isinstance(source, Snapshot):
+        player = PolicyRef(snapshot=blobs.put("snapshot", source.to_bytes()), options=options)
+    return MemberState(name=name, kind="anchor", roles=tuple(plan.roles), round=0, player=player)
 
 
 def first_checkpoint(

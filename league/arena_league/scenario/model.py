@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -16,10 +16,11 @@ DEFAULT_AGENT = "ppo"
 RANDOM = "random"  # the anchor that every league has, at 0 Elo
 
 ANCHOR_KEYS = {"kind", "player", "init", "roles"}
+LIFE = {"min_rounds": 4, "max_rounds": 12}  # of an exploiter, which has much to learn in one
 KIND_DEFAULTS: dict[str, dict[str, Any]] = {
     "main": {"targets": ["snapshots"], "reset": {"chance": 0.0}},
-    "main_exploiter": {"targets": ["mains"], "reset": {"chance": 1.0}},
-    "league_exploiter": {"targets": ["snapshots"], "reset": {"chance": 0.25}},
+    "main_exploiter": {"targets": ["mains"], "reset": {"chance": 1.0}, "snapshot": LIFE},
+    "league_exploiter": {"targets": ["snapshots"], "reset": {"chance": 0.25}, "snapshot": LIFE},
 }
 
 
@@ -118,9 +119,10 @@ class SnapshotRule(Table):
 
 
 class ResetRule(Table):
-    """The `chance` that a learner goes back to its first weights after a snapshot."""
+    """The `chance` that a learner starts again after a snapshot, and the weights it goes `to`."""
 
     chance: Share
+    to: Annotated[Literal["first", "target"], AnyCase] = "first"
 
 
 class Imitation(Table):
@@ -154,6 +156,7 @@ class MemberPlan(Table):
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
     steps: Annotated[int, Field(ge=0, le=1 << 40)] = 0  # in each round; 0: to suit the game
+    boost: Annotated[float, Field(ge=1, le=1024)] = 1.0  # an exploiter's most steps, over `steps`
     collectors: Annotated[int, Field(ge=0, le=1024)] = 0  # jobs that play its games for it
     roles: list[str] = []  # that it plays; empty for all
     targets: list[str] = []
@@ -187,12 +190,25 @@ class MemberPlan(Table):
             if table.get("init") and table.get("imitate"):
                 raise key_error("init", "first weights come from `init` or `imitate`, not both.")
             defaults = KIND_DEFAULTS[kind]
-            if isinstance(reset := table.get("reset"), dict):
-                table["reset"] = defaults["reset"] | _normal_keys(reset)
+            for key in ("reset", "snapshot"):
+                if isinstance(table.get(key), dict):
+                    table[key] = defaults.get(key, {}) | _normal_keys(table[key])
             if isinstance(table.get("imitate"), str):
                 table["imitate"] = {"replays": table["imitate"]}
             return defaults | table
         return table
+
+    @model_validator(mode="after")
+    def _check_exploiter_keys(self) -> Self:
+        for key, given in (("boost", self.boost != 1), ("reset.to", self.reset.to != "first")):
+            if given and not self.exploits:
+                raise key_error(key, "only an exploiter may set this.")
+        return self
+
+    @property
+    def exploits(self) -> bool:
+        """Whether it is an exploiter of either kind."""
+        return self.kind in ("main_exploiter", "league_exploiter")
 
     def copy_names(self, name: str) -> list[str]:
         """Return the names of the members that the entry of this name stands for."""

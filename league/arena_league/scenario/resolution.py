@@ -45,7 +45,7 @@ def resolve(scenario: Scenario, source: str, fitted: FittedSettings | None = Non
         game = load_game(scenario.game)
     shared = {"name": DEFAULT_AGENT} | scenario.agent
     with located(source, "agent"):
-        _resolve_agent(game, fitted, shared)
+        resolve_agent(game, fitted, shared)
 
     members = _resolve_members(scenario, game, shared, source, fitted)
     with located(source, "members"):
@@ -139,7 +139,7 @@ def _resolve_member(
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
     with located(source, f"{location}.agent"):
-        agent = _resolve_agent(game, fitted, shared if same_agent else {}, plan.agent)
+        agent = resolve_agent(game, fitted, shared if same_agent else {}, plan.agent)
     with located(source, f"{location}.matchmaker"):
         default = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _with_defaults("matchmaker", default | plan.matchmaker, Matchmaker)
@@ -205,9 +205,7 @@ def _best_rule(scenario: Scenario, game: AnyGame) -> str:
     return scenario.best or ("rating" if competitive else "return")
 
 
-def _resolve_agent(
-    game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any]
-) -> dict[str, Any]:
+def resolve_agent(game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any]) -> dict[str, Any]:
     """Return all of an agent's settings, under the names that runs store.
 
     Each table overrides those before it, and the first overrides the agent's defaults for the

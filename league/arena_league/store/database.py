@@ -18,7 +18,7 @@ from arena.play.results import Result
 from arena_league.jobs import RolloutStats
 from arena_league.leaderboard import Standings
 from arena_league.rating.results import EvaluationResults
-from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
+from arena_league.state import Exploit, LeagueState, LearnerState, MemberState, PolicyRef
 
 VERSION = 1
 
@@ -84,7 +84,9 @@ class Database:
             for row in tables.rows("rounds", "ORDER BY round DESC LIMIT 1"):
                 state.round, state.steps, state.seconds, state.minutes_spent, _ = row
             state.members = _read_members(tables.rows("members", "ORDER BY place"))
-            state.missing = set(json.loads(dict(tables.rows("facts")).get("missing", "[]")))
+            facts = dict(tables.rows("facts"))
+            state.missing = set(json.loads(facts.get("missing", "[]")))
+            state.exploits = [Exploit(**each) for each in json.loads(facts.get("exploits", "[]"))]
             for name, text in tables.rows("learners", "ORDER BY name"):
                 data = json.loads(text)
                 carried = {label: PolicyRef(**player) for label, player in data["carried"].items()}
@@ -118,33 +120,36 @@ class Database:
         stats: Mapping[str, RolloutStats],
         *,
         expired: int,
+        earlier: Mapping[int, Mapping[str, RolloutStats]] | None = None,
     ) -> None:
-        """Store a finished round, and drop the training games of the rounds up to `expired`."""
+        """Store a finished round, and drop the training games of the rounds up to `expired`.
+
+        `earlier` has the statistics of rounds that were played without being stored.
+        """
         summary = {key: value for key, value in standings.to_json().items() if key != "folder"}
         now, evaluation = state.round, state.evaluation
         totals = now, state.steps, state.seconds, state.minutes_spent, standings.exploitability
         with transaction(self._path, VERSION) as tables:
             tables.put("facts", [("standings", json.dumps(summary))])
             tables.put("facts", [("missing", json.dumps(sorted(state.missing)))])
+            tables.put("facts", [("exploits", json.dumps(list(map(vars, state.exploits))))])
             tables.put("rounds", [totals])
             tables.put(
                 "lineage", [(now, json.dumps(s)) for s in state.lineage if s["round"] == now]
             )
-            retired = {
-                index for (index,) in tables.execute("SELECT place FROM members WHERE retired")
-            }
+            retired = dict(tables.execute("SELECT place, retired FROM members").fetchall())
             changed = (
                 (index, *_member_row(member))
                 for index, member in enumerate(state.members.values())
-                if member.round == now or member.retired != (index in retired)
+                if member.round == now or member.retired != retired.get(index)
             )
             tables.put("members", changed)
             tables.put("learners", [(n, json.dumps(asdict(t))) for n, t in state.learners.items()])
-            for name, output in stats.items():
-                tables.put("figures", [(now, name, output.steps, json.dumps(output.metrics))])
-                tables.put(
-                    "training_games", [(now, name, *_result_columns(r)) for r in output.results]
-                )
+            for number, by_learner in {**(earlier or {}), now: stats}.items():
+                for name, own in by_learner.items():
+                    games = [(number, name, *_result_columns(result)) for result in own.results]
+                    tables.put("figures", [(number, name, own.steps, json.dumps(own.metrics))])
+                    tables.put("training_games", games)
             tables.execute("DELETE FROM training_games WHERE round <= ?", expired)
             for lineup in sorted(evaluation.changed):
                 tables.execute("DELETE FROM evaluation_games WHERE lineup = ?", json.dumps(lineup))

@@ -32,6 +32,10 @@ class AlphaZero(AlphaZeroConfig, NetworkAgent):
     def league_options(self) -> dict[str, Any]:
         return {"simulations": self.league_simulations}
 
+    @property
+    def training_options(self) -> dict[str, Any]:
+        return {"simulations": self.simulations, "temperature": 1.0}
+
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.alphazero.learner import AlphaZeroLearner  # imports torch, which is slow
 

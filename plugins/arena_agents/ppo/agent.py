@@ -45,6 +45,11 @@ class PPO(PPOConfig, NetworkAgent):
     def league_options(self) -> dict[str, Any]:
         return {} if self.league_simulations is None else {"simulations": self.league_simulations}
 
+    @property
+    def training_options(self) -> dict[str, Any]:
+        searches = self.play_simulations or self.league_simulations
+        return {"temperature": 1.0} | ({"simulations": 0} if searches else {})
+
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.ppo.learner import PPOLearner  # imports torch, which is slow
 

@@ -39,6 +39,10 @@ class Value(ValueConfig, Agent):
     def league_options(self) -> dict[str, Any]:
         return {"simulations": self.league_simulations}
 
+    @property
+    def training_options(self) -> dict[str, Any]:
+        return {"simulations": self.simulations}
+
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.value.learner import ValueLearner  # imports Numba, which is slow
 

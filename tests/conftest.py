@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import subprocess
@@ -8,13 +7,14 @@ import pytest
 from click.testing import CliRunner
 
 from arena.cli.root import main
+from arena.garbage import collect_rarely
 from arena.plugins.registry import registry
 
 # Test workers share the cores, where spinning threads would starve each other.
 os.environ["OMP_WAIT_POLICY"] = "passive"
 os.environ["NUMBA_NUM_THREADS"] = "2"
 os.environ["ARENA_TRIAL"] = "0"  # it would compile each toy game twice; test_trial.py turns it on
-gc.set_threshold(50_000)  # with torch and Numba loaded, each full collection is slow
+collect_rarely()
 
 
 def pytest_addoption(parser):
@@ -24,6 +24,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if not config.getoption("--gpu"):  # the other tests expect the CPU's exact results
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the longest tests, or one worker would still be at them when the rest is done."""
+    items.sort(key=lambda item: item.path.name != "test_installation.py")
 
 
 @pytest.fixture(scope="session", autouse=True)

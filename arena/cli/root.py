@@ -9,6 +9,7 @@ import click
 from arena.cli.interrupts import exiting_if_stuck
 from arena.cli.output import logging_to_stderr, printable, say
 from arena.errors import ArenaError, UnknownNameError, suggest
+from arena.garbage import collect_rarely
 from arena.plugins.registry import registry
 
 EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
@@ -16,6 +17,10 @@ EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
 
 class RootGroup(click.Group):
     """Finds its subcommands in the registry, and turns each `ArenaError` into one message."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        collect_rarely()
+        return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(registry().entries["command"])

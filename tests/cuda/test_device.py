@@ -4,6 +4,7 @@ Without one they are skipped here, and test_simulator.py runs them in Numba's si
 """
 
 from contextlib import nullcontext
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -20,6 +21,18 @@ from tests.cuda.pretence import PLACE, Pretence
 from tests.support import GAMES, flags
 
 pytestmark = pytest.mark.skipif(bool(missing_for_gpu()), reason=f"needs a GPU. {missing_for_gpu()}")
+
+
+@pytest.fixture(autouse=True)
+def _simulated_threads_take_turns(monkeypatch):
+    """The simulator spins while its threads run, and they would wait for it to yield the GIL."""
+
+    def start_and_finish(thread):
+        Thread.start(thread)
+        thread.join()
+
+    if simulating():
+        monkeypatch.setattr("numba.cuda.simulator.kernel.BlockThread.start", start_and_finish)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ import threading
 from contextlib import suppress
 from typing import IO
 
+from arena.garbage import collect_rarely
 from arena_league.executors.executor import RemoteWorker, WorkerLostError
 from arena_league.executors.server import JobReply, JobRequest, JobServer
 
@@ -67,6 +68,7 @@ class Process(RemoteWorker):
 def serve() -> None:
     """Answer requests from standard input until the driver closes it. A worker's entry point."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
+    collect_rarely()
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a plugin's print cannot get among the replies
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -9,7 +9,7 @@ column of ones in the activations. The padding is zero and gets no gradient, so 
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -183,14 +183,13 @@ def forward_pass(
                 target[feature] = (source[feature] - shift[feature]) * scale[feature]
         append_ones(inputs, count)
 
-        matmul_relu(activations[0], inputs, first, size, count + 1, padded)
+        matmul_relu(activations[0], inputs, first, rows=size, inner=count + 1, columns=padded)
         for layer in range(len(hidden)):
-            append_ones(activations[layer], width)
-            matmul_relu(
-                activations[layer + 1], activations[layer], hidden[layer], size, width + 1, padded
-            )
+            below, above = activations[layer], activations[layer + 1]
+            append_ones(below, width)
+            matmul_relu(above, below, hidden[layer], rows=size, inner=width + 1, columns=padded)
         append_ones(activations[-1], width)
-        matmul(results, activations[-1], last, size, width + 1, last.shape[1])
+        matmul(results, activations[-1], last, rows=size, inner=width + 1, columns=last.shape[1])
 
         for row in range(size):
             for output in range(outputs.shape[1]):
@@ -224,32 +223,30 @@ def backward_pass(
             for output in range(grads.shape[1]):
                 output_grads[row, output] = grads[start + row, output]
 
-        matmul_add(last, activations[-1].T, output_grads, width + 1, size, last.shape[1])
-        matmul_relu_grad(
-            activations[-1], output_grads, transposed.last[0], size, grads.shape[1], padded
-        )
+        top, back = activations[-1], transposed.last[0]
+        matmul_add(last, top.T, output_grads, rows=width + 1, inner=size, columns=last.shape[1])
+        matmul_relu_grad(top, output_grads, back, rows=size, inner=grads.shape[1], columns=padded)
         for layer in range(len(hidden) - 1, -1, -1):
-            matmul_add(
-                hidden[layer], activations[layer].T, activations[layer + 1], width + 1, size, padded
-            )
-            matmul_relu_grad(
-                activations[layer],
-                activations[layer + 1],
-                transposed.hidden[layer],
-                size,
-                width,
-                padded,
-            )
-        matmul_add(first, inputs.T, activations[0], len(first), size, padded)
+            below, above = activations[layer], activations[layer + 1]
+            back = transposed.hidden[layer]
+            matmul_add(hidden[layer], below.T, above, rows=width + 1, inner=size, columns=padded)
+            matmul_relu_grad(below, above, back, rows=size, inner=width, columns=padded)
+        matmul_add(first, inputs.T, activations[0], rows=len(first), inner=size, columns=padded)
 
 
 # Matrix products, each with the step that follows it fused in
 
-Product = Callable[[Array, Array, Array, int, int, int], None]
+
+class Product(Protocol):
+    """A rule that multiplies `left[:rows, :inner]` by `right[:inner, :columns]` into `out`."""
+
+    def __call__(
+        self, out: Array, left: Array, right: Array, rows: int, inner: int, columns: int
+    ) -> None: ...
 
 
 def product_with(finish: Callable[[Array, int, int, Any], None]) -> Product:
-    """Return a rule that multiplies `left[:rows, :inner]` by `right[:inner, :columns]`.
+    """Return a matrix product that ends with the step `finish`.
 
     `finish(out, row, column, sums)` stores each vector of sums. `columns` is a multiple of
     NARROW, and `left` must be readable up to the next multiple of BLOCK_ROWS.

@@ -14,6 +14,9 @@ if __name__ == "__main__":
         ("go,size=19", 50, partial(oracles.go, size=19)),
         ("goofspiel", 3000, oracles.goofspiel),
         ("hearts", 3000, oracles.hearts),
+        ("liars_dice", 3000, oracles.liars_dice),
+        ("dark_hex", 3000, oracles.dark_hex),
+        ("phantom_ttt", 3000, oracles.phantom_ttt),
         ("chess", 2000, oracles.chess_),
     ):
         print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)

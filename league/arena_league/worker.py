@@ -32,14 +32,13 @@ from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
 from arena.play.lineups import AsInMatches
 from arena.play.match import play_series
-from arena.play.mixture import Mixture
 from arena.play.replays import ReplayRecorder, read_demonstrations
 from arena.play.results import Result, merged_by_ranking
 from arena.play.training import CollectedContext, LiveContext, pack_rollout
 from arena.plugins.loading import build, build_policy
 from arena.plugins.registry import registry
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
-from arena.solving.exploitability import exploitability_in
+from arena.solving.exploitability import Plan, exploitability_of_mixture, plan_of
 from arena_league.jobs import (
     CollectJob,
     CollectOutput,
@@ -54,6 +53,10 @@ from arena_league.jobs import (
 from arena_league.scenario.model import split_table
 from arena_league.scenario.overrides import with_tunables
 from arena_league.state import PolicyRef
+
+PLAN_BYTES = (
+    1 << 27
+)  # of realisation plans that are kept, since a mixture changes little in a round
 
 
 def load_policy(game: AnyGame, name: str, player: PolicyRef, fetch: Fetch) -> Policy:
@@ -77,6 +80,7 @@ class Worker:
         self.game, self._game_text, self._device = load_game(game), game, device
         self._threads, self._fetch, self._capacity = threads, fetch, cached_policies
         self._policies: OrderedDict[str, Policy] = OrderedDict()
+        self._plans: OrderedDict[str, Plan] = OrderedDict()
         self._envs: dict[str, Environment] = {}
 
     def run(self, job: Job) -> Any:
@@ -175,13 +179,17 @@ class Worker:
 
         `shares` [seats, players] holds each player's weight in each seat.
         """
-        if self._sequence_form is None:
+        if (form := self._sequence_form) is None:
             return None
-        mixture = Mixture(
-            self.game.spec, [self._policy("best", player) for player in players], shares
-        )
+        plans = []
         with using_threads(self._threads):
-            return exploitability_in(self._sequence_form, mixture).exploitability
+            for player in players:
+                plan = self._plans.pop(key := repr(player), None)
+                self._plans[key] = plan or plan_of(form, self._policy("best", player))
+                plans.append(self._plans[key])
+                if len(self._plans) * plans[-1].sequences.nbytes > PLAN_BYTES:
+                    self._plans.popitem(last=False)
+            return exploitability_of_mixture(form, plans, shares).exploitability
 
     @cached_property
     def _sequence_form(self) -> SequenceForm | None:

@@ -11,6 +11,7 @@ def register_environments(register: Register) -> None:
         "chess": "Chess, complete, with AlphaZero's 4,672 actions",
         "coin_game": "A social dilemma on a grid: taking the other's coins costs them",
         "connect4": "Connect Four on six rows and seven columns",
+        "dark_hex": "Hex in which the other seat's stones are hidden",
         "fighter": "A 2D fighting game in real time, with two characters",
         "football": "2D football from 1v1 to 11v11, in which each player is an agent",
         "go": "Go with area scoring and positional superko",
@@ -20,7 +21,9 @@ def register_environments(register: Register) -> None:
         "ipd": "The iterated prisoner's dilemma",
         "kuhn": "Kuhn poker: three cards, one bet",
         "leduc": "Leduc poker: six cards, two betting rounds",
+        "liars_dice": "Liar's Dice for two: rising bids on hidden dice",
         "othello": "Othello on eight by eight",
+        "phantom_ttt": "Tic-tac-toe in which the other seat's marks are hidden",
         "rps": "Repeated rock, paper, scissors, played simultaneously",
         "tictactoe": "Tic-tac-toe",
     }.items():

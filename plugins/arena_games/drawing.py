@@ -9,6 +9,23 @@ BLACK, WHITE = (24, 26, 32), (238, 238, 232)
 LETTERS = {None: ".", 0: "X", 1: "O"}
 
 
+class Stone(NamedTuple):
+    """A stone or a mark, as a view shows it."""
+
+    seat: int
+    secret: bool = False  # the other seat does not know of it
+
+    @property
+    def letter(self) -> str:
+        """X or O, in lower case while it is a secret."""
+        return LETTERS[self.seat].lower() if self.secret else LETTERS[self.seat]
+
+    @property
+    def strength(self) -> float:
+        """The strength of its colour. A secret is faint."""
+        return 0.5 if self.secret else 1.0
+
+
 def draw_stone(
     canvas: Canvas, centre: tuple[float, float], radius: float, seat: int, *, last: bool = False
 ) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from arena import Box, Canvas, Game, Palette, Scene, View
 from arena_games.boards import FILES
-from arena_games.drawing import LETTERS
+from arena_games.drawing import Stone
 
 RISE, MARGIN = math.sqrt(3) / 2, 1.4
 # From the top, clockwise, for cells whose centres are 1 apart.
@@ -24,7 +24,7 @@ class Board(View):
         self.size = 1.5 * (side - 1) + 2 * MARGIN + 0.6, RISE * (side - 1) + 2 * MARGIN
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        side, owners, far = self._side, _owners(scene), self._side - 0.12
+        side, stones, far = self._side, self.stones(scene), self._side - 0.12
         rim = [
             self._at(*corner) for corner in ((-0.88, -0.88), (-0.88, far), (far, far), (far, -0.88))
         ]
@@ -38,19 +38,29 @@ class Board(View):
             for cell in range(side * side):
                 x, y = self._at(*divmod(cell, side))
                 canvas.polygon([(x + scale * dx, y + scale * dy) for dx, dy in CORNERS], colour)
-        for cell, owner in enumerate(owners):
+        for cell in range(side * side):
             centre = self._at(*divmod(cell, side))
-            if owner is not None:
-                canvas.circle(centre, 0.37, Palette.seat(owner))
-                if owner:
-                    canvas.circle(centre, 0.26, Palette.seat(owner, 0.62), width=0.05)
-                if cell == scene.state.last:
+            if stone := stones.get(cell):
+                canvas.circle(centre, 0.37, Palette.seat(stone.seat, stone.strength))
+                if stone.seat:
+                    canvas.circle(centre, 0.26, Palette.seat(1, 0.62 * stone.strength), width=0.05)
+                if cell == self.last(scene):
                     canvas.circle(centre, 0.1, Palette.GROUND)
             elif cell == scene.pointed:
                 canvas.circle(centre, 0.37, Palette.seat(scene.acting[0], 0.4))
 
+    def stones(self, scene: Scene) -> dict[int, Stone]:
+        """Return the stones to show, by cell."""
+        planes = enumerate(scene.state.stones.tolist())
+        return {cell: Stone(seat) for seat, own in planes for cell, on in enumerate(own) if on}
+
+    def last(self, scene: Scene) -> int | None:
+        """Return the cell to mark as the last one played."""
+        return int(scene.state.last)
+
     def text(self, scene: Scene) -> str:
-        side, marks = self._side, [LETTERS[owner] for owner in _owners(scene)]
+        side, stones = self._side, self.stones(scene)
+        marks = [stones[cell].letter if cell in stones else "." for cell in range(side * side)]
         rows = [
             f"{' ' * row}{row + 1:2} {' '.join(marks[side * row : side * (row + 1)])}"
             for row in range(side)
@@ -63,8 +73,3 @@ class Board(View):
 
     def _at(self, row: float, column: float) -> tuple[float, float]:
         return MARGIN + 0.3 + column + row / 2, MARGIN + RISE * row
-
-
-def _owners(scene: Scene) -> list[int | None]:
-    first, second = scene.state.stones.tolist()
-    return [0 if own else 1 if other else None for own, other in zip(first, second, strict=True)]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from arena import Box, Canvas, Palette, Scene, View
+from arena_games.drawing import Stone
 from arena_games.tictactoe.rules import LINES
 
 CELLS = {cell: Box(cell % 3, cell // 3, 1, 1) for cell in range(9)}
@@ -16,33 +17,48 @@ class Board(View):
     keys: ClassVar = {str(cell): cell for cell in CELLS}
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
-        won = [line for line in LINES for marks in scene.state.marks if marks & line == line]
+        stones, won = self.stones(scene), self._winning_cells(scene)
         for cell, box in CELLS.items():
-            lit = any(line >> cell & 1 for line in won) if won else cell in scene.last.values()
+            lit = cell in won if won else cell == self.last(scene)
             canvas.box(box.shrunk(0.035), Palette.LINE if lit else Palette.BOARD, radius=0.1)
-            owner, (x, y) = _owner(scene, cell), box.centre
-            seat = scene.acting[0] if cell == scene.pointed else owner
-            if seat is None:
-                canvas.text(str(cell), box.centre, 0.16, Palette.LINE)
-                continue
-            colour = Palette.seat(seat, 0.4 if owner is None else 1)
-            if seat:
-                canvas.circle(box.centre, 0.3, colour, width=0.095)
+            if stone := stones.get(cell):
+                _draw_mark(canvas, box, stone.seat, stone.strength)
+            elif cell == scene.pointed:
+                _draw_mark(canvas, box, scene.acting[0], 0.4)
             else:
-                for lean in (0.23, -0.23):
-                    canvas.line((x - lean, y - 0.23), (x + lean, y + 0.23), colour, 0.1)
+                canvas.text(str(cell), box.centre, 0.16, Palette.LINE)
+
+    def stones(self, scene: Scene) -> dict[int, Stone]:
+        """Return the marks to show, by cell."""
+        marks = scene.state.marks
+        return {cell: Stone(seat) for seat in range(2) for cell in CELLS if marks[seat] >> cell & 1}
+
+    def last(self, scene: Scene) -> int | None:
+        """Return the cell to light up as the last one played."""
+        return next(iter(scene.last.values()), None)
 
     def text(self, scene: Scene) -> str:
-        marks = [{None: str(cell), 0: "X", 1: "O"}[_owner(scene, cell)] for cell in CELLS]
+        stones = self.stones(scene)
+        marks = [stones[cell].letter if cell in stones else str(cell) for cell in CELLS]
         return "\n".join(" ".join(marks[start : start + 3]) for start in (0, 3, 6))
 
     def ending(self, scene: Scene) -> str:
-        won = any(marks & line == line for line in LINES for marks in scene.state.marks)
-        return "three in a row" if won else "the board is full"
+        return "three in a row" if self._winning_cells(scene) else "the board is full"
 
     def targets(self, scene: Scene) -> Mapping[int, Box]:
         return CELLS
 
+    def _winning_cells(self, scene: Scene) -> set[int]:
+        stones = self.stones(scene).items()
+        marks = [sum(1 << cell for cell, each in stones if each.seat == seat) for seat in range(2)]
+        won = [line for line in LINES for own in marks if own & line == line]
+        return {cell for cell in CELLS for line in won if line >> cell & 1}
 
-def _owner(scene: Scene, cell: int) -> int | None:
-    return next((seat for seat in range(2) if scene.state.marks[seat] >> cell & 1), None)
+
+def _draw_mark(canvas: Canvas, box: Box, seat: int, strength: float) -> None:
+    colour, (x, y) = Palette.seat(seat, strength), box.centre
+    if seat:
+        canvas.circle(box.centre, 0.3, colour, width=0.095)
+    else:
+        for lean in (0.23, -0.23):
+            canvas.line((x - lean, y - 0.23), (x + lean, y + 0.23), colour, 0.1)

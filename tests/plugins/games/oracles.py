@@ -108,6 +108,44 @@ def goofspiel(games, cards=13):
     return openspiel(f"goofspiel,cards={cards}", f"goofspiel(num_cards={cards})", games, compare)
 
 
+def liars_dice(games, dice=1, sides=6):
+    def compare(theirs, env, slot, actions):
+        for face in env.state(slot).dice.ravel() if theirs.is_chance_node() else ():
+            theirs.apply_action(face)
+        if actions is not None:
+            seat = theirs.current_player()
+            assert env.observations[slot, seat].tolist() == theirs.information_state_tensor(seat)
+        same_turn(theirs, env, slot, actions)
+
+    ours, theirs = f"dice={dice},sides={sides}", f"numdice={dice},dice_sides={sides}"
+    return openspiel(f"liars_dice,{ours}", f"liars_dice({theirs})", games, compare)
+
+
+def same_knowledge(theirs, env, slot, actions):
+    """Their information state is the board as the seat knows it, and then its tries in order."""
+    if actions is not None:
+        seat = theirs.current_player()
+        seen, lines = (
+            env.observations[slot, seat],
+            theirs.information_state_string(seat).split("\n"),
+        )
+        board = np.array(list(map(list, lines[: len(seen["stones"][0])])))
+        assert np.array_equal(seen["stones"], [board == "xo"[seat], board == "ox"[seat]])
+        _, tries = np.nonzero(seen["tries"].reshape(board.size, -1))
+        assert [f"{seat},{cell}" for cell in tries] == lines[-1].split()
+    same_turn(theirs, env, slot, actions)
+
+
+def dark_hex(games, size=3, abrupt=False):
+    theirs = f"dark_hex(board_size={size},gameversion={'adh' if abrupt else 'cdh'})"
+    return openspiel(f"dark_hex,size={size},abrupt={abrupt}", theirs, games, same_knowledge)
+
+
+def phantom_ttt(games, abrupt=False):
+    theirs = f"phantom_ttt(gameversion={'abrupt' if abrupt else 'classical'})"
+    return openspiel(f"phantom_ttt,abrupt={abrupt}", theirs, games, same_knowledge)
+
+
 def deal_hearts(theirs, state):
     theirs.apply_action(state.direction)
     hands = [[card for card in range(52) if hand >> card & 1] for hand in state.hands]

@@ -21,8 +21,9 @@ from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
 from .search.alphabeta import AlphaBeta
 from .search.best_first import BestFirstSearch
-from .search.gumbel import GuidedSearch
+from .search.guided import GuidedSearch
 from .search.mcts import RolloutSearch
+from .search.rewards import reward_kind
 from .solving.cfr import CounterfactualRegret
 from .viewer.views import Renderer
 
@@ -87,6 +88,7 @@ __all__ = [
     "load_player",
     "make_env",
     "match",
+    "reward_kind",
     "rivals",
     "rule",
     "sample",

@@ -5,12 +5,13 @@ import tempfile
 
 import arena
 import arena_league
+from benchmarks.defaults import use_processor_time
 
 # For each scenario: the best's options, its opponents, and the number of games.
 RIVALS = {
     "othello": (",simulations=200", ["mcts,simulations=1000"], 200),
     "hex": (",simulations=200", ["mcts,simulations=1000"], 200),
-    "go": (",simulations=200", ["mcts,simulations=1000"], 20),
+    "go": ("", ["mcts,simulations=1000"], 100),
     "chess": (",simulations=50", ["random"], 40),
     "hearts": ("", ["random"] * 3, 20_000),
     "goofspiel": ("", ["random"], 20_000),
@@ -39,7 +40,14 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", help="keep the run here")
+    parser.add_argument("--minutes", type=float, help="of one core's processor time, on one thread")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = given.out or f"{temporary}/run"
-        measure(given.scenario, folder, seed=given.seed, settings={"threads": given.threads})
+        settings = {"threads": 1 if given.minutes else given.threads}
+        if given.minutes:  # compile first, since that would count too
+            arena_league.run(
+                given.scenario, out=f"{temporary}/warm", minutes=0.01, settings=settings
+            )
+            use_processor_time()
+        measure(given.scenario, folder, seed=given.seed, minutes=given.minutes, settings=settings)

@@ -393,3 +393,64 @@ def counting(paid=False):
         global_state=global_state,
         terms=terms,
     )
+
+
+def orchard():
+    """Pick for 1, or plant, which pays 3 on the next step. It lasts 3 steps, and has no score."""
+
+    @rule
+    def step(state, actions, rewards, rng):
+        rewards[0] = 3 * state.planted + (actions[0] == 0)
+        state.planted, state.picked = actions[0], state.picked + (actions[0] == 0)
+        state.moves += 1
+        return state.moves == 3
+
+    @rule
+    def observe(state, seat, out):
+        out[0, 0, state.moves], out[0, 0, 4] = 1, state.planted
+
+    @rule
+    def terms(state, seat, totals):
+        totals[0] = state.picked
+
+    @rule
+    def auxiliary(state, seat, out):
+        out[0] = state.picked / 3
+
+    traits = {
+        "observation": np.dtype((np.uint8, (1, 1, 5))),
+        "score_range": (0, 9),
+        "zero_sum": False,
+    }
+    return toy(
+        step,
+        fields=[("planted", np.int64), ("picked", np.int64)],
+        seats=rivals(1),
+        traits=traits | {"reward_terms": ("picked",), "auxiliary_targets": 1},
+        acts=everyone,
+        **{part.__name__: part for part in (observe, terms, auxiliary)},
+    )
+
+
+def doors():
+    """A prize lies behind door 0 one time in three, and else door 1. It cannot be dealt anew."""
+
+    @rule
+    def reset(state, rng):
+        state.prize = draw(rng, 3) > 0
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.moves = actions[0] == state.prize
+        outcome(state, rewards)
+        return True
+
+    @rule
+    def outcome(state, scores):
+        scores[0] = state.moves
+
+    traits = {"chance": True, "hidden_information": True, "zero_sum": False, "score_range": (0, 1)}
+    rules = {"reset": reset, "acts": everyone, "outcome": outcome}
+    return toy(
+        step, fields=[("prize", np.int64)], seats=rivals(1), actions=3, traits=traits, **rules
+    )

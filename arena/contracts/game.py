@@ -84,6 +84,8 @@ class Game:
         scripted: The factory behind the player `scripted`, or its `module:attribute`.
         protocol: The function behind `arena engine`, or its `module:attribute`. It is called with
             a `Session`, an iterator of the lines that arrive, and a function that sends a line.
+        variants: `()` returns games that differ from this only in their observations. Their
+            snapshots can then play this game too.
     """
 
     spec: Spec
@@ -106,6 +108,7 @@ class Game:
     scripted: Callable[..., Policy] | str | None = None
     protocol: Callable[..., None] | str | None = None
     auxiliary: Callable[[State, int, Array], None] | None = None
+    variants: Callable[[], Sequence["Game"]] | None = None
 
     def __post_init__(self) -> None:
         name = self.spec.name

@@ -125,11 +125,13 @@ class Learner(ABC):
         slots: How many games it plays at once.
         rollout: Optional. The steps that it asks `collect` for, so that collectors can play them in
             other processes.
+        step_limit: Optional. Its games are truncated after this many steps, if they are compiled.
         policy: How it plays while it trains, always with its current weights.
     """
 
     slots: int
     rollout: int = 0
+    step_limit: int = 0
     policy: Policy
 
     @abstractmethod
@@ -176,6 +178,16 @@ class Agent(ABC):
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
         """Return the settings that suit this game better than the usual defaults do."""
         return {}
+
+    @classmethod
+    def defaults_beside(
+        cls, game: AnyGame, given: Mapping[str, Any], *, shaped: bool
+    ) -> dict[str, Any]:
+        """Return `defaults_for(game)`, unless others go better with the settings `given`.
+
+        `shaped` says whether the scenario weights any of the game's reward terms.
+        """
+        return cls.defaults_for(game)
 
     @property
     def league_options(self) -> dict[str, Any]:

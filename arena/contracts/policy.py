@@ -55,6 +55,8 @@ class Request:
         limits: The `Limits` of these moves, if another program sets them through `arena engine`.
         team_key: [rows] uint64, if the policy `uses_team_key`: a random key that a team's seats
             share throughout a game, so that they can agree on a plan.
+        term_weights: [reward terms] float32, in training, if the game has any: the weights with
+            which they are now added to the learner's rewards. It is never on a GPU.
     """
 
     observation: Array
@@ -68,6 +70,7 @@ class Request:
     global_state: Array | None = None
     limits: Limits | None = None
     team_key: Array | None = None
+    term_weights: Array | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +111,8 @@ class Policy(ABC):
         uses_global_state: Whether it needs `Request.global_state` in training, as a centralised
             critic does.
         uses_team_key: Whether it needs `Request.team_key`.
+        sees_everything: Whether, in training, its `Request.simulator` keeps what its seat cannot
+            see. That is for a teacher, which must not choose the moves.
         starts_program: Whether it runs another program. A scenario may name it only if the user
             allows that.
         tensors: Whether it also takes torch tensors on a GPU, and then answers in them without
@@ -120,6 +125,7 @@ class Policy(ABC):
     searches: bool = False
     uses_global_state: bool = False
     uses_team_key: bool = False
+    sees_everything: bool = False
     starts_program: ClassVar[bool] = False
     tensors: bool = False
 

@@ -130,5 +130,5 @@ def outline(spec: Spec) -> dict[str, Any]:
         "actions": (type(spec.actions).__name__, *astuple(spec.actions)),
     } | {
         key: getattr(spec, key)
-        for key in ("step_limit", "score_range", "zero_sum", "channels_last")
+        for key in ("step_limit", "score_range", "zero_sum", "channels_last", "auxiliary_targets")
     }

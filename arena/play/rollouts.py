@@ -48,6 +48,7 @@ class RolloutRecorder:
         """
         env, device, carried = self._scheduler.env, self._device, self._open_decisions()
         shape, weights = (1 + time_steps, *env.acting.shape), device.put(term_weights)
+        self._scheduler.term_weights = term_weights if len(term_weights) else None
         row = device.full(shape, NO_ROW, np.int32)
         played = device.full(shape, -1, env.spec.actions.dtype)
         values, outcomes = (device.full(shape, np.nan, np.float32) for _ in range(2))
@@ -74,7 +75,9 @@ class RolloutRecorder:
                     )
                     rows += len(turn.indices)
                     for key, column in _columns(turn, device).items():
-                        parts.setdefault(key, []).append(column)
+                        if key not in parts:  # it may be new since the carried rows were stored
+                            parts[key] = [device.take(column, 0 * carried["places"])]
+                        parts[key].append(column)
             stored = _Stored(rewards[time], ended[time], truncated[time], outcomes[time])
             stepped = _Stepped(env.rewards, env.terminated, env.truncated, env.over, env.outcomes)
             store_step(env.slots, stepped, int(whole_games), stored)

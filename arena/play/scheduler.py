@@ -70,6 +70,7 @@ class Scheduler:
         whose games could not otherwise differ.
         """
         self.env, self.lineups, self._training = env, list(lineups), training
+        self.term_weights: Array | None = None  # for requests, while rollouts are recorded
         self._policies = [("", Uniform(env.spec.actions)), *policies.items()]
         self._index = {name: index for index, name in enumerate(policies, start=1)}
         self._seated = np.array([[self._index[name] for name in lineup] for lineup in lineups])
@@ -236,6 +237,7 @@ class Scheduler:
         if policy.memory_size:
             memory = device.xp.where(start[:, None], 0, self._memory[indices, : policy.memory_size])
         central = policy.uses_global_state and self._training
+        viewers = None if policy.sees_everything and self._training else seats
         request = Request(
             observation=self._observations(slots, seats),
             mask=self._masks(slots, seats),
@@ -244,9 +246,10 @@ class Scheduler:
             key=keys,
             memory=memory,
             training=self._training,
-            simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
+            simulator=env.fork(slots, child_keys(keys, 0), viewers) if policy.searches else None,
             global_state=env.global_state(slots, seats) if central else None,
             team_key=self._team_keys(slots, seats) if policy.uses_team_key else None,
+            term_weights=self.term_weights,
         )
         try:
             decision = policy.act(request)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,8 @@ class LiveContext(Context):
         self._began, self._seconds = working_clock(), seconds
 
         env = env or make_env(game, learner.slots, device=device)
+        if isinstance(game, Game) and 0 < learner.step_limit < game.spec.step_limit:
+            env.spec = replace(game.spec, step_limit=learner.step_limit)
         # Saved states are raw bytes, which fit only the same batch of the same game.
         self._layout = repr(
             (env.slots, game.spec.version, isinstance(game, Game) and game.state.descr)

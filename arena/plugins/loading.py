@@ -17,6 +17,7 @@ from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot
 from arena.play.mixture import Mixture
+from arena.play.variants import InVariant, variant_for
 from arena.plugins.options import check_options, normal_key, split_options
 from arena.plugins.registry import registry
 
@@ -94,6 +95,8 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
     """Return a policy from what the name resolved to: a snapshot, or an opponent's factory."""
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
+    if variant := variant_for(source, game):
+        return InVariant(build_policy(name, source, options, variant), variant)
     spec = game.spec
     source.check_game(spec)
     if not all(is_finite(part.weights) for part in source.parts):

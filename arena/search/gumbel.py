@@ -1,206 +1,27 @@
-"""Gumbel search (Danihelka et al., 2022), guided by a policy-and-value network.
+"""The formulas of Gumbel search (Danihelka et al., 2022), which `guided` runs.
 
 At the root, sequential halving shares the simulations among the actions with the highest
-`gumbel + logit + sigma(q)`, where `sigma(q) = (50 + most visits) * value_scale * q`. Below the
-root, actions are selected by PUCT. The improved policy is `softmax(logit + sigma(completed q))`.
-
-All trees of a batch advance together, so each call of the evaluator sees one leaf of each.
+`gumbel + logit + sigma(q)`, where `sigma(q) = (50 + most visits) * value_scale * q / spread`. Below
+the root, selection is by PUCT. The improved policy is `softmax(logit + sigma(completed q))`.
 """
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.aliases import accepts_old_names
-from arena.arrays import Array, Device
-from arena.contracts.game import AnyGame, Game, rule
-from arena.contracts.policy import Decision, Policy, Request
-from arena.engine.environment import require_fair_search
-from arena.engine.game_kernels import observer_of
-from arena.engine.kernel import Kernel, RulesKernel
-from arena.engine.layout import Record, observation_dtype
+from arena.arrays import Array
+from arena.contracts.game import rule
+from arena.engine.kernel import Kernel
+from arena.engine.layout import Record
 from arena.engine.rng import derive, fraction
-from arena.errors import ArenaError, type_checked
-from arena.search.budgets import Budget, Clock, budget_of, check_seconds
-from arena.search.lookahead import lookahead_of
-from arena.search.positions import slots_of
-from arena.search.tree import (
-    MAX_SIMULATIONS,
-    NONE,
-    PROVEN,
-    ROOT,
-    SEARCH_CONFIG,
-    Tree,
-    TreeBuffer,
-    Trees,
-    is_finished,
-    is_lost,
-    is_solvable,
-    search_steps,
-)
+from arena.search.sampled import sample_edges
+from arena.search.tree import NONE, PROVEN, ROOT, Tree, Trees, is_lost
 
-PUCT_CONSTANT = 0.75  # for scores from 0 to 1
-MAX_CANDIDATES = 16  # the root actions that sequential halving starts with
-FIRST_PACE = 500.0  # the simulations a second that a timed search expects at first
 MAXVISIT_INIT = 50  # the paper's c_visit
 
-# (observations [rows, ...], seats [rows]) -> logits [rows, actions], scores [rows, seats]
-Evaluator = Callable[[Array, Array], tuple[Array, Array]]
 
-
-@type_checked
-class GuidedSearch(Policy):
-    """A policy that improves on an evaluator by Gumbel search (Danihelka et al., 2022).
-
-    Its `probabilities` are the improved policy. Its extras are:
-
-    - `scores` [rows, seats]: what each seat can expect under that policy;
-    - `action_scores` [rows, seats]: what each seat can expect after the chosen action;
-    - `simulations` [rows]: how many were run, which is fewer after a proof.
-    """
-
-    searches = True
-
-    @accepts_old_names
-    def __init__(
-        self,
-        game: AnyGame,
-        evaluator: Evaluator,
-        simulations: int,
-        *,
-        temperature: float = 0.0,
-        value_scale: float = 0.2,
-        tensors: bool = False,
-        seconds: float | None = None,
-    ) -> None:
-        """Prepare to search a compiled game.
-
-        Args:
-            evaluator: From observations [rows, ...] and seats [rows] to logits [rows, actions]
-                and each seat's expected score [rows, seats].
-            simulations: The budget for each move.
-            temperature: The scale of the Gumbel noise at the root. It is 1 in training games.
-            value_scale: How far values outweigh logits. The whole range of scores is worth
-                `value_scale * (50 + the most visits to an action)` logits.
-            tensors: Whether the evaluator also takes torch tensors on a GPU.
-            seconds: The time for each move. Rows are then searched one at a time, and beyond
-                `simulations` if those are a `Default`.
-        """
-        check_seconds(seconds)
-        game, self.tensors = require_fair_search(game), tensors and not seconds
-        self._simulations, self._seconds, self._pace = simulations, seconds, 0.0
-        self.deterministic = temperature == 0 and is_solvable(game) and not game.spec.chance
-        self.deterministic &= not seconds
-        self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
-        self._buffer, self._kernels = TreeBuffer(game, simulations), _kernels(game)
-        self._observation = observation_dtype(game)
-        worst, best = game.spec.score_range
-        self._config = config = np.zeros(1, SEARCH_CONFIG)
-        config["worst_score"] = worst
-        config["value_scale"] = value_scale / (best - worst)
-        config["exploration"] = PUCT_CONSTANT * (best - worst)
-
-    def act(self, request: Request) -> Decision:
-        """Search from each row's position in `request.simulator`."""
-        slots, rows, device = slots_of(request), len(request.seat), Device.of(request.seat)
-        self._config["noise"] = 1 if request.training else self._temperature
-        action, simulations = device.zeros((2, rows), np.int64)
-        scores, action_scores = device.zeros((2, rows, len(self._spec.seats)), np.float32)
-        probs = device.zeros(request.mask.shape, np.float32)
-        summary = _Summary(action, probs, scores, action_scores, simulations)
-        if self._seconds or request.limits:
-            budget = budget_of(
-                self._simulations, self._seconds, request.limits, unit="nodes", most=MAX_SIMULATIONS
-            )
-            for one in map(slice, range(rows), range(1, rows + 1)):
-                part = _Summary(*(array[one] for array in summary))
-                self._search_in_time(slots[one], request.seat[one], budget, part)
-        else:
-            for batch in self._buffer.batches(rows, device):
-                self._search(slots[batch], request.seat[batch], self._simulations)
-                part = _Summary(*(array[batch] for array in summary))
-                summarise_root(batch.stop - batch.start, self._buffer.trees, part)
-        return Decision(
-            action=action,
-            probabilities=probs,
-            value=scores[device.arange(rows), request.seat],
-            extras={"scores": scores, "action_scores": action_scores, "simulations": simulations},
-        )
-
-    def evaluate(self, request: Request) -> Array:
-        """Return the evaluator's own values [rows], without a search."""
-        scores = self._evaluate(request.observation, request.seat)[1]
-        return scores[Device.of(scores).arange(len(scores)), request.seat]
-
-    def _search_in_time(self, slot: Array, seat: Array, budget: Budget, out: "_Summary") -> None:
-        """Search one row with as many simulations as the time allows.
-
-        Sequential halving must know their number, so it is planned from the last search's pace. If
-        that leaves time for a larger search, it searches again.
-        """
-        if not self._pace:  # everything is compiled before any clock starts
-            self._buffer.reserve(1, 1, math.inf)
-            self._search(slot, seat, 1)
-            summarise_root(1, self._buffer.trees, out)
-            self._pace = FIRST_PACE
-        clock, done = Clock(budget), 0
-        while (size := int(min(max(self._pace * clock.left(), 1), budget.size))) > done:
-            trees, start = self._buffer.reserve(1, size, math.inf), clock.elapsed()
-            self._search(slot, seat, size, clock)
-            ran = int(trees.headers["simulations"][0])
-            self._pace = (ran + 1) / max(clock.elapsed() - start, 1e-6)
-            if ran >= done or trees.nodes["proof"][0, ROOT] != NONE:
-                out.probs[:], out.scores[:] = 0, 0
-                summarise_root(1, trees, out)
-            done = ran if ran == size else budget.size  # else a proof or the clock has ended it
-
-    def _search(
-        self, slots: Array, seats: Array, simulations: int, clock: Clock | None = None
-    ) -> None:
-        trees, count, device = self._buffer.trees, len(slots), Device.of(seats)
-        self._config["simulations"] = simulations
-        leaves = _Leaves(
-            trees=device.arange(count),
-            observations=device.empty(count, self._observation),
-            seats=device.copy(seats),
-        )
-        self._kernels.begin(count, trees, slots, device.put(self._config), leaves)
-        for evaluations in range(1 + simulations):  # the root's is no simulation
-            if clock and evaluations > 1 and not clock.left():
-                return
-            # A GPU cannot say which trees have finished, so their last leaves are evaluated again.
-            logits, scores = self._evaluate(leaves.observations["value"], leaves.seats.clip(min=0))
-            self._kernels.resume(len(leaves.trees), trees, logits, scores, leaves)
-            if not device.is_gpu and leaves.seats.min() == NONE:
-                waiting = np.flatnonzero(leaves.seats != NONE)
-                if not len(waiting):
-                    return
-                leaves = _Leaves(*(array.take(waiting) for array in leaves))
-
-    def _evaluate(self, observations: Array, seats: Array) -> tuple[Array, Array]:
-        logits, scores = self._evaluator(observations, seats)
-        wanted = (len(seats), self._spec.actions.count), (len(seats), len(self._spec.seats))
-        if (logits.shape, scores.shape) != wanted:
-            raise ArenaError(
-                f"An evaluator must give logits {wanted[0]} and scores {wanted[1]}, "
-                f"not {logits.shape} and {scores.shape}."
-            )
-        packed = Device.of(seats).packed
-        return packed(logits, np.float32), packed(scores, np.float32)
-
-
-class _Leaves(NamedTuple):
-    """The nodes that wait for the evaluator, one for each unfinished search."""
-
-    trees: Array  # [rows] int: the index of the leaf's tree
-    observations: Array  # [rows], see `observation_dtype`
-    seats: Array  # [rows] int: the seat to act, or NONE once that search has finished
-
-
-class _Summary(NamedTuple):
+class Summary(NamedTuple):
     """What the searches found at their roots."""
 
     action: Array  # [rows]
@@ -208,11 +29,6 @@ class _Summary(NamedTuple):
     scores: Array  # [rows, seats]
     action_scores: Array  # [rows, seats]
     simulations: Array  # [rows]
-
-
-class _Kernels(NamedTuple):
-    begin: Kernel  # roots each tree, and gives its first leaf
-    resume: Kernel  # takes each leaf's evaluation, and gives the next leaf
 
 
 @rule
@@ -243,10 +59,11 @@ def mixed_value_and_scale(tree: Tree, node: Record, config: Record) -> tuple[Any
     """Return the mixed value that completes unvisited Q-values, and the scale of Q.
 
     The mixed value is `(v + N * mean Q) / (1 + N)`, where `v` is the evaluator's value, `N` the
-    node's visits, and the mean is over visited actions, weighted by prior (appendix D).
+    node's visits, and the mean is over visited actions, weighted by prior (appendix D). The
+    scale is that of the completed Q-values' spread, unless that is less than `min_spread`.
     """
     weight = weighted = np.float32(0)
-    max_visits = 0
+    lowest, highest, max_visits = np.float32(math.inf), np.float32(-math.inf), 0
     for edge_index in range(node.first, node.end):
         edge = tree.edges[edge_index]
         counts = (edge.visits > 0) & ~is_lost(edge, node.seat, config.worst_score)
@@ -254,10 +71,14 @@ def mixed_value_and_scale(tree: Tree, node: Record, config: Record) -> tuple[Any
         weight += prior
         weighted += prior * edge.values[node.seat]
         max_visits = max(max_visits, edge.visits)
+        if counts:
+            lowest = min(lowest, edge.values[node.seat])
+            highest = max(highest, edge.values[node.seat])
     mean = weighted / weight if weight > 0 else node.estimate
     visits = np.float32(node.visits)
     mixed = (node.estimate + visits * mean) / (np.float32(1) + visits)
-    return mixed, config.value_scale * np.float32(MAXVISIT_INIT + max_visits)
+    stretch = config.span / max(max(highest, mixed) - min(lowest, mixed), config.min_spread)
+    return mixed, config.value_scale * stretch * np.float32(MAXVISIT_INIT + max_visits)
 
 
 @rule
@@ -320,23 +141,35 @@ def select_edge(tree: Tree, index: int) -> int:
 
 
 @rule
-def expand_leaf(tree: Tree, logits: Array, scores: Array) -> None:
-    """Give the new node its priors from `logits` [actions] and its value from `scores` [seats]."""
-    header = tree.header
-    node = tree.nodes[header.leaf]
-    max_logit, total, candidates = np.float32(-math.inf), np.float32(0), 0
+def exponentiate(tree: Tree, node: Record) -> Any:
+    """Shift a node's logits to a maximum of 0, set each `prior` to `exp(logit)`, and sum those."""
+    max_logit, total = np.float32(-math.inf), np.float32(0)
     for edge_index in range(node.first, node.end):
-        edge = tree.edges[edge_index]
-        edge.logit = np.float32(-math.inf)
-        if is_candidate(tree, node, edge, header.config):
-            edge.logit = logits[edge.action]
-            max_logit = max(max_logit, edge.logit)
-            candidates += 1
+        max_logit = max(max_logit, tree.edges[edge_index].logit)
     for edge_index in range(node.first, node.end):
         edge = tree.edges[edge_index]
         edge.logit -= max_logit
         edge.prior = math.exp(edge.logit)
         total += edge.prior
+    return total
+
+
+@rule
+def expand_leaf(tree: Tree, logits: Array, scores: Array) -> None:
+    """Give the new node its priors from `logits` [actions] and its value from `scores` [seats]."""
+    header = tree.header
+    node, candidates = tree.nodes[header.leaf], 0
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        edge.logit = np.float32(-math.inf)
+        if is_candidate(tree, node, edge, header.config):
+            edge.logit = logits[edge.action]
+            candidates += 1
+    total = exponentiate(tree, node)
+    # The root needs no sample: its Gumbel draws already choose a few candidates.
+    if header.leaf != ROOT and 0 < header.config.samples < candidates:
+        sample_edges(tree, node, header.config.samples)
+        total = exponentiate(tree, node)
     for edge_index in range(node.first, node.end):
         edge = tree.edges[edge_index]
         if edge.status == PROVEN:
@@ -347,11 +180,11 @@ def expand_leaf(tree: Tree, logits: Array, scores: Array) -> None:
     for seat in range(len(scores)):
         header.current.scores[seat] = scores[seat]
     if header.leaf == ROOT:
-        header.candidates = min(candidates, MAX_CANDIDATES)
+        header.candidates = min(candidates, header.config.candidates)
 
 
 @Kernel
-def summarise_root(row: int, trees: Trees, out: _Summary) -> None:
+def summarise_root(row: int, trees: Trees, out: Summary) -> None:
     """Write a finished search's action, its improved policy, and the scores under that policy."""
     tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
     scores = out.scores
@@ -383,47 +216,3 @@ def summarise_root(row: int, trees: Trees, out: _Summary) -> None:
     for seat in range(scores.shape[1]):
         scores[row, seat] /= max(known, 1e-20)
         out.action_scores[row, seat] = chosen.values[seat]
-
-
-@lru_cache(maxsize=32)
-def _kernels(game: Game) -> _Kernels:
-    init_root, select_leaf, backpropagate = search_steps(game, select_edge, lookahead_of(game))
-    observe = observer_of(game)
-
-    @rule
-    def next_leaf(tree: Tree, leaf: Record) -> int:
-        """Simulate until a node needs the evaluator. Return its seat, or NONE at the end."""
-        header = tree.header
-        while not is_finished(tree, header.config.simulations):
-            header.leaf = select_leaf(tree)
-            if header.leaf != NONE:
-                seat = tree.nodes[header.leaf].seat
-                observe(header.current.game.state, seat, leaf)
-                return int(seat)
-            backpropagate(tree)
-        return NONE
-
-    def begin(row: int, trees: Trees, slots: Array, config: Array, leaves: _Leaves) -> None:
-        tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
-        init_root(tree, slots[row], leaves.seats[row])
-        own, given = tree.header.config, config[0]
-        own.simulations, own.noise, own.value_scale = (
-            given.simulations,
-            given.noise,
-            given.value_scale,
-        )
-        own.worst_score, own.exploration = given.worst_score, given.exploration
-        next_leaf(tree, leaves.observations[row])
-
-    def resume(row: int, trees: Trees, logits: Array, scores: Array, leaves: _Leaves) -> None:
-        if leaves.seats[row] == NONE:
-            return
-        index = leaves.trees[row]
-        tree = Tree(
-            trees.headers[index], trees.nodes[index], trees.edges[index], trees.tables[index]
-        )
-        expand_leaf(tree, logits[row], scores[row])
-        backpropagate(tree)
-        leaves.seats[row] = next_leaf(tree, leaves.observations[row])
-
-    return _Kernels(RulesKernel(begin), RulesKernel(resume))

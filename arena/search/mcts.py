@@ -3,6 +3,7 @@
 Each simulation selects the edge with the highest `q + c * sqrt(ln N / n)`, adds one node, and
 plays on at random to the game's end. A whole search is one kernel call, unless it is timed.
 Where several seats choose at once, they select by regret matching instead: see `regrets`.
+It maximises the final score or else, as `rewards` describes, the discounted sum of the rewards.
 """
 
 import math
@@ -24,6 +25,8 @@ from arena.errors import type_checked
 from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.positions import position_rules, slots_of
 from arena.search.regrets import draw_by_regret, draw_from_average, update_regrets
+from arena.search.rewards import check_discount, objective_of, reward_kind
+from arena.search.sampled import sample_edges
 from arena.search.tree import (
     NONE,
     PROVEN,
@@ -33,10 +36,12 @@ from arena.search.tree import (
     Trees,
     is_finished,
     is_lost,
+    learn_nothing,
     search_steps,
 )
 
 MOST_TIMED_SIMULATIONS = 1 << 24  # beyond this, a float32 mean no longer moves
+NEGLIGIBLE = 0.01  # a rollout stops once the discount has left its rewards this weight
 
 
 @type_checked
@@ -54,19 +59,32 @@ class RolloutSearch(Policy):
     searches = tensors = True
 
     def __init__(
-        self, game: AnyGame, simulations: int, exploration: float, *, seconds: float | None = None
+        self,
+        game: AnyGame,
+        simulations: int,
+        exploration: float,
+        *,
+        seconds: float | None = None,
+        discount: float | None = None,
+        samples: int | None = None,
     ) -> None:
         """Prepare to search a compiled game. `exploration` is UCT's constant for scores in ±1.
 
-        With `seconds`, each row has a core for that long, or until it has run its `simulations`,
-        unless those are a `Default`.
+        Args:
+            seconds: Each row has a core for that long, or until it has run its `simulations`,
+                unless those are a `Default`.
+            discount: If given, it maximises the sum of the rewards, each step's discounted by
+                this. Otherwise it maximises the final score, unless the game is `unscored`.
+            samples: A node with more legal actions keeps only this many random draws of them, and
+                so does a root that has more than `simulations`. By default that is 128 in a game
+                of over 512 actions, and otherwise 0, which keeps all.
         """
         game = require_fair_search(game)
         check_seconds(seconds)
-        self._buffer, self._kernel = (
-            TreeBuffer(game, simulations),
-            _kernel(game, float(exploration)),
-        )
+        rewards = discount is not None or reward_kind(game) == "unscored"
+        check_discount(discount := 1.0 if discount is None else float(discount))
+        self._buffer = TreeBuffer(game, simulations, samples=samples, rewards=rewards)
+        self._kernel, self._discount = _kernel(game, float(exploration), rewards), discount
         self._simulations, self._seconds, self.tensors = simulations, seconds, seconds is None
 
     def act(self, request: Request) -> Decision:
@@ -83,9 +101,14 @@ class RolloutSearch(Policy):
                 self._search_in_slices(roots, self._budget(request), part)
             else:
                 trees = self._buffer.trees
-                self._kernel(len(roots.seats), trees, roots, int(self._simulations), part)
+                self._kernel(len(roots.seats), trees, roots, self._plan(self._simulations), part)
         return Decision(
             action=action, probabilities=shares, value=value, extras={"simulations": simulations}
+        )
+
+    def _plan(self, simulations: int, until: int = 0) -> "_Plan":
+        return _Plan(
+            int(simulations), int(until or simulations), int(self._buffer.samples), self._discount
         )
 
     def _budget(self, request: Request) -> Budget:
@@ -98,7 +121,7 @@ class RolloutSearch(Policy):
         done, more = 0, 1
         while more:
             done += more
-            self._kernel(count, trees, roots, done, out)
+            self._kernel(count, trees, roots, self._plan(budget.size, until=done), out)
             proven = out.simulations.max() < done
             more = 0 if proven else min(clock.next_slice(done), budget.size - done)
 
@@ -116,6 +139,13 @@ class _Roots(NamedTuple):
     seats: Array  # [rows]: the seat that searches
 
 
+class _Plan(NamedTuple):
+    simulations: int  # of the whole search, at most
+    until: int  # the simulations after which this call returns
+    samples: int
+    discount: float
+
+
 class _Summary(NamedTuple):
     action: Array  # [rows]
     shares: Array  # [rows, actions]: of the visits
@@ -123,15 +153,27 @@ class _Summary(NamedTuple):
     simulations: Array  # [rows]: so far. A search carries on from these, unless they are 0
 
 
+@rule
+def prepare_node(tree: Tree, index: int) -> bool:
+    """Sample a new node's actions if it has too many. Return whether it is the root."""
+    node, config = tree.nodes[index], tree.header.config
+    most = max(config.samples, config.simulations if index == ROOT else 0)
+    if config.samples and node.end - node.first > most:
+        for edge_index in range(node.first, node.end):
+            tree.edges[edge_index].prior = 1
+        sample_edges(tree, node, config.samples)
+        for edge_index in range(node.first, node.end):
+            tree.edges[edge_index].logit = 0
+    return index == ROOT
+
+
 @lru_cache(maxsize=32)
-def _kernel(game: Game, exploration: float) -> Kernel:
+def _kernel(game: Game, exploration: float, rewards: bool) -> Kernel:
     acts, seats = game.acts, len(game.spec.seats)
-    _, first_to_act, fill_mask, play = position_rules(game)
-    worst_score, best_score = map(float, game.spec.score_range)
-    uct_constant, simultaneous = (
-        exploration * (best_score - worst_score) / 2,
-        game.spec.simultaneous,
-    )
+    _, first_to_act, fill_mask, _ = position_rules(game)
+    objective, span = objective_of(game, rewards), float(np.ptp(game.spec.score_range))
+    worst_score, play = objective.worst, objective.play
+    uct_constant, simultaneous = exploration * span / 2, game.spec.simultaneous
 
     @rule
     def several_act(position: Record) -> bool:
@@ -158,11 +200,10 @@ def _kernel(game: Game, exploration: float) -> Kernel:
             best, top = (edge_index if bound > top else best), max(bound, top)
         return int(best)
 
-    @rule
-    def is_root(tree: Tree, index: int) -> bool:
-        return index == ROOT
-
-    init_root, select_leaf, backpropagate = search_steps(game, select_edge, is_root)
+    learn = update_regrets if simultaneous else learn_nothing
+    init_root, select_leaf, backpropagate = search_steps(
+        game, objective, select_edge, prepare_node, learn
+    )
 
     @rule
     def choose_at_random(header: Record, seat: int) -> None:
@@ -170,34 +211,54 @@ def _kernel(game: Game, exploration: float) -> Kernel:
         header.current.actions[seat] = pick_legal(header.current.mask, next_bits(header.rng))
 
     @rule
-    def roll_out(header: Record) -> None:
-        while True:
-            if simultaneous:
-                for seat in range(seats):
-                    if acts(header.current.game.state, seat):
-                        choose_at_random(header, seat)
-            else:
-                choose_at_random(header, first_to_act(header.current))
-            if play(header.current, header.rng):
-                return
+    def play_at_random(header: Record) -> bool:
+        if simultaneous:
+            for seat in range(seats):
+                if acts(header.current.game.state, seat):
+                    choose_at_random(header, seat)
+        else:
+            choose_at_random(header, first_to_act(header.current))
+        return play(header.current, header)
 
-    def search(row: int, trees: Trees, roots: _Roots, simulations: int, out: _Summary) -> None:
+    @rule
+    def play_to_the_end(header: Record) -> None:
+        while not play_at_random(header):
+            pass
+
+    @rule
+    def add_up_rewards(header: Record) -> None:
+        weight, over = 1.0, False
+        for seat in range(seats):
+            header.returns[seat] = 0
+        while weight > NEGLIGIBLE and not over:
+            over = play_at_random(header)
+            for seat in range(seats):
+                header.returns[seat] += weight * header.current.rewards[seat]
+            weight *= header.config.discount
+        for seat in range(seats):
+            header.current.scores[seat] = header.returns[seat]
+
+    roll_out = add_up_rewards if rewards else play_to_the_end
+
+    def search(row: int, trees: Trees, roots: _Roots, plan: _Plan, out: _Summary) -> None:
         tree = Tree(trees.headers[row], trees.nodes[row], trees.edges[row], trees.tables[row])
-        seat = roots.seats[row]
+        seat, config, simulations = roots.seats[row], tree.header.config, plan.until
+        config.simulations, config.samples = plan.simulations, plan.samples
+        config.discount = plan.discount
         if out.simulations[row] == 0:
             init_root(tree, roots.slots[row], seat)
         while not is_finished(tree, simulations):
             if select_leaf(tree) != NONE:
                 roll_out(tree.header)
-            if simultaneous:
-                update_regrets(tree)
             backpropagate(tree)
 
         root, top = tree.nodes[ROOT], -math.inf
         for edge_index in range(root.first, root.end):
             edge = tree.edges[edge_index]
             out.shares[row, edge.action] = edge.visits / root.visits
-            rank = edge.visits + (edge.values[seat] - best_score) / (best_score - worst_score) / 2
+            rank = (
+                edge.visits + edge.values[seat] / (span + abs(edge.values[seat])) / 4
+            )  # breaks ties
             if is_lost(edge, seat, worst_score):
                 rank -= 2 * simulations  # of lost lines, the most visited resists longest
             elif root.proof != NONE:

@@ -20,7 +20,7 @@ from arena.arrays import Array
 from arena.contracts.game import rule
 from arena.engine.layout import Record
 from arena.engine.rng import fraction, next_bits
-from arena.search.tree import NONE, ROOT, Tree
+from arena.search.tree import ROOT, Tree
 
 # Uniform draws take this share, times UCT's constant and sqrt(actions / visits).
 UNIFORM_SHARE = 0.7
@@ -55,26 +55,23 @@ def draw_by_regret(tree: Tree, node: Record, exploration: float) -> int:
 
 
 @rule
-def update_regrets(tree: Tree) -> None:
-    """Learn from a simulation's scores along its path, before they enter the edges' means."""
-    index = tree.header.tail
-    while index != NONE:
-        node = tree.nodes[index]
-        if node.estimate > 0:
-            seat, count, total = node.seat, node.end - node.first, positive_regret(tree, node)
-            taken = tree.edges[node.taken]
-            surprise = (tree.header.current.scores[seat] - taken.values[seat]) / node.estimate
-            expected = matched(taken, total, count) * surprise
-            for edge_index in range(node.first, node.end):
-                edge = tree.edges[edge_index]
-                chance = matched(edge, total, count)
-                expected += chance * edge.values[seat]
-                edge.prior += chance * node.visits  # later strategies count for more
-            taken.logit += surprise
-            for edge_index in range(node.first, node.end):
-                edge = tree.edges[edge_index]
-                edge.logit += edge.values[seat] - expected
-        index = node.parent
+def update_regrets(tree: Tree, node: Record) -> None:
+    """Learn from a simulation's scores at a node of its path, before they enter the edge's mean."""
+    if node.estimate <= 0:
+        return
+    seat, count, total = node.seat, node.end - node.first, positive_regret(tree, node)
+    taken = tree.edges[node.taken]
+    surprise = (tree.header.current.scores[seat] - taken.values[seat]) / node.estimate
+    expected = matched(taken, total, count) * surprise
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        chance = matched(edge, total, count)
+        expected += chance * edge.values[seat]
+        edge.prior += chance * node.visits  # later strategies count for more
+    taken.logit += surprise
+    for edge_index in range(node.first, node.end):
+        edge = tree.edges[edge_index]
+        edge.logit += edge.values[seat] - expected
 
 
 @rule

@@ -21,6 +21,7 @@ from arena.engine.layout import CACHE_LINE, Record, observation_dtype, on_words,
 from arena.engine.rng import STREAM, derive
 from arena.errors import ArenaError
 from arena.search.positions import position_dtype, position_rules
+from arena.search.rewards import Objective
 
 NONE, ROOT = -1, 0
 # An edge's status. Only one whose step draws no chance, and hides nothing, can become proven.
@@ -32,36 +33,56 @@ MAX_BYTES = 1 << 32
 FASTEST_PACE, TIMED_BYTES = 1 << 21, 1 << 29
 # Trees are searched in batches that fit the CPU's cache, unless that starves the evaluator.
 CACHE_BYTES, FEWEST_TREES = 1 << 24, 256
-# A game of very many actions has few legal at a time. A tree that fills up stops growing.
+# In a game of very many actions, a node keeps a sample of them if more than usual are legal.
 MANY_ACTIONS, USUAL_BRANCHING = 512, 128
 
-NODE = np.dtype(
-    [
+
+def node_dtype(seats: int, rewards: bool) -> np.dtype[Any]:
+    """Return a node's record. In a search for `rewards`, it keeps what its last choice paid."""
+    fields: list[Any] = [
         ("key", np.uint64),
         ("first", np.int32),  # its edges are first to end - 1
         ("end", np.int32),
-        ("seat", np.int32),
+        ("seat", np.int16),
+        ("sampled", np.int16),  # whether some legal actions have no edge
         ("visits", np.int32),
         ("proof", np.int32),  # the edge that solves it, or NONE
         ("estimate", np.float32),  # the evaluator's raw value for its seat
         ("parent", np.int32),  # `parent` and `taken` record the present simulation's path
         ("taken", np.int32),
-    ],
-    align=True,
-)
+    ]
+    paid = [("discount", np.float32), ("rewards", np.float32, (seats,))]
+    return np.dtype(fields + paid * rewards, align=True)
 
 
-# The settings of a Gumbel search.
-SEARCH_CONFIG = np.dtype(
-    [
+def config_dtype(game: Game) -> np.dtype[Any]:
+    """Return the record of a search's settings. `mcts` uses only a few of them."""
+    fields = [
         ("simulations", np.int64),
+        ("candidates", np.int64),  # the most root actions that sequential halving starts with
+        ("samples", np.int64),  # the draws at a node with more actions than this; 0 for all
+        ("lookahead", np.int64),  # whether every action is played at each new node
         ("noise", np.float32),  # the scale of the Gumbel draws
         ("value_scale", np.float32),  # logits for each visit and each point of score
+        ("span", np.float32),  # of the scores
+        ("min_spread", np.float32),  # in points of score
         ("worst_score", np.float32),
         ("exploration", np.float32),  # PUCT's constant, in points of score
-    ],
-    align=True,
-)
+        ("discount", np.float32),
+        ("term_weights", np.float32, (max(1, len(game.spec.reward_terms)),)),
+    ]
+    return np.dtype(fields, align=True)
+
+
+@rule
+def copy_config(own: Record, given: Record) -> None:
+    own.simulations, own.candidates = given.simulations, given.candidates
+    own.samples, own.lookahead, own.noise = given.samples, given.lookahead, given.noise
+    own.value_scale, own.span, own.min_spread = given.value_scale, given.span, given.min_spread
+    own.worst_score, own.exploration = given.worst_score, given.exploration
+    own.discount = given.discount
+    for term in range(len(given.term_weights)):
+        own.term_weights[term] = given.term_weights[term]
 
 
 def edge_dtype(seats: int) -> np.dtype[Any]:
@@ -79,7 +100,10 @@ def header_dtype(game: Game) -> np.dtype[Any]:
         dict.fromkeys(counters, np.int64)
         | {
             "rng": STREAM,
-            "config": SEARCH_CONFIG,
+            "config": config_dtype(game),
+            "totals": (np.float32, (max(1, len(game.spec.reward_terms)),)),  # work space
+            "shaped": (np.float32, (len(game.spec.seats),)),  # the weighted terms before a step
+            "returns": (np.float32, (len(game.spec.seats),)),  # of a rollout, so far
             "root": position,
             "current": position,  # where the simulation is; its `scores` are backpropagated
             "lookahead": (position, (2,)),  # for looking ahead from there
@@ -93,7 +117,7 @@ class Tree(NamedTuple):
     """The memory of one search."""
 
     header: Record  # see `header_dtype`
-    nodes: Array  # [nodes] NODE
+    nodes: Array  # [nodes], see `node_dtype`
     edges: Array  # [edges], see `edge_dtype`
     table: Array  # [buckets] int32: nodes by key, with open addressing; NONE where empty
 
@@ -111,15 +135,25 @@ class Trees(NamedTuple):
 
 
 class TreeBuffer:
-    """Memory for as many trees as are searched at once. It is reused from move to move."""
+    """Memory for as many trees as are searched at once. It is reused from move to move.
 
-    def __init__(self, game: Game, simulations: int) -> None:
+    A tree that fills up stops growing.
+    """
+
+    def __init__(
+        self, game: Game, simulations: int, *, samples: int | None = None, rewards: bool = False
+    ) -> None:
+        if samples is None:
+            samples = USUAL_BRANCHING if game.spec.actions.count > MANY_ACTIONS else 0
+        if samples < 0:
+            raise ArenaError(f"`samples` is 0 for every action, or more, but not {samples}.")
         if not 1 <= simulations <= MAX_SIMULATIONS:
             raise ArenaError(
                 f"A search has 1 to {MAX_SIMULATIONS:,} simulations, not {simulations:,}."
             )
-        self._game, self._simulations = game, simulations
-        self._parts, size = _layout(game, simulations)
+        self._game, self._simulations, self._rewards = game, simulations, rewards
+        self.samples = min(samples, game.spec.actions.count)
+        self._parts, size = self._layout()
         if size > MAX_BYTES:
             raise ArenaError(
                 f"A tree of {simulations:,} simulations of '{game.spec.name}' would need more "
@@ -145,7 +179,7 @@ class TreeBuffer:
         wanted = min(simulations, seconds * FASTEST_PACE, MAX_SIMULATIONS)
         while self._simulations < wanted and 2 * self._size <= TIMED_BYTES:
             self._simulations *= 2
-            self._parts, self._size = _layout(self._game, self._simulations)
+            self._parts, self._size = self._layout()
             self.trees = self._allocate(0, CPU)
         if len(self.trees.headers) < count or Device.of(self.trees.headers) is not CPU:
             self.trees = self._allocate(count, CPU)
@@ -154,19 +188,18 @@ class TreeBuffer:
     def _allocate(self, trees: int, device: Device) -> Trees:
         return Trees(*(device.zeros((trees, *shape), dtype) for dtype, shape in self._parts))
 
-
-def _layout(game: Game, simulations: int) -> tuple[list[tuple[Any, tuple[int, ...]]], int]:
-    """Return the dtype and shape of each field of a `Tree`, and their size in bytes."""
-    actions = game.spec.actions.count
-    nodes = 8 + int(simulations) * 3 // 2  # forced moves add nodes of their own
-    edges = 2 * actions + nodes * (actions if actions <= MANY_ACTIONS else USUAL_BRANCHING)
-    parts: list[tuple[Any, tuple[int, ...]]] = [
-        (header_dtype(game), ()),
-        (NODE, (nodes,)),
-        (edge_dtype(len(game.spec.seats)), (edges,)),
-        (np.dtype(np.int32), (1 << nodes.bit_length(),)),
-    ]
-    return parts, sum(dtype.itemsize * int(np.prod(shape)) for dtype, shape in parts)
+    def _layout(self) -> tuple[list[tuple[Any, tuple[int, ...]]], int]:
+        """Return the dtype and shape of each field of a `Tree`, and their size in bytes."""
+        actions, seats = self._game.spec.actions.count, len(self._game.spec.seats)
+        nodes = 8 + int(self._simulations) * 3 // 2  # forced moves add nodes of their own
+        branching = self.samples or (actions if actions <= MANY_ACTIONS else USUAL_BRANCHING)
+        parts: list[tuple[Any, tuple[int, ...]]] = [
+            (header_dtype(self._game), ()),
+            (node_dtype(seats, self._rewards), (nodes,)),
+            (edge_dtype(seats), (3 * actions + nodes * branching,)),  # a root's, and two new nodes'
+            (np.dtype(np.int32), (1 << nodes.bit_length(),)),
+        ]
+        return parts, sum(dtype.itemsize * int(np.prod(shape)) for dtype, shape in parts)
 
 
 class SearchSteps(NamedTuple):
@@ -188,7 +221,7 @@ def is_solvable(game: Game) -> bool:
 @rule
 def solve_node(tree: Tree, node: Record, best_score: float) -> None:
     """Mark a node as proven if an edge gives the best possible score, or if all are proven."""
-    best, top, unproven = NONE, np.float32(-np.inf), False
+    best, top, unproven = NONE, np.float32(-np.inf), node.sampled != 0
     for index in range(node.first, node.end):
         edge = tree.edges[index]
         if edge.status != PROVEN:
@@ -204,20 +237,31 @@ def is_lost(edge: Record, seat: int, worst_score: float) -> Any:
     return (edge.status == PROVEN) & (edge.values[seat] <= worst_score)
 
 
+@rule
+def learn_nothing(tree: Tree, node: Record) -> None:
+    pass
+
+
 def search_steps(
-    game: Game, select_edge: Callable[[Tree, int], int], skip: Callable[[Tree, int], bool]
+    game: Game,
+    objective: Objective,
+    select_edge: Callable[[Tree, int], int],
+    skip: Callable[[Tree, int], bool],
+    learn: Callable[[Tree, Record], None] = learn_nothing,
 ) -> SearchSteps:
     """Build the steps of a search for one game.
 
     `select_edge(tree, node)` is the selection rule. `skip(tree, node)` says whether a new node
-    needs no evaluation, so that the simulation goes on below it.
+    needs no evaluation, so that the simulation goes on below it. `learn(tree, node)` sees each
+    node of a path, before `header.current.scores` enters the mean of its edge.
     """
     acts, observe, resample = game.acts, observer_of(game), game.resample or nothing_hidden
-    copy, _, fill_mask, play = position_rules(game)
+    copy, _, fill_mask, _ = position_rules(game)
+    _, best_score, play, note_step, step_back = objective
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     words = state_words(game)
     hidden, solvable = game.spec.hidden_information, is_solvable(game)
-    best_score, draw_score = float(game.spec.score_range[1]), sum(game.spec.score_range) / 2
+    draw_score = sum(game.spec.score_range) / 2
 
     @rule
     def init_root(tree: Tree, slot: Record, seat: int) -> None:
@@ -267,7 +311,7 @@ def search_steps(
                 end += 1
         node = tree.nodes[index]
         node.key, node.first, node.end, node.seat = key, header.edges, end, seat
-        node.visits, node.proof, node.estimate = 0, NONE, 0
+        node.visits, node.proof, node.estimate, node.sampled = 0, NONE, 0, False
         if index + 1 < len(tree.nodes) and end + action_count <= len(tree.edges):
             tree.table[bucket], header.nodes, header.edges = index, index + 1, end
         return index, True
@@ -297,6 +341,7 @@ def search_steps(
                 node = tree.nodes[index]
                 taken = select_edge(tree, index) if node.proof == NONE else node.proof
                 node.parent, node.taken, header.tail = header.tail, taken, index
+                note_step(node, header, False)
                 edge = tree.edges[taken]
                 if edge.status == PROVEN:
                     for each in range(seats):
@@ -307,7 +352,8 @@ def search_steps(
             if taken == NONE:  # faulty rules; the environment will say so
                 return NONE
             draws = header.rng.count
-            over = play(current, header.rng)
+            over = play(current, header)
+            note_step(tree.nodes[header.tail], header, True)
             if solvable and header.rng.count == draws:
                 tree.edges[taken].status, known = DETERMINISTIC, tree.edges[taken].child
             if over:
@@ -322,6 +368,8 @@ def search_steps(
         while index != NONE:
             node = tree.nodes[index]
             edge = tree.edges[node.taken]
+            step_back(node, scores)
+            learn(tree, node)
             node.visits += 1
             edge.visits += 1
             exact = exact and edge.status != OPEN

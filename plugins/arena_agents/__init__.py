@@ -7,6 +7,7 @@ They share the modules beside those folders:
     learner.py      the base class that holds a network and its optimiser, and behaviour cloning
     policies.py     playing with a network
     scaling.py      measuring a game's features, to standardise them
+    boards.py       finding a game's board, and the cell of each action
     optimisers.py   Adam and SOAP
     onnx_export.py  writing a network as ONNX
     networks/       the architectures, and the code that runs them

@@ -14,7 +14,13 @@ class NetworkAgent(NetworkConfig, Agent):
     """
 
     tensors: ClassVar[bool] = True
-    network_settings: ClassVar[tuple[str, ...]] = ("network", "width", "depth", "scale_inputs")
+    network_settings: ClassVar[tuple[str, ...]] = (
+        "network",
+        "width",
+        "depth",
+        "scale_inputs",
+        "action_layout",
+    )
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The settings that all the built-in agents share. Reading them does not import torch."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
-from arena import Continuous, Spec
+from arena import AnyGame, Continuous, Spec
+from arena_agents.boards import ActionLayout
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 NonNegative: TypeAlias = Annotated[float, Field(ge=0)]
@@ -19,11 +20,8 @@ Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no s
 class NetworkConfig:
     """The settings of a policy-and-value network and of its optimiser."""
 
-    predicts_scores: ClassVar[bool] = False
-    """Whether its values are final scores, kept in their range by a tanh, rather than returns."""
-
-    network: Literal["mlp", "resnet", "cnn"] = "mlp"  # cnn: strided convolutions, for images
-    width: Annotated[int, Field(ge=1, le=4096)] = 128  # units in a layer, or a resnet's channels
+    network: Literal["mlp", "resnet", "cnn", "mobilenet"] = "mlp"  # cnn is for images
+    width: Annotated[int, Field(ge=1, le=4096)] = 128  # units in a layer, or channels
     depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
     optimiser: Literal["adam", "soap"] = "adam"
     learning_rate: Schedule = (2e-3, 1e-4)
@@ -31,6 +29,12 @@ class NetworkConfig:
     max_gradient_norm: NonNegative = 1.0
     play_simulations: Simulations = 0  # the default size of its snapshots' searches
     scale_inputs: bool = False  # an MLP standardises its features, as random play shows them
+    action_layout: ActionLayout = "plane"  # how a mobilenet's actions lie on the board
+
+    @property
+    def predicts_scores(self) -> bool:
+        """Whether its values are final scores, kept in range by a tanh, rather than returns."""
+        return False
 
     @property
     def memory_size(self) -> int:
@@ -40,6 +44,14 @@ class NetworkConfig:
     def value_count(self, spec: Spec) -> int:
         """Return how many value outputs follow the policy's. The first is the observing seat's."""
         return 1
+
+    def auxiliary_count(self, spec: Spec) -> int:
+        """Return how many outputs follow the values, to foresee the game's auxiliary targets."""
+        return 0
+
+    def search_options(self, game: AnyGame) -> dict[str, Any]:
+        """Return the keywords of a `GuidedSearch` that its values suit."""
+        return {}
 
 
 def scheduled(schedule: Schedule, progress: float) -> float:

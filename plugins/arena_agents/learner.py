@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from arena import AnyGame, ArenaError, Array, Continuous, Demonstrations, Device, Learner, Spec
-from arena_agents.config import NetworkConfig, policy_size, return_scale, scheduled
+from arena_agents.config import NetworkConfig, policy_size, scheduled
 from arena_agents.networks import Network, build_network
 from arena_agents.optimisers import Adam, build_optimiser
 from arena_agents.policies import Evaluator
@@ -73,9 +73,8 @@ def clone_behaviour(
         raise ArenaError("A recurrent network cannot start from replays.")
     features, count = spec.flatten(shown.observation), len(shown.seat)
     masks, actions = torch.from_numpy(shown.mask), torch.from_numpy(shown.action.reshape(count, -1))
-    returns = shown.scores[np.arange(count), shown.seat, None] / return_scale(spec)
     scores = Evaluator(spec, config, network).as_targets(shown.scores, shown.seat)
-    targets = torch.from_numpy(scores if config.predicts_scores else returns).float()
+    targets = torch.from_numpy(scores).float()
 
     optimiser = Adam(network, max_norm=1.0, weight_decay=0.1)
     generator = np.random.default_rng(seed)
@@ -83,7 +82,7 @@ def clone_behaviour(
     for update in range(updates):
         rows = generator.integers(count, size=MINIBATCH)
         outputs = torch.from_numpy(network.forward(features, rows)).requires_grad_()
-        values = outputs[:, policy_size(spec) :]
+        values = outputs[:, policy_size(spec) :][:, : targets.shape[1]]
         errors = (values.tanh() if config.predicts_scores else values) - targets[rows]
         policy_loss = _imitation_loss(spec, outputs, masks[rows], actions[rows])
         loss = policy_loss + errors.square().sum(1) / 8

@@ -21,12 +21,13 @@ from arena import (
     child_keys,
     sample,
 )
-from arena_agents.config import NetworkConfig, NonNegative, Simulations, return_scale
+from arena_agents.config import NetworkConfig, NonNegative, Simulations, policy_size, return_scale
 from arena_agents.networks import Network, RecurrentNetwork, build_network
 
 # A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
 INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
 HUGE_FEATURE = 1e15  # beyond this, a float32 network overflows whatever its weights
+TERM_WEIGHTS = "term_weights"  # beside a network's weights: the shaping that its values include
 
 
 class Evaluator:
@@ -41,7 +42,7 @@ class Evaluator:
         self._network, self._predicts_scores = network, config.predicts_scores
         worst, best = spec.score_range
         self._middle, self._half_range = (worst + best) / 2, (best - worst) / 2
-        self._value_count = config.value_count(spec)
+        self._policy_size, self._value_count = policy_size(spec), config.value_count(spec)
         same_team = np.equal.outer(spec.team_of_seat, spec.team_of_seat)
         team_size = same_team.sum(axis=1, keepdims=True)
         opposite = -team_size / np.maximum(len(spec.seats) - team_size, 1) * spec.zero_sum
@@ -66,7 +67,10 @@ class Evaluator:
             outputs, memory = self._network.step(features, memory)
         else:
             outputs, memory = self._network.predict(features), None
-        logits, values = outputs[:, : -self._value_count], outputs[:, -self._value_count :]
+        logits, values = (
+            outputs[:, : self._policy_size],
+            outputs[:, self._policy_size :][:, : self._value_count],
+        )
         # Finite weights can still overflow. On a GPU the check would stall, so it is skipped.
         if isinstance(values, np.ndarray) and not np.isfinite(values).all():
             raise ArenaError(_why_not_finite(self.spec, features))
@@ -76,8 +80,10 @@ class Evaluator:
         return logits, values * return_scale(self.spec), memory
 
     def as_targets(self, scores: Array, seats: Array) -> Array:
-        """Return scores [rows, seats] as targets [rows, values] for the value outputs' tanh."""
+        """Return scores [rows, seats] as targets [rows, values] for the values, after any tanh."""
         values = _rotated(scores, seats, self._value_count)
+        if not self._predicts_scores:
+            return values / return_scale(self.spec)
         targets: Array = ((values - self._middle) / self._half_range).clip(-1, 1)
         return targets
 
@@ -197,9 +203,14 @@ def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..
                 "A recurrent network cannot search. Leave `simulations` at 0, without `seconds`."
             )
         if simulations:
-            return GuidedSearch(
-                game, evaluator, simulations, temperature=temperature, tensors=True, seconds=seconds
-            )
+            options: dict[str, Any] = config.search_options(game) | {
+                "tensors": True,
+                "seconds": seconds,
+            }
+            search = GuidedSearch(game, evaluator, simulations, temperature=temperature, **options)
+            shaping = weights.get(TERM_WEIGHTS, {})
+            search.weigh_terms([shaping.get(term, 0.0) for term in spec.reward_terms])
+            return search
         return NetworkPolicy(evaluator, temperature)
 
     return player

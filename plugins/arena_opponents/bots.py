@@ -117,14 +117,20 @@ def mcts(
     simulations: int = DEFAULT_SIMULATIONS,
     exploration: Annotated[float, Field(ge=0)] = 1.4,
     seconds: float | None = None,
+    discount: float | None = None,
+    samples: int | None = None,
 ) -> Policy:
     """Monte Carlo tree search (UCT) with random rollouts, which proves wins and losses.
 
     Where there are hidden cards it deals them anew for each simulation, so it cannot see them.
     `exploration` is UCT's constant for scores from -1 to 1. With `seconds` it searches for that
-    long a move, and stops at `simulations` only if that is given too.
+    long a move, and stops at `simulations` only if that is given too. With a `discount` it
+    maximises the discounted sum of the rewards, instead of the final score. With `samples`, a node
+    keeps only that many random draws of its legal actions.
     """
-    return arena.RolloutSearch(game, simulations, exploration, seconds=seconds)
+    return arena.RolloutSearch(
+        game, simulations, exploration, seconds=seconds, discount=discount, samples=samples
+    )
 
 
 def minimax(game: AnyGame, *, depth: int = DEFAULT_DEPTH, seconds: float | None = None) -> Policy:

@@ -11,15 +11,18 @@ from tests import toys
 CPU = Device.of(np.zeros(0))
 TINY = {"width": 8, "depth": 1, "num_envs": 6, "rollout": 24, "minibatch": 16}
 SEARCH = {"simulations": 3, "buffer": 64, "replay_ratio": 1, "optimiser": "adam"}
+BOARD = {"network": "mobilenet", "width": 16, "step_rewards": True, "auxiliary_weight": 1}
 
 # name: (game, agent, settings, opponent)
 LEARNERS = {
     "ppo": ("tictactoe", "ppo", {"magnet": 0.5, "minimax": 0.1}, "mcts,simulations=4"),
     "alphazero": ("tictactoe", "alphazero", SEARCH, "random"),
+    "shaped": (toys.orchard(), "alphazero", SEARCH | BOARD, "random"),
     "recurrent": (toys.endless(), "ppo", {"recurrent": True, "optimiser": "soap"}, "random"),
     "team": (toys.counting(), "ppo", {"critic": "central", "joint": True}, "random"),
     "loqa": ("rps,rounds=3", "loqa", {"critic": "central"}, "random"),
 }
+USUAL = [case for case in LEARNERS if case != "shaped"]  # which costs another search to compile
 
 
 class Fixed(arena.Learner):

@@ -111,13 +111,15 @@ def test_rollouts_are_the_cpus_bit_for_bit(gpu, game, player, opponent, slots):
     assert played[0][1]
 
 
-@pytest.mark.parametrize("case", cases.LEARNERS)
+@pytest.mark.parametrize(
+    "case", [*cases.USUAL, pytest.param("shaped", marks=pytest.mark.exhaustive)]
+)
 def test_learners_play_and_learn_as_on_the_cpu_and_never_wait_in_a_rollout(gpu, pretence, case):
     (ours, here), (theirs, there) = (cases.train(case, each, steps=24) for each in (cases.CPU, gpu))
     assert here.results() == there.results()
     first = cases.learner_of(case).weights()
-    for name, weights in ours.weights().items():
-        moves = (weights - first[name]).ravel(), (theirs.weights()[name] - first[name]).ravel()
+    for name in first.keys() - {"term_weights"}:
+        moves = [(each.weights()[name] - first[name]).ravel() for each in (ours, theirs)]
         # Rows are shuffled differently, so the steps agree only in their direction.
         assert moves[0] @ moves[1] >= 0.3 * np.linalg.norm(moves[0]) * np.linalg.norm(moves[1])
     if pretence:

@@ -12,8 +12,9 @@ from tests.support import essence
 
 SHIPPED = sorted(registry().entries["scenario"])
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
-# Compiling a search for each large game would take minutes, so chess stands for them all.
-LIGHTER = {name: {"game": "tictactoe"} for name in ("go", "hex", "othello")} | {
+# Compiling a search for each large game would take minutes, so chess and Go stand for all.
+LIGHTER = {name: {"game": "tictactoe"} for name in ("hex", "othello")} | {
+    "go": {"game": "go,size=5,features=true", "members.mcts.player": "random"},
     "chess": {"agent.num_envs": 8, "agent.rollout": 64, "members.minimax.player": "random"},
     "football": {"game": "football,seconds=2"},
 }

@@ -51,7 +51,7 @@ def test_alphazero_cannot_be_exploited_at_tictactoe(seed):
 
 def test_alphazeros_bare_network_beats_random_at_go_on_five_by_five(seed):
     game = "go,size=5"
-    settings = {"game": game, "agent.width": 64, "members.main.steps": 32_768}
+    settings = {"game": f"{game},features=true", "agent.width": 16, "members.main.steps": 16_384}
     run_league("go", seed=seed, rounds=2, settings=settings | {"members.mcts.player": "random"})
     assert result(game, "run@main,simulations=0", "random", games=400).score > 0.75
 

@@ -133,9 +133,13 @@ def _agent_table(part: Part, shared: AgentTable, own: AgentTable, *, whole: bool
     """Return a learner's agent: its `own` table, over the `shared` one, over what it inherits."""
     name = str(own.get("name", shared.get("name", part.agent))).lower()
     shared = shared if str(shared.get("name", name)).lower() == name else {}
-    network = getattr(registry().find("agent", name), "network_settings", ())
+    factory = registry().find("agent", name)
+    network = getattr(factory, "network_settings", ())
     takes_all = name == part.agent and (whole or not network or not (shared or own))
-    table = {key: value for key, value in part.settings.items() if takes_all or key in network}
+    # Weights that are older than a setting were made with its plain default, not with the game's.
+    older = network if name == part.agent else ()
+    table = {key: getattr(factory, key) for key in older if hasattr(factory, key)}
+    table |= {key: value for key, value in part.settings.items() if takes_all or key in network}
     for layer in (shared, own):
         stated = {usual_name(name, key) for key in layer}
         table = {k: v for k, v in table.items() if usual_name(name, normal_key(k)) not in stated}

@@ -135,20 +135,20 @@ def _value_fit(game: Game, play: RandomPlay) -> Fit:
 
 
 def _search_fit(game: Game, play: RandomPlay) -> Fit:
-    """Fit AlphaZero, with rollouts as long as a game, so that its targets see the results."""
+    """Fit AlphaZero. With an MLP, its rollouts are about as long as a game."""
     sizes = registry().find("agent", "alphazero").defaults_for(game)
     plies = min(max(_power_of_two(play.steps), 16), 64)
-    alphazero = {
-        "num_envs": max(1, sizes["rollout"] // plies),
-        "play_simulations": 1000,
-        "scale_inputs": play.unscaled,
-    }
+    on_board, alphazero = sizes.get("network") == "mobilenet", {"scale_inputs": play.unscaled}
+    mlp = {"num_envs": max(1, sizes["rollout"] // plies), "play_simulations": 1000}
     return Fit(
         reason=f"alphazero, since players take turns and see everything ({_describe(play)})",
         agent="alphazero",
-        settings={"alphazero": alphazero, "ppo": {"scale_inputs": play.unscaled}},
+        settings={
+            "alphazero": alphazero if on_board else alphazero | mlp,
+            "ppo": {"scale_inputs": play.unscaled},
+        },
         exploiter={"name": DEFAULT_AGENT},
-        steps=(4 * sizes["rollout"], 1 << 15),
+        steps=(1 << 14, 1 << 12) if on_board else (4 * sizes["rollout"], 1 << 15),
         self_play=0.85,
         best=_best_rule(game.spec),
     )

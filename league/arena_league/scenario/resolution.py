@@ -83,7 +83,10 @@ def _resolve_members(
     members = {RANDOM: MemberPlan(kind="anchor", player=RANDOM)}
     for name, plan in scenario.members.items():
         location = f"members.{name}"
-        resolved = _resolve_member(plan, game, shared, fitted, source=source, location=location)
+        shaped = bool(scenario.rewards or plan.rewards)
+        resolved = _resolve_member(
+            plan, game, shared, fitted, shaped=shaped, source=source, location=location
+        )
         if plan.kind != "anchor":
             resolved = _with_rewards_and_curriculum(resolved, scenario, game, source, location)
         with located(source, location):
@@ -121,6 +124,7 @@ def _resolve_member(
     shared: dict[str, Any],
     fitted: FittedSettings,
     *,
+    shaped: bool,
     source: str,
     location: str,
 ) -> MemberPlan:
@@ -139,7 +143,7 @@ def _resolve_member(
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
     with located(source, f"{location}.agent"):
-        agent = resolve_agent(game, fitted, shared if same_agent else {}, plan.agent)
+        agent = resolve_agent(game, fitted, shared if same_agent else {}, plan.agent, shaped=shaped)
     with located(source, f"{location}.matchmaker"):
         default = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _with_defaults("matchmaker", default | plan.matchmaker, Matchmaker)
@@ -205,7 +209,9 @@ def _best_rule(scenario: Scenario, game: AnyGame) -> str:
     return scenario.best or ("rating" if competitive else "return")
 
 
-def resolve_agent(game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any]) -> dict[str, Any]:
+def resolve_agent(
+    game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any], shaped: bool = False
+) -> dict[str, Any]:
     """Return all of an agent's settings, under the names that runs store.
 
     Each table overrides those before it, and the first overrides the agent's defaults for the
@@ -213,7 +219,11 @@ def resolve_agent(game: AnyGame, fitted: FittedSettings, *tables: dict[str, Any]
     """
     name = str(ChainMap(*reversed(tables))["name"])
     factory = registry().find("agent", name)
-    merged = factory.defaults_for(game) if hasattr(factory, "defaults_for") else {}
+    merged = {}
+    if hasattr(factory, "defaults_beside"):
+        merged = factory.defaults_beside(game, ChainMap(*reversed(tables)), shaped=shaped)
+    elif hasattr(factory, "defaults_for"):
+        merged = factory.defaults_for(game)
     for table in (fitted.get(name.lower(), {}), *tables):
         given = {usual_name(name, key) for key in table}
         merged = {

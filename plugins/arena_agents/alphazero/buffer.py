@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena import ArenaError, Array, Device, Kernel, Spec
+from arena_agents.boards import auxiliary_images
 
 ACTION_BITS, LEVELS = 16, (1 << 15) - 1  # an entry is `probability * LEVELS << 16 | action`
 USUAL_MOVES = 48  # entries allowed for each position; if they have more, fewer positions fit
 ILLEGAL = -1.0
+UNKNOWN = 2.0  # an auxiliary target, until its game has ended
 MAX_BYTES = 1 << 31
 # Early targets go stale fast, so only the newest 1 / WINDOW of the positions so far are used,
 # though never fewer than MIN_KEPT.
@@ -24,7 +26,7 @@ class Samples(NamedTuple):
 
     features: Array  # [rows, features]
     policies: Array  # [rows, actions] float32: a probability, or ILLEGAL
-    values: Array  # [rows, values] float32, from -1 to 1
+    values: Array  # [rows, values + auxiliary targets] float32
 
 
 class Rings(NamedTuple):
@@ -44,12 +46,18 @@ class Symmetries(NamedTuple):
 
     features: Array  # [symmetries, features]: where each feature comes from
     actions: Array  # [symmetries, actions]: where each action goes
+    values: Array  # [symmetries, values + auxiliary targets]: where each comes from
 
 
 class ReplayBuffer:
     """Holds up to `capacity` positions, on the device of the last ones that it was given."""
 
-    def __init__(self, spec: Spec, capacity: int, value_count: int) -> None:
+    def __init__(
+        self, spec: Spec, capacity: int, value_count: int, auxiliary: bool = False
+    ) -> None:
+        images = auxiliary_images(spec)[:, : spec.auxiliary_targets * auxiliary]
+        values = np.c_[np.tile(np.arange(value_count), (len(images), 1)), value_count + images]
+        value_count = values.shape[1]
         self._actions, self._capacity = spec.actions.count, capacity
         self._feature_type = spec.flatten(np.zeros(0, spec.observation)).dtype
         moves = min(spec.actions.count, USUAL_MOVES)
@@ -69,10 +77,16 @@ class ReplayBuffer:
             actions=np.array(
                 [actions, *(np.argsort(s.actions) for s in spec.symmetries)], np.int32
             ),
+            values=values.astype(np.int32),
         )
 
     def __len__(self) -> int:
         return self._kept
+
+    @property
+    def added(self) -> int:
+        """How many positions it has ever been given, which is the number of the next."""
+        return self._added
 
     def add(self, features: Array, masks: Array, policies: Array, values: Array) -> None:
         """Store these positions over the oldest. `masks` and `policies` are [rows, actions]."""
@@ -82,6 +96,11 @@ class ReplayBuffer:
         entries = device.empty(int(ends[-1]), np.int32)
         pack_policies(len(masks), masks, policies, ends, entries)
         self._append(features, values, ends, entries)
+
+    def revise(self, numbers: Array, columns: slice, values: Array) -> None:
+        """Replace some columns of these positions' values. All are NumPy arrays."""
+        kept, put = numbers >= self._added - self._capacity, Device.of(self._rings.values).put
+        self._rings.values[put(numbers[kept] % self._capacity), columns] = put(values[kept])
 
     def sample(self, count: int, generator: np.random.Generator) -> Samples:
         """Return `count` random positions, each under a random symmetry."""
@@ -174,4 +193,4 @@ def copy_sample(
         out.policies[index, symmetries.actions[symmetry, action]] = level / LEVELS
         entry = entry + 1 if entry + 1 < len(entries) else 0
     for value in range(values.shape[1]):
-        out.values[index, value] = values[row, value]
+        out.values[index, value] = values[row, symmetries.values[symmetry, value]]

@@ -1,7 +1,7 @@
 """AlphaZero's training loop: play by search, store the positions, and fit the network to them.
 
 `AlphaZeroLearner` comes first. Then come its parts, in the order in which it uses them: the policy
-that plays, the value targets, and the loss.
+that plays, and the loss.
 """
 
 import math
@@ -22,15 +22,17 @@ from arena import (
     Request,
     Rollout,
     child_keys,
+    sample,
     sample_uniform,
 )
-from arena_agents.alphazero.buffer import ILLEGAL, ReplayBuffer
+from arena_agents.alphazero.buffer import ILLEGAL, UNKNOWN, ReplayBuffer
 from arena_agents.alphazero.config import AlphaZeroConfig
+from arena_agents.alphazero.targets import OpenGames
 from arena_agents.learner import NetworkLearner, mean_metrics
-from arena_agents.policies import Evaluator
+from arena_agents.policies import TERM_WEIGHTS, Evaluator
 
-METRICS = ("policy_loss", "value_loss")
-POLICY_LOSS, VALUE_LOSS = range(len(METRICS))
+METRICS = ("policy_loss", "value_loss", "auxiliary_loss")
+POLICY_LOSS, VALUE_LOSS, AUXILIARY_LOSS = range(len(METRICS))
 
 
 class AlphaZeroLearner(NetworkLearner):
@@ -41,11 +43,18 @@ class AlphaZeroLearner(NetworkLearner):
     def __init__(self, config: AlphaZeroConfig, game: AnyGame, seed: int) -> None:
         super().__init__(config, game, seed)
         self._evaluator = Evaluator(game.spec, config, self._network)
-        self._buffer = ReplayBuffer(
-            game.spec, capacity=config.buffer, value_count=config.value_count(game.spec)
+        values, auxiliary = config.value_count(game.spec), config.auxiliary_count(game.spec)
+        self._buffer = ReplayBuffer(game.spec, config.buffer, values, auxiliary=auxiliary > 0)
+        self._open_games, self._target_count = OpenGames(game.spec, config), values + auxiliary
+        self._weighting = Weighting(
+            value_count=values,
+            squashed=config.predicts_scores,
+            value=float(config.value_weight),
+            auxiliary=config.auxiliary_weight / max(auxiliary, 1),
         )
-        self._discounting = Discounting(config.discount, draw=sum(game.spec.score_range) / 2)
+        self._term_weights = dict.fromkeys(game.spec.reward_terms * config.step_rewards, 0.0)
         self.slots, self.rollout = config.num_envs, config.rollout
+        self.step_limit = config.max_steps
         self.policy = ExploringSearch(config, game, self._evaluator)
 
     def train(self, context: Context) -> Mapping[str, float]:
@@ -55,19 +64,34 @@ class AlphaZeroLearner(NetworkLearner):
             # Rounding at random keeps the replay ratio right on average.
             updates = int(added * config.replay_ratio / config.minibatch + generator.random())
             metrics += [self._update(context.progress, generator) for _ in range(updates)]
-        return mean_metrics(METRICS, metrics)
+        means = mean_metrics(METRICS, metrics)
+        if not config.auxiliary_count(self._spec):
+            means.pop(METRICS[AUXILIARY_LOSS], None)
+        return means
 
     def _store(self, rollout: Rollout) -> int:
-        """Add a rollout's positions and their targets to the buffer, and return how many."""
-        rows = rollout.row[1:][rollout.row[1:] >= 0]  # those at time 0 came in the last rollout
+        """Add a rollout's positions to the buffer, revise the targets, and return how many."""
+        buffer, device = self._buffer, Device.of(rollout.row)
+        rows, first = rollout.row[1:][rollout.row[1:] >= 0], buffer.added
+        revisions = self._open_games.add(rollout, first=first, oldest=first - len(buffer))
         if len(rows):
-            scores = value_targets(rollout, self._config.td_lambda, self._discounting)[rows]
-            self._buffer.add(
-                features=self._spec.flatten(Device.of(rows).take(rollout.observation, rows)),
+            buffer.add(
+                features=self._spec.flatten(device.take(rollout.observation, rows)),
                 masks=rollout.mask[rows],
                 policies=rollout.extras["policy"][rows],
-                values=self._evaluator.as_targets(scores, rollout.extras["seat"][rows]),
+                values=device.full((len(rows), self._target_count), UNKNOWN, np.float32),
             )
+            if "term_weights" in rollout.extras:
+                latest = device.get(rollout.extras["term_weights"][-1]).tolist()
+                self._term_weights = dict(zip(self._spec.reward_terms, latest, strict=True))
+        split = self._weighting.value_count
+        auxiliary = device.get(rollout.extras["auxiliary"]) if self._target_count > split else None
+        for start, scores, seats, endings in revisions:
+            numbers, ended = start + np.arange(len(seats)), endings >= 0
+            buffer.revise(numbers, slice(split), self._evaluator.as_targets(scores, seats))
+            if auxiliary is not None:
+                final = auxiliary[endings[ended], seats[ended]].clip(-1, 1)
+                buffer.revise(numbers[ended], slice(split, None), final)
         return len(rows)
 
     def _update(self, progress: float, generator: np.random.Generator) -> Array:
@@ -81,12 +105,16 @@ class AlphaZeroLearner(NetworkLearner):
             metrics=device.empty((size, len(METRICS)), np.float32),
         )
         targets = Targets(policies=samples.policies, values=samples.values)
-        loss_grads(size, outputs, targets, self._config.value_weight, loss)
+        loss_grads(size, outputs, targets, self._weighting, loss)
         self._optimiser_step(loss.grads, progress)
         return loss.metrics[:128]  # a fair sample
 
+    def weights(self) -> dict[str, Any]:
+        shaping = {TERM_WEIGHTS: self._term_weights} if self._term_weights else {}
+        return super().weights() | shaping
+
     def save(self) -> dict[str, Any]:
-        return super().save() | {"buffer": self._buffer.save()}
+        return super().save() | {"buffer": self._buffer.save(), "games": self._open_games.save()}
 
     def save_for_play(self) -> dict[str, Any]:
         return super().save()
@@ -95,6 +123,8 @@ class AlphaZeroLearner(NetworkLearner):
         super().restore(saved)
         if "buffer" in saved:
             self._buffer.restore(saved["buffer"])
+        self._open_games.restore(saved.get("games", []))
+        self._term_weights = saved["weights"].get(TERM_WEIGHTS, {})
 
 
 # Playing
@@ -103,20 +133,39 @@ class AlphaZeroLearner(NetworkLearner):
 class ExploringSearch(Policy):
     """Searches every position, but sometimes plays at random, so as to meet unusual positions.
 
-    To the search's extras it adds `policy` (the search's improved policy), `seat`, and `followed`
-    (whether it played the search's action).
+    With `oracle`, the search is a teacher that sees the whole state, and the network is a follower
+    that does not (Boney et al., 2021). The follower chooses the moves, so that it is taught in the
+    positions that its own play leads to.
+
+    To the search's extras it adds `policy` (the search's improved policy), `seat`, `key`,
+    `followed` (whether it played the search's action), and any `term_weights` that it used.
     """
 
     searches = tensors = True
 
     def __init__(self, config: AlphaZeroConfig, game: AnyGame, evaluator: Evaluator) -> None:
-        self._config, self._actions = config, game.spec.actions
+        self._config, self._actions, self._evaluator = config, game.spec.actions, evaluator
+        self.sees_everything = config.oracle
         self._search = GuidedSearch(
-            game, evaluator, config.simulations, value_scale=config.value_scale, tensors=True
+            game,
+            evaluator,
+            config.simulations,
+            value_scale=config.value_scale,
+            tensors=True,
+            candidates=config.candidates,
+            min_spread=config.min_spread,
+            lookahead=config.lookahead,
+            oracle=config.oracle,
+            auxiliary=config.auxiliary_count(game.spec) > 0,
+            **config.search_options(game),
         )
 
     def act(self, request: Request) -> Decision:
-        searched, config = self._search.act(request), self._config
+        config = self._config
+        weights = request.term_weights if config.step_rewards else None
+        if weights is not None:
+            self._search.weigh_terms(weights)
+        searched = self._search.act(request)
         assert request.simulator is not None
         assert searched.probabilities is not None
         steps, device = request.simulator.steps, Device.of(request.seat)
@@ -124,91 +173,24 @@ class ExploringSearch(Policy):
         epsilon = opening.clip(min=config.exploration)
         noise = child_keys(request.key, 1).view(device.xp.int64) / 2.0**64 + 0.5  # from 0 to 1
         random_action = sample_uniform(self._actions, request.mask, request.key)
-        action = device.xp.where(noise < epsilon, random_action, searched.action)
+        action = searched.action
+        if config.oracle:
+            logits = self._evaluator(request.observation, request.seat)[0]
+            action = sample(logits, request.mask, child_keys(request.key, 2)).action
+        action = device.xp.where(noise < epsilon, random_action, action)
         extras = {
             **searched.extras,
             "policy": searched.probabilities,
             "seat": request.seat,
             "followed": action == searched.action,
+            "key": request.key.view(device.xp.int64),
         }
+        if weights is not None:
+            extras["term_weights"] = device.put(np.tile(weights, (len(action), 1)))
         return Decision(action=action, value=searched.value, extras=extras)
 
     def evaluate(self, request: Request) -> Array:
         return self._search.evaluate(request)
-
-
-# Value targets
-
-
-class Discounting(NamedTuple):
-    """How a score fades towards that of a draw with each step."""
-
-    factor: float = 1.0
-    draw: float = 0.0
-
-
-UNDISCOUNTED = Discounting()
-
-
-def value_targets(
-    rollout: Rollout, td_lambda: float, discounting: Discounting = UNDISCOUNTED
-) -> Array:
-    """Return [rows, seats]: each search's scores, corrected by how the game went on.
-
-        target(t) = scores(t) + td_lambda * (target(t + 1) - action_scores(t))
-
-    `scores` is the search's value of the position, and `action_scores` that of the move it chose.
-    After a game's last move, the next target is the outcome. This is a TD(lambda) return whose
-    trace is cut at a random move, as in Watkins's Q(lambda), so exploring does not count against
-    the positions before it. At the end of the rollout there is no correction. Each target then
-    moves towards a draw by the discount.
-    """
-    extras, slots, device = rollout.extras, rollout.row.shape[1], Device.of(rollout.row)
-    targets = device.copy(extras["scores"])
-    next_targets = device.full(rollout.outcomes.shape[1:], np.nan, np.float32)
-    games = Trajectories(
-        row=rollout.row,
-        outcomes=rollout.outcomes,
-        action_scores=extras["action_scores"],
-        lambdas=device.packed(extras["followed"], np.float32) * td_lambda,
-    )
-    correct_targets(slots, games, discounting, next_targets, targets)
-    return targets
-
-
-class Trajectories(NamedTuple):
-    """What the value targets need to know of a rollout."""
-
-    row: Array  # [time, slots, seats]: the decision there, or -1
-    outcomes: Array  # [time, slots, seats]: the scores where a game ended, else NaN
-    action_scores: Array  # [rows, seats]
-    lambdas: Array  # [rows]: `td_lambda`, or 0 for a random move
-
-
-@Kernel
-def correct_targets(
-    slot: int,
-    games: Trajectories,
-    discounting: Discounting,
-    next_targets: Array,  # [slots, seats], work space: NaN until the slot's game has a target
-    targets: Array,  # [rows, seats]: the searches' scores, corrected in place
-) -> None:
-    """Apply the formula of `value_targets` to one slot, backwards in time."""
-    seats = games.row.shape[2]
-    for time in range(len(games.row) - 1, 0, -1):
-        for seat in range(seats):
-            outcome = games.outcomes[time, slot, seat]  # `x == x` is false only for NaN
-            next_target = latest = outcome if outcome == outcome else next_targets[slot, seat]
-            for actor in range(seats):
-                row = games.row[time, slot, actor]
-                if row >= 0:
-                    if next_target == next_target:
-                        error = next_target - games.action_scores[row, seat]
-                        targets[row, seat] += games.lambdas[row] * error
-                    lead = targets[row, seat] - discounting.draw
-                    targets[row, seat] -= (1 - discounting.factor) * lead
-                    latest = targets[row, seat]
-            next_targets[slot, seat] = latest
 
 
 # The loss
@@ -218,7 +200,16 @@ class Targets(NamedTuple):
     """What the network should predict for a minibatch."""
 
     policies: Array  # [batch, actions]: the search's probability, or ILLEGAL
-    values: Array  # [batch, values], from -1 to 1
+    values: Array  # [batch, values + auxiliary targets]
+
+
+class Weighting(NamedTuple):
+    """How the outputs after the logits enter the loss."""
+
+    value_count: int  # the rest are auxiliary
+    squashed: bool  # whether a value is the tanh of its output
+    value: float
+    auxiliary: float  # of each target
 
 
 class LossResults(NamedTuple):
@@ -231,9 +222,9 @@ class LossResults(NamedTuple):
 @Kernel
 def loss_grads(
     row: int,
-    outputs: Array,  # [batch, actions + values]: the logits, then the values before their tanh
+    outputs: Array,  # [batch, outputs]: logits, then values and auxiliary outputs
     targets: Targets,
-    value_weight: float,
+    weighting: Weighting,
     out: LossResults,
 ) -> None:
     """Fill `out` for one position, with the gradient of
@@ -244,6 +235,9 @@ def loss_grads(
     summed over the value outputs x. At a logit the gradient is its probability less its target.
     Since (1 + tanh(x)) / 2 = sigmoid(2 * x), at x it is `value_weight * (tanh(x) - target)`. The
     metric `value_loss` is not that cross-entropy, but half the squared error.
+
+    Auxiliary targets are treated the same, once known. A value with no tanh has half the squared
+    error for its loss too.
     """
     count, per_sample = targets.policies.shape[1], 1 / len(outputs)
     logits, policy, grads, metrics = (
@@ -267,7 +261,14 @@ def loss_grads(
         grads[action] = (grads[action] / total - target) * per_sample
         metrics[row, POLICY_LOSS] -= target * logits[action]
 
-    for value in range(targets.values.shape[1]):
-        error = math.tanh(logits[count + value]) - targets.values[row, value]
-        grads[count + value] = value_weight * error * per_sample
-        metrics[row, VALUE_LOSS] += error**2 / 2
+    metrics[row, AUXILIARY_LOSS], auxiliary = 0, targets.values.shape[1] - weighting.value_count
+    for index in range(targets.values.shape[1]):
+        output, target = logits[count + index], targets.values[row, index]
+        if index < weighting.value_count:
+            error = (math.tanh(output) if weighting.squashed else output) - target
+            grads[count + index] = weighting.value * error * per_sample
+            metrics[row, VALUE_LOSS] += error**2 / 2
+        else:
+            error = math.tanh(output) - target if target != UNKNOWN else np.float32(0)
+            grads[count + index] = weighting.auxiliary * error * per_sample
+            metrics[row, AUXILIARY_LOSS] += error**2 / 2 / auxiliary

@@ -1,10 +1,13 @@
 """Policy-and-value networks, which are defined in torch and run by torch or by fused kernels.
 
-modules.py  the architectures
-network.py  the interface that learners use, for any module
-fused.py    the same interface for an MLP, as fast kernels
-simd.py     the vector instructions that those kernels use
-factory.py  building a network from an agent's settings
+modules.py       the architectures
+mobile.py        one more, for boards
+network.py       the interface that learners use, for any module
+fused.py         the same interface for an MLP, as fast kernels
+fused_mobile.py  and for the network for boards, as a list of steps
+programs.py      the kernel that runs such steps
+simd.py          the vector instructions that the kernels use
+factory.py       building a network from an agent's settings
 """
 
 from arena_agents.networks.factory import build_mlp, build_network

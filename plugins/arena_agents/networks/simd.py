@@ -74,6 +74,17 @@ def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def add_products(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """Return `total + left * right`, lane by lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        product = builder.fmul(values[1], values[2], flags=["contract"])
+        return builder.fadd(values[0], product, flags=["contract"])
+
+    return total(total, left, right), emit
+
+
+@intrinsic
 def where_positive(_: Any, gate: Any, vector: Any) -> Any:
     """Return `vector` where `gate` is above zero or NaN, and zero elsewhere."""
 
@@ -82,6 +93,23 @@ def where_positive(_: Any, gate: Any, vector: Any) -> Any:
         return builder.select(builder.fcmp_unordered(">", values[0], zero), values[1], zero)
 
     return vector(gate, vector), emit
+
+
+@intrinsic
+def strided(_: Any, array: Any, layout: Any) -> Any:
+    """Return a matrix over `array`, from (start, rows, columns, and their strides in bytes)."""
+    kind = types.Array(array.dtype, 2, "A")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        matrix = context.make_array(kind)(context, builder)
+        start, *rest = (builder.extract_value(values[1], index) for index in range(len(layout)))
+        fields = {"shape": rest[:2], "strides": rest[2:], "itemsize": source.itemsize}
+        data = builder.gep(source.data, [start])
+        context.populate_array(matrix, data=data, meminfo=None, **fields)
+        return matrix._getvalue()
+
+    return kind(array, layout), emit
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -1,9 +1,9 @@
 """PPO's settings, with their defaults."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from arena import ArenaError
+from arena import AnyGame, ArenaError, Game, reward_kind
 from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share, Simulations
 
 
@@ -38,3 +38,10 @@ class PPOConfig(NetworkConfig):
     @property
     def memory_size(self) -> int:
         return self.width * self.recurrent
+
+    def search_options(self, game: AnyGame) -> dict[str, Any]:
+        if not isinstance(game, Game) or reward_kind(game) == "final":
+            return {}
+        # PPO discounts once for each of a seat's turns, and a search once a step.
+        steps = 1 if game.spec.simultaneous else len(game.spec.seats)
+        return {"discount": self.discount ** (1 / steps)}

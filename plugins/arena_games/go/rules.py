@@ -220,6 +220,7 @@ def go(
         outcome=outcome,
         terms=terms,
         auxiliary=auxiliary,
+        variants=lambda: [go(size=size, komi=komi, features=not features)],
         action_names=(*cell_names(size, FILES), "pass"),
         view="arena_games.go.view:Board",
         protocol="arena_games.go.engine:speak_gtp",

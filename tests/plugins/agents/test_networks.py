@@ -1,11 +1,14 @@
 import copy
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
 from arena import ArenaError, Discrete, Spec, rivals
 from arena.engine.cpu import using_threads
+from arena.formats.snapshot import Snapshot, identify, outline
+from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.networks import Network, build_network
 from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.modules import mlp
@@ -41,6 +44,73 @@ def test_the_fused_mlp_gives_each_row_the_same_bits_in_any_batch():
     fused = FusedMLP(mlp(9, 64, 2, 3))
     features = np.random.default_rng(0).integers(2, size=(300, 9), dtype=np.uint8)
     assert np.array_equal(fused.predict(features)[123:125], fused.predict(features[123:125]))
+
+
+@pytest.mark.parametrize(
+    ("board", "channels_last", "actions", "settings"),
+    [
+        ((3, 4, 5), False, 43, {"width": 48, "depth": 2}),
+        ((3, 2, 4), True, 6 * 17, {"width": 16, "depth": 1, "action_layout": "cell"}),
+        ((1, 1, 1), False, 20, {"width": 32, "depth": 3, "action_layout": "none"}),
+    ],
+)
+def test_the_fused_mobilenet_matches_torch(board, channels_last, actions, settings):
+    spec = board_spec(board, actions, channels_last=channels_last)
+    fused = build_network(spec, PPO(network="mobilenet", **settings), 0)
+    generator = np.random.default_rng(0)
+    fused.vector += torch.tensor(generator.normal(0, 0.1, len(fused.vector)))
+    plain, features = (
+        Network(copy.deepcopy(fused.module)),
+        generator.integers(3, size=(9, spec.features), dtype="u1"),
+    )
+    for threads, rows in ((2, np.array([8, 0, 3, 3, 5])), (1, np.arange(9))):
+        grads = generator.normal(size=(len(rows), actions + 1)).astype(np.float32)
+        with using_threads(threads):
+            outputs = [each.forward(features, rows) for each in (fused, plain)]
+            ours, theirs = fused.backward(grads), plain.backward(grads)
+        np.testing.assert_allclose(*outputs, atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
+def test_a_mobilenet_exports_to_onnx():
+    spec, agent = (
+        board_spec((2, 3, 4), 13, auxiliary_targets=13),
+        AlphaZero(network="mobilenet", width=16, auxiliary_weight=1),
+    )
+    network, generator = build_network(spec, agent, 0), np.random.default_rng(0)
+    network.vector += torch.tensor(generator.normal(0, 0.1, len(network.vector)))
+    stored = Snapshot(game=identify(spec), interface=outline(spec), parts=[]).spec()
+    session = onnxruntime.InferenceSession(agent.to_onnx(stored, network.weights()))
+    seen = {
+        name: generator.integers(2, size=(5, *part.shape), dtype="u1")
+        for name, part in spec.observed.items()
+    }
+    probabilities, values = session.run(None, seen | {"mask": np.ones((5, 13), bool)})
+    outputs = torch.tensor(network.predict(spec.flatten(seen)))
+    np.testing.assert_allclose(probabilities, outputs[:, :13].softmax(1), atol=1e-4)
+    np.testing.assert_allclose(values, outputs[:, 13].tanh(), atol=1e-4)
+
+
+def board_spec(board, actions, **traits):
+    observation = np.dtype([("clock", "u1", (2,)), ("planes", "u1", board), ("turn", "u1", (1,))])
+    return Spec(
+        name="toy",
+        seats=rivals(2),
+        observation=observation,
+        actions=Discrete(actions),
+        step_limit=1,
+        **traits,
+    )
+
+
+@pytest.mark.parametrize(("layout", "shape", "axis"), [("plane", (2, 49), 0), ("cell", (49, 2), 1)])
+def test_a_stone_moves_the_logits_of_the_cells_around_it(layout, shape, axis):
+    config = PPO(network="mobilenet", width=16, depth=1, action_layout=layout)
+    network, features = build_network(board_spec((1, 7, 7), 99), config, 0), np.zeros((2, 52), "u1")
+    features[1, 2 + 7 * 1 + 5] = 1
+    empty, with_stone = network.predict(features)[:, :98]
+    moved = (empty != with_stone).reshape(shape).any(axis).reshape(7, 7)
+    assert np.array_equal(moved, np.pad(np.ones((4, 4)), ((0, 3), (3, 0))))
 
 
 def test_a_resnet_uses_features_beside_its_planes():

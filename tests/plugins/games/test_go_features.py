@@ -5,7 +5,11 @@ import pytest
 from scipy.ndimage import binary_dilation, label
 
 import arena
+from arena.engine.kernel import interpreting_rules
 from arena.engine.sampling import random_actions
+from arena.formats.snapshot import Part, Snapshot, identify, outline
+from arena_agents.ppo.agent import PPO
+from tests.support import ask, position
 
 SIZE, KOMI = 5, 2.5
 GAME = arena.load_game("go", size=SIZE, komi=KOMI, features=True)
@@ -60,3 +64,18 @@ def test_the_symmetries_turn_every_plane():
     for symmetry in spec.symmetries:
         turned = np.argsort(symmetry.actions)[moves]
         np.testing.assert_array_equal(seen(turned), seen(moves)[symmetry.features])
+
+
+@pytest.mark.parametrize("features", [False, True])
+def test_a_snapshot_plays_with_or_without_the_option(features, tmp_path):
+    own, other = (arena.load_game("go", size=SIZE, features=f) for f in (features, not features))
+    part = Part(agent="ppo", settings={}, weights=PPO().learner(own, 0).weights())
+    snapshot = Snapshot(game=identify(own.spec), interface=outline(own.spec), parts=[part])
+    (path := tmp_path / "snapshot").write_bytes(snapshot.to_bytes())
+    with interpreting_rules():
+        found = [
+            ask(arena.load_player(game, path), position(game, [1, 0, 7])) for game in (own, other)
+        ]
+    np.testing.assert_array_equal(*(each.probabilities for each in found))
+    with pytest.raises(arena.ArenaError, match="was trained on a game with observation"):
+        arena.load_player("go,size=7", path)

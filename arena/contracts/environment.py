@@ -20,6 +20,8 @@ class Environment(ABC):
         spec: The game's `Spec`.
         slots: The number of games in the batch.
         device: The `Device` that holds the arrays, and those given to `step` and `fork`.
+        action_repeat: How often a compiled game's `step` plays the same actions, summing their
+            rewards. It stops early if the game ends, or if an acting seat's action is not legal.
         acting: [slots, seats] bool: the seats that must act now.
         observations: [slots, seats, ...], valid for acting seats.
         masks: [slots, seats, actions] bool, True where legal, valid for acting seats.
@@ -37,6 +39,7 @@ class Environment(ABC):
     spec: Spec
     slots: int
     device: Device = CPU
+    action_repeat: int = 1
     acting: Array
     observations: Array
     masks: Array

@@ -126,12 +126,17 @@ class Learner(ABC):
         rollout: Optional. The steps that it asks `collect` for, so that collectors can play them in
             other processes.
         step_limit: Optional. Its games are truncated after this many steps, if they are compiled.
+        action_repeat: Optional. The `Environment.action_repeat` of its games, for all their seats.
+        stagger: Optional. Whether its first games start part of the way through random play, so
+            that games of one length do not all end together. Only compiled games can.
         policy: How it plays while it trains, always with its current weights.
     """
 
     slots: int
     rollout: int = 0
     step_limit: int = 0
+    action_repeat: int = 1
+    stagger: bool = False
     policy: Policy
 
     @abstractmethod

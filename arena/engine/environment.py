@@ -186,7 +186,15 @@ class CompiledEnvironment(Environment):
 
     def _episodes(self) -> Episodes:
         worst, best = map(float, self.spec.score_range)
-        return Episodes(self._blank, self._seed, self._stride, self.spec.step_limit, worst, best)
+        return Episodes(
+            blank=self._blank,
+            seed=self._seed,
+            stride=self._stride,
+            step_limit=self.spec.step_limit,
+            action_repeat=self.action_repeat,
+            worst=worst,
+            best=best,
+        )
 
     def _clear(self) -> None:
         (self.records if self.device.is_gpu else self.records.view(np.uint8))[...] = 0

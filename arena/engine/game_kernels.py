@@ -35,6 +35,7 @@ class Episodes(NamedTuple):
     seed: int
     stride: int  # from a slot's game number to its next; 0 if it plays only one
     step_limit: int
+    action_repeat: int
     worst: float  # the score of a team that resigns
     best: float  # and of the others
 
@@ -84,7 +85,7 @@ def game_kernels(game: Game) -> GameKernels:
     alive, resample = game.alive or always_alive, game.resample or nothing_hidden
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
-    term_count = len(game.spec.reward_terms)
+    term_count, hides = len(game.spec.reward_terms), game.resample is not None
     words, team_of_seat = state_words(game), np.array(game.spec.team_of_seat)
 
     @rule
@@ -106,6 +107,19 @@ def game_kernels(game: Game) -> GameKernels:
                     return NO_LEGAL_ACTION
                 fault = 0
         return fault
+
+    @rule
+    def copy_turn(copy: Record, original: Record) -> bool:
+        """Copy what `update_turn` wrote, as `legal` can be slow. Return whether any seat acts."""
+        found = False
+        for seat in range(seats):
+            if original.flags.acting[seat]:
+                copy.flags.acting[seat] = found = True
+                for action in range(action_count):
+                    copy.masks[seat, action] = original.masks[seat, action]
+                for word, bits in enumerate(original.observations[seat].words):
+                    copy.observations[seat].words[word] = bits
+        return found
 
     @rule
     def new_game(slot: Record, episodes: Episodes) -> None:
@@ -161,6 +175,42 @@ def game_kernels(game: Game) -> GameKernels:
             for term in range(term_count):
                 slot.terms[seat, term] += sign * slot.totals[term]
 
+    @rule
+    def first_refused(slot: Record, actions: Array) -> int:
+        """Return the first acting seat whose action is neither legal nor RESIGN, or NO_SEAT."""
+        for seat in range(seats):
+            action = actions[seat]
+            is_legal = 0 <= action < action_count and slot.masks[seat, action] != 0
+            if slot.flags.acting[seat] and not is_legal and action != RESIGN:
+                return seat
+        return NO_SEAT
+
+    @rule
+    def advance(slot: Record, actions: Array, episodes: Episodes) -> int:
+        """Play one step, and start the slot's next game if that one is over. Return a fault."""
+        flags, resigned = slot.flags, False
+        for seat in range(seats):
+            resigned |= flags.acting[seat] != 0 and actions[seat] == RESIGN
+        slot.steps += 1
+        if resigned:
+            concede(slot, actions, episodes)
+        else:
+            if term_count:
+                add_terms(slot, -1)
+            ended = step(slot.game.state, actions, slot.rewards, slot.rng)
+            finish_step(slot, ended, episodes.step_limit)
+            if term_count:
+                add_terms(slot, 1)
+        if flags.over:
+            if episodes.stride == 0:
+                flags.idle = True
+                for seat in range(seats):
+                    flags.acting[seat] = False
+                return 0
+            slot.number += episodes.stride
+            new_game(slot, episodes)
+        return update_turn(slot)
+
     def reset_slot(index: int, slots: Array, faults: Array, episodes: Episodes) -> None:
         if not slots[index].flags.idle:
             new_game(slots[index], episodes)
@@ -173,7 +223,7 @@ def game_kernels(game: Game) -> GameKernels:
         actions: Array,  # [slots, seats]
         episodes: Episodes,
     ) -> None:
-        slot = slots[index]
+        slot, own = slots[index], actions[index]
         flags = slot.flags
         flags.over = False
         for seat in range(seats):
@@ -183,33 +233,18 @@ def game_kernels(game: Game) -> GameKernels:
                 slot.terms[seat, term] = 0
         if flags.idle or faults[index]:  # on a GPU, a fault waits until the rollout is read
             return
-        resigned = False
-        for seat in range(seats):
-            action = actions[index, seat]
-            if flags.acting[seat] and not (0 <= action < action_count and slot.masks[seat, action]):
-                if action != RESIGN:
-                    faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, seat, action
-                    return
-                resigned = True
-        slot.steps += 1
-        if resigned:
-            concede(slot, actions[index], episodes)
-        else:
-            if term_count:
-                add_terms(slot, -1)
-            ended = step(slot.game.state, actions[index], slot.rewards, slot.rng)
-            finish_step(slot, ended, episodes.step_limit)
-            if term_count:
-                add_terms(slot, 1)
-        if flags.over:
-            if episodes.stride == 0:
-                flags.idle = True
-                for seat in range(seats):
-                    flags.acting[seat] = False
+        refused = first_refused(slot, own)
+        if refused != NO_SEAT:
+            faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, refused, own[refused]
+            return
+        for left in range(episodes.action_repeat - 1, -1, -1):
+            for seat in range(seats):
+                slot.earned[seat], slot.rewards[seat] = slot.rewards[seat], 0
+            faults[index] = advance(slot, own, episodes)
+            for seat in range(seats):
+                slot.rewards[seat] += slot.earned[seat]
+            if not left or flags.over or faults[index] or first_refused(slot, own) != NO_SEAT:
                 return
-            slot.number += episodes.stride
-            new_game(slot, episodes)
-        faults[index] = update_turn(slot)
 
     def fork_slot(index: int, copies: Array, faults: Array, forks: Forks) -> None:
         copy, original = copies[index], forks.originals[forks.sources[index]]
@@ -219,10 +254,11 @@ def game_kernels(game: Game) -> GameKernels:
             copy.game.words[word] = original.game.words[word]
         for seat in range(seats):
             copy.flags.eliminated[seat] = original.flags.eliminated[seat]
-        if not copy.flags.idle:
-            if forks.viewers[index] != NO_SEAT:
-                resample(copy.game.state, forks.viewers[index], copy.rng)
-            faults[index] = update_turn(copy)
+        if hides and forks.viewers[index] != NO_SEAT and not copy.flags.idle:
+            resample(copy.game.state, forks.viewers[index], copy.rng)
+        elif copy.flags.idle or copy_turn(copy, original):
+            return
+        faults[index] = update_turn(copy)
 
     def observe_slot(index: int, slots: Array, faults: Array, seen: Array) -> None:
         for seat in range(seats):

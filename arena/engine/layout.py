@@ -27,6 +27,7 @@ def state_words(game: Game) -> int:
     return _round_up(_aligned(game.state).itemsize, WORD) // WORD
 
 
+@lru_cache(maxsize=32)
 def state_dtype(game: Game) -> np.dtype[Any]:
     """Return a union of the state as rules see it (`state`) and as words to copy (`words`)."""
     words = state_words(game)
@@ -48,6 +49,7 @@ def blank_state(game: Game) -> Array:
     return blank["words"][0].copy()  # type: ignore[no-any-return]
 
 
+@lru_cache(maxsize=32)
 def observation_dtype(game: Game) -> np.dtype[Any]:
     """Return a union of the observation (`value`) and the widest `words` that tile it."""
     value = game.spec.observation
@@ -76,6 +78,7 @@ def slot_dtype(game: Game) -> np.dtype[Any]:
         ),
         "game": state_dtype(game),
         "refused": (np.int64, (2,)),  # the seat and the action, after an illegal one
+        "earned": (np.float32, (seats,)),  # work space: the rewards of repeated steps
         "totals": (np.float32, (max(1, terms),)),  # work space
         "terms": (np.float32, (seats, max(1, terms))),
         "masks": (np.uint8, (seats, game.spec.actions.count)),

@@ -67,7 +67,7 @@ class Step(NamedTuple):
     outcomes: Array  # [slots, seats]
     actions: Array  # [slots, words]: as integers, whatever their kind
     truncated: Array  # [slots, seats]
-    step_limit: int
+    step_limit: int  # from which a truncated game was cut; 0 if only the limit truncates
 
 
 class Games(NamedTuple):

@@ -36,7 +36,8 @@ class RolloutRecorder:
             },
         }
         # A GPU cannot say when a game is truncated, but a slot's truncations are this far apart.
-        self._valued_every = env.spec.step_limit if device.is_gpu and not policy.memory_size else 1
+        apart = max(1, env.spec.step_limit // env.action_repeat)
+        self._valued_every = apart if device.is_gpu and not policy.memory_size else 1
         self.term_totals = device.zeros((env.slots, len(env.spec.reward_terms) + 1), np.float64)
 
     def record(

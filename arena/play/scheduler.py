@@ -206,7 +206,7 @@ class Scheduler:
             outcomes=env.outcomes,
             actions=self._action_words,
             truncated=env.truncated,
-            step_limit=env.spec.step_limit,
+            step_limit=0 if isinstance(env, CompiledEnvironment) else env.spec.step_limit,
         )
 
     def _queue(self) -> Iterator[tuple[int, Rows]]:
@@ -276,8 +276,10 @@ class Scheduler:
 
     def _checked(self, name: str, action: Array, rows: int) -> Array:
         action = action if self.env.device.is_gpu else np.asarray(action)
-        wanted, kind = (rows, *self._actions.shape[2:]), str(action.dtype)
-        whole = "int" in str(self._actions.dtype)
+        wanted = (rows, *self._actions.shape[2:])
+        if action.shape == wanted and action.dtype == self._actions.dtype:  # names are slow to make
+            return action
+        kind, whole = str(action.dtype), "int" in str(self._actions.dtype)
         if action.shape != wanted or not ("int" in kind or ("float" in kind and not whole)):
             raise ArenaError(
                 f"Player '{name}' must give {rows} {'integer' if whole else 'float'} "

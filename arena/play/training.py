@@ -14,8 +14,9 @@ from arena.contracts.league import Lineup
 from arena.contracts.learner import Context, Learner, Rollout
 from arena.contracts.policy import Policy
 from arena.engine.cpu import working_clock
-from arena.engine.environment import make_env
+from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.rng import child_seed
+from arena.engine.sampling import random_actions
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 from arena.play.gpu_scheduler import GpuScheduler
@@ -25,6 +26,7 @@ from arena.play.scheduler import Scheduler
 from arena.progress import report_progress
 
 MAX_ROLLOUT_BYTES = 16 << 30
+MAX_STAGGER = 4096  # steps
 
 
 class LiveContext(Context):
@@ -64,7 +66,9 @@ class LiveContext(Context):
         self._began, self._seconds = working_clock(), seconds
 
         env = env or make_env(game, learner.slots, device=device)
-        if isinstance(game, Game) and 0 < learner.step_limit < game.spec.step_limit:
+        # A learner need not subclass `Learner`, so it may lack the optional attributes.
+        env.action_repeat = getattr(learner, "action_repeat", 1)
+        if isinstance(game, Game) and 0 < getattr(learner, "step_limit", 0) < game.spec.step_limit:
             env.spec = replace(game.spec, step_limit=learner.step_limit)
         # Saved states are raw bytes, which fit only the same batch of the same game.
         self._layout = repr(
@@ -88,6 +92,8 @@ class LiveContext(Context):
             self._recorder.resume(unfinished["decisions"])
         else:
             env.reset(child_seed(seed, "games"))
+            if getattr(learner, "stagger", False) and isinstance(game, Game):
+                env.restore(staggered_games(game, env.slots, child_seed(seed, "games")))
             self._scheduler.seat(blocks)
 
     @property
@@ -171,6 +177,29 @@ class LiveContext(Context):
         """Return the games in progress, as plain data for the next job."""
         games, decisions = self._scheduler.save(), self._recorder.carried()
         return {"layout": self._layout, "games": games, "decisions": decisions}
+
+
+def staggered_games(game: Game, slots: int, seed: int) -> dict[str, Any]:
+    """Return a saved batch in which each slot stands at a random moment of random play.
+
+    The play lasts until half of the slots have finished a game, and reservoir sampling picks the
+    moments.
+    """
+    env, generator = CompiledEnvironment(game, slots), np.random.default_rng(seed)
+    env.reset(seed)
+    records = env.records.view(np.uint8).reshape(slots, -1)
+    kept, finished = records.copy(), np.zeros(slots, bool)
+    for moments in range(2, MAX_STAGGER):
+        actions = np.zeros(env.acting.shape, np.int64)
+        actions[env.acting] = random_actions(env)
+        env.step(actions)
+        finished |= env.over
+        if 2 * finished.sum() >= slots:
+            break
+        chosen = generator.random(slots) < 1 / moments
+        kept[chosen] = records[chosen]
+    records[:] = kept
+    return env.save()
 
 
 def pack_rollout(rollout: Rollout) -> bytes:

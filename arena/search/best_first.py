@@ -20,7 +20,7 @@ from arena.engine.kernel import Kernel
 from arena.engine.layout import CACHE_LINE, WORD, Record, observation_dtype, on_words, state_words
 from arena.engine.rng import STREAM
 from arena.errors import ArenaError, type_checked
-from arena.search.budgets import Budget, Clock, budget_of
+from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.minimax_tree import (
     CHANCE,
     ESTIMATE_SHARE,
@@ -37,7 +37,6 @@ from arena.search.minimax_tree import (
 from arena.search.positions import position_dtype, position_rules, slots_of
 
 MAX_NODES = 1 << 22  # in one tree
-EXPANSIONS_A_TICK = 64  # between two looks at the clock
 
 Prepare = Callable[[Record, Record, State, bool], None]
 Estimate = Callable[[Record, Record, State, int], Any]
@@ -91,16 +90,16 @@ class BestFirstSearch(Policy):
             examples: How many positions to describe in its extras.
         """
         self._game = game = self.require_game(game)
-        if simulations < 0 or outcomes < 2 or examples < 0 or not (seconds is None or seconds > 0):
+        check_seconds(seconds)
+        if simulations < 0 or outcomes < 2 or examples < 0:
             raise ArenaError(
-                "A search needs `simulations` and `examples` of 0 or more, `outcomes` of 2 or "
-                "more, and `seconds` above 0."
+                "A search needs `simulations` and `examples` of 0 or more, and `outcomes` above 1."
             )
         self.deterministic = not (temperature or seconds or game.spec.chance)
         self._weights, self._seconds, self._examples = weights, seconds, examples
         self._kernel, self._work_space = _kernel(game, prepare, estimate), work_space
         self._settings = _Settings(
-            simulations=max(1, simulations),
+            simulations=0,  # each move's budget decides
             resume=False,
             visit_bonus=float(visit_bonus),
             temperature=float(temperature),
@@ -172,10 +171,10 @@ class BestFirstSearch(Policy):
         clock, settings = Clock(budget), self._settings._replace(simulations=min(2, budget.size))
         while True:
             self._kernel(len(slots), self._trees, self._weights, slots, settings, found)
-            if found.finished.all() or settings.simulations >= budget.size or not clock.left():
+            more = min(clock.next_slice(settings.simulations), budget.size - settings.simulations)
+            if found.finished.all() or not more:
                 return
-            simulations = min(settings.simulations + EXPANSIONS_A_TICK, budget.size)
-            settings = settings._replace(simulations=simulations, resume=True)
+            settings = settings._replace(simulations=settings.simulations + more, resume=True)
 
     def _new_trees(self, count: int) -> "_Trees":
         """Return room for so many trees. Only the pages that a search touches take memory."""
@@ -299,7 +298,7 @@ def _kernel(game: Game, prepare: Prepare, estimate: Estimate) -> Kernel:
 
     @rule
     def expand(tree: _Trees, weights: Record, index: int, outcomes: int) -> None:
-        """Give a leaf a child for each legal action. The root's position must be the current."""
+        """Give a leaf a child for each legal action. The root must be the current position."""
         header, node = tree.headers, tree.nodes[index]
         position, origin = header.current.position, header.expansions
         if index != ROOT:
@@ -307,7 +306,8 @@ def _kernel(game: Game, prepare: Prepare, estimate: Estimate) -> Kernel:
         copy(tree.positions[origin], position)
         header.expansions += 1
         prepare(weights, header.work, position.game.state, index == ROOT)
-        fill_mask(position, node.seat)
+        if index != ROOT:
+            fill_mask(position, node.seat)
         node.first = header.size
         for word, flags in enumerate(header.current.mask_words):
             for action in range(word * WORD, min(word * WORD + WORD, actions) if flags else 0):
@@ -360,7 +360,9 @@ def _kernel(game: Game, prepare: Prepare, estimate: Estimate) -> Kernel:
                 copy(header.current.position, slots[row])
                 header.key, header.size, header.expansions = slots[row].rng.key, 1, 0
                 root.parent, root.visits, root.end, root.proven = NONE, 0, 0, False
-                root.seat = first_to_act(header.current.position)
+                root.seat = seat = first_to_act(header.current.position)
+                for action in range(actions):
+                    header.current.position.mask[action] = slots[row].masks[seat, action]
             out.finished[row] = grow(tree, weights[0], settings)
             out.action[row] = choose(tree.nodes, header.key, settings.temperature, out.probs[row])
             out.value[row] = sign_of(root.seat) * root.value

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from arena import ArenaError, load_game
+from arena import AnyGame, ArenaError, load_game
 from arena.engine.trial import check_on_first_use
 from arena.errors import type_checked
 from arena.formats.writing import write_atomically
@@ -20,7 +20,7 @@ from arena_league.executors.config import ExecutorConfig, configure_executor
 from arena_league.leaderboard import Standings
 from arena_league.rounds.inheritance import agents_of_anchors, inherit, match_copies, own_scenario
 from arena_league.scenario.files import find_scenario, to_toml, validate
-from arena_league.scenario.fitting import fit_league
+from arena_league.scenario.fitting import Fit, apply_fit, candidate_fits
 from arena_league.scenario.model import Scenario
 from arena_league.scenario.overrides import (
     apply_resume_settings,
@@ -76,26 +76,27 @@ def run(
     _check_programs(stated, source, allowed=allow_programs)
     with located(source, "game"):
         game = load_game(stated.game)
-    compiling, fit, comment = time.perf_counter(), None, ""
+    if out is not None:
+        check_not_in_run(Path(out))
+        RunFolder(Path(out)).require_empty()
+    compiling, fit, racing = time.perf_counter(), None, 0.0
     check_on_first_use(game)
     starts_afresh = not (old or any(plan.init for plan in stated.members.values()))
     if starts_afresh and leaves_league_open(table, overrides):
-        stated, fit = fit_league(stated, game, needs_gpu=device == "cuda")
-        log.info("Agent: %s.", fit.reason)
-        comment = f"# Agent: {fit.reason}.\n"
-    began += time.perf_counter() - compiling  # the trial and the fit are mostly compiling
+        fit, racing = _choose_fit(stated, source, game, needs_gpu=device == "cuda")
+        log.info("Agent: %s.", fit)
+        stated = apply_fit(stated, fit)
+    began += time.perf_counter() - compiling - racing  # the rest of that was mostly compiling
     resolved = resolve(
         inherit(stated, source, old, whole=whole), source, fit.settings if fit else None
     )
     resolved = match_copies(resolved, stated, old) if old else resolved
-    if out is not None:
-        check_not_in_run(Path(out))
     named_after = old.path.resolve().name if old and is_own else source
     folder = RunFolder(_new_folder(named_after) if out is None else Path(out))
     startup_seconds = time.perf_counter() - began
     with (
         configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
-        folder.create(comment + to_toml(resolved)),
+        folder.create((f"# Agent: {fit}.\n" if fit else "") + to_toml(resolved)),
     ):
         return _play_rounds(folder, LeagueState(), config, startup_seconds, on_round)
 
@@ -193,6 +194,20 @@ def _find_scenario(scenario: Location | None, old: RunFolder | None) -> tuple[di
     if scenario is None:
         raise ArenaError("Name a scenario to run, or a run to start from with --from.")
     return find_scenario(os.fspath(scenario)), os.fspath(scenario)
+
+
+def _choose_fit(
+    scenario: Scenario, source: str, game: AnyGame, *, needs_gpu: bool
+) -> tuple[Fit, float]:
+    """Return the default league's choices, and the seconds of any race, compiling aside."""
+    fits = candidate_fits(scenario, game, needs_gpu=needs_gpu)
+    if len(fits) == 1:
+        return fits[0], 0.0
+    from arena.engine.cpu import working_clock  # Numba is slow to import
+    from arena_league.rounds.racing import race
+
+    began = working_clock()
+    return race(scenario, source, game, fits), working_clock() - began
 
 
 def _check_rules(folder: RunFolder, scenario: Scenario) -> float:

@@ -12,6 +12,7 @@ CPU = Device.of(np.zeros(0))
 TINY = {"width": 8, "depth": 1, "num_envs": 6, "rollout": 24, "minibatch": 16}
 SEARCH = {"simulations": 3, "buffer": 64, "replay_ratio": 1, "optimiser": "adam"}
 BOARD = {"network": "mobilenet", "width": 16, "step_rewards": True, "auxiliary_weight": 1}
+REAL_TIME = {"action_repeat": 2, "exploration": 0.3, "stagger": True}
 
 # name: (game, agent, settings, opponent)
 LEARNERS = {
@@ -20,6 +21,7 @@ LEARNERS = {
     "shaped": (toys.orchard(), "alphazero", SEARCH | BOARD, "random"),
     "recurrent": (toys.endless(), "ppo", {"recurrent": True, "optimiser": "soap"}, "random"),
     "team": (toys.counting(), "ppo", {"critic": "central", "joint": True}, "random"),
+    "real time": ("rps,rounds=3", "ppo", REAL_TIME, "random"),
     "loqa": ("rps,rounds=3", "loqa", {"critic": "central"}, "random"),
 }
 USUAL = [case for case in LEARNERS if case != "shaped"]  # which costs another search to compile

@@ -8,8 +8,9 @@ import pytest
 import arena
 import arena_league
 from arena_agents.ppo.agent import PPO
+from arena_league.rounds.racing import race
 from arena_league.scenario.files import validate
-from arena_league.scenario.fitting import fit_league, play_at_random
+from arena_league.scenario.fitting import Fit, apply_fit, candidate_fits, play_at_random
 from arena_league.scenario.overrides import apply_settings, leaves_league_open
 from arena_league.scenario.resolution import resolve
 from tests import toys
@@ -17,18 +18,22 @@ from tests.league.runs import contents
 from tests.support import SMALL, flags
 
 
+def default_league(game="any", **settings):
+    return validate(apply_settings({"game": game}, settings, "test"), "test")
+
+
 def fitted(game, **settings):
     """The learners of a game's default league, by name."""
-    stated = validate(apply_settings({"game": game}, settings, "test"), "test")
-    scenario, fit = fit_league(stated, arena.load_game(game))
-    return resolve(scenario, "test", fit.settings).learners
+    stated = default_league(game, **settings)
+    fit = candidate_fits(stated, arena.load_game(game))[0]
+    return resolve(apply_fit(stated, fit), "test", fit.settings).learners
 
 
 def test_random_play_measures_a_game():
     endless, quick = play_at_random(toys.endless(6)), play_at_random(toys.hide_and_seek())
-    assert (endless.steps, endless.turns, endless.branching, endless.ended) == (6, 6, 2, 0)
+    assert (endless.steps, endless.turns, endless.branching, endless.decided) == (6, 6, 2, 0)
     assert (endless.simultaneous, endless.scored, endless.unscaled) == (False, False, True)
-    assert (quick.steps, quick.turns, quick.ended) == (1, 1, 1)
+    assert (quick.steps, quick.turns, quick.decided) == (1, 1, 1)
     assert (quick.simultaneous, quick.scored, quick.unscaled) == (True, True, False)
 
 
@@ -38,9 +43,9 @@ def test_a_board_game_is_searched_and_exploited_by_ppo():
 
 
 def test_three_seats_or_a_gpu_get_alphazero():
-    stated = validate(apply_settings({"game": "any"}, {}, "test"), "test")
-    assert fit_league(stated, toys.pile())[1].agent == "alphazero"
-    assert fit_league(stated, arena.load_game("connect4"), needs_gpu=True)[1].agent == "alphazero"
+    (for_three,) = candidate_fits(default_league(), toys.pile())
+    (on_gpu,) = candidate_fits(default_league(), arena.load_game("connect4"), needs_gpu=True)
+    assert for_three.agent == on_gpu.agent == "alphazero"
 
 
 @pytest.mark.parametrize("game", ["kuhn", "rps"])
@@ -50,16 +55,44 @@ def test_a_game_that_punishes_predictable_play_gets_mirror_descent(game):
     assert fitted(game)["main_exploiter"].agent["magnet"] == 0
 
 
-def test_a_game_that_random_play_does_not_finish_is_searched_only_at_play():
+def test_a_game_that_random_play_does_not_finish_is_also_tried_with_ppo():
     @arena.rule
     def dawdle(state, actions, rewards, rng):
         state.moves += 1
         return False
 
-    stated = validate(apply_settings({"game": "toy"}, {}, "test"), "test")
-    fit = fit_league(stated, toys.toy(dawdle))[1]
-    agent = PPO(**fit.settings[fit.agent])
+    favourite, challenger = candidate_fits(default_league(), toys.toy(dawdle))
+    agent = PPO(**challenger.settings[challenger.agent])
+    assert favourite.agent == "value"
     assert (agent.play_simulations, agent.league_options) == (1000, {"simulations": 0})
+
+
+@pytest.mark.slow
+def test_only_a_game_of_smooth_motion_holds_its_actions():
+    physics, turns = fitted("football")["main"].agent, fitted("ipd,rounds=200")["main"].agent
+    assert (physics["action_repeat"], physics["exploration"], physics["stagger"]) == (3, 0.06, True)
+    assert (turns["action_repeat"], turns["exploration"], turns["stagger"]) == (1, 0, True)
+
+
+def contender(name, learning_rate):
+    ppo = {"width": 32, "num_envs": 256, "rollout": 2048, "learning_rate": learning_rate}
+    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 16, 1), self_play=0.8)
+
+
+@pytest.mark.parametrize(
+    ("rates", "budget", "winner"),
+    [
+        ((0.0, 1e-2), {"rounds": 1}, "second"),
+        ((1e-2, 0.0), {"rounds": 1}, "first"),
+        ((0.0, 1e-2), {"minutes": 0.5}, "first"),  # too short for a race
+    ],
+)
+def test_a_race_is_won_by_the_agent_that_learns(rates, budget, winner):
+    fits = list(map(contender, ("first", "second"), rates))
+    league = default_league("tictactoe", threads=1, **budget)
+    won = race(league, "test", arena.load_game("tictactoe"), fits)
+    assert won.name == winner
+    assert ("In a short race it scored 0." in won.reason) == ("rounds" in budget)
 
 
 @pytest.mark.parametrize(

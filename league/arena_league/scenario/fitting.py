@@ -1,7 +1,8 @@
 """The default league, fitted to its game: which agents train, and with what sizes and horizon.
 
-The choice rests on the game's traits and on seeded random games, never on its name or on the clock,
-so that a run with a budget of rounds stays reproducible. It only fills in what the user left out.
+The candidates follow from the game's traits and from seeded random games, never from its name or
+the clock. Where there are two, `rounds/racing.py` tries both. A fit fills in only what the user
+left out.
 """
 
 import math
@@ -11,17 +12,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena import AnyGame, ArenaError, ForeignGame, Game, Spec, make_env
+from arena import AnyGame, ArenaError, Array, ForeignGame, Game, Spec, make_env
 from arena.engine.sampling import random_actions
 from arena.plugins.registry import registry
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario
 from arena_league.scenario.overrides import takes
 
 GAMES, MAX_STEPS = 128, 2000  # of random play
+WATCHED, MAX_WATCHED = 16, 256  # the games, and the features, whose every step is kept
 LONG_GAME = 100  # turns of one seat, from which a game is learnt with a horizon
-SELDOM = 0.5  # the share of random games that end, below which a search in training finds no wins
+SELDOM = 0.5  # the share of random games that someone wins, below which wins are hard to find
+SMOOTH = 0.25  # of a feature's spread: the most that it moves in a step, if it is a smooth one
+LEVELS = 32  # the values that a feature must take, to be a measurement and not a count
 
 Settings = dict[str, Any]
+
+LONG_GAMES: Settings = {
+    "width": 64,
+    "num_envs": 256,
+    "rollout": 8192,
+    "minibatch": 2048,
+    "stagger": True,
+    "learning_rate": (7e-3, 0.0),
+}
+# Which is better depends on how long a good move takes to pay, and no trait shows that.
+HORIZONS: tuple[Settings, ...] = (
+    {"discount": 0.96, "gae_lambda": 0.7, "entropy": (0.04, 0.005), "value_weight": 3.0},
+    {"discount": 0.995, "gae_lambda": 0.85, "entropy": (0.015, 0.003), "value_weight": 10.0},
+)
 
 
 class RandomPlay(NamedTuple):
@@ -30,77 +48,115 @@ class RandomPlay(NamedTuple):
     steps: float  # in a game, on average
     turns: float  # of one seat in a game
     branching: float  # the legal actions at a turn
-    ended: float  # the share of games that end by the rules, before the step limit
+    decided: float  # the share of games that end by the rules, with unequal scores
     simultaneous: bool  # whether several seats ever act at once
     scored: bool  # whether the scores ever differ
     rewarded: bool  # whether any reward is paid
     unscaled: bool  # whether any feature is other than -1, 0 or 1
+    smooth: bool  # whether any feature moves in small steps, as a position does in physics
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
     """The choices for one game. Every key that a scenario sets overrides them."""
 
-    reason: str
-    agent: str = DEFAULT_AGENT  # of the mains. Exploiters are PPO, which is cheap
+    name: str = ""  # of its mains' agent, with what sets it apart from the other candidate
+    reason: str = ""
+    agent: str | None = None  # of the mains; None leaves the whole scenario as it is
     settings: Mapping[str, Settings] = field(default_factory=dict)  # by agent
     exploiter: Settings = field(default_factory=dict)  # what an exploiter's agent sets otherwise
     steps: tuple[int, int] = (0, 0)  # in a round, of a main and of an exploiter; 0 for the usual
     self_play: float | None = None  # the share of a main's games
+    opponents: int | None = None  # in a round
     best: str | None = None
 
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (self.name, self.reason)))
 
-def fit_league(
-    scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False
-) -> tuple[Scenario, Fit]:
-    """Return the default league with its open choices made, and what was chosen."""
+
+def candidate_fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False) -> list[Fit]:
+    """Return the ways to make the default league's open choices, with the favourite first."""
     if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
-        return scenario, Fit(reason="ppo, since a game that is not compiled cannot be searched")
+        return [Fit(name="ppo", reason="since a game that is not compiled cannot be searched")]
     play = play_at_random(game)
-    by_search, by_policy = _search_fit(game, play), _policy_fit(game, play)
+    by_search, by_policy = _search_fit(game, play), _policy_fits(game, play)
     tables = [scenario.agent, *(plan.agent for plan in scenario.learners.values())]
     if any("name" in table for table in tables):
-        settings = {**by_search.settings, **by_policy.settings}
-        return scenario, Fit(reason="as the scenario names it", settings=settings)
+        settings = {**by_search.settings, **by_policy[0].settings}
+        return [Fit(name="as the scenario names it", settings=settings)]
     keys = {key for table in tables for key in table}
     weighs_rewards = scenario.rewards or any(plan.rewards for plan in scenario.learners.values())
-    asks_for_ppo = weighs_rewards or (keys and takes(DEFAULT_AGENT, keys))
-    if asks_for_ppo or not _is_searchable(game, play) or play.ended < SELDOM:
-        fit = by_policy
-    elif not needs_gpu and takes("value", keys) and _suits("value", game):
-        fit = _value_fit(game, play)
-    else:
-        fit = by_search
-    return _apply(scenario, fit), fit
+    if weighs_rewards or (keys and takes(DEFAULT_AGENT, keys)):
+        return by_policy[:1]
+    if not _is_searchable(game, play):
+        return by_policy
+    by_value = not needs_gpu and takes("value", keys) and _suits("value", game)
+    fits = [_value_fit(game, play)] if by_value else []
+    if play.decided < SELDOM and not keys:
+        return [*fits, *by_policy]
+    return fits or [by_search]
+
+
+def apply_fit(scenario: Scenario, fit: Fit) -> Scenario:
+    """Return the scenario with the fit's choices wherever it had made none."""
+    if fit.agent is None:
+        return scenario
+    members = dict(scenario.members)
+    for name, plan in scenario.learners.items():
+        main = plan.kind == "main"
+        update: Settings = {"steps": plan.steps or fit.steps[not main]}
+        if not main:
+            left = {key: value for key, value in fit.exploiter.items() if key not in scenario.agent}
+            update["agent"] = left | plan.agent
+        if main and not plan.matchmaker:
+            update["matchmaker"] = {"self_play": fit.self_play}
+        members[name] = plan.model_copy(update=update)
+    update = {"members": members, "agent": {"name": fit.agent} | scenario.agent}
+    if fit.opponents and "opponents_per_round" not in scenario.model_fields_set:
+        update["opponents_per_round"] = fit.opponents
+    return scenario.model_copy(update=update | {"best": scenario.best or fit.best})
 
 
 def play_at_random(game: Game) -> RandomPlay:
     """Measure a game by random play."""
     env = make_env(game, GAMES)
     env.reset(0, numbers=np.arange(GAMES))
-    actions, ended = np.zeros(env.acting.shape, np.int64), np.zeros(GAMES, bool)
+    actions, decided = np.zeros(env.acting.shape, np.int64), np.zeros(GAMES, bool)
     turns = legal = most_acting = 0
-    rewarded = unscaled = False
+    rewarded, unscaled, watched = False, False, []
     while env.acting.any() and env.steps.max() < MAX_STEPS:
         turns += int(env.acting.sum())
         legal += int(env.masks[env.acting].sum())
         most_acting = max(most_acting, int(env.acting.sum(axis=1).max()))
         seen = game.spec.flatten(env.observations[env.acting])
         unscaled = unscaled or bool((seen != np.sign(seen)).any())
+        watched.append(game.spec.flatten(env.observations[:WATCHED, 0])[:, :MAX_WATCHED].copy())
         actions[env.acting] = random_actions(env)
         env.step(actions)
-        ended |= env.over & ~env.truncated.any(axis=1)
+        decided |= env.over & ~env.truncated.any(axis=1) & (np.ptp(env.outcomes, axis=1) > 0)
         rewarded |= bool(env.rewards.any())
     return RandomPlay(
         steps=float(env.steps.mean()),
         turns=turns / env.acting.size,
         branching=legal / turns,
-        ended=float(ended.mean()),
+        decided=float(decided.mean()),
         simultaneous=most_acting > 1,
         scored=bool(np.ptp(env.outcomes)),
         rewarded=rewarded,
         unscaled=unscaled,
+        smooth=_any_smooth(np.array(watched, np.float32)),
     )
+
+
+def _any_smooth(seen: Array) -> bool:
+    """Return whether any feature of [steps, games, features] takes many values, in small steps."""
+    ordered = np.sort(seen.reshape(-1, seen.shape[2]), axis=0)
+    levels = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)
+    changes = np.diff(seen, axis=0)
+    # A clock is smooth too, but only ever goes one way.
+    both_ways = np.minimum((changes > 0).sum(axis=(0, 1)), (changes < 0).sum(axis=(0, 1))) >= LEVELS
+    moves = np.abs(changes).sum(axis=(0, 1)) / np.count_nonzero(changes, axis=(0, 1)).clip(1)
+    return bool((both_ways & (levels >= LEVELS) & (moves < SMOOTH * ordered.std(axis=0))).any())
 
 
 def _is_searchable(game: Game, play: RandomPlay) -> bool:
@@ -121,15 +177,17 @@ def _suits(agent: str, game: Game) -> bool:
 
 
 def _value_fit(game: Game, play: RandomPlay) -> Fit:
-    """Fit the value learner. Its exploiters get few steps, since it searches in each of them."""
+    """Fit the value learner. Its exploiters are PPO, with few steps, since it searches in each."""
     ppo = {"scale_inputs": play.unscaled, "num_envs": 256, "rollout": 4096, "minibatch": 1024}
     return Fit(
-        reason=f"value, since two rivals take turns and see everything ({_describe(play)})",
+        name="value",
+        reason=f"since two rivals take turns and see everything ({_describe(play)})",
         agent="value",
         settings={"ppo": ppo},
         exploiter={"name": DEFAULT_AGENT},
-        steps=(1 << 16, 1 << 12),
+        steps=(1 << 18, 1 << 13),
         self_play=0.85,
+        opponents=3,
         best=_best_rule(game.spec),
     )
 
@@ -141,7 +199,8 @@ def _search_fit(game: Game, play: RandomPlay) -> Fit:
     on_board, alphazero = sizes.get("network") == "mobilenet", {"scale_inputs": play.unscaled}
     mlp = {"num_envs": max(1, sizes["rollout"] // plies), "play_simulations": 1000}
     return Fit(
-        reason=f"alphazero, since players take turns and see everything ({_describe(play)})",
+        name="alphazero",
+        reason=f"since players take turns and see everything ({_describe(play)})",
         agent="alphazero",
         settings={
             "alphazero": alphazero if on_board else alphazero | mlp,
@@ -154,35 +213,46 @@ def _search_fit(game: Game, play: RandomPlay) -> Fit:
     )
 
 
-def _policy_fit(game: Game, play: RandomPlay) -> Fit:
+def _policy_fits(game: Game, play: RandomPlay) -> list[Fit]:
     """Fit PPO: with a horizon if games are long, and regularised if play must be mixed."""
     spec = game.spec
-    ppo: Settings = {
-        "optimiser": "soap",
-        "scale_inputs": play.unscaled,
-        "learning_rate": (4e-3, 0.0),
-    }
-    why, exploiter = "ppo", {}
-    if _is_searchable(game, play) and play.ended < SELDOM:
-        ppo |= {"discount": 0.99, "play_simulations": 1000, "league_simulations": 0}
-        why += " with a search at play, since its many cheap steps find the rare wins"
-    elif play.turns >= LONG_GAME:
-        ppo |= {"width": 64, "num_envs": 256, "rollout": 8192, "minibatch": 2048}
-        ppo |= {"discount": 0.98, "gae_lambda": 0.9, "entropy": (0.008, 0.001)}
-        ppo |= {"learning_rate": (8e-3, 0.0)}
-        why += " with a horizon of 50 turns, since games are long"
-    elif spec.teams > 1 and (spec.hidden_information or spec.simultaneous or play.simultaneous):
-        ppo |= {"gae_lambda": 0.9, "entropy": 0.15, "magnet": 0.7, "magnet_every": 40}
-        exploiter = {"entropy": 0.02, "magnet": 0.0}  # a best response need not mix
-        why += " with mirror descent, since predictable play can be exploited"
-    return Fit(
-        reason=f"{why} ({_describe(play)})",
-        settings={"ppo": ppo},
-        exploiter=exploiter,
-        steps=(1 << 19, 1 << 15),
-        self_play=0.7,
-        best=_best_rule(spec),
-    )
+
+    def fit(name: str, why: str, ppo: Settings, **others: Any) -> Fit:
+        usual = {"optimiser": "soap", "scale_inputs": play.unscaled, "learning_rate": (4e-3, 0.0)}
+        choices: Settings = {"steps": (1 << 19, 1 << 15), "self_play": 0.7}
+        choices |= {"best": _best_rule(spec), **others}
+        reason = f"since {why} ({_describe(play)})"
+        return Fit(
+            name=name, reason=reason, agent=DEFAULT_AGENT, settings={"ppo": usual | ppo}, **choices
+        )
+
+    if _is_searchable(game, play) and play.decided < SELDOM:
+        searching = {"discount": 0.99, "play_simulations": 1000, "league_simulations": 0}
+        return [fit("ppo with a search at play", "its cheap steps find the rare wins", searching)]
+    if play.turns >= LONG_GAME:
+        long = LONG_GAMES | (_real_time(play) if play.smooth else {})
+        why = "the game runs in real time" if play.smooth else "games are long"
+        return [
+            fit(
+                f"ppo with a horizon of {round(1 / (1 - each['discount']))} decisions",
+                why,
+                long | each,
+                opponents=3,
+                self_play=0.8,
+            )
+            for each in HORIZONS[: 1 + (spec.teams > 1)]
+        ]
+    if spec.teams > 1 and (spec.hidden_information or spec.simultaneous or play.simultaneous):
+        mixing = {"gae_lambda": 0.9, "entropy": 0.15, "magnet": 0.7, "magnet_every": 40}
+        response = {"entropy": 0.02, "magnet": 0.0}  # a best response need not mix
+        why = "predictable play can be exploited"
+        return [fit("ppo with mirror descent", why, mixing, exploiter=response)]
+    return [fit("ppo", "looking ahead would not help", {})]
+
+
+def _real_time(play: RandomPlay) -> Settings:
+    """Hold actions for a few steps, since one step moves too little to learn from."""
+    return {"action_repeat": 2 if play.turns < 2 * LONG_GAME else 3, "exploration": 0.06}
 
 
 def _best_rule(spec: Spec) -> str | None:
@@ -190,25 +260,10 @@ def _best_rule(spec: Spec) -> str | None:
     return "latest" if spec.zero_sum and spec.teams > 1 else None
 
 
-def _apply(scenario: Scenario, fit: Fit) -> Scenario:
-    members = dict(scenario.members)
-    for name, plan in scenario.learners.items():
-        main = plan.kind == "main"
-        update: Settings = {"steps": plan.steps or fit.steps[not main]}
-        if not main:
-            left = {key: value for key, value in fit.exploiter.items() if key not in scenario.agent}
-            update["agent"] = left | plan.agent
-        if main and not plan.matchmaker:
-            update["matchmaker"] = {"self_play": fit.self_play}
-        members[name] = plan.model_copy(update=update)
-    agent, best = {"name": fit.agent} | scenario.agent, scenario.best or fit.best
-    return scenario.model_copy(update={"members": members, "agent": agent, "best": best})
-
-
 def _describe(play: RandomPlay) -> str:
     return (
         f"random games last {play.steps:.0f} steps, with {play.branching:.0f} legal actions a "
-        f"turn, and {play.ended:.0%} of them end before the step limit"
+        f"turn, and {play.decided:.0%} of them have a winner"
     )
 
 

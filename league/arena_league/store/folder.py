@@ -42,9 +42,9 @@ class RunFolder:
     @contextmanager
     def create(self, scenario: str) -> Iterator[None]:
         """Start a run in a new or empty folder, and hold its lock."""
-        self._require_empty()
+        self.require_empty()
         with self._lock():
-            self._require_empty()  # another process may have got here first
+            self.require_empty()  # another process may have got here first
             write_atomically(self.scenario_file, scenario.encode())
             try:
                 yield
@@ -170,7 +170,7 @@ class RunFolder:
         finally:
             lock.release()
 
-    def _require_empty(self) -> None:
+    def require_empty(self) -> None:
         try:
             names = {path.name for path in self.path.iterdir()} - {LOCK, SCENARIO + PARTIAL}
         except FileNotFoundError:

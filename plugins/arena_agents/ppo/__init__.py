@@ -2,9 +2,10 @@
 
 Read the files in this order:
 
-    config.py   the settings
-    agent.py    the class that the registry offers as `ppo`
-    learner.py  the training loop: collect a rollout, estimate advantages, update on minibatches
-    loss.py     the clipped loss and its gradient
-    critic.py   an optional second network for values
+    config.py       the settings
+    agent.py        the class that the registry offers as `ppo`
+    learner.py      the training loop: collect a rollout, estimate advantages, and update
+    loss.py         the clipped loss and its gradient
+    critic.py       an optional second network for values
+    exploration.py  optional random actions, each held for a while
 """

@@ -29,11 +29,16 @@ class PPOConfig(NetworkConfig):
     critic: Literal["local", "central"] = "local"  # central: values from the global state (MAPPO)
     joint: bool = False  # teammates share one ratio and one advantage (TiZero's objective)
     recurrent: bool = False  # a GRU remembers earlier turns; it learns over one rollout's length
+    action_repeat: Count = 1  # the steps for which every seat holds its action, in training
+    exploration: Share = 0.0  # the chance, at each turn, that it holds a random action for a while
+    stagger: bool = False  # its first games start part of the way through, so that they end apart
     league_simulations: Simulations | None = None  # in a league, if not `play_simulations`
 
     def __post_init__(self) -> None:
-        if self.recurrent and (self.magnet or self.joint):
-            raise ArenaError("a `recurrent` network cannot have a `magnet`, or be `joint`.")
+        if self.recurrent and (self.magnet or self.joint or self.exploration):
+            raise ArenaError(
+                "a `recurrent` network cannot have a `magnet` or `exploration`, or be `joint`."
+            )
 
     @property
     def memory_size(self) -> int:

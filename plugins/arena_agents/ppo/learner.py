@@ -18,6 +18,8 @@ from arena import (
     Continuous,
     Demonstrations,
     Device,
+    Discrete,
+    ForeignGame,
     Rollout,
     Spec,
     estimate_advantages,
@@ -28,6 +30,7 @@ from arena_agents.networks import RecurrentNetwork, build_network
 from arena_agents.policies import Evaluator, NetworkPolicy
 from arena_agents.ppo.config import PPOConfig
 from arena_agents.ppo.critic import CentralCriticPolicy, Critic
+from arena_agents.ppo.exploration import Exploring, cut_at_exploration
 from arena_agents.ppo.loss import (
     MAX_LOG_RATIO,
     METRICS,
@@ -51,8 +54,13 @@ class PPOLearner(NetworkLearner):
         spec = game.spec
         if (config.magnet or config.barrier) and isinstance(spec.actions, Continuous):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
+        if isinstance(game, ForeignGame) and (config.action_repeat > 1 or config.stagger):
+            raise ArenaError("`action_repeat` and `stagger` need a compiled game.")
+        if config.exploration and not isinstance(spec.actions, Discrete):
+            raise ArenaError("`exploration` needs one discrete action at each turn.")
         super().__init__(config, game, seed)
         self.slots, self.rollout = config.num_envs, config.rollout
+        self.action_repeat, self.stagger = config.action_repeat, config.stagger
         self._rollout_count = 0
         self._magnet = build_network(spec, config, self.weights()) if config.magnet else None
         evaluator, self._critic = Evaluator(spec, config, self._network), None
@@ -61,6 +69,8 @@ class PPOLearner(NetworkLearner):
             features = spec.global_features or len(spec.seats) * spec.features
             self._critic = Critic(spec, config, features=features, outputs=1, seed=seed)
             self.policy = CentralCriticPolicy(evaluator, self._critic)
+        if config.exploration:
+            self.policy = Exploring(self.policy, config.exploration)
 
     def train(self, context: Context) -> Mapping[str, float]:
         generator, metrics = np.random.default_rng(context.seed), []
@@ -139,7 +149,10 @@ class PPOLearner(NetworkLearner):
         config = self._config
         if config.minimax:
             add_minimax_reward(rollout, self._spec, weight=config.minimax * config.discount)
-        return estimate_advantages(rollout, discount=config.discount, gae_lambda=config.gae_lambda)
+        if not config.exploration:
+            return estimate_advantages(rollout, config.discount, config.gae_lambda)
+        found = estimate_advantages(cut_at_exploration(rollout), config.discount, config.gae_lambda)
+        return found._replace(rows=found.rows[~rollout.extras["explored"][found.rows]])
 
     def _forward_passes(
         self,

@@ -90,9 +90,10 @@ class ExploringMinimax(Policy):
         self._config, self._spec = config, spec
         self._search = network.search(
             config.simulations,
+            temperature=config.temperature,
             visit_bonus=config.visit_bonus,
             outcomes=TRAINING_OUTCOMES,
-            examples=config.examples,
+            examples=min(config.examples, config.simulations),
         )
 
     def act(self, request: Request) -> Decision:

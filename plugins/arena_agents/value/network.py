@@ -1,11 +1,14 @@
 """The value network, as rules that update its sums from a position to each of its children.
 
-    value = tanh(output[0] . act(sums of the mover's view) + output[1] . act(sums of the other's)
-                 + cell_output . act(cell sums of the mover's view))
+    own, other = act(sums of the mover's view), act(sums of the other's)
+    pooled = sum over the cells of cell_output * act(cell sums of the mover's view)
+    hidden = hidden_bias + [own, other, pooled] @ mixing
+    value = tanh(output[0] . own + output[1] . other + sum(pooled) + hidden_output . act(hidden))
 
 `act(x)` is `clip(x, 0, 1) ** 2`. A view's sums are a bias plus the table's rows for its features.
 The cell sums are a convolution over the board, so they learn a shape once for all places. A move
-changes few features, so a child's sums are its parent's plus a few rows.
+changes few features, so a child's sums are its parent's plus a few rows. Only the small hidden
+layer is computed anew; it weighs one thing against another, such as two threats against one.
 """
 
 import math
@@ -23,6 +26,7 @@ from arena_agents.value.vectors import clipped, lane_sum, times
 CACHE_LINE = 64
 WINDOW = 5  # the side of the square that a cell's units see
 MARGIN = WINDOW // 2  # of cells round the board, so that a window never needs cutting
+HIDDEN = 16  # the units of the hidden layer
 OFF_BOARD = -1
 ONE = np.float32(1)
 
@@ -84,6 +88,9 @@ class Architecture:
             "kernels": (max(1, (kernel.max() + 1) * WINDOW), WINDOW * channels),
             "cell_bias": (max(1, rows), max(1, columns) * channels),
             "cell_output": (max(1, rows), max(1, columns) * channels),
+            "mixing": (2 * width + channels, HIDDEN),
+            "hidden_bias": (1, HIDDEN),
+            "hidden_output": (1, HIDDEN),
         }
         self.weights = np.dtype([(name, np.float32, shape) for name, shape in matrices.items()])
         margined = rows + 2 * MARGIN, (columns + 2 * MARGIN) * channels
@@ -91,7 +98,9 @@ class Architecture:
             ("sums", np.float32, (2, width)),  # for each seat's view of the parent
             ("cells", np.float32, (2, *margined)),
             ("change", np.float32, margined),  # from the parent's cell sums to a child's
-            ("cell_total", np.float32, (2,)),
+            ("pooled", np.float32, (2, channels)),
+            ("units", np.float32, (2, 2 * width + channels)),  # a child's, and their gradient
+            ("hidden", np.float32, (1, HIDDEN)),
             ("views", features.view, (3,)),  # each seat's of the parent, then a child's
             ("terms", TERM, (2, features.most_terms)),
             *features.work_fields,
@@ -143,18 +152,18 @@ class Architecture:
                     store(cells, row + MARGIN, column + MARGIN * channels, bias)
 
         @rule
-        def cell_total(weights: Record, cells: Array) -> Any:
+        def pool(weights: Record, cells: Array) -> Any:
             total = zeros(channels)
             for row in range(rows):
                 for column in range(0, columns * channels, channels):
                     units = activated(load(cells, row + MARGIN, column + MARGIN * channels, total))
                     output = load(weights.cell_output, row, column, total)
                     total = add_product(total, ONE, times(output, units))
-            return lane_sum(total)
+            return total
 
         @rule
         def cell_gain(weights: Record, work: Record, seat: int, terms: Array) -> Any:
-            """Return what these terms add to the parent's `cell_total`."""
+            """Return what these terms add to the parent's pooled units."""
             top, bottom, left, right = add_kernels(weights, work.change, terms)
             total, cells = zeros(channels), work.cells[seat]
             for row in range(top, bottom):
@@ -166,7 +175,27 @@ class Architecture:
                     gain = add_product(activated(after), -ONE, activated(before))
                     output = load(weights.cell_output, row, column, total)
                     total = add_product(total, ONE, times(output, gain))
-            return lane_sum(total)
+            return total
+
+        @rule
+        def head(weights: Record, work: Record) -> Any:
+            """Return the value of `work.units[0]`, and leave the hidden sums in `work.hidden`."""
+            units, direct = work.units, zeros(width)
+            for view in range(2):
+                output = load(weights.output, view, 0, direct)
+                direct = add_product(
+                    direct, ONE, times(output, load(units, 0, view * width, direct))
+                )
+            # Two sums at once, since each addition must wait for the last.
+            even, odd = load(weights.hidden_bias, 0, 0, zeros(HIDDEN)), zeros(HIDDEN)
+            for unit in range(0, 2 * width + channels, 2):
+                even = add_product(even, units[0, unit], load(weights.mixing, unit, 0, even))
+                odd = add_product(odd, units[0, unit + 1], load(weights.mixing, unit + 1, 0, odd))
+            hidden = add_product(even, ONE, odd)
+            store(work.hidden, 0, 0, hidden)
+            mixed = times(load(weights.hidden_output, 0, 0, hidden), activated(hidden))
+            pooled = load(units, 0, 2 * width, zeros(channels))
+            return tanh(lane_sum(direct) + lane_sum(pooled) + lane_sum(mixed))
 
         @rule
         def prepare(weights: Record, work: Record, state: State, is_root: bool) -> None:
@@ -181,26 +210,26 @@ class Architecture:
                 sums = add_rows(weights, load(work.sums, seat, 0, zeros(width)), terms)
                 store(work.sums, seat, 0, sums)
                 add_kernels(weights, work.cells[seat], terms)
-                work.cell_total[seat] = cell_total(weights, work.cells[seat])
+                store(work.pooled, seat, 0, pool(weights, work.cells[seat]))
                 for word in range(len(parent)):
                     parent[word] = work.views[2].words[word]
 
         @rule
         def estimate(weights: Record, work: Record, state: State, mover: int) -> Any:
             """Return the value of a child of the prepared position, for the seat to act in it."""
-            logit, total = work.cell_total[mover], zeros(width)
+            pooled = load(work.pooled, mover, 0, zeros(channels))
             for view in range(2):
                 terms = work.terms[0, : list_terms(work, state, mover ^ view)]
-                sums = add_rows(weights, load(work.sums, mover ^ view, 0, total), terms)
-                output = load(weights.output, view, 0, total)
-                total = add_product(total, ONE, times(output, activated(sums)))
+                sums = add_rows(weights, load(work.sums, mover ^ view, 0, zeros(width)), terms)
+                store(work.units, 0, view * width, activated(sums))
                 if rows and view == 0:
-                    logit += cell_gain(weights, work, mover, terms)
-            return tanh(logit + lane_sum(total))
+                    pooled = add_product(pooled, ONE, cell_gain(weights, work, mover, terms))
+            store(work.units, 0, 2 * width, pooled)
+            return head(weights, work)
 
         self.prepare, self.estimate = prepare, estimate
         self.add_rows, self.add_kernels = add_rows, add_kernels
-        self.clear_cells, self.cell_total = clear_cells, cell_total
+        self.clear_cells, self.pool, self.head = clear_cells, pool, head
 
 
 @rule

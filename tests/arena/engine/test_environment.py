@@ -182,3 +182,28 @@ def test_named_observations_tunables_and_scratch(interpret):
         env.reset(0)
         assert env.spec.flatten(env.observations[:, 0]).tolist() == [[0, 7, 0, level]]
     assert env.save()["states"].nbytes == 16
+
+
+def test_a_repeated_action_plays_as_single_steps_do_and_stops_with_its_game():
+    game, generator = load_game("rps,rounds=5"), np.random.default_rng(0)
+    repeating, single = make_env(game, 8), make_env(game, 8)
+    repeating.action_repeat = 3
+    repeating.reset(0)
+    single.reset(0)
+    for steps in (3, 2, 3):
+        actions, earned = random_actions(single, generator), 0
+        repeating.step(actions)
+        for _ in range(steps):
+            single.step(actions)
+            earned = earned + single.rewards
+        assert_same(repeating, single)
+        assert (repeating.over == (steps == 2)).all()
+        np.testing.assert_array_equal(repeating.rewards, earned)
+
+
+def test_an_action_is_not_repeated_once_it_is_illegal():
+    env = make_env(load_game("tictactoe"), 1)
+    env.action_repeat = 3
+    env.reset(0)
+    env.step(np.array([[4, 4]]))
+    assert env.steps.tolist() == [1]

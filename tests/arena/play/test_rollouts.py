@@ -14,7 +14,7 @@ from arena import (
     rivals,
     rule,
 )
-from arena.play.training import LiveContext
+from arena.play.training import LiveContext, staggered_games
 from tests import toys
 
 
@@ -169,3 +169,9 @@ def test_a_learner_that_plays_by_its_own_means_runs_out_of_budget():
     assert iterations(lambda context: None) == (8, 64)
     assert iterations(lambda context: context.spend(2)) == (32, 64)
     assert iterations(lambda context: context.collect(16)) == (4, 64)
+
+
+def test_staggered_games_stand_evenly_at_every_step_of_a_game():
+    saved = staggered_games(toys.endless(10), slots=10_000, seed=0)
+    assert np.bincount(saved["steps"]) / 10_000 == pytest.approx([0.1] * 10, abs=0.01)
+    assert (saved["states"][:, 0] == saved["steps"]).all()

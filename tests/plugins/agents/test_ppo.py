@@ -4,9 +4,11 @@ import torch
 
 import arena
 from arena.formats.packing import pack, unpack
+from arena.play import scheduler
 from arena.play.training import LiveContext
 from arena_agents.alphazero.agent import AlphaZero
 from arena_agents.ppo.agent import PPO
+from arena_agents.ppo.exploration import Exploring, cut_at_exploration
 from arena_agents.ppo.learner import add_minimax_reward
 from arena_agents.ppo.loss import (
     Experience,
@@ -16,6 +18,7 @@ from arena_agents.ppo.loss import (
     categorical_loss_grads,
     gaussian_loss_grads,
 )
+from tests import toys
 from tests.support import ask, position
 
 SMALL = {"num_envs": 256, "rollout": 2048, "minibatch": 512, "learning_rate": 5e-3}
@@ -238,3 +241,39 @@ def test_multi_discrete_and_continuous_gradients_match_autograd(continuous):
         bounds, uniform = np.array([0, 2, 6]), np.zeros_like(outputs)
         categorical_loss_grads(60, batch, experience, weights, bounds, uniform, results)
     np.testing.assert_allclose(results.grads, leaf.grad, atol=1e-5, rtol=1e-3)
+
+
+def test_exploration_holds_random_legal_actions_for_six_turns_on_average():
+    env, first = position("tictactoe", [4], copies=20_000), toys.FirstLegal(None)
+    policy, slots = Exploring(first, chance=0.2), np.arange(20_000)
+    seats = np.ones_like(slots)
+    started = scheduler.ask(policy, env, slots, seats)
+    held = started.extras["explored"]
+    assert held.mean() == pytest.approx(0.2, abs=0.01)
+    assert not started.action[~held].any()
+    shares = np.bincount(started.action[held]) / held.sum()
+    assert shares == pytest.approx([1 / 8] * 4 + [0] + [1 / 8] * 4, abs=0.02)
+
+    later = scheduler.ask(policy, env, slots, seats, memory=started.memory, repeat=1)
+    still = held & later.extras["explored"]
+    assert still.sum() / held.sum() == pytest.approx(5 / 6, abs=0.02)
+    assert (later.action[still] == started.action[still]).all()
+
+
+def test_no_decision_is_blamed_for_a_random_action_after_it():
+    """One seat decides four times, the third at random, and then loses 9."""
+
+    def timeline(*column, dtype=np.float32):
+        return np.array(column, dtype).reshape(-1, 1, 1)
+
+    rollout = arena.Rollout(
+        **dict.fromkeys(("observation", "mask", "action", "played", "outcomes"), np.zeros(4)),
+        extras={"explored": np.array([False, False, True, False])},
+        row=timeline(-1, 0, 1, 2, 3, dtype=np.int32),
+        values=timeline(np.nan, 1, 2, 3, 4),
+        rewards=timeline(0, 0, 0.5, 0, -9),
+        ended=timeline(0, 0, 0, 0, 1, dtype=bool),
+        final_values=timeline(0, 0, 0, 0, 0),
+    )
+    returns = arena.estimate_advantages(cut_at_exploration(rollout), 1.0, 1.0).returns
+    assert returns.tolist() == [3.5, 3.5, -9, -9]

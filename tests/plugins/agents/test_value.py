@@ -101,13 +101,16 @@ def plain_value(network, weights, views):
         ]
         amounts[view] += list(np.array(hats)[knots != 0])
     amounts = torch.tensor(amounts, dtype=torch.float32)
-    dense = (amounts @ weights["table"] + weights["bias"]).clamp(0, 1) ** 2 * weights["output"]
+    dense = (amounts @ weights["table"] + weights["bias"]).clamp(0, 1) ** 2
     planes = len(weights["kernels"]) // 5
     board = amounts[0, : CELLS * planes].reshape(1, ROWS, COLUMNS, planes).permute(0, 3, 1, 2)
     kernels = weights["kernels"].reshape(planes, 5, 5, -1).permute(0, 3, 1, 2)
     sums = torch.nn.functional.conv_transpose2d(board, kernels, padding=2)[0].permute(1, 2, 0)
     cells = (sums.reshape(ROWS, -1) + weights["cell_bias"]).clamp(0, 1) ** 2
-    return (dense.sum() + (cells * weights["cell_output"]).sum()).tanh()
+    pooled = (cells * weights["cell_output"]).reshape(CELLS, -1).sum(0)
+    hidden = torch.cat([dense.ravel(), pooled]) @ weights["mixing"] + weights["hidden_bias"]
+    mixed = hidden.clamp(0, 1) ** 2 * weights["hidden_output"]
+    return ((dense * weights["output"]).sum() + pooled.sum() + mixed.sum()).tanh()
 
 
 def as_tensors(record):

@@ -13,6 +13,7 @@ from .engine.kernel import Kernel
 from .engine.rng import child_keys, draw, uniform
 from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest, type_checked
+from .play.experience import ReplayBuffer, transitions
 from .play.rollouts import estimate_advantages
 from .play.session import Session
 from .plugins.files import import_file
@@ -63,6 +64,7 @@ __all__ = [
     "Policy",
     "Register",
     "Renderer",
+    "ReplayBuffer",
     "Request",
     "Rng",
     "Rollout",
@@ -94,6 +96,7 @@ __all__ = [
     "sample",
     "sample_uniform",
     "suggest",
+    "transitions",
     "type_checked",
     "uniform",
 ]

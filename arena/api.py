@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -26,10 +27,13 @@ from arena.play.match import (
 from arena.play.replays import MAX_FILES, ReplayRecorder
 from arena.play.seatings import seatings
 from arena.play.sprt import Sprt
-from arena.plugins.loading import PlayerLike, build, load_game, load_players
+from arena.play.teaching import teaching_context
+from arena.plugins.loading import PlayerLike, build, build_policy, load_game, load_players
 from arena.plugins.options import split_options
 from arena.plugins.outputs import check_output, check_saved_games
 from arena.plugins.registry import registry
+from arena.solving.enumeration import UnsolvableError, sequence_form
+from arena.solving.exploitability import exploitability_in
 from arena.viewer.text import transcript_at
 
 log = logging.getLogger(__name__)
@@ -119,11 +123,16 @@ def analyze(
 
 @type_checked
 def export(
-    player: str | PathLike[str], out: str | PathLike[str], *, game: str | None = None
+    player: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    game: str | None = None,
+    distil: bool = False,
 ) -> None:
     """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot.
 
-    A `value` player's ONNX is learnt from its games, so give `game` if that needs options.
+    A mixture is distilled into one network for ONNX, or if `distil` is set. That, and a `value`
+    player's ONNX, are learnt from games, so give `game` if it needs options.
     """
     name, options = split_options(fspath(player))
     snapshot, path = registry().find("opponent", name), Path(out)
@@ -132,7 +141,21 @@ def export(
     if options:
         raise ArenaError("Options are not exported. Give them where the file is played.")
     check_output(path, [name])
-    if path.suffix.lower() != ".onnx":
+
+    def its_game() -> AnyGame:
+        if not game and not registry().entry("environment", snapshot.game["name"]):
+            raise ArenaError(
+                f"'{name}' must play {snapshot.game['name']!r} to be written as one network. Load "
+                "that game with --plugin, and name it with --game if it has another name."
+            )
+        loaded = load_game(game or snapshot.game["name"])
+        snapshot.check_game(loaded.spec)
+        return loaded
+
+    as_onnx = path.suffix.lower() == ".onnx"
+    if len(snapshot.parts) > 1 and (distil or as_onnx):
+        snapshot = _distilled(name, snapshot, its_game())
+    if not as_onnx:
         write_atomically(path, snapshot.to_bytes())
         if path.suffix.lower() not in SNAPSHOT_SUFFIXES:
             log.warning(
@@ -141,20 +164,24 @@ def export(
                 path,
             )
         return
-    part, *others = snapshot.parts
-    if others:
-        raise ArenaError(f"'{name}' is a mixture, and ONNX holds one network. Export RUN@MEMBER.")
-
-    def its_game() -> AnyGame:
-        if not game and not registry().entry("environment", snapshot.game["name"]):
-            raise ArenaError(
-                f"'{name}' must play {snapshot.game['name']!r} to be written as ONNX. Load that "
-                "game with --plugin, and name it with --game if it has another name."
-            )
-        loaded = load_game(game or snapshot.game["name"])
-        snapshot.check_game(loaded.spec)
-        return loaded
-
+    (part,) = snapshot.parts
     trained = build("agent", part.agent, part.settings, Agent)
     agent, weights = trained.distil_for_onnx(its_game, part.weights)
     write_atomically(path, agent.to_onnx(snapshot.spec(), weights))
+
+
+def _distilled(name: str, mixture: Snapshot, game: AnyGame) -> Snapshot:
+    """Return one network that plays as a mixture does. It starts as the part with most weight."""
+    part = max(mixture.parts, key=lambda each: sum(each.shares.values()))
+    agent, teacher = (
+        build("agent", part.agent, part.settings, Agent),
+        build_policy(name, mixture, {}, game),
+    )
+    log.info("Distilling a mixture of %d networks into one.", len(mixture.parts))
+    weights = agent.distil(game, teaching_context(game, teacher), part.weights)
+    single = replace(mixture, parts=[replace(part, weights=weights, shares={}, options={})])
+    with suppress(UnsolvableError):
+        policies = teacher, build_policy(name, single, {}, game)
+        found = (exploitability_in(sequence_form(game), each).exploitability for each in policies)
+        log.info("Exploitability: %.4f as a mixture, and %.4f as one network.", *found)
+    return single

@@ -128,8 +128,9 @@ def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:
 @click.option(
     "--out", metavar="FILE", required=True, type=click.Path(dir_okay=False, path_type=Path)
 )
-@click.option("--game", help="The game with its options, which a `value` player needs for ONNX.")
-def export(player: str, out: Path, game: str | None) -> None:
+@click.option("--game", help="The game with its options, if a network must learn from it.")
+@click.option("--distil", is_flag=True, help="Make a mixture one network, as ONNX always does.")
+def export(player: str, out: Path, game: str | None, distil: bool) -> None:
     """Write a trained PLAYER to one file: ONNX if FILE ends in .onnx, or else a snapshot."""
-    api.export(player, out, game=game)
+    api.export(player, out, game=game, distil=distil)
     say(f"Wrote {out}, {'an ONNX model' if out.suffix.lower() == '.onnx' else 'a snapshot'}.")

@@ -212,6 +212,13 @@ class Agent(ABC):
     def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
         """Return a factory `(game, *, options...)` of policies with these weights."""
 
+    def distil(self, game: AnyGame, context: Context, weights: dict[str, Any]) -> dict[str, Any]:
+        """Return these weights, trained to play as a teacher does. Optional.
+
+        The context's rollouts are the teacher's, with its probabilities in `extras["probs"]`.
+        """
+        raise ArenaError("This agent cannot distil a mixture into one network. Export RUN@MEMBER.")
+
     def distil_for_onnx(
         self, load_game: Callable[[], AnyGame], weights: dict[str, Any]
     ) -> tuple["Agent", dict[str, Any]]:

@@ -128,7 +128,7 @@ class RolloutRecorder:
         if self._last is None:
             return self._carried
         (rollout, columns), device = self._last, self._device
-        timeline = _timeline(rollout)
+        timeline = timeline_of(rollout)
         row, values, seats = timeline.row, timeline.values, timeline.row.shape[1]
         times, rewards_since = device.empty(seats, np.int64), device.empty(seats, np.float32)
         find_open_decision(seats, timeline, times, rewards_since)
@@ -189,7 +189,7 @@ def store_step(slot: int, env: _Stepped, whole_games: int, out: _Stored) -> None
             out.outcomes[slot, seat] = env.outcomes[slot, seat]
 
 
-class _Timeline(NamedTuple):
+class Timeline(NamedTuple):
     """A rollout's arrays over time, each as [time, slots * seats]."""
 
     row: Array
@@ -199,15 +199,16 @@ class _Timeline(NamedTuple):
     final_values: Array
 
 
-def _timeline(rollout: Rollout) -> _Timeline:
-    arrays = (getattr(rollout, name) for name in _Timeline._fields)
-    return _Timeline(*(array.reshape(len(array), -1) for array in arrays))
+def timeline_of(rollout: Rollout) -> Timeline:
+    """Return views of a rollout's arrays, with the slots and the seats as one axis."""
+    arrays = (getattr(rollout, name) for name in Timeline._fields)
+    return Timeline(*(array.reshape(len(array), -1) for array in arrays))
 
 
 @Kernel
 def find_open_decision(
     seat: int,
-    timeline: _Timeline,
+    timeline: Timeline,
     times: Array,  # out, [slots * seats]: when the seat last decided, or NO_ROW if its game ended
     rewards_since: Array,  # out, [slots * seats]
 ) -> None:
@@ -245,7 +246,7 @@ def estimate_advantages(rollout: Rollout, discount: float, gae_lambda: float) ->
     `delta[t] = r[t] + discount * V[t + 1] - V[t]`. The rewards between two turns are summed, and
     `discount` applies once a turn. A truncated game bootstraps from its `final_values`.
     """
-    count, device, timeline = len(rollout.action), Device.of(rollout.row), _timeline(rollout)
+    count, device, timeline = len(rollout.action), Device.of(rollout.row), timeline_of(rollout)
     out = _GaeOutputs(
         known=device.zeros(count, bool),
         advantages=device.zeros(count, np.float32),
@@ -268,7 +269,7 @@ class _GaeOutputs(NamedTuple):
 
 
 @Kernel
-def compute_gae(seat: int, timeline: _Timeline, config: _GaeConfig, out: _GaeOutputs) -> None:
+def compute_gae(seat: int, timeline: Timeline, config: _GaeConfig, out: _GaeOutputs) -> None:
     row, values, rewards, ended, final_values = timeline
     known, advantages, returns = out
     has_next, reward, next_value = False, 0.0, 0.0

@@ -1,4 +1,4 @@
-"""The built-in agents: PPO, AlphaZero and LOQA, in a folder each.
+"""The built-in agents: PPO, AlphaZero, LOQA, NFSP, R-NaD and `value`, in a folder each.
 
 They share the modules beside those folders:
 
@@ -9,6 +9,7 @@ They share the modules beside those folders:
     scaling.py      measuring a game's features, to standardise them
     boards.py       finding a game's board, and the cell of each action
     optimisers.py   Adam and SOAP
+    distillation.py fitting one network to a mixture of them
     onnx_export.py  writing a network as ONNX
     networks/       the architectures, and the code that runs them
 """
@@ -23,4 +24,6 @@ def register_agents(register: Register) -> None:
     register("ppo", "arena_agents.ppo.agent:PPO", "Proximal policy optimisation with masks")
     register("alphazero", "arena_agents.alphazero.agent:AlphaZero", "Learns from its own searches")
     register("loqa", "arena_agents.loqa.agent:LOQA", "PPO that steers its opponent to cooperate")
+    register("nfsp", "arena_agents.nfsp.agent:NFSP", "Averages its own best responses")
+    register("rnad", "arena_agents.rnad.agent:RNaD", "Regularised Nash dynamics")
     register("value", "arena_agents.value.agent:Value", "Learns values, and plays by minimax")

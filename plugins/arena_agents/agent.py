@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from arena import Agent, AnyGame, Policy, Spec
+from arena import Agent, AnyGame, Context, Policy, Spec
 from arena_agents.config import NetworkConfig, is_image
 
 
@@ -31,6 +31,11 @@ class NetworkAgent(NetworkConfig, Agent):
         from arena_agents.policies import frozen_player
 
         return frozen_player(self, weights)
+
+    def distil(self, game: AnyGame, context: Context, weights: dict[str, Any]) -> dict[str, Any]:
+        from arena_agents.distillation import distil
+
+        return distil(self, game, context, weights)
 
     def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
         from arena_agents.onnx_export import to_onnx

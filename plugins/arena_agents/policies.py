@@ -111,6 +111,14 @@ def _rotated(values: Array, starts: Array, count: int) -> Array:
     return rotated
 
 
+def masked_softmax(logits: Array, mask: Array) -> Array:
+    """Return the probabilities [rows, actions] of NumPy logits, with 0 for illegal actions."""
+    legal = np.where(mask, logits, -np.inf)
+    weights = np.exp(legal - legal.max(axis=1, keepdims=True))
+    probs: Array = weights / weights.sum(axis=1, keepdims=True)
+    return probs
+
+
 class SampledActions(NamedTuple):
     """Actions, with the distribution that they were sampled from."""
 

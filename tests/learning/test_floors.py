@@ -43,6 +43,14 @@ def test_ppo_nears_the_equilibrium_of_kuhn_poker(seed):
     assert exploitability < 0.05
 
 
+@pytest.mark.parametrize("method", ["nfsp", "rnad"])
+def test_the_baselines_near_the_equilibrium_of_kuhn_poker(method, seed):
+    settings = {"method": method, "members.main.agent.width": 64}
+    exploitability = run_league("kuhn", seed=seed, rounds=4, settings=settings).exploitability
+    print(f"exploitability {exploitability:.4f}")
+    assert exploitability < 0.1  # uniform play has 0.458
+
+
 def test_alphazero_cannot_be_exploited_at_tictactoe(seed):
     exploitability = run_league("tictactoe", seed=seed, rounds=3).exploitability
     print(f"exploitability {exploitability:.4f}")

@@ -1,0 +1,1 @@
+"""Neural fictitious self-play, or NFSP (Heinrich and Silver, 2016)."""

@@ -1,0 +1,1 @@
+"""Regularised Nash dynamics, or R-NaD (Perolat et al., 2022)."""

@@ -90,14 +90,12 @@ def test_the_wheel_runs_the_readme(wheel, scripts):
     assert Path("runs").is_dir()
 
 
-@pytest.mark.exhaustive
 def test_a_git_url_installs_a_working_league(checkout, tmp_path):
     scripts = install(f"git+{checkout.as_uri()}", tmp_path / "environment")
     table = call(scripts / "arena", "league", "run", "rps", "--rounds", 1, "--json")
     assert json.loads(table)["rounds"] == 1
 
 
-@pytest.mark.exhaustive
 def test_new_plugins_install_beside_the_wheel_and_train(scripts):
     """Each plugin's own two tests run `plugin check` on it, and train its scenario."""
     kinds = ["game", "agent", "opponent", "matchmaker"]

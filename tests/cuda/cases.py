@@ -24,7 +24,6 @@ LEARNERS = {
     "real time": ("rps,rounds=3", "ppo", REAL_TIME, "random"),
     "loqa": ("rps,rounds=3", "loqa", {"critic": "central"}, "random"),
 }
-USUAL = [case for case in LEARNERS if case != "shaped"]  # which costs another search to compile
 
 
 class Fixed(arena.Learner):

@@ -50,19 +50,7 @@ def test_a_large_table_assembles_and_nonsense_does_not():
         cuda.assemble(ptx.replace("ld.global", "ld.nowhere"))
 
 
-@pytest.mark.parametrize(
-    ("learners", "kernels"),
-    [
-        (
-            cases.USUAL,
-            {"sample_row", "pick_row", "compute_gae", "search", "resume", "summarise_root"},
-        ),
-        pytest.param(["shaped"], {"resume", "auxiliary"}, marks=pytest.mark.exhaustive),
-    ],
-)
-def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(
-    monkeypatch, learners, kernels
-):
+def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkeypatch):
     from arena.engine import cuda
 
     compiled, on_cpu = {}, Kernel.__call__
@@ -80,10 +68,11 @@ def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(
 
     monkeypatch.setattr(gpu(), "torch_device", "cpu")
     monkeypatch.setattr(Kernel, "__call__", compile_and_interpret)
-    for case in learners:
+    for case in cases.LEARNERS:
         cases.train(case, gpu())[1].unfinished()
     names = {name.rpartition(".")[2] for name in compiled}
-    assert names >= kernels
+    assert names >= {"sample_row", "pick_row", "compute_gae", "hold_action"}
+    assert names >= {"search", "resume", "summarise_root", "auxiliary"}
     for ptx in compiled.values():
         assemble(ptx)
 

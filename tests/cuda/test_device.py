@@ -111,9 +111,7 @@ def test_rollouts_are_the_cpus_bit_for_bit(gpu, game, player, opponent, slots):
     assert played[0][1]
 
 
-@pytest.mark.parametrize(
-    "case", [*cases.USUAL, pytest.param("shaped", marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize("case", cases.LEARNERS)
 def test_learners_play_and_learn_as_on_the_cpu_and_never_wait_in_a_rollout(gpu, pretence, case):
     (ours, here), (theirs, there) = (cases.train(case, each, steps=24) for each in (cases.CPU, gpu))
     assert here.results() == there.results()

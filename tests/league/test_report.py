@@ -78,7 +78,6 @@ def test_roles_three_sides_and_one_team_have_reports(cli, game):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.exhaustive
 def test_five_hundred_members_stay_readable_in_a_browser():
     registry().add_file(TOYS)
     plan = {

@@ -101,7 +101,6 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.exhaustive
 def test_signals_at_random_moments_lose_nothing(cli):
     run("whole", 24)
     moments, command, reached = random.Random(0), [*RUN, "--rounds", "24", "--out", "cut"], 0

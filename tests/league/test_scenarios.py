@@ -18,7 +18,6 @@ LIGHTER = {name: {"game": "tictactoe"} for name in ("hex", "othello")} | {
     "chess": {"agent.num_envs": 8, "agent.rollout": 64, "members.minimax.player": "random"},
     "football": {"game": "football,seconds=2"},
 }
-EXHAUSTIVE = "chess", "dark_hex", "liars_dice"  # `phantom_ttt` and `kuhn` are like the last two
 TINY = """# A café league
 game = "tictactoe"
 threads = 1
@@ -42,13 +41,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.exhaustive if name in EXHAUSTIVE else ())
-        for name in SHIPPED
-    ],
-)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     written = find_scenario(name)["members"].items()

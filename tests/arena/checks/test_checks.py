@@ -31,8 +31,6 @@ OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tes
 
 
 def tier(name):
-    if name in ("nfsp", "rnad") or (name in GAMES and name not in ("tictactoe", "kuhn", "rps")):
-        return pytest.mark.exhaustive
     return () if name in ("random", "pfsp") else pytest.mark.slow
 
 

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import time
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 ARENA = [sys.executable, "-m", "arena"]
 
@@ -34,3 +36,17 @@ def rate_of(work, seconds):
     while (elapsed := time.perf_counter() - began) < seconds:
         done += work()
     return done / elapsed
+
+
+def use_processor_time(scenario, settings):
+    """Make budgets count this process's processor time, so that other work does not disturb them.
+
+    A short run of the scenario comes first, since compiling would count too.
+    """
+    import arena_league
+    from arena.engine import cpu
+
+    with TemporaryDirectory() as folder:
+        arena_league.run(scenario, out=folder, minutes=0.01, settings=settings)
+    cpu.time = SimpleNamespace(perf_counter=time.process_time)
+    cpu.compat.seconds_compiling = lambda: 0.0

@@ -6,21 +6,14 @@ The clock is the process's own processor time on one thread, so other work does 
 import argparse
 import statistics
 import tempfile
-import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import arena
 import arena_league
 from arena.engine import cpu
 from arena.plugins.registry import registry
 from arena_league.scenario.overrides import parse_setting
-
-
-def use_processor_time():
-    """Make the budget count processor time. Compiling must be over, or it would count too."""
-    cpu.time = SimpleNamespace(perf_counter=time.process_time)
-    cpu.compat.seconds_compiling = lambda: 0.0
+from benchmarks.common import use_processor_time
 
 
 def main():
@@ -40,8 +33,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, cpu.using_threads(1):
         scenario = Path(folder, "scenario.toml")  # a shipped game's name would find its scenario
         scenario.write_text(f"game = {given.game!r}")
-        arena_league.run(scenario, out=Path(folder, "warm"), minutes=0.01, settings=settings)
-        use_processor_time()
+        use_processor_time(scenario, settings)
         for seed in given.seeds:
             out = str(Path(given.out or folder, str(seed)))
             table = arena_league.run(

@@ -1,33 +1,41 @@
 """What a game's shipped league reaches: `python -m benchmarks.games SCENARIO`."""
 
 import argparse
+import json
 import tempfile
+from pathlib import Path
 
 import arena
 import arena_league
-from benchmarks.defaults import use_processor_time
+from arena_league.scenario.overrides import parse_setting
+from benchmarks.common import use_processor_time
 
-# For each scenario: the best's options, its opponents, and the number of games.
+# For each scenario: the best's options, its opponents, and the keywords of their match.
 RIVALS = {
-    "othello": (",simulations=200", ["mcts,simulations=1000"], 200),
-    "hex": (",simulations=200", ["mcts,simulations=1000"], 200),
-    "go": ("", ["mcts,simulations=1000"], 100),
-    "chess": (",simulations=50", ["random"], 40),
-    "hearts": ("", ["random"] * 3, 20_000),
-    "goofspiel": ("", ["random"], 20_000),
-    "fighter": ("", ["scripted"], 1000),
-    "football": ("", ["scripted"], 1000),
+    "othello": (",simulations=200", ["mcts,simulations=1000"], {"games": 200}),
+    "hex": (",simulations=200", ["mcts,simulations=1000"], {"games": 200}),
+    "go": ("", ["mcts,simulations=1000"], {"games": 100, "opening": 2}),
+    "chess": ("", ["uci,elo=1500,nodes=20000"], {"games": 100, "opening": 2}),
+    "hearts": ("", ["random"] * 3, {"games": 20_000}),
+    "goofspiel": ("", ["random"], {"games": 20_000}),
+    "fighter": ("", ["scripted"], {"games": 1000}),
+    "football": ("", ["scripted"], {"games": 1000}),
+    "air_hockey": ("", ["scripted"], {"games": 1000}),
 }
 
 
 def measure(scenario, folder, **options):
-    """Print a run's rating curve, and how its best fares."""
-    table = arena_league.run(scenario, out=folder, **options)
+    """Print a run's rating curve and how its best fares. The curve is also kept in the run."""
+    seconds = {0: 0.0}
+    table = arena_league.run(
+        scenario, out=folder, on_round=lambda t: seconds.update({t.rounds: t.seconds}), **options
+    )
     print(f"{scenario}: {table.rounds} rounds, {table.steps:,} steps, {table.seconds:.0f} s")
-    for member in sorted(table.members, key=lambda member: member.round):
-        print(f"  {member.name}: {member.elo:.0f} Elo ({member.low:.0f} to {member.high:.0f})")
-    own, others, games = RIVALS[scenario]
-    best = arena.match(table.game, [f"{folder}{own}", *others], games=games).players[0]
+    members = sorted(table.members, key=lambda member: member.round)
+    curve = [(m.name, m.kind, seconds.get(m.round, 0), m.elo, m.low, m.high) for m in members]
+    Path(folder, "curve.json").write_text(json.dumps(curve))
+    own, others, keywords = RIVALS[scenario]
+    best = arena.match(table.game, [f"{folder}{own}", *others], **keywords).players[0]
     print(
         f"against {others[0]}: {best.score:.3f} ({best.low:.3f} to {best.high:.3f}), "
         f"{best.wins} won, {best.draws} drawn, {best.losses} lost, return {best.mean_return:+.2f}"
@@ -41,13 +49,11 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", help="keep the run here")
     parser.add_argument("--minutes", type=float, help="of one core's processor time, on one thread")
+    parser.add_argument("--set", action="append", default=[], type=parse_setting)
     given = parser.parse_args()
+    settings = {"threads": 1 if given.minutes else given.threads, **dict(given.set)}
     with tempfile.TemporaryDirectory() as temporary:
         folder = given.out or f"{temporary}/run"
-        settings = {"threads": 1 if given.minutes else given.threads}
-        if given.minutes:  # compile first, since that would count too
-            arena_league.run(
-                given.scenario, out=f"{temporary}/warm", minutes=0.01, settings=settings
-            )
-            use_processor_time()
+        if given.minutes:
+            use_processor_time(given.scenario, settings)
         measure(given.scenario, folder, seed=given.seed, minutes=given.minutes, settings=settings)

@@ -42,7 +42,7 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
 
 @rule
 def observe(state: State, seat: int, out: Array) -> None:
-    out[0, state.sign] = out[1, state.answer] = 1
+    out[0, state.sign] = out[1, state.answer] = out[2, seat] = 1
 
 
 @rule
@@ -61,7 +61,7 @@ def copy_the_sign(delay: int) -> Game:
         spec=Spec(
             name="diagnostic",
             seats=rivals(2),
-            observation=np.dtype((np.uint8, (2, SIGNS))),
+            observation=np.dtype((np.uint8, (3, SIGNS))),
             actions=Discrete(SIGNS + 1),
             step_limit=8,
             chance=True,

@@ -5,7 +5,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numba
@@ -62,7 +61,8 @@ def _build(kernel: Linked) -> Callable[..., None]:
 
     loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
     compiled = compat.jit_loop(loop, KernelCache(kernel.fingerprint), parallel=True)
-    return partial(_diagnosing(compiled), 0)
+    launch = _diagnosing(compiled)
+    return lambda count, *arguments: launch(0, int(count), *arguments)
 
 
 def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:

@@ -85,7 +85,7 @@ def game_kernels(game: Game) -> GameKernels:
     alive, resample = game.alive or always_alive, game.resample or nothing_hidden
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
-    term_count, hides = len(game.spec.reward_terms), game.resample is not None
+    term_count = len(game.spec.reward_terms)
     words, team_of_seat = state_words(game), np.array(game.spec.team_of_seat)
 
     @rule
@@ -107,19 +107,6 @@ def game_kernels(game: Game) -> GameKernels:
                     return NO_LEGAL_ACTION
                 fault = 0
         return fault
-
-    @rule
-    def copy_turn(copy: Record, original: Record) -> bool:
-        """Copy what `update_turn` wrote, as `legal` can be slow. Return whether any seat acts."""
-        found = False
-        for seat in range(seats):
-            if original.flags.acting[seat]:
-                copy.flags.acting[seat] = found = True
-                for action in range(action_count):
-                    copy.masks[seat, action] = original.masks[seat, action]
-                for word, bits in enumerate(original.observations[seat].words):
-                    copy.observations[seat].words[word] = bits
-        return found
 
     @rule
     def new_game(slot: Record, episodes: Episodes) -> None:
@@ -254,11 +241,10 @@ def game_kernels(game: Game) -> GameKernels:
             copy.game.words[word] = original.game.words[word]
         for seat in range(seats):
             copy.flags.eliminated[seat] = original.flags.eliminated[seat]
-        if hides and forks.viewers[index] != NO_SEAT and not copy.flags.idle:
-            resample(copy.game.state, forks.viewers[index], copy.rng)
-        elif copy.flags.idle or copy_turn(copy, original):
-            return
-        faults[index] = update_turn(copy)
+        if not copy.flags.idle:
+            if forks.viewers[index] != NO_SEAT:
+                resample(copy.game.state, forks.viewers[index], copy.rng)
+            faults[index] = update_turn(copy)
 
     def observe_slot(index: int, slots: Array, faults: Array, seen: Array) -> None:
         for seat in range(seats):

@@ -51,10 +51,12 @@ def main(kills):
     rounds, moments = 3 * kills, random.Random(0)
     run("warm", 1)
     began = time.perf_counter()
+    arena_league.resume("warm", rounds=2)
+    startup, began = time.perf_counter() - began, time.perf_counter()
     run("whole", rounds)
     pace, reached = (time.perf_counter() - began) / rounds, -1
     for kill in range(kills):
-        write, wait = moments.randrange(1, 200), moments.uniform(0, 3 * pace)
+        write, wait = moments.randrange(1, 200), moments.uniform(0, startup + 3 * pace)
         if not (child := os.fork()):
             try:
                 if kill % 2:

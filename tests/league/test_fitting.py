@@ -76,7 +76,7 @@ def test_only_a_game_of_smooth_motion_holds_its_actions():
 
 def contender(name, learning_rate):
     ppo = {"width": 32, "num_envs": 256, "rollout": 2048, "learning_rate": learning_rate}
-    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 16, 1), self_play=0.8)
+    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 17, 1), self_play=0.8)
 
 
 @pytest.mark.parametrize(
@@ -89,8 +89,8 @@ def contender(name, learning_rate):
 )
 def test_a_race_is_won_by_the_agent_that_learns(rates, budget, winner):
     fits = list(map(contender, ("first", "second"), rates))
-    league = default_league("tictactoe", threads=1, **budget)
-    won = race(league, "test", arena.load_game("tictactoe"), fits)
+    league = default_league("connect4", threads=1, **budget)
+    won = race(league, "test", arena.load_game("connect4"), fits)
     assert won.name == winner
     assert ("In a short race it scored 0." in won.reason) == ("rounds" in budget)
 

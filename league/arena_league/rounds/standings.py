@@ -88,7 +88,7 @@ def choose_best(
 ) -> list[dict[str, Any]]:
     """Return the best, a mixture of trained members for each role: rows of role, name and weight.
 
-    `rule` is the scenario's `best`: rating, latest, average, nash or return.
+    `rule` is the scenario's `best`: rating, latest, average, late_average, nash or return.
     """
     trained = [member for member in state.active() if member.rated and member.kind != "anchor"]
     mixtures = equilibrium(trained, spec, ratings, "nash") if rule == "nash" else {}
@@ -98,8 +98,9 @@ def choose_best(
         mains = sorted(mains_among(eligible), key=lambda m: m.round)
         if role in mixtures:
             weights = {member.name: weight for member, weight in mixtures[role].items()}
-        elif rule == "average":
-            mains = [member for member in mains if member.round] or mains  # round 0 is untrained
+        elif rule in ("average", "late_average"):
+            after = mains[-1].round // 2 if mains and rule == "late_average" else 0
+            mains = [m for m in mains if m.round > after] or mains  # round 0 is untrained
             spaced = mains[:: -max(1, -(-len(mains) // MAX_PLAYERS))]
             weights = {member.name: 1 / len(spaced) for member in spaced}
         else:

@@ -59,7 +59,7 @@ class TrainingPlanner:
             if plan.kind == "main":
                 self.freeze(name)
         for name, plan in plans.items():
-            if plan.reset.to == "target" and not (plan.init or plan.imitate):
+            if _starts_as_target(plan):
                 self._copy_target(name)
 
     def reset(self, name: str) -> None:
@@ -211,7 +211,7 @@ class TrainingPlanner:
             if not (due[name] and uniform < plan.reset.chance):
                 continue
             # Without its target's weights it would learn the game anew, so it waits till it wins.
-            if plan.reset.to == "first" or (not self._copy_target(name) and won[name]):
+            if not _starts_as_target(plan) or (not self._copy_target(name) and won[name]):
                 self.reset(name)
 
     def freeze(self, name: str, attack: Attack | None = None) -> None:
@@ -381,3 +381,8 @@ def mean_return_of(name: str, results: Sequence[Result]) -> float | None:
         earned for r in results for n, earned in zip(r.lineup, r.returns, strict=True) if n == name
     )
     return total / seats if seats else None
+
+
+def _starts_as_target(plan: MemberPlan) -> bool:
+    """Return whether each life begins as a copy of the target. Weights that a user chose win."""
+    return plan.reset.to == "target" and not (plan.init or plan.imitate)

@@ -15,7 +15,7 @@ import numpy as np
 from arena import AnyGame, ArenaError, Array, ForeignGame, Game, Spec, make_env
 from arena.engine.sampling import random_actions
 from arena.plugins.registry import registry
-from arena_league.scenario.model import DEFAULT_AGENT, Scenario
+from arena_league.scenario.model import DEFAULT_AGENT, Scenario, SnapshotRule
 from arena_league.scenario.overrides import takes
 
 GAMES, MAX_STEPS = 128, 2000  # of random play
@@ -40,6 +40,23 @@ HORIZONS: tuple[Settings, ...] = (
     {"discount": 0.96, "gae_lambda": 0.7, "entropy": (0.04, 0.005), "value_weight": 3.0},
     {"discount": 0.995, "gae_lambda": 0.85, "entropy": (0.015, 0.003), "value_weight": 10.0},
 )
+
+# A strong pull keeps self-play's circles round the equilibrium small. It is mostly towards the
+# policy's own recent past, and the barrier keeps every line of play in practice.
+MIRROR_DESCENT: Settings = {
+    "num_envs": 2048,
+    "rollout": 16_384,
+    "minibatch": 4096,
+    "learning_rate": (3e-3, 0.0),
+    "gae_lambda": 0.9,
+    "kl": 0.05,
+    "entropy": 0.25,
+    "magnet": 0.96,
+    "magnet_every": 30,
+    "barrier": (3e-3, 1e-3),
+}
+BEST_RESPONSE: Settings = {"entropy": 0.02, "magnet": 0.0, "barrier": 0.0}  # it need not mix
+FEW_FEATURES = 64  # up to which a narrow network does as well
 
 
 class RandomPlay(NamedTuple):
@@ -110,6 +127,8 @@ def apply_fit(scenario: Scenario, fit: Fit) -> Scenario:
             update["agent"] = left | plan.agent
         if main and not plan.matchmaker:
             update["matchmaker"] = {"self_play": fit.self_play}
+        if main and fit.best == "late_average" and plan.snapshot == SnapshotRule():
+            update["snapshot"] = SnapshotRule(max_rounds=1)  # more parts for the average
         members[name] = plan.model_copy(update=update)
     update = {"members": members, "agent": {"name": fit.agent} | scenario.agent}
     if fit.opponents and "opponents_per_round" not in scenario.model_fields_set:
@@ -243,10 +262,11 @@ def _policy_fits(game: Game, play: RandomPlay) -> list[Fit]:
             for each in HORIZONS[: 1 + (spec.teams > 1)]
         ]
     if spec.teams > 1 and (spec.hidden_information or spec.simultaneous or play.simultaneous):
-        mixing = {"gae_lambda": 0.9, "entropy": 0.15, "magnet": 0.7, "magnet_every": 40}
-        response = {"entropy": 0.02, "magnet": 0.0}  # a best response need not mix
+        mixing = MIRROR_DESCENT | {"width": 64 if spec.features <= FEW_FEATURES else 128}
+        league: Settings = {"exploiter": BEST_RESPONSE, "self_play": 0.85, "opponents": 2}
+        league |= {"steps": (1 << 20, 1 << 14), "best": "late_average" if spec.zero_sum else None}
         why = "predictable play can be exploited"
-        return [fit("ppo with mirror descent", why, mixing, exploiter=response)]
+        return [fit("ppo with mirror descent", why, mixing, **league)]
     return [fit("ppo", "looking ahead would not help", {})]
 
 

@@ -255,7 +255,10 @@ class Scenario(Table):
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     gpus: Annotated[float, Field(ge=0, le=1)] = 0.0  # for each job on Ray
     points: Annotated[Literal["result", "margin"], AnyCase] = "result"
-    best: Annotated[Literal["rating", "latest", "average", "nash", "return"], AnyCase] | None = None
+    best: (
+        Annotated[Literal["rating", "latest", "average", "late_average", "nash", "return"], AnyCase]
+        | None
+    ) = None
     opponents_per_round: Annotated[int, Field(ge=1, le=64)] = 8
     agent: PluginTable = {}  # what the members' own `agent` tables build on
     rewards: Weights = {}  # what the members' own `rewards` build on

@@ -55,6 +55,7 @@ def apply_settings(table: TomlTable, settings: Mapping[str, Any], source: str) -
         method = _default_method(table | settings)
     if method is not None:
         table = _overlay(_read_method(method, source), table)
+    settings = _agent_for_keys(table, settings) | settings
     _drop_replaced_agent(table, settings)
     assigned = [_set(table, dotted, value) for dotted, value in settings.items()]
     _drop_overridden_aliases(table, assigned)
@@ -110,6 +111,19 @@ def _set(table: TomlTable, dotted: str, value: Any) -> tuple[TomlTable, str]:
     key = find_key(table, last)
     table[key] = value
     return table, key
+
+
+def _agent_for_keys(table: TomlTable, settings: TomlTable) -> TomlTable:
+    """Return a setting that names `alphazero`, if the agent is `value` and lacks a key that is set.
+
+    Shipped scenarios have moved from the one to the other, and older commands must still run.
+    """
+    shared = table.get(find_key(table, "agent"))
+    dotted = [normal_key(key).partition(".") for key in settings]
+    keys = {key for parent, _, key in dotted if parent == "agent" and key}
+    by_value = isinstance(shared, dict) and shared.get("name") == "value" and "name" not in keys
+    moved = by_value and not takes("value", keys) and takes("alphazero", keys)
+    return {"agent.name": "alphazero"} if moved else {}
 
 
 def _drop_replaced_agent(table: TomlTable, settings: TomlTable) -> None:

@@ -66,6 +66,7 @@ class MobileNet(nn.Module):
             cells_of(config.auxiliary_count(spec), board.cells, "plane"),
         ]
         self.sources, each, rest = _sources(cells, board.cells)
+        self.order = nn.Buffer(torch.from_numpy(self.sources), persistent=False)  # for any device
         narrow, wide, depth = config.width, 2 * config.width, config.depth
         self.wide = wide
         shapes = Weights(
@@ -105,7 +106,7 @@ class MobileNet(nn.Module):
         wide = _dense(trunk, weights.expand[-1]).relu()
         rest = _dense(_dense(wide.mean(1), weights.hidden).relu(), weights.last)
         heads = torch.cat([_dense(wide, weights.cell_head).flatten(1), rest], 1)
-        return heads[:, self.sources]
+        return heads[:, self.order]
 
     def initial_weights(self, generator: np.random.Generator) -> dict[str, Array]:
         """Return He-normal weights. Without normalisation, the blocks must start small."""

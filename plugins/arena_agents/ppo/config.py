@@ -35,10 +35,13 @@ class PPOConfig(NetworkConfig):
     league_simulations: Simulations | None = None  # in a league, if not `play_simulations`
 
     def __post_init__(self) -> None:
-        if self.recurrent and (self.magnet or self.joint or self.exploration):
-            raise ArenaError(
-                "a `recurrent` network cannot have a `magnet` or `exploration`, or be `joint`."
-            )
+        if self.recurrent and (self.magnet or self.joint):
+            raise ArenaError("a `recurrent` network cannot have a `magnet`, or be `joint`.")
+
+    @property
+    def explores(self) -> bool:
+        """Whether it holds random actions. A recurrent network needs its sequences whole."""
+        return bool(self.exploration) and not self.recurrent
 
     @property
     def memory_size(self) -> int:

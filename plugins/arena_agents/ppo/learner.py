@@ -56,7 +56,7 @@ class PPOLearner(NetworkLearner):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
         if isinstance(game, ForeignGame) and (config.action_repeat > 1 or config.stagger):
             raise ArenaError("`action_repeat` and `stagger` need a compiled game.")
-        if config.exploration and not isinstance(spec.actions, Discrete):
+        if config.explores and not isinstance(spec.actions, Discrete):
             raise ArenaError("`exploration` needs one discrete action at each turn.")
         super().__init__(config, game, seed)
         self.slots, self.rollout = config.num_envs, config.rollout
@@ -69,7 +69,7 @@ class PPOLearner(NetworkLearner):
             features = spec.global_features or len(spec.seats) * spec.features
             self._critic = Critic(spec, config, features=features, outputs=1, seed=seed)
             self.policy = CentralCriticPolicy(evaluator, self._critic)
-        if config.exploration:
+        if config.explores:
             self.policy = Exploring(self.policy, config.exploration)
 
     def train(self, context: Context) -> Mapping[str, float]:
@@ -149,7 +149,7 @@ class PPOLearner(NetworkLearner):
         config = self._config
         if config.minimax:
             add_minimax_reward(rollout, self._spec, weight=config.minimax * config.discount)
-        if not config.exploration:
+        if not config.explores:
             return estimate_advantages(rollout, config.discount, config.gae_lambda)
         found = estimate_advantages(cut_at_exploration(rollout), config.discount, config.gae_lambda)
         return found._replace(rows=found.rows[~rollout.extras["explored"][found.rows]])

@@ -112,6 +112,15 @@ def act(me: Any, character: int, action: int) -> None:
 
 
 @rule
+def is_busy(me: Any, character: int, frames: int) -> bool:
+    """Return whether no action could make a difference to the fighter in the next frames."""
+    move = MOVES[character, me.pose]
+    if me.pose >= LIGHT:
+        return bool(me.age + frames < move[STARTUP] + move[ACTIVE] + move[RECOVERY])
+    return bool((me.pose == HURT or me.pose == DOWN) and me.stun > frames)
+
+
+@rule
 def keep_apart(first: Any, second: Any) -> None:
     """Keep the fighters inside the walls and apart, and turn a free one to face the other."""
     first.x, second.x = within_walls(first.x), within_walls(second.x)
@@ -175,7 +184,7 @@ def apply_hit(victim: Any, attacker: Any, move: Array, attack: int) -> None:
 
 
 @rule
-def play_frame(state: State, actions: Array) -> None:
+def play_frame(state: State, actions: tuple[int, int]) -> None:
     """Move both fighters by one frame, and resolve their attacks."""
     first, second = state.fighters[0], state.fighters[1]
     for seat in range(2):

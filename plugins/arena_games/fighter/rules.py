@@ -16,7 +16,7 @@ from arena_games.fighter.characters import (
     STANDING,
     STARTUP,
 )
-from arena_games.fighter.physics import ACTION_NAMES, FIGHTER, STAGE, play_frame
+from arena_games.fighter.physics import ACTION_NAMES, FIGHTER, STAGE, is_busy, play_frame
 
 FRAME_RATE, HEALTH, START_GAP = 60, 100, 260
 Character = Literal["brawler", "ranger"]
@@ -40,17 +40,6 @@ def start_round(state: State, rng: Rng) -> None:
         me.facing, me.health, me.pose = 1 - 2 * seat, HEALTH, STANDING
         me.x = STAGE // 2 - me.facing * gap // 2
         me.y = me.drift = me.rise = me.stun = me.ball_frames = 0
-
-
-@rule
-def acts(state: State, seat: int) -> bool:
-    return True
-
-
-@rule
-def legal(state: State, seat: int, mask: Array) -> None:
-    for action in range(len(mask)):
-        mask[action] = True
 
 
 @rule
@@ -91,13 +80,29 @@ def fighter(
     seconds: Annotated[int, Field(ge=1, le=999)] = 30,
     frame_skip: Annotated[int, Field(ge=1, le=30)] = 4,
     reaction_delay: Annotated[int, Field(ge=0, le=60)] = 0,
+    skip_busy: bool = False,
 ) -> Game:
     """The first to take `rounds` rounds wins: by a knock-out, or by health after `seconds`.
 
     A step holds each action for `frame_skip` frames. A seat sees its opponent as it was
     `reaction_delay` frames ago, rounded up to whole steps. The characters are the seats' roles.
+    With `skip_busy`, a seat is not asked for an action that could make no difference.
     """
     lag, round_frames = -(-reaction_delay // frame_skip), seconds * FRAME_RATE
+
+    @rule
+    def has_choice(state: State, seat: int) -> bool:
+        me, character = state.fighters[seat], state.characters[seat]
+        return not (skip_busy and (state.decided or is_busy(me, character, frame_skip)))
+
+    @rule
+    def acts(state: State, seat: int) -> bool:
+        return has_choice(state, seat) or not has_choice(state, 1 - seat)  # someone must act
+
+    @rule
+    def legal(state: State, seat: int, mask: Array) -> None:
+        for action in range(len(mask) if has_choice(state, seat) else 1):
+            mask[action] = True
 
     @rule
     def record_history(state: State) -> None:
@@ -120,8 +125,9 @@ def fighter(
             state.decided = 0
             begin(state, rng)
             return False
+        held = actions[0] if acts(state, 0) else 0, actions[1] if acts(state, 1) else 0
         for _ in range(frame_skip):
-            play_frame(state, actions)
+            play_frame(state, held)
             state.frames += 1
             if state.frames == round_frames or min(first.health, second.health) == 0:
                 first.wins += first.health >= second.health  # a tie counts for both

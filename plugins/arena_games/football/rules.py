@@ -47,6 +47,9 @@ STEPS_A_SECOND = 10
 # and `closing` the nearest player's towards a ball that the team lacks, both in half pitches.
 TERMS = "advance", "closing", "possession", "passes", "shots", "tackles"
 ADVANCE, CLOSING, POSSESSION, PASSES, SHOTS, TACKLES = range(len(TERMS))
+# Terms that measure the position, so that no cycle of play can earn anything (Ng et al., 1999).
+POTENTIALS = "territory", "control", "nearness"
+TERRITORY, CONTROL, NEARNESS = range(len(TERMS), len(TERMS) + len(POTENTIALS))
 
 
 @rule
@@ -196,8 +199,14 @@ def outcome(state: State, scores: Array) -> None:
 
 @rule
 def terms(state: State, seat: int, totals: Array) -> None:
-    for term in range(len(totals)):
-        totals[term] = state.totals[2 * seat // len(state.players), term]
+    ball, size = state.ball, len(state.players) // 2
+    team, holder = seat // size, ball.passer if ball.owner == NOBODY else ball.owner
+    for term in range(len(TERMS)):
+        totals[term] = state.totals[team, term]
+    totals[TERRITORY] = attack_direction(state, seat) * ball.x / state.half_length
+    if holder != NOBODY:
+        totals[CONTROL] = 1 if holder // size == team else -1
+    totals[NEARNESS] = -gap_to_ball(state, team, ball.x, ball.y) / state.half_length
 
 
 def formation(size: int) -> list[tuple[float, float]]:
@@ -239,7 +248,7 @@ def football(
             step_limit=seconds * STEPS_A_SECOND,
             simultaneous=True,
             chance=True,
-            reward_terms=TERMS,
+            reward_terms=TERMS + POTENTIALS,
             global_features=global_features(players),
         ),
         state=np.dtype(

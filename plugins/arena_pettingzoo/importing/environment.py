@@ -84,7 +84,7 @@ class ForeignEnvironment(Environment):
             self._run = partial(self._shard.run)
             if not drawn:
                 weakref.finalize(self, factory.adapters.give_back, self._shard)
-        for name in Environment.__annotations__.keys() - {"spec", "slots", "device", "terms"}:
+        for name in Environment.__annotations__.keys() & vars(self._arrays).keys():
             setattr(self, name, getattr(self._arrays, name))
         self._seed = self._stride = 0
         self._history: deque[Array] = deque()  # actions, back to the start of the oldest game

@@ -59,7 +59,7 @@ def test_a_team_pays_for_its_new_decisions_and_its_rivals_gain():
 @pytest.mark.slow
 def test_a_distilled_mixture_weighs_its_parts_by_their_reach(cli, monkeypatch):
     monkeypatch.setattr("arena.play.teaching.STEPS", 1 << 18)
-    agent = {"num_envs": 128, "rollout": 1024, "minibatch": 256, "width": 16, "entropy": 0.0}
+    agent = {"num_envs": 128, "rollout": 1024, "minibatch": 256, "width": 16, "entropy": 0.1}
     settings = {"method": "fictitious", "members.main.steps": 16_384, "threads": 1}
     settings |= {"agent": agent | {"learning_rate": 0.02}, "evaluation.games": 2}
     mixed = arena_league.run("kuhn", out="run", rounds=4, settings=settings)

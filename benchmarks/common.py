@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
@@ -36,6 +37,13 @@ def rate_of(work, seconds):
     while (elapsed := time.perf_counter() - began) < seconds:
         done += work()
     return done / elapsed
+
+
+def bare_scenario(folder, game):
+    """Write a scenario that only names its game. A shipped game's name would find its own."""
+    path = Path(folder, "scenario.toml")
+    path.write_text(f"game = {game!r}")
+    return path
 
 
 def use_processor_time(scenario, settings):

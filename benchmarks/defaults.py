@@ -13,7 +13,7 @@ import arena_league
 from arena.engine import cpu
 from arena.plugins.registry import registry
 from arena_league.scenario.overrides import parse_setting
-from benchmarks.common import use_processor_time
+from benchmarks.common import bare_scenario, use_processor_time
 
 
 def main():
@@ -31,8 +31,7 @@ def main():
     settings = {"threads": 1, "evaluation.exploitability": False, **dict(given.set)}
     scores = {rival: [] for rival in given.against}
     with tempfile.TemporaryDirectory() as folder, cpu.using_threads(1):
-        scenario = Path(folder, "scenario.toml")  # a shipped game's name would find its scenario
-        scenario.write_text(f"game = {given.game!r}")
+        scenario = bare_scenario(folder, given.game)
         use_processor_time(scenario, settings)
         for seed in given.seeds:
             out = str(Path(given.out or folder, str(seed)))

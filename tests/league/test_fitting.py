@@ -51,7 +51,7 @@ def test_three_seats_or_a_gpu_get_alphazero():
 @pytest.mark.parametrize("game", ["kuhn", "rps"])
 def test_a_game_that_punishes_predictable_play_gets_mirror_descent(game):
     agent = fitted(game)["main"].agent
-    assert (agent["name"], agent["magnet"]) == ("ppo", 0.7)
+    assert (agent["name"], agent["magnet"]) == ("ppo", 0.96)
     assert fitted(game)["main_exploiter"].agent["magnet"] == 0
 
 
@@ -76,7 +76,7 @@ def test_only_a_game_of_smooth_motion_holds_its_actions():
 
 def contender(name, learning_rate):
     ppo = {"width": 32, "num_envs": 256, "rollout": 2048, "learning_rate": learning_rate}
-    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 17, 1), self_play=0.8)
+    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 19, 1), self_play=0.8)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,14 @@ def test_a_key_overrides_the_fit_and_ppos_keys_get_ppo(key, value, agent):
     assert (chosen["name"], chosen[key.split(".")[-1]]) == (agent, value)
 
 
+def test_a_key_that_only_alphazero_has_replaces_a_scenarios_value_learner():
+    table = {"game": "chess", "agent": {"name": "value", "width": 64}, "members": {}}
+    kept = apply_settings(table | {"agent": dict(table["agent"])}, {"agent.width": 32}, "test")
+    assert kept["agent"] == {"name": "value", "width": 32}
+    moved = apply_settings(table, {"agent.depth": 3}, "test")
+    assert moved["agent"] == {"name": "alphazero", "width": 64, "depth": 3}
+
+
 def test_a_matchmakers_own_shares_are_not_mixed_with_fitted_ones():
     main = fitted("connect4", **{"members.main.matchmaker.verification": 0.6})["main"]
     assert (main.matchmaker["self_play"], main.matchmaker["verification"]) == (0.35, 0.6)
@@ -135,5 +143,5 @@ def test_a_fitted_run_says_why_and_repeats(cli):
     stored = Path("a/scenario.toml").read_text()
     assert "Agent: ppo with mirror descent" in shown
     assert stored.startswith("# Agent: ppo with mirror descent")
-    assert tomllib.loads(stored)["members"]["main"]["agent"]["magnet"] == 0.7
+    assert tomllib.loads(stored)["members"]["main"]["agent"]["magnet"] == 0.96
     assert contents("a") == contents("b")

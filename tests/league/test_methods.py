@@ -72,6 +72,12 @@ def test_the_average_is_a_mixture_that_can_anchor_another_run():
 
 
 @pytest.mark.slow
+def test_the_late_average_leaves_out_the_early_snapshots():
+    table = run("fictitious", 4, best="late_average")
+    assert {each["name"]: each["weight"] for each in table.best} == {"main-3": 0.5, "main-4": 0.5}
+
+
+@pytest.mark.slow
 def test_weak_mains_copy_strong_ones_and_the_lineage_survives_a_resume():
     more = {
         "population": {"every": 2, "gap": 0, "chance": 1, "mutate": ["learning_rate", "entropy"]},

@@ -81,4 +81,5 @@ def fight(
         action = react(own, other, own_moves)
     if action == NO_REACTION:
         action = choose_attack(own, 100 * abs(other[X]), own_moves, noise_at(noise[row], 1))
-    actions[row] = STAND if noise_at(noise[row], 2) < HESITATION[level] else action
+    hesitates = noise_at(noise[row], 2) < HESITATION[level]
+    actions[row] = STAND if hesitates or not masks[row, action] else action

@@ -148,3 +148,23 @@ def test_keys(seat, keys, action):
         ACTION_NAMES[FighterView(env.game).held(keys, Scene(state=env.state(0), viewer=seat))]
         == action
     )
+
+
+def test_skipping_busy_fighters_changes_no_fight():
+    plain, skipping = (make_env(load_game("fighter", skip_busy=s), 32) for s in (False, True))
+    generator, asked = np.random.default_rng(0), []
+    for env in (plain, skipping):
+        env.reset(0)
+    for _ in range(600):
+        actions = random_actions(plain, generator)
+        asked.append(skipping.acting.mean())
+        plain.step(actions)
+        skipping.step(actions * (skipping.masks.sum(axis=2) > 1))
+        fighters = [env.records["game"]["state"]["fighters"] for env in (plain, skipping)]
+        assert np.array_equal(*fighters)
+    assert np.mean(asked) < 0.8
+
+
+def test_the_bot_plays_as_well_when_busy_fighters_are_skipped():
+    played = arena.match("fighter,skip_busy=true", ["scripted", "random"], games=64)
+    assert played.players[0].score > 0.9

@@ -24,7 +24,7 @@ def set_piece(positions, owner, first, steps, **options):
     terms = np.zeros((6, len(TERMS)))
     for step in range(steps):
         env.step(np.tile([first.get(seat, STOP) * (step == 1) for seat in range(6)], (COPIES, 1)))
-        terms += env.terms.mean(axis=0) * (step > 0)
+        terms += env.terms.mean(axis=0)[:, : len(TERMS)] * (step > 0)
     return state, dict(zip(TERMS, terms.T, strict=True))
 
 
@@ -57,6 +57,21 @@ def test_a_tackle_wins_the_ball_a_little_over_half_the_time():
     assert terms["tackles"][4] == pytest.approx(won.mean())
     assert won.mean() == pytest.approx(0.55, abs=0.07)
     assert np.array_equal(state["players"]["stumble"][:, [2, 4]] > 0, np.c_[won, ~won])
+
+
+def test_the_terms_that_measure_the_position_add_up_to_its_change():
+    env, generator = make_env(load_game("football"), 8), np.random.default_rng(0)
+    env.reset(0)
+    ball, paid = env.records["game"]["state"]["ball"], 0
+    before = ball["x"].copy()
+    for _ in range(200):
+        env.step((generator.random(env.masks.shape) * env.masks).argmax(axis=2))
+        paid += env.terms[:, :, len(TERMS) :]
+    territory, control, _ = paid.transpose(2, 0, 1)  # each [games, seats]
+    assert territory[:, 0] == pytest.approx((ball["x"] - before) / 20, abs=1e-4)
+    assert territory[:, 3] == pytest.approx(-territory[:, 0])
+    assert set(np.unique(control)) <= {-2, -1, 0, 1, 2}
+    assert np.ptp(territory[:, 0]) > 0.2
 
 
 def test_both_teams_see_a_mirrored_game_alike():

@@ -4,13 +4,15 @@ from .contracts.environment import Environment
 from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
 from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
+from .contracts.parts import ActionTable, BoundedList, named_parts
 from .contracts.policy import Decision, Default, Limits, Policy, Request
 from .contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec, Symmetry, rivals
 from .contracts.view import Box, Canvas, Palette, Scene, View
 from .engine.devices import choose_device
 from .engine.environment import make_env
 from .engine.kernel import Kernel
-from .engine.rng import child_keys, draw, uniform
+from .engine.python_calls import PythonCall
+from .engine.rng import child_keys, choice, draw, shuffle, uniform
 from .engine.sampling import sample, sample_uniform
 from .errors import ArenaError, IllegalActionError, explain, suggest, type_checked
 from .play.experience import ReplayBuffer, transitions
@@ -30,12 +32,14 @@ from .viewer.views import Renderer
 
 __all__ = [
     "API_VERSION",
+    "ActionTable",
     "Agent",
     "AlphaBeta",
     "AnyGame",
     "ArenaError",
     "Array",
     "BestFirstSearch",
+    "BoundedList",
     "Box",
     "Canvas",
     "Context",
@@ -62,6 +66,7 @@ __all__ = [
     "MultiDiscrete",
     "Palette",
     "Policy",
+    "PythonCall",
     "Register",
     "Renderer",
     "ReplayBuffer",
@@ -79,6 +84,7 @@ __all__ = [
     "analyze",
     "check_options",
     "child_keys",
+    "choice",
     "choose_device",
     "draw",
     "estimate_advantages",
@@ -90,11 +96,13 @@ __all__ = [
     "load_player",
     "make_env",
     "match",
+    "named_parts",
     "reward_kind",
     "rivals",
     "rule",
     "sample",
     "sample_uniform",
+    "shuffle",
     "suggest",
     "transitions",
     "type_checked",

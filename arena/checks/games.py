@@ -1,22 +1,24 @@
 """The checks of a game. `docs/tutorial.md` says when each of them fails."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from arena.arrays import Array
+from arena.checks.against import check_against
 from arena.checks.findings import QUICK, Finding, InconclusiveError, require, run_check
 from arena.checks.rewards import check_rewards
 from arena.checks.traces import TraceStep, first_difference, play_randomly, record_step
-from arena.contracts.game import AnyGame, Game
+from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.contracts.spec import Discrete
 from arena.engine.bench import steps_per_second
 from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.kernel import Kernel, flattened, linked
 from arena.engine.rng import child_keys
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_step
 from arena.engine.trial import TrialGames, play_trial, time_limit
 from arena.errors import ArenaError, CompileError, NoActionError
 from arena.play.summary import MANY_CUT
@@ -32,14 +34,20 @@ SLOW_CHECKS = ("interpreted against compiled", "symmetries", "view", "CUDA", "sp
 SLOW_RATE = 50_000  # steps a second, below which a game gets a warning
 
 
-def check_game(subject: str, game: AnyGame, *, quick: bool = False) -> Iterator[Finding]:
+def check_game(
+    subject: str, game: AnyGame, *, quick: bool = False, against: AnyGame | None = None
+) -> Iterator[Finding]:
     """Yield the finding of each check of a game.
 
     The first three must pass before the rest run, since compiled code would crash on their faults.
     With `quick`, the slow checks are skipped and the trial is shorter.
     """
+    comparison: dict[str, Callable[[], str | None]] = (
+        {f"against {against.spec.name}": partial(check_against, game, against)} if against else {}
+    )
     if not isinstance(game, Game):
-        yield run_check(subject, "determinism", lambda: _check_determinism(game, FEW_GAMES))
+        for name, foreign_check in (_foreign_checks(game) | comparison).items():
+            yield run_check(subject, name, foreign_check)
         return
     checks = _GameChecks(game, quick=quick)
     first = {"bounds": checks.bounds, "masks": checks.masks, "compiles": checks.compiles}
@@ -47,14 +55,14 @@ def check_game(subject: str, game: AnyGame, *, quick: bool = False) -> Iterator[
         yield (finding := run_check(subject, name, check))
         if finding.status == "failed":
             return
-    rest = {
+    rest = comparison | {
         "interpreted against compiled": checks.agreement,
         "determinism": checks.determinism,
         "termination": checks.termination,
         "rewards": checks.rewards,
         "traits": checks.traits,
         "symmetries": checks.symmetries,
-        "hidden information": checks.leaks,
+        "hidden information": partial(_check_leaks, game),
         "view": checks.view,
         "CUDA": checks.cuda,
         "speed": checks.speed,
@@ -64,6 +72,76 @@ def check_game(subject: str, game: AnyGame, *, quick: bool = False) -> Iterator[
         yield (
             Finding(subject, name, "skipped", QUICK) if skipped else run_check(subject, name, check)
         )
+
+
+def _foreign_checks(game: ForeignGame) -> dict[str, Callable[[], str | None]]:
+    """Return the checks of a game that is not compiled. A class can be checked in more ways."""
+    checks: dict[str, Callable[[], str | None]] = {
+        "determinism": partial(_check_determinism, game, FEW_GAMES)
+    }
+    if not game.derived:
+        return checks
+    return checks | {
+        "termination": partial(_check_endings, game),
+        "copies": partial(_check_copies, game),
+        "hidden information": partial(_check_leaks, game),
+        "speed": lambda: f"{steps_per_second(game, FEW_GAMES, seconds=0.2):,.0f} steps a second",
+    }
+
+
+def _check_endings(game: ForeignGame) -> str:
+    """Play more games than a class's survey did, which also tries what was derived from it."""
+    env, ended = make_env(game, FEW_GAMES), 0
+    env.reset(1)
+    for _ in range(min(game.spec.step_limit, FEW_STEPS // 2)):
+        env.step(random_step(env))
+        ended += int(env.terminated.any(axis=1).sum())
+    if not ended:
+        raise InconclusiveError("no random game came to an end", "warning")
+    return f"{ended} random games ended"
+
+
+def _check_copies(game: ForeignGame) -> None:
+    """Check that a copy shows what its game does, and that playing on it leaves the game alone."""
+    if not game.mirror:
+        raise InconclusiveError("it cannot be searched")
+    env, steps = make_env(game, FEW_GAMES), FEW_STEPS // FEW_GAMES
+    undisturbed, slots = list(play_randomly(env, steps)), np.arange(FEW_GAMES)
+    for step, traced in enumerate(play_randomly(env, steps)):
+        copies = env.fork(slots, child_keys(step, slots))
+        fault = first_difference([traced], undisturbed[step:], FEW_GAMES)
+        same = np.array_equal(copies.masks[env.acting], env.masks[env.acting])
+        require(
+            same and not fault,
+            f"After {step} steps, a copy is not independent of its game. Keep all of a game's "
+            "state in the object's own fields, and none in its class or in globals.",
+        )
+        copies.step(traced.actions)
+
+
+def _check_leaks(game: AnyGame) -> None:
+    """Check that `resample` changes something, and nothing that the seat can see."""
+    if not game.spec.hidden_information:
+        raise InconclusiveError("none is declared")
+    rules = game.mirror and game.mirror() if isinstance(game, ForeignGame) else game
+    if not (rules and rules.resample):
+        raise InconclusiveError("without `resample`, leaks cannot be found", "warning")
+    env, changed = make_env(game, FEW_GAMES), False
+    for step, _ in enumerate(play_randomly(env, FEW_STEPS // FEW_GAMES)):
+        slots, seats = np.nonzero(env.acting)
+        if not len(slots):
+            break
+        rows = np.arange(len(slots))
+        resampled, kept = (env.fork(slots, child_keys(step, rows), to) for to in (seats, None))
+        changed |= not np.array_equal(resampled.save()["states"], kept.save()["states"])
+        for what in ("acting", "observations", "masks"):
+            seen: Array = getattr(resampled, what)[rows, seats]
+            require(
+                np.array_equal(seen, getattr(env, what)[slots, seats]),
+                f"After {step} steps, `resample` changes a seat's own {what}. Either that "
+                "gives a secret away, or `resample` changes something that the seat knows.",
+            )
+    require(changed, "`resample` never changes anything, so a search would see the secrets.")
 
 
 def compile_for_cuda(game: Game) -> list[str]:
@@ -78,7 +156,7 @@ def compile_for_cuda(game: Game) -> list[str]:
             compiled.append(to_ptx(linked(kernel.body, given), *flattened(given)))
 
     env = Compiling(game, 2)
-    env.step(np.zeros(env.acting.shape, np.int64))
+    env.step(np.zeros(env.acting.shape, game.spec.actions.dtype))
     env.reset(0)
     env.restore(env.save())
     return compiled
@@ -152,14 +230,13 @@ class _GameChecks:
         twin = CompiledEnvironment(self._game, FEW_GAMES)
         env.reset(0)
         for _ in range(FEW_STEPS // FEW_GAMES):
-            saved, actions = env.save(), np.zeros(env.acting.shape, np.int64)
+            saved, actions = env.save(), random_step(env)
             twin.restore(saved)
             twin.observe_all()
             same = np.array_equal(twin.save()["states"], saved["states"])
             require(same, "`acts`, `legal` or `observe` changes the state. Only `step` may.")
             for name in self._game.scratch.names or ():
                 twin.records["game"]["state"][name] = 1
-            actions[env.acting] = random_actions(env)
             env.step(actions)
             twin.step(actions)
             fault = first_difference([record_step(env)], [record_step(twin)], FEW_GAMES)
@@ -213,7 +290,7 @@ class _GameChecks:
         require(spec.simultaneous or not together, "Seats act at once. Set simultaneous=True.")
         hides = spec.hidden_information or not self._game.resample
         require(hides, "There is a `resample` rule. Set hidden_information=True.")
-        if spec.perfect_recall:
+        if spec.perfect_recall and isinstance(spec.actions, Discrete):
             self._check_perfect_recall()
 
     def _check_perfect_recall(self) -> None:
@@ -259,29 +336,6 @@ class _GameChecks:
         if followed < len(spec.symmetries):
             raise InconclusiveError(detail, "warning")
         return detail
-
-    def leaks(self) -> None:
-        """Check that `resample` changes something, and nothing that the seat can see."""
-        if not self._spec.hidden_information:
-            raise InconclusiveError("none is declared")
-        if not self._game.resample:
-            raise InconclusiveError("without `resample`, leaks cannot be found", "warning")
-        env, changed = make_env(self._game, FEW_GAMES), False
-        for step, _ in enumerate(play_randomly(env, FEW_STEPS // FEW_GAMES)):
-            slots, seats = np.nonzero(env.acting)
-            if not len(slots):
-                break
-            rows = np.arange(len(slots))
-            resampled = env.fork(slots, child_keys(step, rows), seats)
-            changed |= not np.array_equal(resampled.save()["states"], env.save()["states"][slots])
-            for what in ("acting", "observations", "masks"):
-                seen: Array = getattr(resampled, what)[rows, seats]
-                require(
-                    np.array_equal(seen, getattr(env, what)[slots, seats]),
-                    f"After {step} steps, `resample` changes a seat's own {what}. Either that "
-                    "gives a secret away, or `resample` changes something that the seat knows.",
-                )
-        require(changed, "`resample` never changes anything, so a search would see the secrets.")
 
     def view(self) -> None:
         """Check that the view's picture and text change as a game goes on."""

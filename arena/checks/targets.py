@@ -28,14 +28,18 @@ CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker")
 Target = str | os.PathLike[str] | AnyGame
 
 
-def check(target: Target, *, quick: bool = False) -> Iterator[Finding]:
-    """Check everything that the target offers, and yield each finding as it is made."""
+def check(target: Target, *, quick: bool = False, against: str | None = None) -> Iterator[Finding]:
+    """Check everything that the target offers, and yield each finding as it is made.
+
+    `against` names a game that the target's should play just like.
+    """
+    other = load_game(against) if against else None
     if isinstance(target, Game | ForeignGame):
-        yield from check_game(target.spec.name, target, quick=quick)
+        yield from check_game(target.spec.name, target, quick=quick, against=other)
         return
     name, options = split_options(os.fspath(target))
     games, broken = list[AnyGame](), False
-    for entry in _entries(name):
+    for entry in (entries := _entries(name)):
         subject = f"{NOUNS[entry.kind]} {entry.name}"
         try:
             loaded = entry.load()
@@ -45,7 +49,7 @@ def check(target: Target, *, quick: bool = False) -> Iterator[Finding]:
             yield Finding(subject, "loads", "failed", explain(error))
             continue
         if entry.kind == "environment":
-            for finding in check_game(subject, games[-1], quick=quick):
+            for finding in check_game(subject, games[-1], quick=quick, against=other):
                 broken |= finding.status == "failed"
                 yield finding
             if not broken and isinstance(games[-1], Game) and games[-1].scripted:
@@ -59,6 +63,8 @@ def check(target: Target, *, quick: bool = False) -> Iterator[Finding]:
             yield from check_agent(subject, loaded, quick=quick)
         else:
             yield from check_matchmaker(subject, loaded)
+    if other and not any(entry.kind == "environment" for entry in entries):
+        raise ArenaError(f"--against compares two games, and '{name}' offers none.")
 
 
 def _candidate_games() -> Iterator[AnyGame]:
@@ -97,7 +103,10 @@ def _offered_by(path: Path) -> list[Entry]:
         raise ArenaError(f"Plugin '{plugin}' failed to load: {cause}")
     if entries := [entry for kind in CHECKED_KINDS for entry in separate.entries[kind].values()]:
         return entries
-    raise ArenaError(f"{path} registers no game, opponent, agent or matchmaker.")
+    raise ArenaError(
+        f"{path} registers no game, opponent, agent or matchmaker. "
+        f"To check a plain class, name it: {path}:MyGame."
+    )
 
 
 def _entry_points(folder: Path) -> list[EntryPoint]:

@@ -2,14 +2,17 @@
 
 import sys
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import click
 
 from arena.cli.output import check_outputs, printable, say
-from arena.contracts.game import AnyGame
+from arena.contracts.game import AnyGame, action_names
+from arena.contracts.spec import Continuous
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import ReplayWriter
@@ -17,7 +20,7 @@ from arena.plugins.outputs import check_saved_games
 from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import Batch, BatchSource, GameFrames, Playlist
 from arena.viewer.text import Transcript, last_move, status_line, transcript_at
-from arena.viewer.views import action_name
+from arena.viewer.views import action_from, action_name, choices_by_part, typed_choice
 
 
 @dataclass(kw_only=True)
@@ -117,17 +120,43 @@ def print_game(game: AnyGame, view: View, batch: Batch) -> list[GameFrames]:
     return games
 
 
-def prompt_for_action(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> int:
-    """Ask until the answer is a legal action: its number, its name or its key."""
-    names = {action_name(game, seat, action): action for action in choices}
-    accepted = {key: action for key, action in view.keys.items() if action in choices}
-    accepted |= {str(action): action for action in choices}
-    accepted |= {name.lower(): action for name, action in names.items()}
+def prompt_for_action(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> Any:
+    """Ask until the answer is a legal action. One of several choices is asked for part by part."""
+    if isinstance(game.spec.actions, Continuous):
+        return _prompt_for_numbers(game, seat)
+    parts = choices_by_part(game, choices)
+    return action_from(game, [_prompt_for_choice(game, view, seat, part) for part in parts])
+
+
+def _prompt_for_choice(game: AnyGame, view: View, seat: int, choices: tuple[int, ...]) -> int:
+    names = [action_name(game, seat, choice) for choice in choices]
     while True:
-        click.echo(printable(f"Seat {seat}, your move ({' '.join(names)}; q quits): "), nl=False)
-        line = sys.stdin.readline()
-        if (answer := line.strip().strip("\ufeff").lower()) in accepted:
-            return accepted[answer]
-        if not line or answer in ("q", "quit"):
-            raise QuitError
-        say(f"'{answer:.40}' is not a legal move here.")
+        answer = _prompt(seat, " ".join(names))
+        if (choice := typed_choice(game, view, seat, answer, choices)) in choices:
+            return int(choice)
+        _refuse(answer)
+
+
+def _prompt_for_numbers(game: AnyGame, seat: int) -> list[float]:
+    count = game.spec.actions.count
+    wanted = " ".join(action_names(game, seat)) if game.action_names else f"{count} numbers"
+    while True:
+        answer = _prompt(seat, f"{wanted}, each from -1 to 1")
+        with suppress(ValueError):
+            numbers = list(map(float, answer.replace(",", " ").split()))
+            if len(numbers) == count and all(abs(number) <= 1 for number in numbers):
+                return numbers
+        _refuse(answer)
+
+
+def _prompt(seat: int, offer: str) -> str:
+    click.echo(printable(f"Seat {seat}, your move ({offer}; q quits): "), nl=False)
+    if not (line := sys.stdin.readline()):
+        raise QuitError
+    return line.strip().strip("\ufeff").lower()
+
+
+def _refuse(answer: str) -> None:
+    if answer in ("q", "quit"):
+        raise QuitError
+    say(f"'{answer:.40}' is not a legal move here.")

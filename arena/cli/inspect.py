@@ -5,7 +5,7 @@
 
 import inspect
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from arena.aliases import with_both_names
 from arena.cli.output import console, json_option, print_json, say, table
 from arena.errors import ArenaError, suggest
 from arena.plugins.registry import KINDS, NOUNS, Entry, registry
+
+if TYPE_CHECKING:
+    from arena.contracts.game import AnyGame
 
 LISTED_KINDS = tuple(kind for kind in KINDS if kind != "command")
 TRAITS = ("zero_sum", "simultaneous", "hidden_information", "perfect_recall", "chance")
@@ -84,6 +87,9 @@ def info(name: str, as_json: bool) -> None:
             rows = [(k, textwrap.shorten(str(v), 300)) for k, v in details["spec"].items()]
             say("")
             console().print(table(["spec", ""], rows, left=2))
+        for subject, lines in details.get("derived", {}).items():
+            say(f"\nDerived {subject}:")
+            say("\n".join(textwrap.fill(f"  {x}", 100, subsequent_indent="    ") for x in lines))
         if details.get("options"):
             say("")
             console().print(table(["option", "default"], details["options"].items(), left=2))
@@ -92,6 +98,7 @@ def info(name: str, as_json: bool) -> None:
 def _describe(entry: Entry, options: dict[str, str]) -> dict[str, Any]:
     """Load an entry, and return its summary, description, options and, for a game, its spec."""
     from arena.formats.files import read_text
+    from arena.plugins.loading import load_game
     from arena.plugins.options import parameters
 
     target = entry.load()
@@ -105,16 +112,17 @@ def _describe(entry: Entry, options: dict[str, str]) -> dict[str, Any]:
         },
     }
     if entry.kind == "environment":
-        details["spec"] = _describe_spec(entry.name, options)
+        game = load_game(entry.name, **options)
+        details["spec"] = _describe_spec(game)
+        if derived := getattr(game, "derived", None):
+            details["derived"] = derived
     return details
 
 
-def _describe_spec(name: str, options: dict[str, str]) -> dict[str, Any]:
+def _describe_spec(game: "AnyGame") -> dict[str, Any]:
     from arena.contracts.game import action_names
     from arena.formats.snapshot import identify
-    from arena.plugins.loading import load_game
 
-    game = load_game(name, **options)
     spec = game.spec
     return identify(spec) | {
         "action_names": list(action_names(game, 0)) if game.action_names else [],

@@ -37,15 +37,16 @@ def new(name: str, kind: str, out: Path | None) -> None:
 @plugin.command()
 @click.argument("target")
 @click.option("--quick", is_flag=True, help="Leave out the slow checks, for use between edits.")
+@click.option("--against", metavar="GAME", help="Play it beside this game, such as FILE.py:CLASS.")
 @json_option
-def check(target: str, quick: bool, as_json: bool) -> None:
+def check(target: str, quick: bool, against: str | None, as_json: bool) -> None:
     """Check all that a folder, a file or a registered name offers. A fault exits with 1."""
     findings: list[Finding] = []
-    for finding in targets.check(target, quick=quick):
+    for finding in targets.check(target, quick=quick, against=against):
         if not as_json:
             if not findings or finding.subject != findings[-1].subject:
                 say(finding.subject)
-            detail = f": {finding.detail}" * bool(finding.detail)
+            detail = f": {finding.detail}".replace("\n", "\n" + " " * 10) * bool(finding.detail)
             say(f"  {finding.status:<8}{finding.check}{detail}")
         findings.append(finding)
     failed = sum(finding.status == "failed" for finding in findings)

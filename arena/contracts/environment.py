@@ -88,7 +88,7 @@ class Environment(ABC):
         return self.spec.flatten(self.observe_all()[slots[:, None], order]).reshape(len(slots), -1)
 
     def state(self, slot: int) -> Any:
-        """Return a copy of a slot's state as its rules read it, or None in a foreign game."""
+        """Return a copy of a slot's state as its rules read it. A foreign game may give None."""
         return None
 
     def check(self) -> None:  # noqa: B027
@@ -97,6 +97,10 @@ class Environment(ABC):
     def frame(self, slot: int) -> Array | str | None:
         """Return a foreign game's own picture ([height, width, 3] uint8) or text, if any."""
         return None
+
+    def frame_for(self, slot: int, seat: int) -> Array | str | None:
+        """Return the `frame` that a person in this seat may see. By default it is the same."""
+        return self.frame(slot)
 
     @abstractmethod
     def save(self) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """The contract of a compiled game: a spec, a state record, and rules that act on one state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
+from types import FunctionType
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.environment import Environment
+from arena.contracts.parts import state_of
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Discrete, Spec
 from arena.contracts.view import View
@@ -32,10 +34,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @type_checked
 def rule(function: Function) -> Function:
-    """Mark a function as compilable. It stays a plain Python function.
+    """Mark a function as a rule, for the reader. It stays a plain Python function.
 
-    A rule uses numbers, loops, the arrays it is given, constants, `math` and other rules.
-    It allocates nothing and does not recurse, so that it also runs as one thread of a GPU.
+    Rules and their helpers compile with or without the mark. The tutorial has a table of what
+    they may use, all of which also runs as one thread of a GPU.
     """
     function.__dict__["__arena_rule__"] = True
     return function
@@ -46,21 +48,29 @@ def is_rule(value: object) -> bool:
     return getattr(value, "__arena_rule__", False) is True
 
 
+@rule
+def all_legal(state: State, seat: int, mask: Array) -> None:
+    for action in range(len(mask)):
+        mask[action] = True
+
+
 @type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Game:
-    """Defines a game by rules that Arena can compile. Each rule is marked with `rule`.
+    """Defines a game by rules, which are plain functions that Arena can compile.
 
-    The engine zeroes a state before `reset`, and each output array before a rule fills it.
+    Before `reset`, a state holds its defaults or else zeros. An output array holds zeros.
 
     Attributes:
         spec: The game's `Spec`.
-        state: A NumPy dtype with named fields, which holds one game.
+        state: What holds one game: a dataclass, an instance of one, or a NumPy dtype with named
+            fields. A dataclass is turned into such a dtype, with the shapes of its defaults.
         reset: `(state, rng)` sets up a new game.
         step: `(state, actions[seats], rewards[seats], rng)` plays the acting seats' actions, writes
-            the rewards, and returns whether the game is over.
+            the rewards, and returns whether the game is over. An action of several parts is a row.
         acts: `(state, seat)` returns whether the seat must act now.
-        legal: `(state, seat, mask[actions])` sets each allowed action to True.
+        legal: `(state, seat, mask[actions])` sets each allowed action to True, or each allowed
+            option of each part. By default all are.
         observe: `(state, seat, out)` writes what the seat may know, from its own side.
         outcome: `(state, scores[seats])` writes the final scores, of which higher is better. It is
             also called at the step limit.
@@ -78,8 +88,8 @@ class Game:
             copied or hashed.
         tunables: Fields of the state to set before each `reset`, to numbers or lists. Changing them
             compiles nothing.
-        action_names: A name for each action or, if seats count actions from their own sides, such a
-            tuple for each seat.
+        action_names: A name for each flag of the mask or, if seats count actions from their own
+            sides, such a tuple for each seat.
         view: A `View` class, or `module:Class` to import it only when the game is shown.
         scripted: The factory behind the player `scripted`, or its `module:attribute`.
         protocol: The function behind `arena engine`, or its `module:attribute`. It is called with
@@ -89,11 +99,11 @@ class Game:
     """
 
     spec: Spec
-    state: np.dtype[Any]
+    state: Any
     reset: Callable[[State, Rng], None]
     step: Callable[[State, Array, Array, Rng], bool]
     acts: Callable[[State, int], bool]
-    legal: Callable[[State, int, Array], None]
+    legal: Callable[[State, int, Array], None] = all_legal
     observe: Callable[[State, int, Any], None]
     outcome: Callable[[State, Array], None]
     alive: Callable[[State, int], bool] | None = None
@@ -112,23 +122,25 @@ class Game:
 
     def __post_init__(self) -> None:
         name = self.spec.name
-        if not isinstance(self.spec.actions, Discrete):
-            raise ArenaError(f"Game '{name}': a compiled game's actions must be Discrete.")
+        if is_dataclass(self.state):
+            object.__setattr__(self, "state", state_of(self.state))
         counts = {len(action_names(self, seat)) for seat in range(len(self.spec.seats))}
         if counts != {self.spec.actions.count}:
             raise ArenaError(f"Game '{name}': give one of `action_names` for each action, or none.")
         for part in RULES:
             function = getattr(self, part)
-            if function is not None and not is_rule(function):
-                raise ArenaError(f"Game '{name}': mark its `{part}` function with @arena.rule.")
+            if function is not None and not isinstance(function, FunctionType):
+                raise ArenaError(f"Game '{name}': its `{part}` must be a function, made by `def`.")
         for part, trait in SIZED_BY.items():
             if bool(getattr(self, part)) != bool(getattr(self.spec, trait)):
                 raise ArenaError(f"Game '{name}': `{part}` and its spec's `{trait}` go together.")
         if self.spec.observation.names:  # a GPU faults on a number that is not aligned
             aligned = np.dtype(list(self.spec.observed.items()), align=True)
             object.__setattr__(self, "spec", replace(self.spec, observation=aligned))
-        if not self.state.names:
-            raise ArenaError(f"Game '{name}': its state must be a dtype with named fields.")
+        if not (isinstance(self.state, np.dtype) and self.state.names):
+            raise ArenaError(
+                f"Game '{name}': its `state` must be a dataclass, or a dtype with named fields."
+            )
         for tunable in self.tunables:
             if tunable not in self.state.names:
                 hint = suggest(tunable, self.state.names)
@@ -138,17 +150,23 @@ class Game:
 @type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ForeignGame:
-    """Defines a game that brings its own batched environment. It cannot be searched.
+    """Defines a game that brings its own batched environment.
 
     Attributes:
         spec: The game's `Spec`.
         make_env: `(slots, drawn)` returns an `Environment`. If `drawn`, its `frame` gives pictures.
         action_names: A name for each action, or none.
+        mirror: `()` returns a `Game` with the same spec, whose rules play on copies of this game
+            through a `PythonCall`. `Environment.fork` gives batches of it, so searches can run.
+        derived: What was worked out about the game and not declared by it, as lines of text by
+            subject. `arena info` shows it, and a run stores it.
     """
 
     spec: Spec
     make_env: Callable[[int, bool], Environment]
     action_names: Sequence[str] | str = ()
+    mirror: Callable[[], Game] | None = None
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 AnyGame: TypeAlias = Game | ForeignGame
@@ -166,3 +184,12 @@ def compiled(game: AnyGame, purpose: str) -> Game:
     if isinstance(game, ForeignGame):
         raise ArenaError(f"{purpose} needs a compiled game, and '{game.spec.name}' is not one.")
     return game
+
+
+def searchable(game: AnyGame, purpose: str) -> Game:
+    """Return the game or its mirror, for a search, or else raise an error that names `purpose`."""
+    if not isinstance(game.spec.actions, Discrete):
+        raise ArenaError(f"{purpose} needs Discrete actions, which '{game.spec.name}' lacks.")
+    if isinstance(game, ForeignGame) and game.mirror:
+        return game.mirror()
+    return compiled(game, purpose)

@@ -22,7 +22,7 @@ MAX_FEATURES = 1 << 25  # a 4K picture fits
 @type_checked
 @dataclass(frozen=True)
 class Discrete:
-    """An action that is one integer. Compiled games have this kind.
+    """An action that is one integer. Only this kind can be searched.
 
     Attributes:
         count: The number of actions, which are 0 to `count - 1`. A mask has a flag for each.
@@ -71,7 +71,7 @@ class MultiDiscrete:
 @type_checked
 @dataclass(frozen=True)
 class Continuous:
-    """An action that is several floats, whose usual range is -1 to 1.
+    """An action that is several floats from -1 to 1. A compiled game gets them clipped to that.
 
     Attributes:
         count: How many floats. The mask says which of them the seat has.

@@ -7,6 +7,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 Colour: TypeAlias = tuple[int, int, int]
 Point: TypeAlias = tuple[float, float]
+# For each number of a continuous action: the keys that make it -1, and those that make it 1.
+STICK_KEYS = (
+    *(({"left", "a"}, {"right", "d"}), ({"up", "w"}, {"down", "s"})),
+    *(({"j"}, {"l"}), ({"i"}, {"k"}), ({"z"}, {"x"}), ({"c"}, {"v"})),
+)
 
 
 class Palette:
@@ -119,12 +124,14 @@ class Scene:
         viewer: The seat whose knowledge may be shown, or None for a spectator, who sees all.
         acting: The seats that must act. It is empty once the game is over.
         last: The last step's action of each seat that acted.
-        choices: The viewer's legal actions, while a person is asked for one.
+        choices: The viewer's legal actions, while a person is asked for one. Of a `MultiDiscrete`
+            action, they are the legal options of one part, by their places in the mask.
         pointed: The choice under the mouse or the keyboard's cursor.
         picked: The clicks so far, of a choice that takes several.
         opening: Whether the last step was part of a random opening.
         resigned: The seats that have just ended the game by resigning. Nothing was played then.
         cut: Whether the step limit has just ended the game.
+        mouse: Where the mouse points, in the view's units, if it has moved since a key was pressed.
     """
 
     state: Any
@@ -137,6 +144,7 @@ class Scene:
     opening: bool = False
     resigned: tuple[int, ...] = ()
     cut: bool = False
+    mouse: Point | None = None
 
 
 class View(ABC):
@@ -172,9 +180,23 @@ class View(ABC):
         return {}
 
     def held(self, keys: Set[str], scene: Scene) -> int:
-        """Return the choice that these held keys make, in a real-time game."""
+        """Return the choice that these held keys make, in a real-time game: one for each part."""
         wanted = [action for key, action in self.keys.items() if key in keys]
         return next((action for action in wanted if action in scene.choices), scene.choices[0])
+
+    def stick(self, keys: Set[str], scene: Scene) -> Sequence[float]:
+        """Return the `Continuous` action that these held keys and `scene.mouse` make.
+
+        By default its first two numbers are the arrow keys, or the mouse's way from the middle of
+        the picture, right and down. The next are the keys J and L, I and K, Z and X, and C and V.
+        """
+        numbers = [float(bool(keys & more) - bool(keys & less)) for less, more in STICK_KEYS]
+        if scene.mouse:
+            numbers[:2] = (
+                2 * at / size - 1 for at, size in zip(scene.mouse, self.size, strict=True)
+            )
+        count = self.game.spec.actions.count
+        return (numbers + [0.0] * count)[:count]
 
     def steers(self, observation: Any) -> bool:
         """Return whether a person steers the seat that sees this, or else the scripted bot."""

@@ -4,6 +4,7 @@ import time
 
 from arena.arrays import CPU, Array, Device
 from arena.contracts.game import AnyGame
+from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment, make_env, threads_for
 from arena.engine.kernel import Kernel
 from arena.engine.rng import derive
@@ -31,7 +32,7 @@ def steps_per_second(game: AnyGame, batch: int, seconds: float, device: Device =
     def play(duration: float) -> float:
         steps, start = 0, time.perf_counter()
         while True:
-            if isinstance(env, CompiledEnvironment):
+            if isinstance(env, CompiledEnvironment) and isinstance(game.spec.actions, Discrete):
                 choose_at_random(batch, env.records, actions)
             else:
                 actions[env.acting] = random_actions(env)

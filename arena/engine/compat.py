@@ -5,7 +5,9 @@ raising the bound on Numba or numba-cuda.
 """
 
 import copy
+import ctypes
 import gc
+import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,16 +17,23 @@ from typing import Any, Protocol
 from unittest import mock
 
 import numba
+import numpy as np
 from llvmlite import binding, ir
-from numba.core import cgutils, event, serialize
+from numba.core import cgutils, event, serialize, types
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_machinery import register_pass
-from numba.core.extending import _Intrinsic
+from numba.core.errors import TypingError
+from numba.core.extending import _Intrinsic, intrinsic
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
+from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
+
+from arena.contracts.parts import ITEMS, LENGTH, LOCAL_CAPACITY
+from arena.engine.diagnosis import MARK
 
 # The settings of `numba.config` that change the machine code.
 CODE_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
@@ -88,6 +97,12 @@ def jit_loop(loop: Callable[..., None], store: Store, *, parallel: bool) -> Any:
     compiled = numba.njit(loop, pipeline_class=pipeline, **options)
     compiled._cache = _CpuCache(store)
     return compiled
+
+
+def external_function(symbol: str, function: Any, arity: int) -> Any:
+    """Return a C function of 64-bit integers, which machine code finds by its symbol."""
+    binding.add_symbol(symbol, ctypes.cast(function, ctypes.c_void_p).value)
+    return numba.types.ExternalFunction(symbol, numba.int64(*[numba.int64] * arity))
 
 
 def _defined(symbols: Iterable[Any]) -> list[Any]:
@@ -337,6 +352,363 @@ def _compiling_for_cuda() -> Iterator[None]:
         yield
 
 
+# The primitives, which `primitives.py` describes. Each returns its signature and its lowering.
+
+PRIMITIVES: dict[str, Any] = {}
+A_LIST = "Make it a list: `[]` in a rule, or `arena.BoundedList(n)` as the default of a field."
+
+
+def _primitive(definition: Any) -> Any:
+    literal = definition.__name__.startswith("_new")  # a capacity must be known when compiling
+    PRIMITIVES[definition.__name__[1:]] = intrinsic(prefer_literal=literal)(definition)
+    return definition
+
+
+def _refusal(cause: str, remedy: str) -> Exception:
+    return TypingError(f"{MARK}{cause}|{remedy}")  # type: ignore[no-any-return]
+
+
+def _is_list(kind: Any) -> bool:
+    return isinstance(kind, types.Record) and LENGTH in kind.fields
+
+
+def _items_type(kind: Any) -> Any:
+    """Return the type of an array of a list's items. Its rows, if it has any, are tuples."""
+    items = kind.typeof(ITEMS)
+    item = types.UniTuple(items.dtype, items.shape[1]) if items.ndim > 1 else items.dtype
+    return types.Array(item, 1, "C")
+
+
+def _as_it_is(kind: Any) -> Any:
+    return kind(kind), lambda context, builder, signature, given: given[0]
+
+
+def _length_of(builder: Any, record: Any) -> Any:
+    """Return a pointer to a list's length, which comes first. Its items follow."""
+    return builder.bitcast(record, INDEX.as_pointer())
+
+
+def _array_at(context: Any, builder: Any, kind: Any, memory: Any, shape: list[Any]) -> Any:
+    item = context.get_data_type(kind.dtype)
+    strides = [size := INDEX(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    array, data = (
+        context.make_array(kind)(context, builder),
+        builder.bitcast(memory, item.as_pointer()),
+    )
+    return populate_array(array, data, shape, strides, size, meminfo=None)._getvalue()
+
+
+def _items_of(context: Any, builder: Any, kind: Any, record: Any, count: Any) -> Any:
+    items = builder.gep(_length_of(builder, record), [INDEX(1)])
+    return _array_at(context, builder, _items_type(kind), items, [count])
+
+
+def _raise_if_over(context: Any, builder: Any, count: Any, capacity: int, message: str) -> None:
+    with builder.if_then(builder.icmp_unsigned(">", count, INDEX(capacity)), likely=False):
+        # On CUDA each function has a calling convention of its own.
+        convention = getattr(context.fndesc, "call_conv", None) or context.call_conv
+        convention.return_user_exc(builder, IndexError, (message,))
+
+
+def _list_on_stack(context: Any, builder: Any, kind: Any) -> Any:
+    words = cgutils.alloca_once(builder, INDEX, size=-(-kind.size // 8))
+    builder.store(INDEX(0), words)
+    return builder.bitcast(words, context.get_value_type(kind))
+
+
+def _array_on_stack(context: Any, builder: Any, kind: Any, shape: list[Any], capacity: int) -> Any:
+    size = INDEX(1)
+    for length in shape:
+        size = builder.mul(size, length)
+    message = f"a local array holds up to {capacity} items, unless its shape is a constant"
+    _raise_if_over(context, builder, size, capacity, message)
+    memory = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=max(capacity, 1))
+    return _array_at(context, builder, kind, memory, shape)
+
+
+@_primitive
+def _elements(typer: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return _items_of(
+            context, builder, value, given[0], builder.load(_length_of(builder, given[0]))
+        )
+
+    return (_items_type(value)(value), lower) if _is_list(value) else _as_it_is(value)
+
+
+@_primitive
+def _flat(typer: Any, value: Any) -> Any:
+    if _is_list(value) or isinstance(value, types.Array):
+        return _elements(typer, value)
+    is_tuple = isinstance(value, types.BaseTuple)
+    parts = list(value) if is_tuple else [value]
+    item = typer.unify_types(*map(types.unliteral, parts)) if parts else types.int64
+    if item is None or (
+        isinstance(item, types.Record | types.Array | types.IterableType)
+        and not isinstance(item, types.BaseTuple)
+    ):
+        raise _refusal("it needs numbers here, or tuples of them", "Write it as a loop.")
+    kind = types.Array(item, 1, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, given[0], len(parts)) if is_tuple else given
+        memory = cgutils.alloca_once(builder, context.get_data_type(item), size=max(len(parts), 1))
+        for index, (each, own) in enumerate(zip(values, parts, strict=True)):
+            cast = context.cast(builder, each, own, item)
+            context.pack_value(builder, item, cast, builder.gep(memory, [INDEX(index)]))
+        return _array_at(context, builder, kind, memory, [INDEX(len(parts))])
+
+    return kind(value), lower
+
+
+@_primitive
+def _iterable(typer: Any, value: Any) -> Any:
+    is_mixed = isinstance(value, types.BaseTuple) and not isinstance(value, types.IterableType)
+    return _flat(typer, value) if is_mixed else _as_it_is(value)
+
+
+@_primitive
+def _operand(typer: Any, value: Any) -> Any:
+    if _is_list(value):
+        raise _refusal("it does arithmetic with a list", "Use `extend`, or a comprehension.")
+    return _flat(typer, value)
+
+
+@_primitive
+def _sequence(typer: Any, value: Any) -> Any:
+    items = _items_type(value) if _is_list(value) else value
+    if (
+        not isinstance(items, types.Array)
+        or items.ndim > 1
+        or isinstance(items.dtype, types.Record)
+    ):
+        raise _refusal(
+            "it reorders something that is not a list of numbers or tuples",
+            "Reorder a list of places, such as `list(range(n))`, and look the items up by those.",
+        )
+    if not items.mutable:
+        raise _refusal("it reorders a constant", "Reorder a copy: `items = list(ITEMS)`.")
+    return _elements(typer, value)
+
+
+@_primitive
+def _swappable(typer: Any, value: Any) -> Any:
+    if isinstance(value, types.Record | types.Array):
+        raise _refusal(
+            "it swaps two lists, rows or records, which are places in the state and not values",
+            "Go through a copy: `kept = a.copy(); a[:] = b; b[:] = kept`, or swap field by field.",
+        )
+    return _as_it_is(value)
+
+
+@_primitive
+def _truth(typer: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return cgutils.is_not_null(builder, builder.load(_length_of(builder, given[0])))
+
+    if isinstance(value, types.NestedArray):
+        raise _refusal("it asks whether a fixed list is true", f"Use `any(...)`. Or else: {A_LIST}")
+    return (types.boolean(value), lower) if _is_list(value) else _as_it_is(value)
+
+
+@_primitive
+def _value_of(typer: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return context.get_getattr(value, "value")(context, builder, value, given[0], "value")
+
+    if isinstance(value, types.Integer):
+        return _as_it_is(value)
+    if (field := typer.resolve_getattr(value, "value")) is None:
+        raise _refusal("it has no field 'value'", "Add it to the state, or mend the spelling.")
+    return field(value), lower
+
+
+@_primitive
+def _new_list(typer: Any, sample: Any, capacity: Any) -> Any:
+    is_tuple = isinstance(sample, types.BaseTuple)
+    parts = list(map(types.unliteral, sample if is_tuple else [sample]))
+    if not all(isinstance(part, types.Number | types.Boolean) for part in parts):
+        raise _refusal(
+            "a list holds something other than numbers or tuples of numbers",
+            "Keep indices in it, or use an array for a grid: np.zeros((3, 3), np.int64).",
+        )
+    if not isinstance(capacity, types.IntegerLiteral):
+        return None
+    floats = any(isinstance(part, types.Float) for part in parts)
+    item = np.float64 if floats else np.uint64 if set(parts) == {types.uint64} else np.int64
+    shape = capacity.literal_value, *[len(parts)] * is_tuple
+    kind = numba.from_dtype(np.dtype([(LENGTH, np.int64), (ITEMS, item, shape)], align=True))
+    return kind(sample, capacity), lambda context, builder, *_: _list_on_stack(
+        context, builder, kind
+    )
+
+
+@_primitive
+def _new_array(typer: Any, shape: Any, sample: Any, capacity: Any) -> Any:
+    is_tuple = isinstance(shape, types.BaseTuple)
+    lengths = list(shape) if is_tuple else [shape]
+    if not isinstance(capacity, types.IntegerLiteral):
+        return None
+    if not all(isinstance(each, types.Integer) for each in lengths):
+        raise _refusal("an array's shape is not whole numbers", "Write it as in np.zeros((3, 3)).")
+    kind = types.Array(types.unliteral(sample), len(lengths), "C")
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, given[0]) if is_tuple else given[:1]
+        sizes = [
+            context.cast(builder, v, own, types.intp)
+            for v, own in zip(values, lengths, strict=True)
+        ]
+        return _array_on_stack(context, builder, kind, sizes, capacity.literal_value)
+
+    return kind(shape, sample, capacity), lower
+
+
+@_primitive
+def _like(typer: Any, value: Any) -> Any:
+    if _is_list(value):
+        return value(value), lambda context, builder, *_: _list_on_stack(context, builder, value)
+    if not isinstance(value, types.Array):
+        raise _refusal("it copies something that is no list or array", "Copy it field by field.")
+    kind = types.Array(value.dtype, value.ndim, "C")
+    capacity = math.prod(value.shape) if isinstance(value, types.NestedArray) else LOCAL_CAPACITY
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        shape = cgutils.unpack_tuple(
+            builder, context.make_array(value)(context, builder, given[0]).shape
+        )
+        return _array_on_stack(context, builder, kind, shape, capacity)
+
+    return kind(value), lower
+
+
+@_primitive
+def _result_of(typer: Any, function: Any, arguments: Any) -> Any:
+    kind = typer.resolve_function_type(function, tuple(arguments), {}).return_type
+    return kind(function, arguments), lambda context, *_: context.get_constant_null(kind)
+
+
+def _calling(typer: Any, function: Any, kinds: list[Any]) -> Callable[..., None]:
+    """Return what emits a call of a rule with values of these types."""
+    called = typer.resolve_function_type(function, kinds, {})
+
+    def emit(context: Any, builder: Any, values: list[Any]) -> None:
+        cast = map(partial(context.cast, builder), values, kinds, called.args)
+        context.get_function(function, called)(builder, list(cast))
+
+    return emit
+
+
+@_primitive
+def _passed(typer: Any, made: Any, function: Any, arguments: Any) -> Any:
+    call = _calling(typer, function, [made, *arguments])
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        call(context, builder, [given[0], *cgutils.unpack_tuple(builder, given[2], len(arguments))])
+        return given[0]
+
+    return made(made, function, arguments), lower
+
+
+@_primitive
+def _copied(typer: Any, value: Any, copy_into: Any) -> Any:
+    making, make = _like(typer, value)
+    call = _calling(typer, copy_into, [making.return_type, value])
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        call(context, builder, [made := make(context, builder, making, given), given[0]])
+        return made
+
+    return making.return_type(value, copy_into), lower
+
+
+@_primitive
+def _listed(typer: Any, value: Any) -> Any:
+    if not _is_list(value):
+        raise _refusal("it changes the length of something whose length is fixed", A_LIST)
+    return _as_it_is(value)
+
+
+@_primitive
+def _fitting(typer: Any, items: Any, item: Any) -> Any:
+    held, given = (list(k) if isinstance(k, types.BaseTuple) else [k] for k in (items.dtype, item))
+    rounds = isinstance(held[0], types.Integer) and any(isinstance(k, types.Float) for k in given)
+    if rounds or len(held) != len(given):
+        raise _refusal(
+            "a list is given an item of another type than it holds",
+            "Say what it holds, as in `found: list[float] = []` or `list[tuple[int, int]]`, or for "
+            "a field `arena.BoundedList(8, float)`.",
+        )
+    return item(items, item), lambda context, builder, signature, values: values[1]
+
+
+@_primitive
+def _room(typer: Any, target: Any, count: Any) -> Any:
+    if not (_is_list(target) or isinstance(target, types.Array)):
+        raise _refusal("it assigns several values to one number", "Make the field a list.")
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        if not _is_list(target):
+            return given[0]
+        capacity = target.typeof(ITEMS).shape[0]
+        message = f"the list is full, with {capacity} items. Use a larger arena.BoundedList"
+        _raise_if_over(context, builder, given[1], capacity, message)
+        return _items_of(context, builder, target, given[0], given[1])
+
+    return (_items_type(target) if _is_list(target) else target)(target, types.intp), lower
+
+
+@_primitive
+def _resize(typer: Any, target: Any, count: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        if _is_list(target):
+            length, items = _length_of(builder, given[0]), as_dtype(target)[ITEMS]
+            start = builder.bitcast(builder.gep(length, [INDEX(1)]), cgutils.voidptr_t)
+            ends = (
+                builder.mul(n, INDEX(items.itemsize // items.shape[0]))
+                for n in (given[1], builder.load(length))
+            )
+            with cgutils.for_range_slice(builder, *ends, INDEX(1)) as (byte, _):
+                builder.store(cgutils.int8_t(0), builder.gep(start, [byte]))
+            builder.store(given[1], length)
+        return context.get_dummy_value()
+
+    return types.none(target, types.intp), lower
+
+
+@_primitive
+def _overlaps(typer: Any, first: Any, second: Any) -> Any:
+    def extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any, list[Any]]:
+        """Return where an array's bytes start and end, and all that fixes its layout."""
+        array = context.make_array(kind)(context, builder, value)
+        low = high = address = builder.ptrtoint(array.data, INDEX)
+        shape, strides = (
+            cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides)
+        )
+        for length, stride in zip(shape, strides, strict=True):
+            reach = builder.mul(builder.sub(length, INDEX(1)), stride)
+            back = builder.icmp_signed("<", reach, INDEX(0))
+            low = builder.add(low, builder.select(back, reach, INDEX(0)))
+            high = builder.add(high, builder.select(back, INDEX(0), reach))
+        return low, builder.add(high, array.itemsize), [address, *shape, *strides]
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        own, other = (
+            extent(context, builder, *each) for each in zip((first, second), given, strict=True)
+        )
+        meet = builder.and_(
+            *(builder.icmp_unsigned("<", a[0], b[1]) for a, b in ((own, other), (other, own)))
+        )
+        differ = cgutils.bool_t(first.ndim != second.ndim)
+        for pair in zip(own[2], other[2], strict=False):
+            differ = builder.or_(differ, builder.icmp_signed("!=", *pair))
+        return builder.and_(meet, differ)
+
+    return types.boolean(first, second), lower
+
+
 # Caching
 
 
@@ -408,6 +780,16 @@ def compiler_report(error: Exception) -> str | None:
     lines = [f'File "{at.filename}", line {at.line}' for at in locations if hasattr(at, "line")]
     text = f"Field {error} was not found" if isinstance(error, KeyError) else str(error)
     return "\n".join([text, *lines])
+
+
+def report_of_compiling(compiled: Any, arguments: Iterable[Any]) -> str | None:
+    """Compile a rule for such arguments without calling it. Return `compiler_report` if that fails."""
+    try:
+        with _collecting_rarely():
+            compiled._compile_for_args(*arguments)
+    except Exception as error:
+        return compiler_report(error)
+    return None
 
 
 def intrinsic_definition(value: object) -> Any:

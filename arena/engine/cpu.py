@@ -12,8 +12,9 @@ import numba
 from arena.arrays import Array
 from arena.engine import compat
 from arena.engine.cache import KernelCache
-from arena.engine.diagnosis import diagnose
+from arena.engine.diagnosis import diagnose, report_of
 from arena.engine.linker import Linked
+from arena.engine.python_calls import answering
 from arena.errors import CompileError
 
 # Said when one rule has been compiled for two games' states, though the exact match is chosen.
@@ -31,7 +32,13 @@ def launcher(kernel: Linked) -> Callable[..., None]:
     """Return a function `(count, *arguments)` that runs the kernel's body over all threads."""
     if kernel.fingerprint not in _launchers:
         _launchers[kernel.fingerprint] = _build(kernel)
-    return _launchers[kernel.fingerprint]
+    launch, calls = _launchers[kernel.fingerprint], kernel.python_calls
+
+    def launch_with_python(count: int, *arguments: Any) -> None:
+        with answering(calls), using_threads(1):
+            launch(count, *arguments)
+
+    return launch_with_python if calls else launch
 
 
 def checked_launcher(kernel: Linked) -> Callable[..., None]:
@@ -74,7 +81,7 @@ def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:
         except Exception as error:
             if not (report := compat.compiler_report(error)):
                 raise
-            raise CompileError(diagnose(report)) from error
+            raise CompileError(report_of([diagnose(report)])) from error
 
     return launch
 

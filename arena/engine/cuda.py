@@ -20,7 +20,7 @@ from numba import cuda
 from arena.arrays import Array, Records, array_interface, gpu
 from arena.engine import compat
 from arena.engine.cache import KernelCache
-from arena.engine.diagnosis import diagnose
+from arena.engine.diagnosis import diagnose, report_of
 from arena.engine.interpreter import interpreted
 from arena.engine.linker import Linked
 from arena.errors import ArenaError
@@ -48,7 +48,7 @@ def to_ptx(kernel: Linked, *arguments: Any) -> str:
     try:
         return compat.compile_ptx(thread, tuple(signature), CAPABILITY)
     except Exception as error:
-        raise ArenaError(diagnose(str(error))) from error
+        raise ArenaError(report_of([diagnose(str(error))])) from error
 
 
 def assemble(ptx: str) -> bool:
@@ -95,7 +95,7 @@ def _build(kernel: Linked) -> Callable[..., None]:
                 raise torch.OutOfMemoryError(str(error)) from error
             if not (report := compat.compiler_report(error)):
                 raise
-            raise ArenaError(diagnose(report)) from error
+            raise ArenaError(report_of([diagnose(report)])) from error
 
     return launch
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from arena.arrays import CPU, Array, Device, gpu, simulating
 from arena.contracts.game import AnyGame, ForeignGame, Game
+from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import RulesKernel
-from arena.engine.sampling import random_actions, sample
+from arena.engine.sampling import random_step, sample
 from arena.errors import ArenaError, explain, suggest, type_checked
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -36,6 +37,8 @@ def choose_device(wanted: str, game: AnyGame) -> Device:
         return without_gpu(wanted, f"'{game.spec.name}' is not a compiled game.")
     if _checked_name(wanted) == "cpu":
         return CPU
+    if not isinstance(game.spec.actions, Discrete):
+        return without_gpu(wanted, "Players choose actions of several parts only on the CPU.")
     if RulesKernel.interpreting:
         return without_gpu(wanted, "Interpreted rules run only on the CPU.")
     if simulating() and _checked_name(wanted) == "auto":
@@ -112,9 +115,7 @@ def disagreement(game: Game, device: Device, slots: int, steps: int) -> str:
     on_cpu.reset(0)
     on_gpu.reset(0)
     for step in range(steps):
-        actions = np.zeros(on_cpu.acting.shape, np.int64)
-        actions[on_cpu.acting] = random_actions(on_cpu)
-        on_cpu.step(actions)
+        on_cpu.step(actions := random_step(on_cpu))
         on_gpu.step(device.put(actions))
         if field := _first_differing_field(on_cpu.records, device.get(on_gpu.records)):
             return f"`{field}` differs after {step + 1} steps of '{game.spec.name}'"

@@ -2,29 +2,38 @@
 
 import linecache
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 ALLOCATES = (
-    "it builds a list, dict, set, string or array",
-    "Rules allocate nothing: keep work space in `scratch` fields.",
+    "it needs a new array or new text",
+    "Assign an expression over arrays to a slice, as in `out[:] = a + b` or `row[:] += 1`, or "
+    "reduce it, as in `(a + b).sum()`. Otherwise write a loop.",
 )
+LOOK_IT_UP = "The tutorial has a table of what compiles."
+MARK = "Arena refuses this: "  # starts what the primitives say, which is a cause and its remedy
 # (what Numba says, the cause, the remedy). The first that matches is used.
 CAUSES = (
-    (r"NRT required|requires NRT|function (?:zeros|ones|empty|full|array)\w*>", *ALLOCATES),
+    (rf"{MARK}([^|\n]+)\|([^\n]+)", "{0}", "{1}"),
+    (
+        r"NRT required|requires NRT|Only accept returning of array|function (?:zeros|ones|empty|full|array)\w*>",
+        *ALLOCATES,
+    ),
     (
         r"[Uu]nknown attribute '(\w+)' of type Record|Field '(\w+)' was not found",
         "the state has no field '{}'",
-        "Add it to the state's dtype, or mend the spelling.",
+        "Add it to the state, or mend the spelling. Write a method as a function of the state.",
     ),
     (
         r"Cannot resolve setattr: \(Record.*?\)\.(\w+) = ",
         "the state's field '{}' is missing, or cannot hold that",
-        "Check its name and type in the state's dtype.",
+        "Check its name and its type. To copy a list or an array, write `state.{}[:] = other`.",
     ),
     (
         r"name '(\w+)' is not defined|Untyped global name '(\w+)'",
         "'{}' is not defined, or is not known to the compiler",
-        "Rules can use numbers, tuples, arrays, `math` and other rules.",
+        "Define it above, as a number, a list, a set, a dict or a function.",
     ),
     (
         r"expected bool, got none|OptionalType|Optional\(",
@@ -34,7 +43,7 @@ CAUSES = (
     (
         r"Can(?:no|')t unify",
         "one variable or result has two different types",
-        "Give it one type on every path.",
+        "Give it one type on every path. Use -1 in place of None.",
     ),
     (
         r"(?:get|set)item\(.*?, float\d+",
@@ -46,6 +55,26 @@ CAUSES = (
         "a bit operation is given a float",
         "A uint64 mixed with a signed integer becomes a float: keep both the same.",
     ),
+    (
+        r"(?:get|set)item\((?:u?int|float|bool|Literal)",
+        "it indexes a number",
+        "Check which fields are lists, and how many dimensions each has.",
+    ),
+    (
+        r"(?:get|set)item\(.*?, (?:array|nestedarray|readonly array)\(",
+        "it indexes with an array, or stores an array in one element",
+        "Write a loop or, to copy a row, a slice: `table[row][:] = other`.",
+    ),
+    (
+        r"(?:No implementation of function|Invalid use of) Function\(<(?:built-in |class ')?(?:function |ufunc ')?([\w.]+)",
+        "`{}` does not work on values of these types",
+        "Check each value's type. Compare and join lists item by item, and use numbers for text.",
+    ),
+    (
+        r"cannot be determined|Field '\$",
+        "it uses `:=`, or a variable that has no value yet",
+        "Assign the variable on a line of its own beforehand.",
+    ),
     (r"Unknown attribute '(\w+)'", "'{}' is not available in compiled code", "Write it as a loop."),
     (
         r"missing a required argument|too many positional|not enough arguments",
@@ -55,31 +84,57 @@ CAUSES = (
     (
         r"[Uu]nsupported|not supported",
         "it uses Python that cannot be compiled",
-        "Keep to numbers, loops, arrays and other rules.",
+        LOOK_IT_UP,
     ),
 )
 OURS = Path(__file__).parent.parent
 
 
-def diagnose(report: str) -> str:
-    """Return one short message for a compiler's report."""
+class Problem(NamedTuple):
+    """One thing that cannot be compiled. Its line is 0 if it is on none of the author's."""
+
+    file: str
+    line: int
+    cause: str
+    remedy: str
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """Its file and line."""
+        return self.file, self.line
+
+    def __str__(self) -> str:
+        where = f"{self.file}:{self.line}: " * bool(self.line)
+        quoted = (
+            f"\n    {text}" if (text := linecache.getline(self.file, self.line).strip()) else ""
+        )
+        return f"{where}a rule cannot be compiled: {self.cause}.{quoted}\n{self.remedy}"
+
+
+def report_of(problems: Iterable[Problem]) -> str:
+    """Return the message that lists some problems, in the order of their lines."""
+    listed = sorted(set(problems))
+    heading = [f"{len(listed)} things cannot be compiled."] * (len(listed) > 1)
+    advice = "--interpret runs the rules as plain Python, and --debug shows the compiler's report."
+    return "\n\n".join([*heading, *map(str, listed), advice])
+
+
+def diagnose(report: str) -> Problem:
+    """Return the problem that a compiler's report is about."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", report)
     first = next((line for line in text.splitlines() if not line.startswith("Failed in")), text)
-    cause = first.strip().rstrip(".")[:200]
-    remedy = "Keep to numbers, loops, arrays and other rules."
+    cause, remedy = first.strip().rstrip("."), LOOK_IT_UP
     for pattern, known_cause, known_remedy in CAUSES:
         if found := re.search(pattern, text):
-            cause, remedy = known_cause.format(*filter(None, found.groups())), known_remedy
+            words = list(filter(None, found.groups()))
+            cause, remedy = known_cause.format(*words), known_remedy.format(*words)
             break
     locations = re.findall(r'File "(.+?)", line (\d+)|(/\S+\.py) \((\d+)\)', text)
-    lines = [(Path(a or c).resolve(), int(b or d)) for a, b, c, d in locations]
-    authors_lines = [
-        (f, n) for f, n in lines if "numba" not in f.parts and not f.is_relative_to(OURS)
-    ]
-    where = quoted = ""
-    for file, line in authors_lines[:1]:
-        where, quoted = f"{file}:{line}: ", f"\n    {linecache.getline(str(file), line).strip()}"
-    return (
-        f"{where}a rule cannot be compiled: {cause}.{quoted}\n{remedy} "
-        "--interpret runs the rules as plain Python, and --debug shows the compiler's report."
+    lines = [(a or c, int(b or d)) for a, b, c, d in locations]
+    authors = (
+        (file, line)
+        for file, line in lines
+        if "numba" not in (path := Path(file).resolve()).parts and not path.is_relative_to(OURS)
     )
+    file, line = next(authors, ("", 0))
+    return Problem(file and str(Path(file).resolve()), line, cause, remedy)

@@ -7,7 +7,8 @@ import numpy as np
 
 from arena.arrays import CPU, Array, Device
 from arena.contracts.environment import Environment
-from arena.contracts.game import AnyGame, ForeignGame, Game, State, compiled
+from arena.contracts.game import AnyGame, ForeignGame, Game, State, compiled, searchable
+from arena.contracts.spec import Continuous, Discrete
 from arena.engine.game_kernels import (
     ILLEGAL_ACTION,
     NO_LEGAL_ACTION,
@@ -19,8 +20,9 @@ from arena.engine.game_kernels import (
 from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
 from arena.engine.layout import blank_state, observation_dtype, slot_dtype
+from arena.engine.problems import with_all_problems
 from arena.engine.rng import child_keys
-from arena.errors import ArenaError, IllegalActionError, NoActionError, type_checked
+from arena.errors import ArenaError, CompileError, IllegalActionError, NoActionError, type_checked
 
 MAX_BYTES = 4 << 30
 
@@ -102,12 +104,14 @@ class CompiledEnvironment(Environment):
 
     def step(self, actions: Array) -> None:
         actions = actions if self.device.is_gpu else np.asarray(actions)
-        if actions.shape != self.acting.shape or "int" not in str(actions.dtype):
+        kind, given = self.spec.actions, str(actions.dtype)
+        shape, floats = (*self.acting.shape, *kind.dtype.shape), isinstance(kind, Continuous)
+        if actions.shape != shape or not ("int" in given or (floats and "float" in given)):
             raise ArenaError(
-                f"Actions must be integers of shape {self.acting.shape} (slots, seats), "
-                f"not {actions.dtype} of shape {actions.shape}."
+                f"Actions must be {'floats' if floats else 'integers'} of shape {shape} (slots, "
+                f"seats{', parts' * (len(shape) > 2)}), not {given} of shape {actions.shape}."
             )
-        actions = self.device.packed(actions, np.int64)
+        actions = self.device.packed(actions.clip(-1, 1) if floats else actions, kind.dtype.base)
         self._run(self._kernels.step, actions, self._episodes())
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":
@@ -201,7 +205,10 @@ class CompiledEnvironment(Environment):
 
     def _run(self, kernel: Kernel, *arguments: Any) -> None:
         run = kernel.interpret if self._interpret else kernel
-        run(self.slots, self.records, self._faults, *arguments)
+        try:
+            run(self.slots, self.records, self._faults, *arguments)
+        except CompileError as error:
+            raise with_all_problems(self.game, error) from error.__cause__
         if not self.device.is_gpu:
             self.check()
 
@@ -212,9 +219,13 @@ class CompiledEnvironment(Environment):
             seat, action = record["refused"].tolist()
             legal = np.flatnonzero(record["masks"][seat]).tolist()
             message = f"Seat {seat} played {action} {where}, where only {legal} are legal."
+            if not isinstance(self.spec.actions, Discrete):
+                message = f"Part {action} of seat {seat}'s action is not legal {where}."
             return IllegalActionError(message, slot, seat)
         if fault == NO_LEGAL_ACTION:
-            seat = np.argmax(record["flags"]["acting"] > record["masks"].any(axis=1))
+            starts = getattr(self.spec.actions, "bounds", (0, 0))[:-1]
+            able = np.logical_or.reduceat(record["masks"], starts, axis=1).all(axis=1)
+            seat = np.argmax(record["flags"]["acting"] > able)
             return NoActionError(
                 f"Seat {seat} must act {where} but has no legal action. "
                 "The rules must offer one, such as a pass, or end the game."
@@ -241,11 +252,12 @@ def check_seed(seed: int) -> None:
 
 def require_fair_search(game: AnyGame) -> Game:
     """Refuse a look-ahead that cannot copy the game, or that would see hidden information."""
-    game = compiled(game, "A player that looks ahead")
+    game = searchable(game, "A player that looks ahead")
     if game.spec.hidden_information and game.resample is None:
         raise ArenaError(
             f"'{game.spec.name}' has hidden information and no `resample` rule, so a player that "
-            "looks ahead would cheat. Add the rule, or choose a player that does not search."
+            "looks ahead would cheat. Add the rule (in a class, the method `resample(seat)`), or "
+            "choose a player that does not search."
         )
     return game
 

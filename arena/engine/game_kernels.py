@@ -1,14 +1,16 @@
 """The kernels that wrap a game's rules: resetting, stepping and copying the game in each slot."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.environment import RESIGN
 from arena.contracts.game import Game, Rng, State, rule
+from arena.contracts.spec import Actions, Continuous, Discrete
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record, observation_dtype, state_words
 from arena.engine.rng import derive
@@ -77,6 +79,82 @@ def observer_of(game: Game) -> Callable[[State, int, Record], None]:
     return observe_into
 
 
+class ActionRules(NamedTuple):
+    """The rules that differ between the kinds of action."""
+
+    is_legal: Callable[[Array, Any], bool]
+    """(mask, action): return whether the mask allows it."""
+    culprit: Callable[[Array, Any], int]
+    """(mask, illegal action): return the action or, if it has parts, the first illegal part."""
+    resigns: Callable[[Any], bool]
+    """(action): return whether it is RESIGN."""
+    leaves_a_choice: Callable[[Array], bool]
+    """(mask that is not empty): return whether every part has a legal option."""
+
+
+def action_rules(kind: Actions) -> ActionRules:
+    """Build the rules for one kind of action."""
+    count, parts = kind.count, math.prod(kind.dtype.shape)
+    bounds = np.array((0,) if isinstance(kind, Continuous) else kind.bounds)
+
+    @rule
+    def allows(mask: Array, action: Any) -> Any:
+        return action == RESIGN or (0 <= action < count and mask[action] != 0)
+
+    @rule
+    def itself(mask: Array, action: Any) -> Any:
+        return action
+
+    @rule
+    def is_resignation(action: Any) -> Any:
+        return action == RESIGN
+
+    @rule
+    def always(mask: Array) -> bool:
+        return True
+
+    if isinstance(kind, Discrete):
+        return ActionRules(allows, itself, is_resignation, always)
+
+    @rule
+    def first_nan(mask: Array, action: Array) -> int:
+        for part in range(parts):
+            if math.isnan(action[part]):
+                return part
+        return parts
+
+    @rule
+    def first_forbidden(mask: Array, action: Array) -> int:
+        for part in range(parts):
+            option = bounds[part] + action[part]
+            if not (bounds[part] <= option < bounds[part + 1] and mask[option]):
+                return part
+        return parts
+
+    @rule
+    def no_part_is_empty(mask: Array) -> bool:
+        for part in range(parts):
+            options = 0
+            for option in range(bounds[part], bounds[part + 1]):
+                options += mask[option]
+            if not options:
+                return False
+        return True
+
+    floats = isinstance(kind, Continuous)
+    culprit = first_nan if floats else first_forbidden
+
+    @rule
+    def allows_each_part(mask: Array, action: Array) -> bool:
+        return culprit(mask, action) == parts
+
+    @rule
+    def never(action: Array) -> bool:
+        return False
+
+    return ActionRules(allows_each_part, culprit, never, always if floats else no_part_is_empty)
+
+
 @lru_cache(maxsize=32)
 def game_kernels(game: Game) -> GameKernels:
     """Build one game's kernels, with its rules and sizes as compile-time constants."""
@@ -87,6 +165,7 @@ def game_kernels(game: Game) -> GameKernels:
     terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
     term_count = len(game.spec.reward_terms)
     words, team_of_seat = state_words(game), np.array(game.spec.team_of_seat)
+    is_legal, culprit, resigns, leaves_a_choice = action_rules(game.spec.actions)
 
     @rule
     def update_turn(slot: Record) -> int:
@@ -103,7 +182,7 @@ def game_kernels(game: Game) -> GameKernels:
                 for action in range(action_count):
                     mask[action] = mask[action] != 0
                     choices = np.uint8(choices | mask[action])
-                if not choices:
+                if not (choices and leaves_a_choice(mask)):
                     return NO_LEGAL_ACTION
                 fault = 0
         return fault
@@ -146,8 +225,8 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             slot.outcomes[seat] = episodes.best
             for mate in range(seats):
-                resigns = flags.acting[mate] != 0 and actions[mate] == RESIGN
-                if resigns and team_of_seat[mate] == team_of_seat[seat]:
+                gives_up = flags.acting[mate] != 0 and resigns(actions[mate])
+                if gives_up and team_of_seat[mate] == team_of_seat[seat]:
                     slot.outcomes[seat] = episodes.worst
             if not flags.eliminated[seat]:
                 flags.terminated[seat] = flags.eliminated[seat] = True
@@ -166,9 +245,7 @@ def game_kernels(game: Game) -> GameKernels:
     def first_refused(slot: Record, actions: Array) -> int:
         """Return the first acting seat whose action is neither legal nor RESIGN, or NO_SEAT."""
         for seat in range(seats):
-            action = actions[seat]
-            is_legal = 0 <= action < action_count and slot.masks[seat, action] != 0
-            if slot.flags.acting[seat] and not is_legal and action != RESIGN:
+            if slot.flags.acting[seat] and not is_legal(slot.masks[seat], actions[seat]):
                 return seat
         return NO_SEAT
 
@@ -177,7 +254,7 @@ def game_kernels(game: Game) -> GameKernels:
         """Play one step, and start the slot's next game if that one is over. Return a fault."""
         flags, resigned = slot.flags, False
         for seat in range(seats):
-            resigned |= flags.acting[seat] != 0 and actions[seat] == RESIGN
+            resigned |= flags.acting[seat] != 0 and resigns(actions[seat])
         slot.steps += 1
         if resigned:
             concede(slot, actions, episodes)
@@ -207,7 +284,7 @@ def game_kernels(game: Game) -> GameKernels:
         index: int,
         slots: Array,
         faults: Array,
-        actions: Array,  # [slots, seats]
+        actions: Array,  # [slots, seats, ...]
         episodes: Episodes,
     ) -> None:
         slot, own = slots[index], actions[index]
@@ -222,7 +299,8 @@ def game_kernels(game: Game) -> GameKernels:
             return
         refused = first_refused(slot, own)
         if refused != NO_SEAT:
-            faults[index], slot.refused[0], slot.refused[1] = ILLEGAL_ACTION, refused, own[refused]
+            faults[index], slot.refused[0] = ILLEGAL_ACTION, refused
+            slot.refused[1] = culprit(slot.masks[refused], own[refused])
             return
         for left in range(episodes.action_repeat - 1, -1, -1):
             for seat in range(seats):

@@ -12,6 +12,7 @@ import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.game import Game
+from arena.contracts.parts import INITIAL
 from arena.engine.rng import STREAM
 from arena.errors import ArenaError
 
@@ -42,8 +43,11 @@ def state_dtype(game: Game) -> np.dtype[Any]:
 
 
 def blank_state(game: Game) -> Array:
-    """Return a state [words] uint64 as `reset` finds it: zero but for the tunables."""
+    """Return a state [words] uint64 as `reset` finds it: with its defaults and tunables."""
     blank = np.zeros(1, state_dtype(game))
+    if (initial := (game.state.metadata or {}).get(INITIAL)) is not None:
+        for name in game.state.names:
+            blank["state"][name] = initial[name]
     for name, value in game.tunables.items():
         blank["state"][name] = value
     return blank["words"][0].copy()  # type: ignore[no-any-return]
@@ -77,7 +81,7 @@ def slot_dtype(game: Game) -> np.dtype[Any]:
             )
         ),
         "game": state_dtype(game),
-        "refused": (np.int64, (2,)),  # the seat and the action, after an illegal one
+        "refused": (np.int64, (2,)),  # the seat, and its illegal action or the part of it
         "earned": (np.float32, (seats,)),  # work space: the rewards of repeated steps
         "totals": (np.float32, (max(1, terms),)),  # work space
         "terms": (np.float32, (seats, max(1, terms))),
@@ -98,10 +102,14 @@ def on_words(fields: dict[str, Any], unit: int = WORD) -> np.dtype[Any]:
 
 
 def _aligned(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    _check_fields(dtype)
     parts = {name: dtype[name] for name in dtype.names or ()}
-    nested = {n: (_aligned(part.base), part.shape) for n, part in parts.items() if part.base.names}
-    return np.dtype(list((parts | nested).items()), align=True)
+    for name, part in parts.items():
+        if part.base.names:
+            parts[name] = np.dtype((_aligned(part.base), part.shape))
+        elif part.shape and part.base.kind == "b":  # Numba's records hold no bool arrays
+            parts[name] = np.dtype((np.uint8, part.shape))
+    _check_fields(aligned := np.dtype(list(parts.items()), align=True))
+    return aligned
 
 
 def _check_fields(dtype: np.dtype[Any], name: str = "observation") -> None:

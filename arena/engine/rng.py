@@ -11,6 +11,7 @@ import numpy as np
 from arena.arrays import Array, Device
 from arena.contracts.game import Rng, rule
 from arena.engine.kernel import Kernel
+from arena.engine.primitives import flat, sequence
 from arena.errors import type_checked_on_failure
 
 # With a `span` of 1 or more, a stream is scripted: its draws are the digits of `key`, each in the
@@ -69,6 +70,24 @@ def uniform(rng: Rng) -> Any:
     if rng.span > 0:
         rng.span = UNLISTABLE
     return fraction(next_bits(rng))
+
+
+@rule
+def shuffle(rng: Rng, items: Any) -> None:
+    """Shuffle a list or an array of numbers in place, with the draws that `random.shuffle` makes."""
+    cards = sequence(items)
+    for last in range(len(cards) - 1, 0, -1):
+        other = draw(rng, last + 1)
+        cards[last], cards[other] = cards[other], cards[last]
+
+
+@rule
+def choice(rng: Rng, items: Any) -> Any:
+    """Return a random item of a list, a tuple or an array, from the game's own stream."""
+    options = flat(items)
+    if not len(options):
+        raise IndexError("there is nothing to choose from")
+    return options[draw(rng, len(options))]
 
 
 @type_checked_on_failure

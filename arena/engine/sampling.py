@@ -68,6 +68,13 @@ def random_actions(env: Environment) -> Array:
     return sample_uniform(env.spec.actions, env.masks[slots, seats], keys)
 
 
+def random_step(env: Environment, idle: int = 0) -> Array:
+    """Return `random_actions` as `step` takes them, [slots, seats, ...], with `idle` elsewhere."""
+    actions = np.zeros(env.acting.shape, env.spec.actions.dtype) + idle
+    actions[env.acting] = random_actions(env)
+    return actions
+
+
 @Kernel
 def sample_row(
     row: int,

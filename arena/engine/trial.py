@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.arrays import Array
-from arena.contracts.game import RULES, AnyGame, Game, State, rule
+from arena.contracts.game import RULES, AnyGame, Game
+from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.game_kernels import (
     GameKernels,
@@ -30,8 +31,9 @@ from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel, RulesKernel, flattened, linked
 from arena.engine.layout import observation_dtype, slot_dtype, state_words
 from arena.engine.linker import Linked
-from arena.engine.sampling import random_actions
-from arena.errors import ArenaError, authors_line, explain
+from arena.engine.problems import no_heuristic, with_all_problems
+from arena.engine.sampling import random_step
+from arena.errors import ArenaError, CompileError, authors_line, explain
 
 FIRST_USE_GAMES, FIRST_USE_SECONDS = 64, 2.0
 MAX_BYTES = 1 << 24  # of the games of one trial, which are copied at every step
@@ -62,7 +64,10 @@ def check_on_first_use(game: AnyGame) -> None:
         return
     from arena.engine.cache import KernelCache  # Numba is slow to import
 
-    passed = KernelCache(repr([Linked(each).fingerprint for each in rules]))
+    try:
+        passed = KernelCache(repr([Linked(each).fingerprint for each in rules]))
+    except CompileError as error:
+        raise with_all_problems(game, error) from None
     key = "trial", slot_dtype(game), game.spec.step_limit, sorted(game.tunables.items())
     if not passed.read(key):
         log.info("Trying the rules of '%s', which are new or have changed.", game.spec.name)
@@ -87,9 +92,7 @@ def play_trial(game: Game, games: int, seconds: float, *, thorough: bool = False
         _require_finite(env, "observe", env.spec.flatten(env.observations[env.acting]))
         if thorough or game.resample or game.heuristic or game.global_state or game.auxiliary:
             env.call_other_rules(every_seat=thorough)
-        actions = np.full(env.acting.shape, NO_ACTION)
-        actions[env.acting] = random_actions(env)
-        twin.step_both(actions)
+        twin.step_both(random_step(env, idle=NO_ACTION))
         _require_finite(env, "step", env.rewards)
         _require_finite(env, "outcome", env.outcomes)
         returns += env.rewards
@@ -169,7 +172,10 @@ class _CheckedEnvironment(CompiledEnvironment):
             global_state=np.zeros(self.spec.global_features, np.float32),
             auxiliary=np.zeros(self.spec.auxiliary_targets, np.float32),
         )
-        self._other_rules(self.slots, self.records, every_seat, spare)
+        try:
+            self._other_rules(self.slots, self.records, every_seat, spare)
+        except CompileError as error:
+            raise with_all_problems(self.game, error) from error.__cause__
 
     def error_from_idle_actions(self, slot: int, actions: Array) -> Exception | None:
         """Step one slot as plain Python, and return the error if it uses an idle seat's action."""
@@ -185,11 +191,6 @@ class _Spare(NamedTuple):
     observations: Array  # [1]
     global_state: Array  # [global features]
     auxiliary: Array  # [auxiliary targets]
-
-
-@rule
-def no_heuristic(state: State, seat: int) -> float:
-    return 0.0
 
 
 @lru_cache(maxsize=4)
@@ -254,7 +255,7 @@ class _IdleActionsTwin:
         self._env, self._twin = env, _CheckedEnvironment(env.game, env.slots)
         self._twin.reset(0, numbers=np.arange(env.slots))
         self._suspect: tuple[Array, Array] | None = None  # where the states first differed
-        self._in_step = True
+        self._in_step = isinstance(env.spec.actions, Discrete)
 
     def step_both(self, actions: Array) -> None:
         """Step the environment and its twin, and raise if an idle seat's action changed play."""

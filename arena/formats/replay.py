@@ -48,8 +48,8 @@ class Replay:
 
     @property
     def names_code(self) -> bool:
-        """Whether loading its game would run a module or a file, as `library:FILE:FACTORY` does."""
-        return self.game.count(":") > 1
+        """Whether loading its game would run a module or a file, as `FILE.py:CLASS` does."""
+        return self.game.count(":") > 1 or ".py:" in self.game.lower()
 
     def to_bytes(self) -> bytes:
         """Return the contents of a replay file."""

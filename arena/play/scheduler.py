@@ -292,10 +292,10 @@ class Scheduler:
         device = self.env.device
         if np.shape(resign) != (len(action),):
             raise ArenaError(f"Player '{name}' must give `resign` for each of {len(action)} rows.")
-        if isinstance(self.env, CompiledEnvironment):
+        if isinstance(self.env, CompiledEnvironment) and action.ndim == 1:
             action = device.xp.where(resign, RESIGN, device.packed(action, np.int64))
         elif np.any(resign):
-            raise ArenaError(f"Player '{name}' resigned, which only a compiled game allows.")
+            raise ArenaError(f"Player '{name}' resigned, which needs a compiled, Discrete game.")
         return action
 
     @contextmanager

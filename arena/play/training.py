@@ -16,7 +16,7 @@ from arena.contracts.policy import Policy
 from arena.engine.cpu import working_clock
 from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.rng import child_seed
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_step
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 from arena.play.gpu_scheduler import GpuScheduler
@@ -190,9 +190,7 @@ def staggered_games(game: Game, slots: int, seed: int) -> dict[str, Any]:
     records = env.records.view(np.uint8).reshape(slots, -1)
     kept, finished = records.copy(), np.zeros(slots, bool)
     for moments in range(2, MAX_STAGGER):
-        actions = np.zeros(env.acting.shape, np.int64)
-        actions[env.acting] = random_actions(env)
-        env.step(actions)
+        env.step(random_step(env))
         finished |= env.over
         if 2 * finished.sum() >= slots:
             break

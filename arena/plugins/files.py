@@ -7,6 +7,8 @@ there. So two folders may each have a `helpers.py`, and `sys.path` is left alone
 import builtins
 import hashlib
 import importlib.util
+import io
+import linecache
 import os
 import re
 import sys
@@ -55,7 +57,11 @@ class Folder:
         file = Path(str(module.__file__))
         self._sources[file] = source = file.read_bytes()
         vars(module)["__builtins__"] = self._builtins
-        exec(compile(source, str(file), "exec"), vars(module))
+        code = compile(source, str(file), "exec")
+        # Rules are rewritten from their source when first used, which may be after an edit.
+        lines = io.StringIO(importlib.util.decode_source(source)).readlines()
+        linecache.cache[str(file)] = len(source), None, lines, str(file)
+        exec(code, vars(module))
 
     def qualified(self, name: str) -> str:
         """Return the name by which to import a module that one of the folder's files asks for."""

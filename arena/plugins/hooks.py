@@ -66,7 +66,13 @@ def on_league_event(event: "LeagueEvent") -> None:
     """Observe a league after it has committed a round."""
 
 
-# These are private. They let the core show and guard runs, of which it knows nothing.
+# These are private. They let the core load classes, and show and guard runs, of which it knows
+# nothing.
+
+
+@hookspec(firstresult=True)
+def _factory_of(cls: type) -> Any:
+    """Return the factory of the game that a plain class is."""
 
 
 @hookspec(firstresult=True)

@@ -28,8 +28,10 @@ PlayerLike = str | PathLike[str] | Policy
 
 
 @type_checked
-def load_game(game: str | AnyGame, /, **options: Any) -> AnyGame:
-    """Return the game that a name such as `rps,rounds=5` stands for."""
+def load_game(game: str | type | AnyGame, /, **options: Any) -> AnyGame:
+    """Return the game that a name such as `rps,rounds=5` stands for, or that a plain class is."""
+    if isinstance(game, type):
+        return make_game(game.__name__, registry().hook._factory_of(cls=game), options)
     if isinstance(game, AnyGame):
         if options:
             raise ArenaError(f"'{game.spec.name}' is already loaded. Give options with its name.")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.arrays import Array
-from arena.contracts.game import AnyGame, Game, State, compiled, rule
+from arena.contracts.game import AnyGame, Game, State, rule, searchable
 from arena.contracts.policy import Decision, Limits, Policy, Request
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import CACHE_LINE, on_words
@@ -44,7 +44,7 @@ class AlphaBeta(Policy):
     searches = True
 
     def __init__(self, game: AnyGame, depth: int, *, seconds: float | None = None) -> None:
-        game = compiled(game, "Minimax")
+        game = searchable(game, "Minimax")
         if not is_solvable(game):
             unseen = "hidden information" if game.spec.hidden_information else "simultaneous moves"
             raise ArenaError(

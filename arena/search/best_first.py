@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.arrays import Array
-from arena.contracts.game import AnyGame, Game, State, compiled, rule
+from arena.contracts.game import AnyGame, Game, State, rule, searchable
 from arena.contracts.policy import Decision, Default, Policy, Request
 from arena.engine.game_kernels import observer_of
 from arena.engine.kernel import Kernel
@@ -112,7 +112,7 @@ class BestFirstSearch(Policy):
     @staticmethod
     def require_game(game: AnyGame) -> Game:
         """Return the game if this search can play it, or else raise an error that says why not."""
-        game = compiled(game, "Best-first minimax")
+        game = searchable(game, "Best-first minimax")
         spec = game.spec
         faults = {
             "does not have two rival seats": spec.team_of_seat not in ((0, 1), (1, 0)),

@@ -13,7 +13,7 @@ import numpy as np
 
 from arena.aliases import accepts_old_names
 from arena.arrays import Array, Device
-from arena.contracts.game import AnyGame, Game, compiled, rule
+from arena.contracts.game import AnyGame, Game, rule, searchable
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import require_fair_search
 from arena.engine.game_kernels import observer_of, writes_nothing
@@ -241,7 +241,7 @@ class _Kernels(NamedTuple):
 @lru_cache(maxsize=32)
 def _in_full_view(game: AnyGame) -> Game:
     """Return the same game, but with nothing hidden from a search."""
-    game = compiled(game, "A player that looks ahead")
+    game = searchable(game, "A player that looks ahead")
     return replace(game, spec=replace(game.spec, hidden_information=False), resample=None)
 
 

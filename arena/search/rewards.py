@@ -17,7 +17,7 @@ from arena.contracts.game import Game, rule
 from arena.engine.environment import make_env
 from arena.engine.game_kernels import writes_nothing
 from arena.engine.layout import Record
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_step
 from arena.errors import ArenaError, type_checked
 from arena.search.positions import position_rules
 
@@ -38,10 +38,9 @@ def reward_kind(game: Game) -> Literal["final", "summed", "unscored", "shaped"]:
 def _reward_kind(game: Game) -> Literal["final", "summed", "unscored", "shaped"]:
     env, early = make_env(game, GAMES), False
     env.reset(0, numbers=np.arange(GAMES))
-    actions, returns = np.zeros(env.acting.shape, np.int64), np.zeros(env.acting.shape)
+    returns = np.zeros(env.acting.shape)
     while env.acting.any() and env.steps.max() < MAX_STEPS:
-        actions[env.acting] = random_actions(env)
-        env.step(actions)
+        env.step(random_step(env))
         returns += env.rewards
         early |= bool(env.rewards[~env.over].any())
     ended = ~env.acting.any(axis=1)

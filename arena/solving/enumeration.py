@@ -17,6 +17,7 @@ import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.game import AnyGame, Game
+from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.rng import UNLISTABLE, child_keys
 from arena.engine.sampling import random_actions
@@ -73,6 +74,8 @@ def sequence_form(game: AnyGame) -> SequenceForm:
     spec = game.spec
     if not isinstance(game, Game):
         raise UnsolvableError(f"'{spec.name}' is not a compiled game, so it cannot be solved.")
+    if not isinstance(spec.actions, Discrete):
+        raise UnsolvableError(f"'{spec.name}' has no Discrete actions, so it cannot be solved.")
     if spec.hidden_information and not spec.perfect_recall:
         raise UnsolvableError(
             f"'{spec.name}' hides information and does not declare perfect recall, so a seat's "

@@ -12,8 +12,6 @@ import numpy as np
 
 from arena.contracts.game import AnyGame
 from arena.contracts.policy import Decision, Policy, Request
-from arena.contracts.spec import Discrete
-from arena.errors import ArenaError
 from arena.viewer.playlists import Batch, GameFrames
 
 MAX_STEPS_AHEAD = 200  # of the step that is on the screen
@@ -29,18 +27,15 @@ class HumanPolicy(Policy):
     def __init__(
         self,
         game: AnyGame,
-        ask: Callable[[int, tuple[int, ...]], int],
+        ask: Callable[[int, tuple[int, ...]], Any],
         steers: Callable[[Any], bool] = lambda _: True,
         teammates: Policy | None = None,
     ) -> None:
-        if not isinstance(game.spec.actions, Discrete):
-            raise ArenaError(
-                f"A person can play only discrete actions, which '{game.spec.name}' lacks."
-            )
+        self._dtype = game.spec.actions.dtype
         self._ask, self._steers, self._teammates = ask, steers, teammates
 
     def act(self, request: Request) -> Decision:
-        actions = np.zeros(len(request.seat), np.int64)
+        actions = np.zeros(len(request.seat), self._dtype)
         if self._teammates:
             actions[:] = self._teammates.act(request).action
         for row, seat in enumerate(request.seat.tolist()):
@@ -53,7 +48,7 @@ class Question(NamedTuple):
     """A move that the game thread is waiting for a person to make."""
 
     seat: int
-    choices: tuple[int, ...]  # the legal actions
+    choices: tuple[int, ...]  # the flags of its mask that are set
 
 
 class _CancelledError(BaseException):
@@ -73,7 +68,7 @@ class GameThread:
         self.failure: BaseException | None = None
         self.shown_step = 0
         self._batches: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -90,13 +85,13 @@ class GameThread:
         self.play(None)
         self._thread.join(timeout=1)
 
-    def answer(self, action: int | None) -> None:
+    def answer(self, action: Any) -> None:
         """Answer the open question, if there is one. None cancels the batch."""
         if self.question:
             self.question = None
             self._answers.put(action)
 
-    def ask(self, seat: int, choices: tuple[int, ...]) -> int:
+    def ask(self, seat: int, choices: tuple[int, ...]) -> Any:
         """Wait for a person's action. A `HumanPolicy` calls this, on the game thread."""
         self._publish(question=Question(seat, choices))
         if (action := self._answers.get()) is None:

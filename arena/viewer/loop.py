@@ -6,13 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from arena.contracts.view import Box, View
+from arena.contracts.spec import Continuous
+from arena.contracts.view import Box, Point, Scene, View
 from arena.errors import ArenaError
 from arena.viewer.canvas import open_window, pygame
 from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import BatchSource, GameFrames, Leaderboard, Playlist
 from arena.viewer.screen import WINDOW_SIZE, Screen, ScreenState
 from arena.viewer.text import points_earned
+from arena.viewer.views import action_from, choices_by_part, is_real_time, typed_choice
 
 FRAME_RATE = 60
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
@@ -57,7 +59,8 @@ class ViewerLoop:
         self._playlist, self._view = playlist, view
         self._game_thread, self._batches = game_thread, batches
         self._playing, self._on_end = playing, on_end
-        self._real_time = playing and view.pace is not None
+        self._real_time = playing and is_real_time(playlist.game, view)
+        self._by_stick = playing and isinstance(playlist.game.spec.actions, Continuous)
         self._screen, self._points = Screen(playlist.game, view), Counter[str]()
         self._leaderboard: Leaderboard | None = None
         self._closed = threading.Event()
@@ -69,6 +72,8 @@ class ViewerLoop:
 
         self._pointed: int | None = None  # the action under the cursor
         self._picked: tuple[Box, ...] = ()  # the clicks so far, of a move that takes several
+        self._parts: list[int] = []  # the choices so far, of an action that has several parts
+        self._mouse: Point | None = None  # as in `Scene`
         # A key that is tapped between two steps counts as held for the next.
         self._held, self._tapped = set[str](), set[str]()
 
@@ -115,7 +120,14 @@ class ViewerLoop:
     def _choices(self) -> tuple[int, ...]:
         """Return a person's legal actions, if the position on the screen awaits their move."""
         question = self._game_thread.question
-        return question.choices if question and self._step == self._last_step() else ()
+        if not (question and self._step == self._last_step()):
+            return ()
+        if self._real_time:
+            return question.choices
+        return choices_by_part(self._playlist.game, question.choices)[len(self._parts)]
+
+    def _scene(self) -> Scene:
+        return replace(self._game_thread.games[0].frames[self._step].scene, mouse=self._mouse)
 
     def _screen_state(self) -> ScreenState:
         games, choices = self._game_thread.games, self._choices()
@@ -126,7 +138,7 @@ class ViewerLoop:
         if not self._playing:
             notice += f"    {'paused' if self._paused else speed}"
         if self._real_time:
-            notice = "" if self._step else "Press a key to start"
+            notice = "" if self._step else "Click or press a key to start"
         return ScreenState(
             games=games,
             step=self._step,
@@ -141,7 +153,10 @@ class ViewerLoop:
 
     def _key_help(self) -> str:
         if self._real_time:
-            return f"{self._view.controls}    N new game    Esc quit"
+            usual = "Arrow keys or the mouse" * self._by_stick
+            return f"{self._view.controls or usual}    N new game    Esc quit"
+        if self._by_stick:
+            return f"{self._view.controls or 'Click to aim and play'}    N new game    Esc quit"
         return PLAYING_HELP if self._playing else WATCHING_HELP
 
     # Playback
@@ -177,7 +192,7 @@ class ViewerLoop:
         if batch := self._batches(self._batch_index + 1):
             self._batch_index += 1
             self._step, self._elapsed, self._counted = 0, 0.0, set()
-            self._picked, self._tapped = (), set()
+            self._picked, self._parts, self._tapped = (), [], set()
             self._game_thread.play(batch)
 
     def _seek(self, step: int, *, pause: bool = True) -> None:
@@ -187,19 +202,26 @@ class ViewerLoop:
     # Input
 
     def _answer(self, action: int | None) -> None:
-        """Play a person's action, if it is legal and their turn."""
-        if action in self._choices():
-            self._game_thread.answer(action)
-            self._picked = ()
-            self._elapsed = 1  # so that a person's own move shows at once
+        """Take a person's choice, if it is legal and their turn. The last part's is played."""
+        game, question = self._playlist.game, self._game_thread.question
+        if question and action is not None and action in self._choices():
+            self._picked, self._parts = (), [*self._parts, action]
+            if len(self._parts) == len(choices_by_part(game, question.choices)):
+                parts, self._parts = self._parts, []
+                self._game_thread.answer(action_from(game, parts))
+                self._elapsed = 1  # so that a person's own move shows at once
 
     def _answer_from_held_keys(self) -> None:
         """Play the action that the held keys stand for. Only the first step waits for a key."""
-        keys, choices = self._held | self._tapped, self._choices()
-        if choices and (keys or self._step):
-            scene = replace(self._game_thread.games[0].frames[self._step].scene, choices=choices)
-            self._game_thread.answer(self._view.held(keys, scene))
-            self._tapped = set()
+        game, keys, choices = self._playlist.game, self._held | self._tapped, self._choices()
+        if not (choices and (keys or self._step)):
+            return
+        scenes = [replace(self._scene(), choices=part) for part in choices_by_part(game, choices)]
+        if self._by_stick:
+            self._game_thread.answer(self._view.stick(keys, scenes[0]))
+        else:
+            self._game_thread.answer(action_from(game, [self._view.held(keys, s) for s in scenes]))
+        self._tapped = set()
 
     def _handle_event(self, event: pygame.event.Event) -> None:
         if event.type == pygame.QUIT:
@@ -213,7 +235,12 @@ class ViewerLoop:
             pressed = event.buttons[0] if moved else event.button == pygame.BUTTON_LEFT
             self._pointed = self._screen.action_at(event.pos)
             fraction = self._screen.timeline_fraction(event.pos)
-            if pressed and not moved:
+            self._mouse = self._screen.point_at(event.pos)
+            if pressed and not moved and (self._real_time or self._by_stick):
+                self._tapped.add("click")
+                if not self._real_time:
+                    self._answer_from_held_keys()
+            elif pressed and not moved:
                 self._picked = self._screen.picked_after(event.pos)
                 self._answer(self._pointed)
             if pressed and fraction is not None and not self._playing:
@@ -221,11 +248,16 @@ class ViewerLoop:
 
     def _handle_key(self, key: str) -> None:
         choices = self._choices()
-        if self._real_time and key not in ("escape", "n"):
+        if (self._real_time or self._by_stick) and key not in ("escape", "n"):
             self._held.add(key)
             self._tapped.add(key)
+            self._mouse = None
         elif self._playing and (key in self._view.keys or key.isdecimal()):
-            self._answer(self._view.keys[key] if key in self._view.keys else int(key))
+            if question := self._game_thread.question:
+                game, view = self._playlist.game, self._view
+                self._answer(
+                    view.keys.get(key, typed_choice(game, view, question.seat, key, choices))
+                )
         elif key in ("escape", "q"):
             self._closed.set()
         elif key == "n":

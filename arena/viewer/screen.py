@@ -11,12 +11,13 @@ from functools import partial
 from itertools import pairwise
 
 from arena.contracts.game import AnyGame
+from arena.contracts.spec import Continuous
 from arena.contracts.view import Box, Canvas, Palette, Point, Scene, View
 from arena.formats.replay import MoveAnnotation
 from arena.viewer.canvas import SurfaceCanvas, pygame
 from arena.viewer.playlists import GameFrames, Leaderboard
 from arena.viewer.text import headline, hides_secrets, last_move, status_line
-from arena.viewer.views import action_name
+from arena.viewer.views import action_name, is_real_time
 
 WINDOW_SIZE = 1040, 680
 MARGIN, PANEL_WIDTH = 20, 330
@@ -48,6 +49,7 @@ class Screen:
         self._targets: list[tuple[SurfaceCanvas, tuple[Box, ...], int]] = []
         self._picked: tuple[Box, ...] = ()
         self._timeline: tuple[SurfaceCanvas, Box] | None = None
+        self._board: SurfaceCanvas | None = None
 
     def draw(self, surface: pygame.Surface, state: ScreenState) -> None:
         """Draw the whole picture, scaled to fill the surface whatever its shape."""
@@ -90,6 +92,10 @@ class Screen:
                     return *prefix, remaining[0]
         return ()
 
+    def point_at(self, pixel: Point) -> Point | None:
+        """Return a pixel in the view's own units, once a game has been drawn."""
+        return self._board and self._board.to_units(pixel)
+
     def timeline_fraction(self, pixel: Point) -> float | None:
         """Return how far along the timeline a pixel is, from 0 to 1, or None if it is off it."""
         if not self._timeline:
@@ -107,18 +113,18 @@ class Screen:
         scene = replace(
             frame.scene, choices=state.choices, pointed=state.pointed, picked=state.picked
         )
-        targets, real_time = view.targets(scene), view.pace is not None
-        has_buttons = (
-            scene.viewer is not None and not real_time and type(view).targets is View.targets
-        )
+        targets, real_time = view.targets(scene), is_real_time(game, view)
+        pushed = not (real_time or isinstance(game.spec.actions, Continuous))
+        has_buttons = scene.viewer is not None and pushed and type(view).targets is View.targets
         board = canvas.within(area._replace(height=area.height - 58 - 54 * has_buttons), view.size)
         view.draw(board, scene)
+        self._board = board
         paths = {a: (to,) if isinstance(to, Box) else tuple(to) for a, to in targets.items()}
         self._targets = [
             (board, paths[action], action) for action in scene.choices if action in paths
         ]
         self._picked = state.picked
-        buttons = [action for action in scene.choices if action not in targets and not real_time]
+        buttons = [action for action in scene.choices if action not in targets and pushed]
         self._draw_buttons(canvas, Box(area.x, bottom - 100, area.width, 42), buttons, scene)
 
         over, right = frame.scores is not None, area.x + area.width

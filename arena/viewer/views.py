@@ -1,8 +1,9 @@
 """A game's view, a plain one for games that have none, and `Renderer`, which shows either."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from arena.arrays import Array
 from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, Game, action_names
+from arena.contracts.spec import Continuous, MultiDiscrete
 from arena.contracts.view import Box, Canvas, Palette, Scene, View
 from arena.engine.environment import CompiledEnvironment
+from arena.engine.interpreter import plain_data
 from arena.errors import ArenaError, explain, type_checked
 
 MAX_LINES = 40  # of a plain view
@@ -33,16 +36,23 @@ def view_of(game: AnyGame) -> View:
     return view
 
 
+def is_real_time(game: AnyGame, view: View) -> bool:
+    """Return whether the game plays on while a person thinks."""
+    by_stick = game.spec.simultaneous and isinstance(game.spec.actions, Continuous)
+    return view.pace is not None or by_stick
+
+
 def scene_of(env: Environment, slot: int, view: View, **fields: Any) -> Scene:
     """Return a scene with a copy of the position in `slot`, and these other `fields`."""
     scene = Scene(state=None, acting=tuple(np.flatnonzero(env.acting[slot]).tolist()), **fields)
     state: Any
     if not isinstance(env, CompiledEnvironment):
-        state = env.frame(slot)
+        state = env.frame(slot) if scene.viewer is None else env.frame_for(slot, scene.viewer)
     elif scene.viewer is None or not isinstance(view, PlainView):
         state = env.state(slot)
         if isinstance(view, PlainView):
-            state = {name: state[name] for name in env.game.state.names or ()}
+            plain = {n: env.game.state[n].base.names is None for n in env.game.state.names}
+            state = {n: state[n] if plain[n] else str(plain_data(state[n])) for n in plain}
     else:
         state = None  # the state may hold secrets, so a player gets its observation
     if state is None:
@@ -65,9 +75,38 @@ def scene_after(
 
 def action_name(game: AnyGame, seat: int, action: Any) -> str:
     """Return an action's name or, if it has none, its numbers."""
+    if np.ndim(action) and isinstance(kind := game.spec.actions, MultiDiscrete):
+        options = np.add(kind.bounds[:-1], action)
+        return " ".join(action_name(game, seat, option) for option in options)
     if np.ndim(action):
         return " ".join(f"{number:.2g}" for number in action)
-    return action_names(game, seat)[action] if game.action_names else str(action)
+    if game.action_names:
+        return action_names(game, seat)[action]
+    starts = getattr(game.spec.actions, "bounds", (0,))
+    return str(action - max(start for start in starts if start <= action))
+
+
+def choices_by_part(game: AnyGame, choices: Sequence[int]) -> list[tuple[int, ...]]:
+    """Split the legal flags of a mask among the action's parts. Only `MultiDiscrete` has many."""
+    kind = game.spec.actions
+    bounds = kind.bounds if isinstance(kind, MultiDiscrete) else (0, kind.count)
+    return [tuple(c for c in choices if start <= c < end) for start, end in pairwise(bounds)]
+
+
+def action_from(game: AnyGame, picked: Sequence[int]) -> Any:
+    """Return the discrete action that has one of `choices_by_part` for each part."""
+    kind = game.spec.actions
+    return np.subtract(picked, kind.bounds[:-1]) if isinstance(kind, MultiDiscrete) else picked[0]
+
+
+def typed_choice(game: AnyGame, view: View, seat: int, text: str, choices: Sequence[int]) -> Any:
+    """Return the choice that a name, a key or a number stands for, or None."""
+    by_name = {action_name(game, seat, choice).lower(): choice for choice in choices}
+    if text in by_name or text in view.keys:
+        return by_name.get(text, view.keys.get(text))
+    # A number that is the name of an illegal action must not stand for another one.
+    is_number = text.isdecimal() and len(text) < 10 and text not in action_names(game, seat)
+    return int(text) if is_number else None
 
 
 class PlainView(View):

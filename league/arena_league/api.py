@@ -235,7 +235,10 @@ def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
 def _with_budget(scenario: Scenario, minutes: float | None, rounds: int | None) -> Scenario:
     if minutes is None and rounds is None:
         return scenario
-    return validate(scenario.as_table() | {"minutes": minutes, "rounds": rounds}, "The budget")
+    budget = {"minutes": minutes, "rounds": rounds}
+    checked = validate(scenario.as_table() | budget, "The budget")
+    # A copy still knows which keys were left out, and the default league may fill those in.
+    return scenario.model_copy(update={key: getattr(checked, key) for key in budget})
 
 
 def _new_folder(source: str) -> Path:

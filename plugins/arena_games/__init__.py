@@ -8,6 +8,7 @@ __all__: list[str] = []
 @hookimpl
 def register_environments(register: Register) -> None:
     for name, summary in {
+        "air_hockey": "Air hockey in real time, with analogue sticks",
         "chess": "Chess, complete, with AlphaZero's 4,672 actions",
         "coin_game": "A social dilemma on a grid: taking the other's coins costs them",
         "connect4": "Connect Four on six rows and seven columns",

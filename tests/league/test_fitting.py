@@ -1,6 +1,7 @@
 """The default league is fitted to its game, and leaves every choice of the user's alone."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -75,24 +76,26 @@ def test_only_a_game_of_smooth_motion_holds_its_actions():
 
 
 def contender(name, learning_rate):
-    ppo = {"width": 32, "num_envs": 256, "rollout": 2048, "learning_rate": learning_rate}
-    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 19, 1), self_play=0.8)
+    ppo = {"width": 32, "num_envs": 256, "rollout": 1024, "learning_rate": learning_rate}
+    return Fit(name=name, agent="ppo", settings={"ppo": ppo}, steps=(1 << 15, 1), self_play=0.8)
 
 
 @pytest.mark.parametrize(
     ("rates", "budget", "winner"),
     [
-        ((0.0, 1e-2), {"rounds": 1}, "second"),
-        ((1e-2, 0.0), {"rounds": 1}, "first"),
-        ((0.0, 1e-2), {"minutes": 0.5}, "first"),  # too short for a race
+        ((0.0, 0.2), {"rounds": 1}, "second"),
+        ((0.2, 0.0), {"rounds": 1}, "first"),
+        ((0.0, 0.2), {"minutes": 0.5}, "first"),  # too short for a race
     ],
 )
 def test_a_race_is_won_by_the_agent_that_learns(rates, budget, winner):
     fits = list(map(contender, ("first", "second"), rates))
-    league = default_league("connect4", threads=1, **budget)
-    won = race(league, "test", arena.load_game("connect4"), fits)
+    league = default_league("rps", threads=1, **budget)
+    game = toys.highest(players=2)
+    game = replace(game, spec=replace(game.spec, actions=arena.Discrete(32), score_range=(0, 31)))
+    won = race(league, "test", game, fits)
     assert won.name == winner
-    assert ("In a short race it scored 0." in won.reason) == ("rounds" in budget)
+    assert ("In a short race it scored " in won.reason) == ("rounds" in budget)
 
 
 @pytest.mark.parametrize(

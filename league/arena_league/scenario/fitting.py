@@ -7,13 +7,23 @@ left out.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena import AnyGame, ArenaError, Array, ForeignGame, Game, Spec, make_env
-from arena.engine.sampling import random_actions
+from arena import (
+    AnyGame,
+    ArenaError,
+    Array,
+    Continuous,
+    Discrete,
+    ForeignGame,
+    Game,
+    Spec,
+    make_env,
+)
+from arena.engine.sampling import random_step
 from arena.plugins.registry import registry
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario, SnapshotRule
 from arena_league.scenario.overrides import takes
@@ -56,6 +66,18 @@ MIRROR_DESCENT: Settings = {
     "barrier": (3e-3, 1e-3),
 }
 BEST_RESPONSE: Settings = {"entropy": 0.02, "magnet": 0.0, "barrier": 0.0}  # it need not mix
+# A Gaussian's entropy has no bound, so a bonus of the usual size would widen it without end.
+GAUSSIAN: Settings = {"entropy": (0.008, 0.002), "learning_rate": (3e-3, 0.0)}
+SLOW_STEPS: Settings = {
+    "num_envs": 256,
+    "rollout": 4096,
+    "minibatch": 1024,
+    "epochs": 2,
+    "action_repeat": 1,
+    "stagger": False,
+    "scale_inputs": False,  # a derived observation is scaled already
+}
+CLASS_SIMULATIONS = 300
 FEW_FEATURES = 64  # up to which a narrow network does as well
 
 
@@ -93,15 +115,16 @@ class Fit:
 
 def candidate_fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False) -> list[Fit]:
     """Return the ways to make the default league's open choices, with the favourite first."""
+    if isinstance(game, ForeignGame) and game.derived:
+        return [_class_fit(scenario, game)]
     if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
-        return [Fit(name="ppo", reason="since a game that is not compiled cannot be searched")]
+        return [Fit(name="ppo", reason="since the game is not compiled")]
     play = play_at_random(game)
     by_search, by_policy = _search_fit(game, play), _policy_fits(game, play)
-    tables = [scenario.agent, *(plan.agent for plan in scenario.learners.values())]
-    if any("name" in table for table in tables):
+    if _names_agent(scenario):
         settings = {**by_search.settings, **by_policy[0].settings}
         return [Fit(name="as the scenario names it", settings=settings)]
-    keys = {key for table in tables for key in table}
+    keys = {key for table in _agent_tables(scenario) for key in table}
     weighs_rewards = scenario.rewards or any(plan.rewards for plan in scenario.learners.values())
     if weighs_rewards or (keys and takes(DEFAULT_AGENT, keys)):
         return by_policy[:1]
@@ -112,6 +135,14 @@ def candidate_fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False
     if play.decided < SELDOM and not keys:
         return [*fits, *by_policy]
     return fits or [by_search]
+
+
+def _agent_tables(scenario: Scenario) -> list[Settings]:
+    return [scenario.agent, *(plan.agent for plan in scenario.learners.values())]
+
+
+def _names_agent(scenario: Scenario) -> bool:
+    return any("name" in table for table in _agent_tables(scenario))
 
 
 def apply_fit(scenario: Scenario, fit: Fit) -> Scenario:
@@ -136,22 +167,21 @@ def apply_fit(scenario: Scenario, fit: Fit) -> Scenario:
     return scenario.model_copy(update=update | {"best": scenario.best or fit.best})
 
 
-def play_at_random(game: Game) -> RandomPlay:
+def play_at_random(game: AnyGame, games: int = GAMES, steps: int = MAX_STEPS) -> RandomPlay:
     """Measure a game by random play."""
-    env = make_env(game, GAMES)
-    env.reset(0, numbers=np.arange(GAMES))
-    actions, decided = np.zeros(env.acting.shape, np.int64), np.zeros(GAMES, bool)
+    env = make_env(game, games)
+    env.reset(0, numbers=np.arange(games))
+    decided = np.zeros(games, bool)
     turns = legal = most_acting = 0
     rewarded, unscaled, watched = False, False, []
-    while env.acting.any() and env.steps.max() < MAX_STEPS:
+    while env.acting.any() and env.steps.max() < steps:
         turns += int(env.acting.sum())
         legal += int(env.masks[env.acting].sum())
         most_acting = max(most_acting, int(env.acting.sum(axis=1).max()))
         seen = game.spec.flatten(env.observations[env.acting])
         unscaled = unscaled or bool((seen != np.sign(seen)).any())
         watched.append(game.spec.flatten(env.observations[:WATCHED, 0])[:, :MAX_WATCHED].copy())
-        actions[env.acting] = random_actions(env)
-        env.step(actions)
+        env.step(random_step(env))
         decided |= env.over & ~env.truncated.any(axis=1) & (np.ptp(env.outcomes, axis=1) > 0)
         rewarded |= bool(env.rewards.any())
     return RandomPlay(
@@ -178,10 +208,11 @@ def _any_smooth(seen: Array) -> bool:
     return bool((both_ways & (levels >= LEVELS) & (moves < SMOOTH * ordered.std(axis=0))).any())
 
 
-def _is_searchable(game: Game, play: RandomPlay) -> bool:
+def _is_searchable(game: AnyGame, play: RandomPlay) -> bool:
     """Return whether looking ahead at the scores is the way to learn this game."""
     spec = game.spec
     in_turns = not (spec.simultaneous or play.simultaneous)
+    in_turns &= isinstance(spec.actions, Discrete)
     only_rewards = play.rewarded and not play.scored
     return spec.teams > 1 and in_turns and not spec.hidden_information and not only_rewards
 
@@ -232,12 +263,13 @@ def _search_fit(game: Game, play: RandomPlay) -> Fit:
     )
 
 
-def _policy_fits(game: Game, play: RandomPlay) -> list[Fit]:
+def _policy_fits(game: AnyGame, play: RandomPlay) -> list[Fit]:
     """Fit PPO: with a horizon if games are long, and regularised if play must be mixed."""
     spec = game.spec
 
     def fit(name: str, why: str, ppo: Settings, **others: Any) -> Fit:
         usual = {"optimiser": "soap", "scale_inputs": play.unscaled, "learning_rate": (4e-3, 0.0)}
+        ppo = ppo | (GAUSSIAN if isinstance(spec.actions, Continuous) else {})
         choices: Settings = {"steps": (1 << 19, 1 << 15), "self_play": 0.7}
         choices |= {"best": _best_rule(spec), **others}
         reason = f"since {why} ({_describe(play)})"
@@ -261,13 +293,30 @@ def _policy_fits(game: Game, play: RandomPlay) -> list[Fit]:
             )
             for each in HORIZONS[: 1 + (spec.teams > 1)]
         ]
-    if spec.teams > 1 and (spec.hidden_information or spec.simultaneous or play.simultaneous):
+    guessing = spec.hidden_information or spec.simultaneous or play.simultaneous
+    if spec.teams > 1 and guessing and not isinstance(spec.actions, Continuous):
         mixing = MIRROR_DESCENT | {"width": 64 if spec.features <= FEW_FEATURES else 128}
         league: Settings = {"exploiter": BEST_RESPONSE, "self_play": 0.85, "opponents": 2}
         league |= {"steps": (1 << 20, 1 << 14), "best": "late_average" if spec.zero_sum else None}
         why = "predictable play can be exploited"
         return [fit("ppo with mirror descent", why, mixing, **league)]
     return [fit("ppo", "looking ahead would not help", {})]
+
+
+def _class_fit(scenario: Scenario, game: ForeignGame) -> Fit:
+    """Fit PPO to a plain class, whose steps cost so much that each is trained on several times."""
+    play = play_at_random(game, WATCHED, MAX_STEPS // 8)
+    fit, searches = _policy_fits(game, play)[0], _is_searchable(game, play) and bool(game.mirror)
+    ppo = fit.settings["ppo"] | SLOW_STEPS
+    ppo |= {"play_simulations": CLASS_SIMULATIONS * searches, "league_simulations": 0}
+    if _names_agent(scenario):
+        return Fit(name="as the scenario names it", settings={"ppo": ppo})
+    if searches:
+        reason = f"since searches are too slow to train a class by ({_describe(play)})"
+        fit = replace(fit, name="ppo with a search at play", reason=reason)
+    return replace(
+        fit, settings={"ppo": ppo}, steps=(1 << 17, 1 << 12), self_play=0.85, opponents=2
+    )
 
 
 def _real_time(play: RandomPlay) -> Settings:

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
-PLAYTHROUGHS, REPORT = "playthroughs.msgpack", "report.html"
+PLAYTHROUGHS, REPORT, DERIVED = "playthroughs.msgpack", "report.html", "derived.json"
 
 BLOB = r"([0-9a-f]{64})\.msgpack"  # the group is its hash
 REPLAY = r"(\d{5,})-\d+\.replay"  # the group is its round
 OWN_PATHS = (
-    *map(re.escape, (SCENARIO, LOCK, PLAYTHROUGHS, REPORT)),
+    *map(re.escape, (SCENARIO, LOCK, PLAYTHROUGHS, REPORT, DERIVED)),
     rf"{re.escape(DATABASE)}(-journal|-wal|-shm)?",
     rf"(snapshots|checkpoints)(/{BLOB})?",
     rf"replays(/{REPLAY})?",

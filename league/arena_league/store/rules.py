@@ -3,6 +3,7 @@
 Play is judged by stored games and never by source text, so a refactored game still resumes.
 """
 
+import json
 import logging
 import zlib
 from collections import deque
@@ -29,6 +30,7 @@ from arena.play.playthroughs import (
 from arena.play.replays import step_through
 from arena.plugins.suggestions import command_line
 from arena_league.store.folder import RunFolder
+from arena_league.store.names import DERIVED
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +65,8 @@ def record_rules(folder: RunFolder, game: AnyGame) -> None:
     )
     body = vars(record) | {"playthroughs": [each.to_data() for each in playthroughs]}
     write_atomically(folder.playthroughs_file, pack("playthroughs", body))
+    if derived := getattr(game, "derived", None):
+        write_atomically(folder.path / DERIVED, json.dumps(derived, indent=1).encode())
 
 
 def check_rules(folder: RunFolder, game: AnyGame, flags: Sequence[str]) -> None:
@@ -106,6 +110,10 @@ def _change_of_play(folder: RunFolder, record: Record | None, game: AnyGame) -> 
     now = _traits(identify(game.spec), outline(game.spec))
     learnt = None if record else _first_snapshot(folder)
     then = record.traits if record else _traits(learnt.game, learnt.interface) if learnt else now
+    if getattr(game, "derived", None) and then["version"] != now["version"]:
+        return (
+            f"what Arena derives from it, as `arena info` shows, is no longer what {DERIVED} holds"
+        )
     for trait in ("name", "version", "seats", "observation", "actions"):
         if then[trait] != now[trait]:
             return f"its {trait} changed from {then[trait]} to {now[trait]}"

@@ -32,6 +32,9 @@ FOR_BOARDS = {
     "play_simulations": 400,
 }
 
+# The steps of a game that is not compiled cost more than the network does.
+FOR_COPIES = {"num_envs": 64, "rollout": 1024, "lookahead": False, "play_simulations": 300}
+
 
 @dataclass(frozen=True, kw_only=True)
 class AlphaZero(AlphaZeroConfig, NetworkAgent):
@@ -61,7 +64,7 @@ class AlphaZero(AlphaZeroConfig, NetworkAgent):
         defaults = super().defaults_for(game)
         defaults |= {"num_envs": max(1, rollout // 16), "rollout": rollout, "buffer": buffer}
         if not isinstance(game, Game):
-            return defaults
+            return defaults | FOR_COPIES
         if shaped and given.get("step_rewards") is False:
             raise ArenaError("it needs `step_rewards` to learn from the weights of reward terms.")
         if shaped or reward_kind(game) in ("summed", "unscored"):

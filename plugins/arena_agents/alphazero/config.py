@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from arena import AnyGame, Spec
+from arena import AnyGame, Game, Spec
 from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share, Simulations
 
 
@@ -57,4 +57,8 @@ class AlphaZeroConfig(NetworkConfig):
         return spec.auxiliary_targets if self.auxiliary_weight else 0
 
     def search_options(self, game: AnyGame) -> dict[str, Any]:
-        return {"discount": self.discount if self.step_rewards else None, "samples": self.samples}
+        options = {
+            "discount": self.discount if self.step_rewards else None,
+            "samples": self.samples,
+        }
+        return options if isinstance(game, Game) else options | {"lookahead": self.lookahead}

@@ -48,7 +48,9 @@ class PPOConfig(NetworkConfig):
         return self.width * self.recurrent
 
     def search_options(self, game: AnyGame) -> dict[str, Any]:
-        if not isinstance(game, Game) or reward_kind(game) == "final":
+        if not isinstance(game, Game):
+            return {"lookahead": False}  # its steps cost more than the network does
+        if reward_kind(game) == "final":
             return {}
         # PPO discounts once for each of a seat's turns, and a search once a step.
         steps = 1 if game.spec.simultaneous else len(game.spec.seats)

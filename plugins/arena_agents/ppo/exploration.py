@@ -8,7 +8,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena import Array, Decision, Device, Kernel, Policy, Request, Rollout, rule
+from arena import (
+    Array,
+    Continuous,
+    Decision,
+    Device,
+    Kernel,
+    MultiDiscrete,
+    Policy,
+    Request,
+    Rollout,
+    child_keys,
+    rule,
+    sample_uniform,
+)
 
 MEAN_TURNS = 6  # for which an action is held; the number is geometric
 ACTION, HOLDING = 0, 1  # the columns of its memory
@@ -36,6 +49,32 @@ class Exploring(Policy):
 
     def evaluate(self, request: Request) -> Array:
         return self._policy.evaluate(request)
+
+
+class ExploringParts(Exploring):
+    """Explores alike with an action of several parts. Its memory is a flag, and then the action."""
+
+    tensors = False
+
+    def __init__(self, policy: Policy, chance: float, actions: MultiDiscrete | Continuous) -> None:
+        super().__init__(policy, chance)
+        self._actions, self.memory_size = actions, 1 + actions.dtype.shape[0]
+
+    def act(self, request: Request) -> Decision:
+        decision, kind, mask = self._policy.act(request), self._actions, request.mask
+        was_holding, held = request.memory[:, 0] > 0, request.memory[:, 1:].astype(kind.dtype.base)
+        uniform = request.key % SPAN / SPAN
+        holding = np.where(was_holding, uniform >= 1 / MEAN_TURNS, uniform < self._chance)
+        starting = holding & ~was_holding
+        held[starting] = sample_uniform(kind, mask[starting], child_keys(~request.key[starting], 0))
+        if isinstance(kind, MultiDiscrete):
+            holding &= np.take_along_axis(mask, held + kind.bounds[:-1], axis=1).all(axis=1)
+        return replace(
+            decision,
+            action=np.where(holding[:, None], held, decision.action),
+            memory=np.column_stack([holding, held]).astype(np.float32),
+            extras={**decision.extras, "explored": holding},
+        )
 
 
 @rule

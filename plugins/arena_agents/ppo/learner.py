@@ -30,7 +30,7 @@ from arena_agents.networks import RecurrentNetwork, build_network
 from arena_agents.policies import Evaluator, NetworkPolicy
 from arena_agents.ppo.config import PPOConfig
 from arena_agents.ppo.critic import CentralCriticPolicy, Critic
-from arena_agents.ppo.exploration import Exploring, cut_at_exploration
+from arena_agents.ppo.exploration import Exploring, ExploringParts, cut_at_exploration
 from arena_agents.ppo.loss import (
     MAX_LOG_RATIO,
     METRICS,
@@ -56,8 +56,6 @@ class PPOLearner(NetworkLearner):
             raise ArenaError("A `magnet` or a `barrier` needs discrete actions.")
         if isinstance(game, ForeignGame) and (config.action_repeat > 1 or config.stagger):
             raise ArenaError("`action_repeat` and `stagger` need a compiled game.")
-        if config.explores and not isinstance(spec.actions, Discrete):
-            raise ArenaError("`exploration` needs one discrete action at each turn.")
         super().__init__(config, game, seed)
         self.slots, self.rollout = config.num_envs, config.rollout
         self.action_repeat, self.stagger = config.action_repeat, config.stagger
@@ -70,7 +68,11 @@ class PPOLearner(NetworkLearner):
             self._critic = Critic(spec, config, features=features, outputs=1, seed=seed)
             self.policy = CentralCriticPolicy(evaluator, self._critic)
         if config.explores:
-            self.policy = Exploring(self.policy, config.exploration)
+            self.policy = (
+                Exploring(self.policy, config.exploration)
+                if isinstance(spec.actions, Discrete)
+                else ExploringParts(self.policy, config.exploration, spec.actions)
+            )
 
     def train(self, context: Context) -> Mapping[str, float]:
         generator, metrics = np.random.default_rng(context.seed), []

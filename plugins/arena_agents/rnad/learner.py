@@ -83,12 +83,11 @@ class RNaDLearner(NetworkLearner):
         phase = self._config.phase
         share = min(1.0, 2 * (self._rollout_count % phase) / phase)
         parts = {"reference": share, "earlier_reference": 1 - share}
-        blended: Array = sum(
-            weight
-            * np.log(masked_softmax(self._copies[name].predict(features)[:, :-1], mask) + TINY)
-            for name, weight in parts.items()
-            if weight
-        )
+        blended = np.zeros(mask.shape, np.float32)
+        for name, weight in parts.items():
+            if weight:
+                logits = self._copies[name].predict(features)[:, :-1]
+                blended += weight * np.log(masked_softmax(logits, mask) + TINY)
         return blended
 
     def imitate(self, shown: Demonstrations, seed: int) -> None:

@@ -47,7 +47,7 @@ class ExportedGame:
         self.observation_spaces = {
             agent: _observation_space(spec) for agent in self.possible_agents
         }
-        self.action_spaces = {a: spaces.Discrete(spec.actions.count) for a in self.possible_agents}
+        self.action_spaces = {a: _action_space(spec) for a in self.possible_agents}
         size = spec.global_features or len(spec.seats) * spec.features
         bounds = None if spec.global_features else spec.observation_range
         self.state_space = _box(np.dtype((np.float32, (size,))), bounds)
@@ -61,7 +61,7 @@ class ExportedGame:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Return the agent's Discrete space."""
+        """Return the agent's Discrete, MultiDiscrete or Box space."""
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
@@ -69,9 +69,12 @@ class ExportedGame:
         seat, games = self.possible_agents.index(agent), self.games
         seen = (games.observations if games.acting[0, seat] else games.observe_all())[0, seat]
         names = self.game.spec.observation.names
+        mask: Any = (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8)
+        if isinstance(kind := self.game.spec.actions, arena.MultiDiscrete):
+            mask = tuple(np.split(mask, kind.bounds[1:-1]))  # as its space's `sample` takes them
         return {
             "observation": {name: seen[name].copy() for name in names} if names else seen.copy(),
-            "action_mask": (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8),
+            "action_mask": mask,
         }
 
     def state(self) -> Array:
@@ -121,12 +124,16 @@ class ExportedGame:
 
     def _play(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         """Play one step, and return rewards, terminations, truncations and infos, by agent."""
-        games, joint = self.games, np.zeros(self.games.acting.shape, np.int64)
+        games, kind = self.games, self.game.spec.actions.dtype
+        joint = np.zeros(games.acting.shape, kind)
         seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
         for agent in (movers := self._movers()):
             if actions.get(agent) is None:
                 raise ArenaError(f"It is {agent}'s turn, so it must give an action.")
-            joint[0, seats[agent]] = _number(agent, actions[agent])
+            given = actions[agent]
+            joint[0, seats[agent]] = (
+                _numbers(agent, given, kind) if kind.shape else _number(agent, given)
+            )
         infos: dict[str, Any] = {agent: {} for agent in seats}
         try:
             games.step(joint)
@@ -135,11 +142,26 @@ class ExportedGame:
             worst = float(self.game.spec.score_range[0])
             rewards = {agent: worst if seat == error.seat else 0.0 for agent, seat in seats.items()}
             return rewards, dict.fromkeys(seats, True), dict.fromkeys(seats, False), infos
-        self._last = {seats[agent]: int(joint[0, seats[agent]]) for agent in movers}
+        self._last = {seats[agent]: joint[0, seats[agent]].tolist() for agent in movers}
         if self.render_mode == "human":
             self.render()
         results: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
         return *({a: each[0, seat].item() for a, seat in seats.items()} for each in results), infos
+
+
+def _action_space(spec: arena.Spec) -> spaces.Space[Any]:
+    if isinstance(spec.actions, arena.Continuous):
+        return spaces.Box(-1, 1, (spec.actions.count,))
+    if isinstance(spec.actions, arena.MultiDiscrete):
+        return spaces.MultiDiscrete(list(spec.actions.counts))
+    return spaces.Discrete(spec.actions.count)
+
+
+def _numbers(agent: str, action: Any, kind: np.dtype[Any]) -> Array:
+    """Return an action of several parts as an array."""
+    with suppress(TypeError, ValueError):
+        return np.asarray(action).astype(kind.base, casting="same_kind").reshape(kind.shape)
+    raise ArenaError(f"The action of {agent} must be {kind.shape[0]} numbers, not {action!r:.80}.")
 
 
 def _number(agent: str, action: Any) -> int:
@@ -165,9 +187,12 @@ def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
     parts: dict[str, spaces.Space[Any]] = {
         name: _box(part, spec.observation_range) for name, part in spec.observed.items()
     }
+    mask: spaces.Space[Any] = spaces.Box(0, 1, (spec.actions.count,), np.int8)
+    if isinstance(spec.actions, arena.MultiDiscrete):
+        mask = spaces.Tuple(spaces.Box(0, 1, (count,), np.int8) for count in spec.actions.counts)
     return spaces.Dict(
         observation=spaces.Dict(parts) if spec.observation.names else parts["observation"],
-        action_mask=spaces.Box(0, 1, (spec.actions.count,), np.int8),
+        action_mask=mask,
     )
 
 

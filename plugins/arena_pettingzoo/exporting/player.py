@@ -11,7 +11,7 @@ from arena import ArenaError, Array, ForeignGame, Request, child_keys, suggest, 
 from arena_pettingzoo.exporting.environments import ExportedGame
 from arena_pettingzoo.importing.adapters import adapter_for
 from arena_pettingzoo.importing.encodings import MASK
-from arena_pettingzoo.importing.game import spec_of
+from arena_pettingzoo.importing.host import spec_of
 from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, Sizes
 
 
@@ -74,11 +74,12 @@ class PettingZooPlayer:
         )
         if decision.memory is not None:
             self._memories[agent] = decision.memory
-        return (
-            int(decision.action[0])
-            if exported
-            else self._agent_spaces.actions.decode(seat[0], decision.action)[0]
-        )
+        if not exported:
+            return self._agent_spaces.actions.decode(seat[0], decision.action)[0]
+        action = decision.action[0]
+        if action.dtype.kind == "f":
+            return action.clip(-1, 1).astype(np.float32)
+        return action if action.ndim else int(action)
 
     def _read(self, seat: int, observation: Any, info: Any, seen: Array, mask: Array) -> None:
         """Write a PettingZoo observation to `seen` ([1]) and its mask to `mask` ([actions])."""
@@ -87,7 +88,8 @@ class PettingZooPlayer:
                 raise ArenaError(f"Give the whole observation: a dict with `{MASK}` in it.")
             value, names = observation["observation"], seen.dtype.names
             seen[0] = tuple(value[name] for name in names) if names else value
-            mask[:] = observation[MASK]
+            flags = observation[MASK]
+            mask[:] = np.concatenate(flags) if isinstance(flags, tuple) else flags
         else:
             self._agent_spaces.observations.writer(seat, seen)(observation)
             self._agent_spaces.actions.mask_writer(seat, mask)(observation, info)

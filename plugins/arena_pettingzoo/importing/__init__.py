@@ -1,12 +1,11 @@
 """Importing other libraries' environments as Arena games.
 
 game         builds the game and its spec
-environment  a batch of its games
-workers      the processes that step a slow environment
-shard        the games of a batch that one process steps
+host         hosts it: the games of a batch that one process steps
 source       finds an environment by name, and opens instances of it
-adapters     one instance, driven through PettingZoo's or OpenSpiel's interface
-buffers      the batch's arrays, which adapters write to
+adapters     one instance, driven through PettingZoo's interface
+openspiel    the same through OpenSpiel's, and its clones for searches
+writer       how adapters write to a batch's arrays
 spaces       an environment's agents as seats
 observations one observation dtype for all of them
 encodings    each of Gymnasium's observation spaces as arrays

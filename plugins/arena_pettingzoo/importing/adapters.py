@@ -1,17 +1,13 @@
 """Adapters, which each drive one instance of a game through its own library's interface."""
 
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-
-from arena import ArenaError, suggest
-from arena_pettingzoo.importing.buffers import SlotWriter
-from arena_pettingzoo.importing.encodings import MASK
+from arena import ArenaError
+from arena_hosting.mirror import Copies
 from arena_pettingzoo.importing.spaces import AgentSpaces, Sizes
+from arena_pettingzoo.importing.writer import SlotWriter
 
 MAX_DEAD_STEPS = 10_000  # in a row; agents that respawn may die again, but not for ever
 
@@ -42,6 +38,18 @@ class Adapter(ABC):
     @abstractmethod
     def frame(self) -> Any:
         """Return its own picture or text, if it has one."""
+
+    def frame_for(self, seat: int) -> Any:
+        """Return what a person in that seat may see of the `frame`."""
+        return self.frame()
+
+    def copies(self, agent_spaces: AgentSpaces) -> Copies | None:
+        """Return how searches play on copies of the game, if they can."""
+        return None
+
+    def frozen(self) -> bytes:
+        """Return the game as its `copies` freeze it."""
+        raise NotImplementedError
 
 
 class _PettingZooAdapter(Adapter):
@@ -170,113 +178,3 @@ class ParallelAdapter(_PettingZooAdapter):
 def adapter_for(env: Any) -> Adapter:
     """Return an adapter for a PettingZoo environment of either kind."""
     return AECAdapter(env) if hasattr(env, "agent_iter") else ParallelAdapter(env)
-
-
-class OpenSpielAdapter(Adapter):
-    """Drives an OpenSpiel game.
-
-    Seats see their information state if the game hides anything, and otherwise their observation.
-    """
-
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
-        try:
-            import pyspiel
-        except ImportError as error:
-            raise ArenaError(
-                "OpenSpiel is not installed. Install the `openspiel` extra."
-            ) from error
-        kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-        if name not in kinds:
-            raise ArenaError(f"OpenSpiel has no game '{name}'. {suggest(name, kinds)}")
-        defaults, given = kinds[name].parameter_specification, {}
-        for key, value in options.items():
-            if key not in defaults:
-                raise ArenaError(f"'{name}' has no option '{key}'. {suggest(key, defaults)}")
-            plain = type(defaults[key])
-            given[key] = plain(value) if plain in (float, str) else value
-        self._game = game = pyspiel.load_game(name, given)
-        self._kind = kind = game.get_type()
-        self._hidden = kind.information != kind.Information.PERFECT_INFORMATION
-        self._uses_information_state = kind.provides_information_state_tensor and (
-            self._hidden or not kind.provides_observation_tensor
-        )
-        if kind.dynamics == kind.Dynamics.MEAN_FIELD:
-            raise ArenaError(f"'{name}' is a mean-field game, which Arena cannot play.")
-        if not (self._uses_information_state or kind.provides_observation_tensor):
-            raise ArenaError(f"'{name}' gives no observation tensor, so nothing could learn it.")
-        shape = (
-            game.information_state_tensor_shape
-            if self._uses_information_state
-            else game.observation_tensor_shape
-        )
-        self._shape, self._seats = tuple(shape()), range(game.num_players())
-        self._mask = np.zeros(game.num_distinct_actions(), bool)
-
-    def agent_spaces(self, sizes: Sizes) -> AgentSpaces:
-        own = spaces.Box(-np.inf, np.inf, self._shape), spaces.Discrete(len(self._mask))
-        # Its tensors often leave out whose turn it is.
-        return AgentSpaces(
-            [f"player_{s}" for s in self._seats], [own] * len(self._seats), sizes, tag_seats=True
-        )
-
-    def traits(self) -> dict[str, Any]:
-        game, kind = self._game, self._kind
-        return {
-            "name": f"openspiel:{kind.short_name}",
-            "score_range": (game.min_utility(), game.max_utility()),
-            "zero_sum": kind.utility == kind.Utility.ZERO_SUM,
-            "simultaneous": kind.dynamics == kind.Dynamics.SIMULTANEOUS,
-            "hidden_information": self._hidden,
-            "chance": kind.chance_mode != kind.ChanceMode.DETERMINISTIC,
-        }
-
-    def reset(self, seed: int, out: SlotWriter) -> None:
-        self._state, self._rng = self._game.new_initial_state(), random.Random(seed)
-        self._returns = [0.0] * len(self._seats)
-        self._advance_to_movers(out)
-
-    def step(self, actions: Sequence[Any], out: SlotWriter) -> bool:
-        if self._state.is_simultaneous_node():
-            self._state.apply_actions([actions[s] if s in self._movers else 0 for s in self._seats])
-        else:
-            self._state.apply_action(actions[self._movers[0]])
-        return not self._advance_to_movers(out)
-
-    def _advance_to_movers(self, out: SlotWriter) -> bool:
-        """Play any chance nodes, report the new state, and return whether the game goes on."""
-        state = self._state
-        while state.is_chance_node():
-            state.apply_action(self._rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
-        for seat, total in enumerate(returns := state.returns()):
-            out.add_reward(seat, total - self._returns[seat])
-        self._returns = returns
-        if state.is_terminal():
-            for seat in self._seats:
-                out.finish(seat)
-            return False
-        simultaneous = state.is_simultaneous_node()
-        self._movers = (
-            [s for s in self._seats if state.legal_actions(s)]
-            if simultaneous
-            else [state.current_player()]
-        )
-        for seat in self._movers:
-            self._mask.fill(False)
-            self._mask[state.legal_actions(seat)] = True
-            out.request_action(seat, self._observe(seat), {MASK: self._mask})
-        return True
-
-    def _observe(self, seat: int) -> Any:
-        tensor = (
-            self._state.information_state_tensor
-            if self._uses_information_state
-            else self._state.observation_tensor
-        )
-        return np.array(tensor(seat), np.float32).reshape(self._shape)
-
-    def truncate(self, out: SlotWriter) -> None:
-        for seat in self._seats:
-            out.finish(seat, self._observe(seat))
-
-    def frame(self) -> Any:
-        return str(self._state)

@@ -1,26 +1,24 @@
 """Building a foreign game's spec, from what it declares and what a few random games show."""
 
-import ast
 import math
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from joblib import cpu_count
 from pydantic import Field
 
-from arena import ForeignGame, Spec, child_keys, sample_uniform
-from arena_pettingzoo.importing.adapters import Adapter
-from arena_pettingzoo.importing.environment import EnvFactory
+from arena import ForeignGame, child_keys, sample_uniform
+from arena_hosting.environment import HostedEnvironment
+from arena_hosting.options import parse_literal
+from arena_pettingzoo.importing.host import LibraryHost
 from arena_pettingzoo.importing.outcomes import ScoredBy
 from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, AgentSpaces, Sizes
+from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, Sizes
 
 PROBE_GAMES, PROBE_STEPS = 4, 50
 SLOW_STEP_SECONDS = 50e-6  # a quicker step gains nothing from workers
-MAX_WORKERS = 16
+MIN_SLOTS_FOR_WORKERS = 8  # in a smaller batch, the messages cost more than workers save
 
 
 def foreign_game(
@@ -46,38 +44,20 @@ def foreign_game(
     `sequence_limit` is the room for a Sequence's items or a Graph's nodes.
     `action_levels` is how many values a Box takes in an action that also has discrete parts.
     """
-    parsed = {key: _parse_literal(value) for key, value in options.items()}
+    parsed = {key: parse_literal(value) for key, value in options.items()}
     source = Source(name, parsed, api, teams, scored_by, Sizes(sequence_limit, action_levels))
-    adapter = source.open()
-    agent_spaces = adapter.agent_spaces(source.sizes)
-    factory = EnvFactory(
-        source, agent_spaces, spec_of(adapter, agent_spaces, teams, step_limit), workers
-    )
-    factory.adapters.spare.append(adapter)
-    found, seconds = _probe(factory)
+    host = LibraryHost(source, step_limit)
+    found, seconds = _probe(host)
     given: dict[str, Any] = {"score_range": (-max_return, max_return)} if max_return else {}
-    factory.spec = replace(factory.spec, **found | adapter.traits() | given)
-    if seconds > SLOW_STEP_SECONDS and (cores := cpu_count()) > 1:
-        factory.auto_workers = min(cores, MAX_WORKERS)
-    return ForeignGame(spec=factory.spec, make_env=factory.make_env)
+    host.spec, host.workers = replace(host.spec, **found | host.traits | given), workers
+    if seconds > SLOW_STEP_SECONDS:
+        host.slots_for_workers = MIN_SLOTS_FOR_WORKERS
+    return host.game()
 
 
-def spec_of(
-    adapter: Adapter, agent_spaces: AgentSpaces, teams: str = "each", step_limit: int = 100_000
-) -> Spec:
-    """Return the spec as far as it can be known without playing."""
-    return Spec(
-        seats=agent_spaces.seats(teams),
-        observation=agent_spaces.observations.dtype,
-        actions=agent_spaces.actions.kind,
-        step_limit=step_limit,
-        **dict[str, Any](zero_sum=False) | adapter.traits(),
-    )
-
-
-def _probe(factory: EnvFactory) -> tuple[dict[str, Any], float]:
+def _probe(host: LibraryHost) -> tuple[dict[str, Any], float]:
     """Play a few random games. Return the spec's `chance` and `score_range`, and a step's time."""
-    env = factory.make_local_env(PROBE_GAMES)
+    env = HostedEnvironment(host, PROBE_GAMES)
     env.reset(0, numbers=np.arange(PROBE_GAMES))
     actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
     returns = np.zeros(env.acting.shape)
@@ -94,23 +74,8 @@ def _probe(factory: EnvFactory) -> tuple[dict[str, Any], float]:
         seen = env.observations, env.masks, env.acting, returns
         chance |= any(len({game.tobytes() for game in array}) > 1 for array in seen)
     largest = np.nan_to_num(np.abs(returns)).max()
-    if factory.source.scored_by in ("score", "last_reward"):
+    if host.source.scored_by in ("score", "last_reward"):
         largest = max(largest, np.abs(env.outcomes).max())
     bound = 2.0 ** math.ceil(math.log2(max(1.0, largest)))
     unknown = bool(env.acting.any())  # chance may yet come
     return {"chance": chance or unknown, "score_range": (-bound, bound)}, float(np.median(times))
-
-
-def _parse_literal(value: Any) -> Any:
-    """Parse text from a command line as a number, a flag or a list (split by spaces), if it is."""
-    if not isinstance(value, str):
-        return value
-    words = {"true": True, "false": False, "none": None}
-    if value.lower() in words:
-        return words[value.lower()]
-    if value[:1] + value[-1:] in ("[]", "()"):
-        return [_parse_literal(part) for part in value[1:-1].split()]
-    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
-        if isinstance(plain := ast.literal_eval(value), int | float | str):
-            return plain
-    return value

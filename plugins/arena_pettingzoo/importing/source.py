@@ -13,8 +13,9 @@ from typing import Any
 import pettingzoo
 
 from arena import ArenaError, explain, import_file, suggest
-from arena_pettingzoo.importing.adapters import Adapter, OpenSpielAdapter, adapter_for
+from arena_pettingzoo.importing.adapters import Adapter, adapter_for
 from arena_pettingzoo.importing.closing import close_with, release
+from arena_pettingzoo.importing.openspiel import OpenSpielAdapter
 from arena_pettingzoo.importing.outcomes import ScoredBy
 from arena_pettingzoo.importing.spaces import Sizes
 

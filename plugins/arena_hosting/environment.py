@@ -1,89 +1,136 @@
-"""A foreign game as a batched environment."""
+"""A hosted game as a batched environment."""
 
 import logging
 import weakref
+from abc import ABC, abstractmethod
 from collections import deque
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 
-from arena import ArenaError, Array, Continuous, Environment, IllegalActionError, Spec, type_checked
-from arena_pettingzoo.importing.buffers import BatchArrays
-from arena_pettingzoo.importing.shard import AdapterCache, Shard
-from arena_pettingzoo.importing.source import Source
-from arena_pettingzoo.importing.spaces import AgentSpaces
-from arena_pettingzoo.importing.workers import WorkerPool
+from arena import (
+    ArenaError,
+    Array,
+    Continuous,
+    Environment,
+    ForeignGame,
+    Game,
+    IllegalActionError,
+    Spec,
+    make_env,
+    type_checked,
+)
+from arena_hosting.mirror import Copies, mirror_of, saved_games
+from arena_hosting.shards import BatchArrays, Shard
+from arena_hosting.workers import Recipe, WorkerPool
 
-MAX_SLOTS, MAX_BYTES = 1 << 14, 4 << 30
-MIN_SLOTS_FOR_WORKERS = 8  # in a smaller batch, the messages cost more than workers save
+MAX_SLOTS, MAX_BYTES, MAX_WORKERS = 1 << 14, 4 << 30, 16
 
 log = logging.getLogger(__name__)
 
 
-class EnvFactory:
-    """Makes the batches of one game, and keeps what they can reuse: instances and workers."""
+class Host(ABC):
+    """Makes the batches of one game, and keeps the workers that they share.
 
-    def __init__(
-        self, source: Source, agent_spaces: AgentSpaces, spec: Spec, workers: int | None
-    ) -> None:
-        """If `workers` is None, batches that are large enough use `auto_workers` workers."""
-        self.source, self.agent_spaces, self.spec = source, agent_spaces, spec
-        self.adapters, self.auto_workers = AdapterCache(source), 0
-        self._workers = workers
-        self._pool: WorkerPool | None = None
+    Attributes:
+        spec: The game's `Spec`.
+        agents: What messages call each seat.
+        action_names: A name for each action, or none.
+        copies: The game's `Copies`, if it can be searched.
+        workers: How many processes step a batch. If None, a batch of `slots_for_workers` or more
+            gets one for each core.
+    """
+
+    spec: Spec
+    agents: Sequence[Any]
+    action_names: Sequence[str] = ()
+    copies: Copies | None = None
+    workers: int | None = None
+    slots_for_workers: int = MAX_SLOTS + 1
+    _pool: WorkerPool | None = None
+
+    @abstractmethod
+    def shard(self, arrays: BatchArrays, slots: range, drawn: bool) -> Shard:
+        """Return a shard for these slots. If it is `drawn`, its games give frames."""
+
+    @abstractmethod
+    def recipe(self) -> Recipe:
+        """Return how a worker opens the same host."""
+
+    @abstractmethod
+    def check_observations(self, observations: Array, acting: Array) -> None:
+        """Refuse what no player could use. Both arrays are [slots, seats, ...]."""
+
+    def release(self, shard: Any) -> None:  # noqa: B027
+        """Take back a shard that is no longer used, and that was not `drawn`."""
+
+    def arrays(self, slots: int, buffer: Any = None) -> BatchArrays:
+        """Return the arrays of a batch."""
+        return BatchArrays(self.spec, slots, self.copies.capacity if self.copies else 0, buffer)
+
+    def game(self, derived: Mapping[str, Sequence[str]] | None = None) -> ForeignGame:
+        """Return the game, as Arena takes it."""
+        return ForeignGame(
+            spec=self.spec,
+            make_env=self.make_env,
+            action_names=self.action_names,
+            mirror=(lambda: self.mirror) if self.copies else None,
+            derived=derived or {},
+        )
+
+    @cached_property
+    def mirror(self) -> Game:
+        """The compiled game through which searches play."""
+        if not self.copies:
+            raise ArenaError(f"The games of '{self.spec.name}' cannot be copied.")
+        return mirror_of(self.spec, self.copies, self.action_names)
 
     def make_env(self, slots: int, drawn: bool) -> Environment:
-        """Return a new batch. One that is `drawn` runs in this process, to render its frames."""
-        auto = self.auto_workers * (slots >= MIN_SLOTS_FOR_WORKERS)
-        workers = 0 if drawn else auto if self._workers is None else self._workers
-        if not 0 < workers <= slots:
-            return ForeignEnvironment(self, slots, None, drawn)
-        if not self._pool or self._pool.broken:
-            self._pool = WorkerPool(self.source, workers)
+        """Return a new batch. One that is `drawn` runs in this process, to give its frames."""
+        workers = self.workers
+        if workers is None:
+            cores = min(cpu_count(), MAX_WORKERS) if slots >= self.slots_for_workers else 0
+            workers = cores * (cores > 1)
+        if drawn or not 0 < workers <= slots:
+            return HostedEnvironment(self, slots, None, drawn)
         try:
-            return ForeignEnvironment(self, slots, self._pool, drawn)
+            if not self._pool or self._pool.broken:
+                self._pool = WorkerPool(self.spec.name, self.recipe(), workers)
+            return HostedEnvironment(self, slots, self._pool, drawn)
         except ArenaError as error:
-            if self._workers:
+            if self.workers:
                 raise
             log.info("'%s' runs in this process, since workers failed: %s", self.spec.name, error)
-            self.auto_workers = 0  # the environment may be registered in this process alone
+            self.workers = 0  # the game may be known to this process alone
             return self.make_env(slots, drawn)
 
-    def make_local_env(self, slots: int) -> Environment:
-        """Return a new batch that runs in this process."""
-        return ForeignEnvironment(self, slots, None, drawn=False)
 
-
-class ForeignEnvironment(Environment):
-    """A batch of foreign games, which are the same with any number of workers."""
+class HostedEnvironment(Environment):
+    """A batch of hosted games, which are the same with any number of workers."""
 
     def __init__(
-        self, factory: EnvFactory, slots: int, pool: WorkerPool | None, drawn: bool
+        self, host: Host, slots: int, pool: WorkerPool | None = None, drawn: bool = False
     ) -> None:
-        self.spec, self.slots, self._agents = factory.spec, slots, factory.agent_spaces.agents
-        self._check_observations = factory.agent_spaces.observations.check
-        max_slots = min(MAX_SLOTS, MAX_BYTES // BatchArrays(factory.agent_spaces, 1).size)
+        self.spec, self.slots, self._host, self._agents = host.spec, slots, host, host.agents
+        max_slots = min(MAX_SLOTS, MAX_BYTES // host.arrays(1).size)
         if not 1 <= slots <= max_slots:
             raise ArenaError(
                 f"A batch of '{self.spec.name}' holds 1 to {max_slots:,} games, not {slots:,}."
             )
-        size, self._shard = BatchArrays(factory.agent_spaces, slots).size, None
+        size, self._shard = host.arrays(slots).size, None
         if pool:
             batch, memory = pool.open(slots, size)
-            self._arrays, self._run = (
-                BatchArrays(factory.agent_spaces, slots, memory),
-                partial(pool.run, batch),
-            )
+            self._arrays, self._run = host.arrays(slots, memory), partial(pool.run, batch)
             weakref.finalize(self, pool.closed.append, batch)
         else:
-            self._arrays = BatchArrays(factory.agent_spaces, slots, np.zeros(size, np.uint8))
-            drawing = {slot: factory.source.open(drawn=True) for slot in range(slots * drawn)}
-            adapters = drawing or factory.adapters.take(range(slots))
-            self._shard = Shard(factory.source, factory.agent_spaces, self._arrays, adapters)
+            self._arrays = host.arrays(slots, np.zeros(size, np.uint8))
+            self._shard = host.shard(self._arrays, range(slots), drawn)
             self._run = partial(self._shard.run)
             if not drawn:
-                weakref.finalize(self, factory.adapters.give_back, self._shard)
+                weakref.finalize(self, host.release, self._shard)
         for name in Environment.__annotations__.keys() & vars(self._arrays).keys():
             setattr(self, name, getattr(self._arrays, name))
         self._seed = self._stride = 0
@@ -124,7 +171,7 @@ class ForeignEnvironment(Environment):
         """Run `reset` or `step` on every shard, and check that the games can go on."""
         self.rewards[:] = self.terminated[:] = self.truncated[:] = self.over[:] = 0
         self._run(command, **arguments)
-        self._check_observations(self.observations, self.acting)
+        self._host.check_observations(self.observations, self.acting)
         if (stuck := self.acting & ~self.masks.any(axis=2)).any():
             slot, seat = np.argwhere(stuck)[0]
             raise ArenaError(
@@ -150,14 +197,26 @@ class ForeignEnvironment(Environment):
             raise IllegalActionError(message, slot, seat)
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> Environment:
-        raise ArenaError(f"The games of '{self.spec.name}' cannot be copied.")
+        sources, rows = np.unique(np.arange(self.slots)[slots], return_inverse=True)
+        arrays, games = self._arrays, make_env(self._host.mirror, len(sources))
+        arrays.wanted[:], arrays.wanted[sources] = False, True
+        self._run("freeze")
+        parts = arrays.frozen[sources], self.acting[sources], self.steps[sources]
+        games.restore(saved_games(games.save(), *parts))
+        return games.fork(rows, keys, seats)
 
     def observe_all(self) -> Array:
         """Return what each seat saw when it last acted, which is all that is known."""
         return self.observations.copy()
 
     def frame(self, slot: int) -> Any:
-        return self._shard and self._shard.adapters[slot].frame()
+        return self._shard and self._shard.frame(slot, None)
+
+    def frame_for(self, slot: int, seat: int) -> Any:
+        return self._shard and self._shard.frame(slot, seat)
+
+    def state(self, slot: int) -> Any:
+        return self._shard and self._shard.state(slot)
 
     def save(self) -> dict[str, Any]:
         """Return the games as seeds and the actions so far, since an instance cannot be stored."""

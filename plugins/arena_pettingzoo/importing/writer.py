@@ -1,39 +1,14 @@
-"""The arrays of a batch, in one buffer that processes can share, and a writer for each slot."""
+"""A writer for each slot of a batch's arrays."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from arena import ArenaError, Array
+from arena import ArenaError
+from arena_hosting.shards import BatchArrays
 from arena_pettingzoo.importing.outcomes import Referee
 from arena_pettingzoo.importing.spaces import AgentSpaces
-
-ALIGNMENT = 64
-
-
-class BatchArrays:
-    """The arrays of an `Environment`, and the others that the stepping processes need."""
-
-    def __init__(self, agent_spaces: AgentSpaces, slots: int, buffer: Any = None) -> None:
-        """Lay the arrays out in `buffer`. Without one, only `size`, in bytes, is worked out."""
-        self.size, per_seat = 0, (slots, len(agent_spaces.agents))
-
-        def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
-            start, length = self.size, math.prod(shape) * np.dtype(dtype).itemsize
-            self.size += -(-length // ALIGNMENT) * ALIGNMENT
-            return np.empty(0) if buffer is None else np.ndarray(shape, dtype, buffer, start)
-
-        self.observations = allocate(per_seat, agent_spaces.observations.dtype)
-        self.final_observations = allocate(per_seat, agent_spaces.observations.dtype)
-        self.masks = allocate((*per_seat, agent_spaces.actions.kind.count), bool)
-        self.actions = allocate(per_seat, agent_spaces.actions.kind.dtype)
-        self.acting, self.terminated, self.truncated = (allocate(per_seat, bool) for _ in range(3))
-        self.rewards, self.outcomes = (allocate(per_seat, np.float32) for _ in range(2))
-        self.returns = allocate(per_seat, np.float64)
-        self.over, self.playing = (allocate((slots,), bool) for _ in range(2))
-        self.numbers, self.steps = (allocate((slots,), np.int64) for _ in range(2))
-        self.keys = allocate((slots,), np.uint64)
 
 
 class SlotWriter:

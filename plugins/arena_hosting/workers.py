@@ -1,4 +1,4 @@
-"""Worker processes that step a slow environment's games, over shared memory.
+"""Worker processes that step a slow game's shards, over shared memory.
 
 Each worker runs this module. It reads a request as a line of JSON, answers with a line that
 holds null or an error message, and exits when its input ends.
@@ -6,6 +6,7 @@ holds null or an error message, and exits when its input ends.
 
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -13,30 +14,35 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from multiprocessing import resource_tracker
 from multiprocessing.shared_memory import SharedMemory
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arena import ArenaError, Array, explain
 
-if TYPE_CHECKING:  # a worker may import PettingZoo only once it has its parent's `sys.path`
-    from arena_pettingzoo.importing.source import Source
-
 EXIT_SECONDS = 2  # for workers to close their environments
 SHM = "/dev/shm"
+
+
+class Recipe(NamedTuple):
+    """How a worker opens a host, once it has its parent's `sys.path`."""
+
+    function: str  # as `module:attribute`
+    arguments: dict[str, Any]  # plain data
 
 
 class WorkerPool:
     """The workers of one game. They serve all of its batches, and end with this process."""
 
-    def __init__(self, source: "Source", size: int) -> None:
-        self.size, self._name, self._numbers = size, source.name, count()
+    def __init__(self, name: str, recipe: Recipe, size: int) -> None:
+        self.size, self._name, self._numbers = size, name, count()
         self.closed: list[int] = []  # batches that have been closed since the last request
         self.broken = False
-        command = [sys.executable, "-P", "-m", "arena_pettingzoo.importing.workers"]
+        command = [sys.executable, "-P", "-m", "arena_hosting.workers"]
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         self._workers = [
             # In a session of its own, a Ctrl-C reaches only this process, which then ends them.
@@ -52,7 +58,7 @@ class WorkerPool:
         ]
         self._stop = weakref.finalize(self, _stop, self._workers)
         for worker in self._workers:
-            _send(worker, {"path": sys.path, "source": source.for_worker()})
+            _send(worker, {"path": sys.path, "recipe": recipe})
 
     def open(self, slots: int, size: int) -> tuple[int, Array]:
         """Open a batch, and return its number and its `size` bytes of shared memory.
@@ -145,25 +151,21 @@ def serve() -> None:
     os.dup2(2, 1)  # what an environment prints must not be taken for an answer
     start = json.loads(sys.stdin.readline())
     sys.path[:] = start["path"]
-    from arena_pettingzoo.importing.buffers import BatchArrays
-    from arena_pettingzoo.importing.shard import AdapterCache, Shard
-    from arena_pettingzoo.importing.source import Source
-    from arena_pettingzoo.importing.spaces import Sizes
+    recipe, shards = Recipe(*start["recipe"]), dict[int, Any]()
 
-    source = Source(**start["source"] | {"sizes": Sizes(*start["source"]["sizes"])})
-    adapters, shards = AdapterCache(source), dict[int, Shard]()
+    @cache
+    def host() -> Any:
+        return pkgutil.resolve_name(recipe.function)(**recipe.arguments)
 
     def handle(batch: int, command: str, arguments: dict[str, Any], closed: list[int]) -> None:
         for number in shards.keys() & closed:
-            adapters.give_back(shards.pop(number))
+            host().release(shards.pop(number))
         if command != "open":
             shards[batch].run(command, **arguments)
             return
-        first, slots = arguments["first"], arguments["slots"]
-        own = adapters.take(range(first, slots, arguments["stride"]))
-        agent_spaces = own[first].agent_spaces(source.sizes)
-        arrays = BatchArrays(agent_spaces, slots, _as_array(_attach(arguments["memory"])))
-        shards[batch] = Shard(source, agent_spaces, arrays, own)
+        arrays = host().arrays(arguments["slots"], _as_array(_attach(arguments["memory"])))
+        own = range(arguments["first"], arguments["slots"], arguments["stride"])
+        shards[batch] = host().shard(arrays, own, False)
 
     for line in sys.stdin:
         try:

@@ -1,5 +1,7 @@
 """Tiny games and bots that each isolate one behaviour. Also loadable with `--plugin`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import arena
@@ -152,6 +154,28 @@ def highest(*, players: int = 3):
         step_limit=1,
         traits={"simultaneous": True, "zero_sum": False, "score_range": (0, 2)},
     )
+
+
+def lock():
+    """Turn two dials at once. Only right and three open it, and none is not allowed."""
+
+    @rule
+    def legal(state, seat, mask):
+        for option in range(6):
+            mask[option] = option != 2
+
+    @rule
+    def step(state, actions, rewards, rng):
+        state.moves = rewards[0] = actions[0, 0] == 1 and actions[0, 1] == 3
+        return True
+
+    @rule
+    def outcome(state, scores):
+        scores[0] = state.moves
+
+    game = toy(step, seats=rivals(1), acts=everyone, legal=legal, outcome=outcome)
+    spec = replace(game.spec, actions=arena.MultiDiscrete((2, 4)), zero_sum=False)
+    return replace(game, spec=spec, action_names=("left", "right", "none", "one", "two", "three"))
 
 
 def hide_and_seek():
@@ -330,6 +354,7 @@ def register_environments(register):
     register("highest", highest)
     register("hide_and_seek", hide_and_seek)
     register("pile", pile)
+    register("lock", lock)
 
 
 @arena.hookimpl

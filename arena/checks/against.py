@@ -106,7 +106,7 @@ class _Pair:
             return f"it {'has' if fast.over[0] else 'has not'} ended, unlike the other"
         if fast.over[0]:
             scores = fast.outcomes[0].round(4), slow.outcomes[0].round(4)
-            alike = np.array_equal(*map(_standing, scores))
+            alike = np.array_equal(_standing(scores[0]), _standing(scores[1]))
             return "" if alike else "its scores are {}, and the other's {}".format(*scores)
         acting = [np.flatnonzero(env.acting[0]).tolist() for env in self._envs]
         if acting[0] != acting[1]:

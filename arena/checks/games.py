@@ -55,7 +55,8 @@ def check_game(
         yield (finding := run_check(subject, name, check))
         if finding.status == "failed":
             return
-    rest = comparison | {
+    rest: dict[str, Callable[[], str | None]] = {
+        **comparison,
         "interpreted against compiled": checks.agreement,
         "determinism": checks.determinism,
         "termination": checks.termination,

@@ -87,7 +87,7 @@ def _name_of(move: Any) -> str:
         parts = list(move)
     elif dataclasses.is_dataclass(move):
         parts = [getattr(move, each.name) for each in dataclasses.fields(move) if each.compare]
-    elif type(move).__repr__ is object.__repr__:  # which would give its address
+    elif repr(move) == object.__repr__(move):  # which would give its address
         slots = getattr(move, "__slots__", None)
         parts = [getattr(move, name) for name in slots or getattr(move, "__dict__", ())]
     else:
@@ -105,7 +105,7 @@ def named_parts(**shapes: int | tuple[int, ...]) -> np.dtype[Any]:
     After `named_parts(hand=8, board=(2, 3, 3))`, `observe` writes `out.hand[card] += 1`.
     """
     if not shapes or any(min(np.atleast_1d(shape), default=0) < 1 for shape in shapes.values()):
-        raise ArenaError("named_parts: give each part a size or a shape, as in hand=8.")
+        raise ArenaError("named_parts: `shapes` must be sizes or shapes by name, as in hand=8.")
     return np.dtype([(name, np.float32, tuple(np.atleast_1d(s))) for name, s in shapes.items()])
 
 
@@ -152,7 +152,10 @@ def _field_values(template: Any) -> dict[str, Any]:
         hints = {}
     values = {}
     for each in dataclasses.fields(template):
-        hint, value = hints.get(each.name, each.type), getattr(template, each.name, ...)
+        hint, value = (
+            hints.get(each.name, each.type if isinstance(each.type, type) else list),
+            getattr(template, each.name, ...),
+        )
         if value is ... and each.default_factory is not dataclasses.MISSING:
             value = each.default_factory()
         if value is ...:
@@ -173,7 +176,7 @@ def _as_floats(value: Any) -> Any:
 def _advice(value: Any) -> str:
     if value is None:
         return "is None. Use a number, such as -1, for nothing"
-    if isinstance(value, str | enum.Enum):
+    if isinstance(value, str | enum.Enum) or value is str:
         return "is not a number. Use an IntEnum"
     if isinstance(value, set | frozenset | dict):
         return f"is a {type(value).__name__}. Use a list with a place for each key, such as [0] * 8"

@@ -783,7 +783,7 @@ def compiler_report(error: Exception) -> str | None:
 
 
 def report_of_compiling(compiled: Any, arguments: Iterable[Any]) -> str | None:
-    """Compile a rule for such arguments without calling it. Return `compiler_report` if that fails."""
+    """Compile a rule for such arguments, without calling it. Return any `compiler_report`."""
     try:
         with _collecting_rarely():
             compiled._compile_for_args(*arguments)

@@ -17,7 +17,8 @@ MARK = "Arena refuses this: "  # starts what the primitives say, which is a caus
 CAUSES = (
     (rf"{MARK}([^|\n]+)\|([^\n]+)", "{0}", "{1}"),
     (
-        r"NRT required|requires NRT|Only accept returning of array|function (?:zeros|ones|empty|full|array)\w*>",
+        r"NRT required|requires NRT|Only accept returning of array|"
+        r"function (?:zeros|ones|empty|full|array)\w*>",
         *ALLOCATES,
     ),
     (
@@ -66,7 +67,8 @@ CAUSES = (
         "Write a loop or, to copy a row, a slice: `table[row][:] = other`.",
     ),
     (
-        r"(?:No implementation of function|Invalid use of) Function\(<(?:built-in |class ')?(?:function |ufunc ')?([\w.]+)",
+        r"(?:No implementation of function|Invalid use of) Function\(<"
+        r"(?:built-in |class ')?(?:function |ufunc ')?([\w.]+)",
         "`{}` does not work on values of these types",
         "Check each value's type. Compare and join lists item by item, and use numbers for text.",
     ),

@@ -97,7 +97,8 @@ class Linked:
             return self.function
         linking.problems += [each._replace(file=file) for each in made.problems]
         linking.doubtful |= {(file, line) for line in made.doubtful}
-        return made.function
+        plain: FunctionType = made.function
+        return plain
 
     def _link(self, value: Any, line: int) -> Any:
         """Return a helper as `Linked`, and any other value as it is."""
@@ -149,6 +150,8 @@ class Linked:
                 return self._refuse(line, value.cause, "Define or import it, or mend the spelling.")
             case Linked():
                 return value.fingerprint
+            case FunctionType() if _is_primitive(value):
+                return value.__name__
             case PythonCall():
                 return value.symbol
             case np.ndarray() | np.generic() if not value.dtype.hasobject:
@@ -166,8 +169,6 @@ class Linked:
                 return value.__name__, getattr(value, "_fields", ())
             case np.ufunc():
                 return value.__name__
-        if _is_primitive(value):
-            return value.__name__
         if definition := _intrinsic_definition(value):  # hand-written LLVM, for the CPU alone
             source = Path(inspect.getfile(definition)).read_bytes()
             return definition.__name__, hashlib.sha256(source).hexdigest()

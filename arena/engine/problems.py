@@ -24,7 +24,7 @@ def no_heuristic(state: State, seat: int) -> float:
 
 
 def with_all_problems(game: Game, first: CompileError) -> CompileError:
-    """Return an error that lists all the problems of a game's rules, given the first that was met."""
+    """Return an error that lists all the problems of a game's rules, given the first."""
     from arena.engine import compat  # Numba is slow to import
 
     caller = _caller_of(game)

@@ -74,7 +74,7 @@ def uniform(rng: Rng) -> Any:
 
 @rule
 def shuffle(rng: Rng, items: Any) -> None:
-    """Shuffle a list or an array of numbers in place, with the draws that `random.shuffle` makes."""
+    """Shuffle a list or an array of numbers in place, drawing as `random.shuffle` does."""
     cards = sequence(items)
     for last in range(len(cards) - 1, 0, -1):
         other = draw(rng, last + 1)

@@ -94,7 +94,7 @@ class Screen:
 
     def point_at(self, pixel: Point) -> Point | None:
         """Return a pixel in the view's own units, once a game has been drawn."""
-        return self._board and self._board.to_units(pixel)
+        return self._board.to_units(pixel) if self._board else None
 
     def timeline_fraction(self, pixel: Point) -> float | None:
         """Return how far along the timeline a pixel is, from 0 to 1, or None if it is off it."""

@@ -81,7 +81,7 @@ def action_name(game: AnyGame, seat: int, action: Any) -> str:
     if np.ndim(action):
         return " ".join(f"{number:.2g}" for number in action)
     if game.action_names:
-        return action_names(game, seat)[action]
+        return action_names(game, seat)[int(action)]
     starts = getattr(game.spec.actions, "bounds", (0,))
     return str(action - max(start for start in starts if start <= action))
 

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.random import mtrand
 
 GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 WORD = (1 << 64) - 1
@@ -78,17 +79,17 @@ class Chance:
         """Swap the generators in, and afterwards leave the program's own as they were."""
         with _lock, redirect_stdout(sys.stderr):  # stdout is for a command's results
             before = [(names, name, names.get(name, ABSENT)) for names, name, _ in self._swaps]
-            seed_method, bits = random.Random.seed, np.random.get_bit_generator()
+            seed_method, bits = random.Random.seed, mtrand.get_bit_generator()
             try:
                 for names, name, value in self._swaps:
                     names[name] = value
                 random.Random.seed = self._seed_method  # type: ignore[method-assign, assignment]
                 if self.uses_numpy:
-                    np.random.set_bit_generator(self._bits)
+                    mtrand.set_bit_generator(self._bits)
                 yield
             finally:
                 if self.uses_numpy:
-                    np.random.set_bit_generator(bits)
+                    mtrand.set_bit_generator(bits)
                 random.Random.seed = seed_method  # type: ignore[method-assign]
                 for names, name, value in reversed(before):
                     names.pop(name, None) if value is ABSENT else names.update({name: value})

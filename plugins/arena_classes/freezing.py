@@ -1,7 +1,7 @@
 """Copies of an object, as bytes that last no longer than a search. They are never stored.
 
-Pickle does the work, which is several times quicker than `copy.deepcopy`. Classes, functions and
-enums go by name. So do generators, which are swapped for the stream, or a copy would know the future.
+Pickle does the work, several times quicker than `copy.deepcopy`. Classes, functions and enums go by
+name. Generators are swapped for the stream, or a copy would know the future.
 """
 
 import enum

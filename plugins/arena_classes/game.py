@@ -272,7 +272,7 @@ def _labels(seen: list[Any], count: int | None) -> Sequence[Any]:
 
 def _teams(game: Any, seats: int) -> list[int]:
     """Return each seat's team: as `teams = (0, 1, 0, 1)` says, or else one of its own."""
-    teams = getattr(game, "teams", None)
+    teams: Any = getattr(game, "teams", None)
     stated = isinstance(teams, tuple | list) and all(type(team) is int for team in teams)
     valid = stated and len(teams) == seats and set(teams) == set(range(len(set(teams))))
     return list(teams if valid else range(seats))

@@ -29,7 +29,7 @@ def hides_something(rules: ClassRules, positions: Sequence[bytes]) -> bool:
 
 
 def _outcomes(rules: ClassRules, frozen: bytes | None, action: int) -> dict[bytes, Any] | None:
-    """Return the games that a start or an action leads to, or None if there are too many to list."""
+    """Return the games that a start or an action leads to, or None if they are too many."""
     found = {}
     for sample in range(SAMPLES):
         rules.seed(sample)

@@ -28,6 +28,11 @@ def warn_once(message: str) -> None:
     log.warning("%s", message)
 
 
+def hashes_by_identity(value: Any) -> bool:
+    """Return whether an equal copy of a hashable value would be another key."""
+    return value is not None and hash(value) == object.__hash__(value)
+
+
 def name_of(value: Hashable) -> str:
     """Return a name that depends on the value's contents alone."""
     return ActionTable([value]).names[0]
@@ -59,7 +64,7 @@ def _split(name: str) -> tuple[list[str], list[int]]:
 
 
 class Numbering(dict[Any, int]):
-    """Gives each value the place of its name in a list, or raises KeyError. It learns as it goes."""
+    """Gives each value the place of its name in a list, or raises KeyError. It remembers."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._places = {name: place for place, name in enumerate(names)}
@@ -84,7 +89,7 @@ class MoveTable:
         self.names = (*_shortened(names), *(f"other{number + 1}" for number in range(spare)))
         if not 1 <= len(self.names) <= MAX_ACTIONS:
             raise ArenaError(
-                f"{owner} has {len(names):,} different moves, and Arena takes 1 to {MAX_ACTIONS:,}. "
+                f"{owner} has {len(names):,} moves, and Arena takes 1 to {MAX_ACTIONS:,}. "
                 "Split a turn into several moves, such as choosing a piece and then its square."
             )
         self.kind, self._numbering = Discrete(len(self.names)), Numbering(names)
@@ -167,7 +172,9 @@ class Parts:
             self._lines = [((high + low) / 2, (high - low) / 2) for low, high in parts]
             return
         self._options = [
-            np.linspace(*part, LEVELS).round(9).tolist() if _is_range(part) else listed(part)
+            np.linspace(part[0], part[1], LEVELS).round(9).tolist()
+            if _is_range(part)
+            else listed(part)
             for part in parts
         ]
         self.kind = MultiDiscrete(tuple(map(len, self._options)))

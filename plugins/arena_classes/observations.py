@@ -22,7 +22,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena import ArenaError, Array
-from arena_classes.moves import Numbering, completed, in_order, name_of, warn_once
+from arena_classes.moves import (
+    Numbering,
+    completed,
+    hashes_by_identity,
+    in_order,
+    name_of,
+    warn_once,
+)
 
 Write = Callable[[Any, Any, int], None]  # (value, out, at), where `out` holds zeros
 
@@ -66,7 +73,7 @@ class Observer:
         self._owner, self.lines = owner, list[str]()
         self._grids: dict[tuple[int, int], list[tuple[int, list[int]]]] = {}  # planes, and start
         root = self._fit(samples, Place(""))
-        parts, self._start = [], 0
+        parts, self._start = list[Any](), 0
         for shape in sorted(self._grids, key=math.prod, reverse=True):
             first = self._start
             for planes, start in self._grids[shape]:
@@ -334,7 +341,7 @@ class Observer:
         count, start = math.prod(shape), [0]  # the start is known once all the grids are
         encoder = self._fit(cells, place.inner("[...]", fixed=False, stride=count))
         self._grids.setdefault(shape, []).append((encoder.size, start))
-        numbering, planes = getattr(encoder.write, "table", (None, 0))
+        numbering, planes = getattr(encoder.write, "table", ({}, 0))
 
         def write_quickly(value: Any, out: Any, first: int) -> bool:
             """Write a grid of known categories, without a call for each cell."""
@@ -348,7 +355,7 @@ class Observer:
             return len(indices) == count
 
         def write(value: Any, out: Any, at: int) -> None:
-            if numbering is not None and write_quickly(value, out, start[0]):
+            if planes and write_quickly(value, out, start[0]):
                 return
             try:
                 places = range(start[0], start[0] + count)
@@ -518,9 +525,7 @@ def _are_values(samples: list[Any], most: int) -> bool:
         distinct = set(samples)
     except TypeError:
         return False
-    if len(distinct) > most or any(
-        type(each).__hash__ is object.__hash__ and each is not None for each in distinct
-    ):
+    if len(distinct) > most or any(map(hashes_by_identity, distinct)):
         return False
     return not any(isinstance(leaf, float) for each in distinct for leaf in _leaves(each))
 
@@ -538,7 +543,7 @@ def _vocabulary(samples: list[Any]) -> list[str]:
     """Return the names of the values, of those between them, and of the rest of their enums."""
     distinct = set(samples)
     enums = {type(each) for each in distinct if isinstance(each, enum.Enum)}
-    names = {name_of(each) for each in chain(distinct, *enums)}  # type: ignore[arg-type]
+    names = {name_of(each) for each in chain(distinct, *enums)}
     return completed(names) if len(names) > 1 else in_order(names)
 
 

@@ -163,7 +163,8 @@ class ClassShard(Shard):
             if seat is not None and self._hidden and not over:  # `str` may give the secrets away
                 label = rules.labels[seat]
                 return _as_text(game.view(label)) if hasattr(game, "view") else None
-            own = type(game).__str__ is not object.__str__ or not hasattr(game, "__dict__")
+            own = any("__str__" in vars(kind) for kind in type(game).__mro__[:-1])
+            own |= not hasattr(game, "__dict__")
             return str(game) if own else _as_text(vars(game))
 
     def state(self, slot: int) -> Any:

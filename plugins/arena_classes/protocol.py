@@ -14,11 +14,11 @@ RESULTS = "winners", "winner", "scores"  # the first that a class has decides it
 SEAT_COUNTS = "seats", "players", "num_players", "n_players"
 EXAMPLES = {
     "current": "self.current = 0  # the seat to move",
-    "legal_moves": "def legal_moves(self): return [cell for cell in range(9) if self.is_free(cell)]",
+    "legal_moves": "def legal_moves(self): return [n for n in range(9) if not self.board[n]]",
     "play": "def play(self, move): ...  # or, if all seats act at once, update(self, actions)",
     "is_over": "def is_over(self): return self.winner is not None",
     "winner": "self.winner = None  # a seat once one has won; or else `winners`, or `scores()`",
-    "actions": 'actions = ["left", "right"]  # or, for a stick: {"x": (-1.0, 1.0), "y": (-1.0, 1.0)}',
+    "actions": 'actions = ["left", "right"]  # or a stick: {"x": (-1.0, 1.0), "y": (-1.0, 1.0)}',
 }
 
 

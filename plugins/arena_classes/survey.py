@@ -6,13 +6,13 @@ rely on that too: whatever changes these games changes what their numbers mean.
 
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from arena import ArenaError, Continuous, MultiDiscrete
 from arena_classes.chance import Chance, derive
 from arena_classes.freezing import Freezer
-from arena_classes.moves import Parts, listed, name_of
+from arena_classes.moves import Parts, hashes_by_identity, listed, name_of
 from arena_classes.protocol import Protocol, read
 
 MIN_GAMES, MIN_STEPS, MAX_GAME_STEPS = 8, 3000, 1000
@@ -112,7 +112,7 @@ class Survey:
             )
 
     def _note_mover(self, label: Any) -> None:
-        if type(label).__hash__ in (None, object.__hash__):
+        if label is None or not isinstance(label, Hashable) or hashes_by_identity(label):
             raise ArenaError(
                 f"`current` of {self.protocol.name} must be a seat's number, not {label!r:.80}."
             )

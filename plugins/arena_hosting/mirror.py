@@ -98,7 +98,8 @@ class _Calls:
     def __init__(self, spec: Spec, copies: Copies) -> None:
         self._name, self._copies, self._seats = spec.name, copies, len(spec.seats)
         self._position = lru_cache(KEPT_OBJECTS)(_Position)
-        self._floats, self._integers = ctypes.c_float * self._seats, ctypes.c_int64 * self._seats
+        self._floats: Any = ctypes.c_float * self._seats
+        self._integers = ctypes.c_int64 * self._seats
         self._mask = ctypes.c_uint8 * spec.actions.count
 
     def reset(self, state: int, key: int) -> int:

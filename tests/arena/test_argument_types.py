@@ -54,7 +54,7 @@ def game(**changes):
         (lambda: arena_league.run("rps", on_round=5), "`on_round` must be a function"),
         (lambda: arena_league.run("rps", settings=["a=1"]), "`settings` must be a dict"),
         (lambda: arena_league.tournament("rps", PAIR, gauntlet="no"), "must be True or False"),
-        (lambda: game(state=dataclasses.make_dataclass("S", ["n"])), "dtype, not the class S"),
+        (lambda: game(state=dict), "`state` must be a dataclass, or a dtype"),
         (lambda: game(step=None), "Game: `step` must be a function"),
         (lambda: spec(seats=2), r"`seats` must be a tuple \(each a Seat\), not 2"),
         (lambda: spec(actions=3), "`actions` must be a Discrete or"),

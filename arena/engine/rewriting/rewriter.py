@@ -7,16 +7,17 @@ from itertools import zip_longest
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from arena.contracts.game import is_rule, rule
 from arena.engine import primitives
 from arena.engine.diagnosis import Problem
 from arena.engine.rewriting import library, loops
+from arena.engine.rewriting.calls import CHANGING, Calls
 from arena.engine.rewriting.constants import UnsupportedError, converted, is_container
 from arena.engine.rewriting.expressions import (
-    CHANGING,
     ORDERINGS,
     UNKNOWN,
-    Expressions,
     bound_names,
     has_slice,
     located,
@@ -45,7 +46,7 @@ PASS_IT_IN = "Let the caller make it, as in `found = []`, and pass it in to be f
 class Rewritten(typing.NamedTuple):
     """A rule in the Python that compiles, and what had to be left out of it."""
 
-    function: FunctionType
+    function: Any
     problems: list[Problem]
     doubtful: set[int]  # lines that read a variable whose own line was left out
 
@@ -83,7 +84,7 @@ def rewrite(function: FunctionType, left_out: Set[int] = frozenset()) -> Rewritt
     return Rewritten(made, rewriter.problems, rewriter.doubtful)
 
 
-class _Rewriter(Expressions):
+class _Rewriter(Calls):
     """Rewrites the body of one function."""
 
     def __init__(
@@ -144,7 +145,7 @@ class _Rewriter(Expressions):
         node.test = self._parsed(self.test(node.test), node)
         return self._with_bodies(node)
 
-    visit_While = visit_If  # noqa: N815
+    visit_While = visit_If
 
     def visit_For(self, node: ast.For) -> Any:
         looped = ast.unparse(node.iter)
@@ -205,7 +206,7 @@ class _Rewriter(Expressions):
     def visit_Yield(self, node: ast.expr) -> ast.expr:
         raise UnsupportedError("it yields", "Append to a list that the caller passes in.")
 
-    visit_YieldFrom = visit_Yield  # noqa: N815
+    visit_YieldFrom = visit_Yield
 
     def visit_Raise(self, node: ast.Raise) -> ast.stmt:
         if isinstance(node.exc, ast.Call):
@@ -353,7 +354,7 @@ class _Rewriter(Expressions):
         return self._call(arguments, loops.store(formula, operator))
 
     def _is_many(self, value: ast.expr) -> bool:
-        """Return whether an expression is seen to give a list or an array, without knowing types."""
+        """Return whether an expression plainly gives a list or an array, whatever its types."""
         if isinstance(value, ast.BinOp | ast.UnaryOp) and not self.makes(value):
             return any(
                 self._is_many(each)
@@ -361,7 +362,7 @@ class _Rewriter(Expressions):
                 if isinstance(each, ast.expr)
             )
         constant = self.constant(value)
-        is_table = is_container(constant) or getattr(constant, "ndim", 0)
+        is_table = is_container(constant) or isinstance(constant, np.ndarray)
         return bool(
             is_table
             or self.makes(value)
@@ -401,7 +402,7 @@ def _lines_of(node: Any) -> range:
 
 
 def _loaded(target: ast.expr) -> ast.expr:
-    return located(ast.parse(ast.unparse(target), mode="eval").body, target.lineno)  # type: ignore[no-any-return]
+    return located(ast.parse(ast.unparse(target), mode="eval").body, target.lineno)
 
 
 def _as_constant(message: ast.expr) -> ast.expr:

@@ -11,7 +11,7 @@ from typing import Any
 
 
 def definition_of(function: FunctionType) -> ast.FunctionDef | None:
-    """Return a copy of a function's definition, or None if its source is lost or has been edited."""
+    """Return a copy of a function's definition, or None if its source is lost or edited."""
     code = function.__code__
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
     nodes, codes = _parse(text)
@@ -31,7 +31,7 @@ def _parse(text: str) -> tuple[dict[Any, ast.FunctionDef], dict[Any, CodeType]]:
     except (SyntaxError, ValueError):
         return {}, {}
     nodes = {
-        (node.name, min(each.lineno for each in (node, *node.decorator_list))): node
+        (node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])): node
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef)
     }

@@ -66,8 +66,17 @@ MIRROR_DESCENT: Settings = {
     "barrier": (3e-3, 1e-3),
 }
 BEST_RESPONSE: Settings = {"entropy": 0.02, "magnet": 0.0, "barrier": 0.0}  # it need not mix
-# A Gaussian's entropy has no bound, so a bonus of the usual size would widen it without end.
-GAUSSIAN: Settings = {"entropy": (0.008, 0.002), "learning_rate": (3e-3, 0.0)}
+# A Gaussian's entropy has no bound, so a bonus of the usual size would widen it without end. And a
+# stick needs fine control, which holding its actions would spoil.
+GAUSSIAN: Settings = {
+    "entropy": (0.004, 0.002),
+    "learning_rate": (3e-3, 0.0),
+    "rollout": 16_384,
+    "epochs": 3,
+    "action_repeat": 1,
+    "exploration": 0.0,
+}
+GAUSSIAN_HORIZON: Settings = {"discount": 0.985, "gae_lambda": 0.93, "value_weight": 3.0}
 SLOW_STEPS: Settings = {
     "num_envs": 256,
     "rollout": 4096,
@@ -282,6 +291,7 @@ def _policy_fits(game: AnyGame, play: RandomPlay) -> list[Fit]:
         return [fit("ppo with a search at play", "its cheap steps find the rare wins", searching)]
     if play.turns >= LONG_GAME:
         long = LONG_GAMES | (_real_time(play) if play.smooth else {})
+        horizons = [GAUSSIAN_HORIZON] if isinstance(spec.actions, Continuous) else HORIZONS
         why = "the game runs in real time" if play.smooth else "games are long"
         return [
             fit(
@@ -291,7 +301,7 @@ def _policy_fits(game: AnyGame, play: RandomPlay) -> list[Fit]:
                 opponents=3,
                 self_play=0.8,
             )
-            for each in HORIZONS[: 1 + (spec.teams > 1)]
+            for each in horizons[: 1 + (spec.teams > 1)]
         ]
     guessing = spec.hidden_information or spec.simultaneous or play.simultaneous
     if spec.teams > 1 and guessing and not isinstance(spec.actions, Continuous):

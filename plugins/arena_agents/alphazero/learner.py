@@ -154,10 +154,9 @@ class ExploringSearch(Policy):
             tensors=True,
             candidates=config.candidates,
             min_spread=config.min_spread,
-            lookahead=config.lookahead,
             oracle=config.oracle,
             auxiliary=config.auxiliary_count(game.spec) > 0,
-            **config.search_options(game),
+            **config.search_options(game) | {"lookahead": config.lookahead},
         )
 
     def act(self, request: Request) -> Decision:

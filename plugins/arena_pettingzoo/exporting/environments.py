@@ -72,10 +72,10 @@ class ExportedGame:
         mask: Any = (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8)
         if isinstance(kind := self.game.spec.actions, arena.MultiDiscrete):
             mask = tuple(np.split(mask, kind.bounds[1:-1]))  # as its space's `sample` takes them
-        return {
-            "observation": {name: seen[name].copy() for name in names} if names else seen.copy(),
-            "action_mask": mask,
+        whole = {
+            "observation": {name: seen[name].copy() for name in names} if names else seen.copy()
         }
+        return whole if isinstance(kind, arena.Continuous) else whole | {"action_mask": mask}
 
     def state(self) -> Array:
         """Return the whole game as `player_0` would see it, for a critic: [features] float32.
@@ -190,10 +190,10 @@ def _observation_space(spec: arena.Spec) -> spaces.Space[Any]:
     mask: spaces.Space[Any] = spaces.Box(0, 1, (spec.actions.count,), np.int8)
     if isinstance(spec.actions, arena.MultiDiscrete):
         mask = spaces.Tuple(spaces.Box(0, 1, (count,), np.int8) for count in spec.actions.counts)
-    return spaces.Dict(
-        observation=spaces.Dict(parts) if spec.observation.names else parts["observation"],
-        action_mask=mask,
-    )
+    seen = spaces.Dict(parts) if spec.observation.names else parts["observation"]
+    if isinstance(spec.actions, arena.Continuous):  # Gymnasium's Box takes no mask
+        return spaces.Dict(observation=seen)
+    return spaces.Dict(observation=seen, action_mask=mask)
 
 
 class ExportedAECEnv(ExportedGame, AECEnv):  # type: ignore[misc]

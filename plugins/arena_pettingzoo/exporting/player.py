@@ -84,11 +84,12 @@ class PettingZooPlayer:
     def _read(self, seat: int, observation: Any, info: Any, seen: Array, mask: Array) -> None:
         """Write a PettingZoo observation to `seen` ([1]) and its mask to `mask` ([actions])."""
         if self._exported:
-            if not (isinstance(observation, Mapping) and {"observation", MASK} <= set(observation)):
-                raise ArenaError(f"Give the whole observation: a dict with `{MASK}` in it.")
+            last = "observation" if isinstance(self._game.spec.actions, arena.Continuous) else MASK
+            if not (isinstance(observation, Mapping) and {"observation", last} <= set(observation)):
+                raise ArenaError(f"Give the whole observation: a dict with `{last}` in it.")
             value, names = observation["observation"], seen.dtype.names
             seen[0] = tuple(value[name] for name in names) if names else value
-            flags = observation[MASK]
+            flags = observation.get(MASK, True)
             mask[:] = np.concatenate(flags) if isinstance(flags, tuple) else flags
         else:
             self._agent_spaces.observations.writer(seat, seen)(observation)

@@ -14,7 +14,7 @@ from arena_pettingzoo.importing.writer import SlotWriter
 
 
 class LibraryHost(Host):
-    """Hosts a PettingZoo or OpenSpiel game. It keeps the instances of closed batches for the next."""
+    """Hosts a PettingZoo or OpenSpiel game. It reuses the instances of closed batches."""
 
     def __init__(self, source: Source, step_limit: int = 100_000) -> None:
         adapter = source.open()

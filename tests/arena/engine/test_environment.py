@@ -101,8 +101,8 @@ def count_move(state, actions, rewards, rng):
     [
         ({"legal": rule(lambda state, seat, mask: None)}, "Seat 0 must act .* no legal action"),
         ({"acts": rule(lambda state, seat: False)}, "No seat acts at step 0"),
-        ({"fields": [("flags", bool, (2,))]}, "cannot use 'flags'.*uint8"),
-        ({"acts": lambda state, seat: True}, "mark its `acts` function"),
+        ({"fields": [("name", "U4")]}, "cannot use 'name'.*Use integers"),
+        ({"acts": bool}, "its `acts` must be a function"),
         ({"tunables": {"move": 1}}, "Did you mean 'moves'"),
         ({"seats": (arena.Seat(1),)}, "number its teams"),
         ({"traits": {"symmetries": (arena.Symmetry([0], [0, 0]),)}}, "symmetries that reorder"),

@@ -64,14 +64,22 @@ def test_default_arguments_count():
     assert [value_of(with_default(value)) for value in (1, 2)] == [1, 2]
 
 
-def test_an_unmarked_helper_is_named():
-    with pytest.raises(ArenaError, match=r"test_linker.py:\d+: `body` calls `helper`.*@arena.rule"):
-        value_of(lambda: 1)
+def test_a_helper_needs_no_mark_and_a_changed_list_counts():
+    table = [1]
+
+    def helper():
+        return table[len(table) - 1] + sum(table)
+
+    assert value_of(helper) == 2
+    table.append(5)
+    assert value_of(helper) == 11
 
 
-def test_a_mutable_constant_is_named():
-    with pytest.raises(ArenaError, match="uses `constant`, a list"):
-        value_of(capturing([1]))
+def test_a_list_is_named_where_there_is_no_source_to_rewrite():
+    names = {"TABLE": [1]}
+    exec("def helper(): return TABLE[0]", names)
+    with pytest.raises(ArenaError, match="uses `TABLE`, a list, and its source cannot be read"):
+        value_of(names["helper"])
 
 
 def test_recursion_is_refused():
@@ -86,13 +94,13 @@ def test_recursion_is_refused():
 def test_allocation_is_refused_briefly():
     @rule
     def helper():
-        return np.zeros(3)[0]
+        return np.arange(3)[0]
 
     with pytest.raises(
         ArenaError, match=r"test_linker.py:\d+: a rule cannot be compiled"
     ) as caught:
         value_of(helper)
-    assert len(str(caught.value).splitlines()) == 3
+    assert len(str(caught.value).splitlines()) == 5
 
 
 def test_interpreted_records_behave_like_compiled_ones():

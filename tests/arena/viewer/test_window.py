@@ -192,3 +192,45 @@ def test_a_chess_move_takes_a_click_for_each_square_and_one_for_the_promotion(mo
 
     (shown,) = run_window(monkeypatch, script, contestants, game, playing=True)
     assert game.action_names[0][shown.replay.actions[0, 0]] == "a7a8n"
+
+
+def test_a_person_steers_a_mallet_by_keys_and_then_by_the_mouse(monkeypatch):
+    game, seen = arena.load_game("air_hockey"), {}
+
+    def script(loop):
+        def mallet():
+            return loop._game_thread.games[0].frames[-1].scene.state.mallets[0]
+
+        yield loop._choices
+        yield "down"
+        yield lambda: loop._step >= 3
+        seen["keys"] = mallet().x, mallet().y
+        yield "^down"
+        yield tuple(loop._screen._board._to_pixel(loop._view._at(-0.1, -0.6)))
+        yield lambda: loop._step >= 25
+        seen["mouse"] = mallet().x, mallet().y
+
+    def players(thread):
+        return {"human": HumanPolicy(game, thread.ask), "bot": arena.load_player(game, "random")}
+
+    run_window(monkeypatch, script, players, game, playing=True)
+    assert seen["keys"][0] > 0.1
+    assert seen["keys"][1] == -0.8
+    assert seen["mouse"] == pytest.approx((-0.1, -0.6), abs=0.01)
+
+
+def test_a_person_chooses_an_action_part_by_part(monkeypatch):
+    game, offered = toys.lock(), []
+
+    def script(loop):
+        for key in ("1", "5"):
+            yield lambda: loop._choices() not in ((), *offered)
+            offered.append(loop._choices())
+            yield key
+        yield lambda: loop._counted
+
+    def players(thread):
+        return {"human": HumanPolicy(game, thread.ask)}
+
+    (shown,) = run_window(monkeypatch, script, players, game, playing=True)
+    assert (offered, shown.frames[-1].scores) == ([(0, 1), (3, 4, 5)], (1,))

@@ -383,6 +383,18 @@ def test_the_learners_that_search_train_on_a_class(agent):
     assert table.steps >= 128
 
 
+@pytest.mark.slow
+def test_openspiel_games_are_dealt_anew_or_refused():
+    game, same = load_game("openspiel:kuhn_poker"), np.zeros(32, int)
+    (env := make_env(game, 1)).reset(0)
+    copies = env.fork(same, arena.child_keys(0, np.arange(32)), same)
+    assert len({each.tobytes() for each in copies.observations[:, 0]}) == 1
+    copies.step(np.zeros((32, 2), int))
+    assert len({each.tobytes() for each in copies.observations[:, 1]}) == 2  # the other cards
+    with pytest.raises(ArenaError, match="would cheat"):
+        arena.load_player("openspiel:liars_dice", "mcts")
+
+
 # Commands
 
 

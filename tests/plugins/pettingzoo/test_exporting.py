@@ -30,6 +30,11 @@ def test_pettingzoos_own_tests_pass(game):
     official.parallel_seed_test(lambda: parallel_env(game))
 
 
+def legal(seen):
+    """Return the legal actions or, for a stick, two of them."""
+    return np.flatnonzero(seen["action_mask"]) if "action_mask" in seen else np.ones((2, 2), "f4")
+
+
 @pytest.mark.parametrize("game", TIERED_GAMES)
 def test_rendering_follows_the_game_and_a_copy_keeps_the_position(game):
     env, as_text = aec_env(game, render_mode="rgb_array"), aec_env(game, render_mode="ansi")
@@ -38,15 +43,15 @@ def test_rendering_follows_the_game_and_a_copy_keeps_the_position(game):
     before = env.render(), as_text.render()
     for each in (env, as_text):
         for _ in range(len(each.agents) if load_game(game).spec.simultaneous else 1):
-            each.step(np.flatnonzero(each.last()[0]["action_mask"])[1])
+            each.step(legal(each.last()[0])[1])
     assert before[0].shape[2] == 3
     assert not np.array_equal(env.render(), before[0])
     assert as_text.render() != before[1]
 
     twin, position = copy.deepcopy(env), env.last()
-    twin.step(np.flatnonzero(position[0]["action_mask"])[-1])
+    twin.step(legal(position[0])[-1])
     assert data_equivalence(env.last(), position)
-    env.step(np.flatnonzero(position[0]["action_mask"])[-1])
+    env.step(legal(position[0])[-1])
     assert data_equivalence(env.last(), twin.last())
 
 

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import pyspiel
 
 import arena
-from benchmarks.common import arena_json
+from benchmarks.common import arena_json, bare_scenario
 from benchmarks.peers import openspiel_mcts_move
 
 
@@ -71,9 +71,9 @@ def lost_lines(player):
 
 
 def connect4(folder, seed, options):
-    arena_json(
-        "league", "run", "connect4", "--out", folder, "--seed", seed, "--minutes", options.minutes
-    )
+    scenario = bare_scenario(Path(folder).parent, "connect4") if options.default else "connect4"
+    flags = "--out", folder, "--seed", seed, "--minutes", options.minutes
+    arena_json("league", "run", scenario, *flags, f"--set=threads={options.threads}")
     metrics = {f"accuracy at {n}": accuracy(f"{folder},simulations={n}") for n in (0, 200, 1000)}
     if options.games:
         metrics["against OpenSpiel"] = score_against_openspiel(
@@ -98,6 +98,8 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--games", type=int, default=100)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--threads", type=int, default=0)
+    parser.add_argument("--default", action="store_true", help="as if the game had no scenario")
     parser.add_argument("--keep", metavar="DIR", help="keep the runs here")
     options, runs = parser.parse_args(), []
     measure = {"connect4": connect4, "tictactoe": tictactoe}[options.game]

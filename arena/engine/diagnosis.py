@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 ALLOCATES = (
     "it needs a new array or new text",
-    "Assign an expression over arrays to a slice, as in `out[:] = a + b` or `row[:] += 1`, or "
-    "reduce it, as in `(a + b).sum()`. Otherwise write a loop.",
+    "Assign arithmetic on arrays to a slice, as in `out[:] = a + b` or `row[:] += 1`, or reduce "
+    "it, as in `(a + b).sum()`. Write any other NumPy call as a loop.",
 )
 LOOK_IT_UP = "The tutorial has a table of what compiles."
 MARK = "Arena refuses this: "  # starts what the primitives say, which is a cause and its remedy
@@ -17,7 +17,7 @@ MARK = "Arena refuses this: "  # starts what the primitives say, which is a caus
 CAUSES = (
     (rf"{MARK}([^|\n]+)\|([^\n]+)", "{0}", "{1}"),
     (
-        r"NRT required|requires NRT|Only accept returning of array|"
+        r"NRT required|requires NRT|"
         r"function (?:zeros|ones|empty|full|array)\w*>",
         *ALLOCATES,
     ),
@@ -67,10 +67,20 @@ CAUSES = (
         "Write a loop or, to copy a row, a slice: `table[row][:] = other`.",
     ),
     (
+        r"Function\(<(?:built-in function (?:eq|ne)|class 'bool')>",
+        "it compares whole lists or rows",
+        "Compare item by item: `all(a[n] == b[n] for n in range(len(a)))`.",
+    ),
+    (
         r"(?:No implementation of function|Invalid use of) Function\(<"
         r"(?:built-in |class ')?(?:function |ufunc ')?([\w.]+)",
-        "`{}` does not work on values of these types",
-        "Check each value's type. Compare and join lists item by item, and use numbers for text.",
+        "`{}` does not compile for these values",
+        "Write it as a loop over the items, and use numbers for text.",
+    ),
+    (
+        r"Only accept returning of array",
+        "it returns a row or a slice, or calls a NumPy function that makes a new array",
+        "Return an index, and let the caller take the row. Write the NumPy call as a loop.",
     ),
     (
         r"cannot be determined|Field '\$",
@@ -116,9 +126,10 @@ class Problem(NamedTuple):
 def report_of(problems: Iterable[Problem]) -> str:
     """Return the message that lists some problems, in the order of their lines."""
     listed = sorted(set(problems))
-    heading = [f"{len(listed)} things cannot be compiled."] * (len(listed) > 1)
     advice = "--interpret runs the rules as plain Python, and --debug shows the compiler's report."
-    return "\n\n".join([*heading, *map(str, listed), advice])
+    if len(listed) == 1:
+        return f"{listed[0]} {advice}"
+    return "\n\n".join([f"{len(listed)} things cannot be compiled.", *map(str, listed), advice])
 
 
 def diagnose(report: str) -> Problem:

@@ -223,10 +223,12 @@ def test_names_stay_text(cli):
 
 @pytest.mark.slow
 def test_a_run_resumes_after_its_games_state_has_gained_a_field(cli):
-    source = re.search(r"# pig.py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)[1]
+    source = re.search(
+        r"# fast_pig.py\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
+    )[1]
     Path("pig.py").write_text(source)
     small = {key: value for key, value in SMALL.items() if "exploiter" not in key}
     begin = "league", "run", "pig", "--set=method=self_play", *flags(small), "--out=run"
     assert "--plugin pig.py play pig run" in cli("--plugin=pig.py", *begin, "--rounds=1").stderr
-    Path("pig.py").write_text(source.replace('[("banked"', '[("rolls", np.int64), ("banked"'))
+    Path("pig.py").write_text(source.replace("    banked: ", "    rolls: int = 0\n    banked: "))
     assert cli.json("--plugin=pig.py", "league", "resume", "run", "--rounds=2")["steps"] == 2048

@@ -202,6 +202,9 @@ class Expressions(ast.NodeTransformer):
 
     def loop(self, node: ast.expr, *, arrays: bool = False) -> Loop:
         """Return the loop over a comprehension or anything iterable, or with `arrays` a formula."""
+        if self._called(node) is map and isinstance(node, ast.Call) and len(node.args) == 2:
+            function, items = map(ast.unparse, node.args)
+            node = self._parsed(f"(({function})(_mapped) for _mapped in ({items}))", node)
         if isinstance(node, Comprehension):
             arguments, headers = self._free(node), []
             with self._binding(*(each.target for each in node.generators)):

@@ -4,6 +4,7 @@ import random
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -81,8 +82,8 @@ def no_legal_action_late(state, seat, mask):
 
 
 @rule
-def builds_a_list(state, seat, mask):
-    for cell in [cell for cell in range(9) if not (state.marks[0] | state.marks[1]) >> cell & 1]:
+def builds_a_set(state, seat, mask):
+    for cell in {cell for cell in range(9) if not (state.marks[0] | state.marks[1]) >> cell & 1}:
         mask[cell] = True
 
 
@@ -160,7 +161,7 @@ SWAP = np.array([1, 0, *range(2, 9)])
     ("check", "game", "message"),
     [
         ("masks", replace(BOARD, legal=no_legal_action_late), "no legal action"),
-        ("compiles", replace(BOARD, legal=builds_a_list), "builds a list"),
+        ("compiles", replace(BOARD, legal=builds_a_set), "builds a set"),
         ("agreement", replace(BOARD, observe=overflowing), "`observations` differs"),
         ("determinism", replace(BOARD, reset=unseeded_reset), "own chance"),
         (
@@ -201,7 +202,8 @@ def test_a_broken_game_is_caught(check, game, message, monkeypatch):
     if interpret:
         monkeypatch.setattr(games, "GAMES", 32)
     with interpreting_rules() if interpret else nullcontext():
-        finding = games.run_check("game", check, getattr(checks, check))
+        run = partial(games._check_leaks, game) if check == "leaks" else getattr(checks, check)
+        finding = games.run_check("game", check, run)
     assert finding.status == ("warning" if check == "speed" else "failed")
     assert message in finding.detail
 
@@ -252,7 +254,7 @@ def test_a_quick_check_names_what_it_left_out(cli):
 def test_chance_from_elsewhere_is_warned_of_or_refused():
     with pytest.warns(UserWarning, match=r"`seeded_elsewhere` takes chance from `np.random.rand`"):
         Linked(seeded_elsewhere)
-    with pytest.raises(arena.ArenaError, match=r"`random.random`.*arena.draw"):
+    with pytest.raises(arena.ArenaError, match=r"(?s)`random.random`.*arena.draw"):
         Linked(lambda state, rng: random.random())
 
 
@@ -325,8 +327,8 @@ def register_environments(register):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("rewards[0] = len([1, 2, state.moves] * state.moves)", "builds a list"),
-        ("rewards[0] = np.zeros(3)[0]", "Rules allocate nothing"),
+        ("rewards[0] = len({1: state.moves})", "builds a set or a dict"),
+        ("rewards[0] = (rewards + rewards)[0]", "needs a new array"),
         ("rewards[0] = state.movs", "no field 'movs'"),
         ("state.movs = 1", "'movs'"),
         ("rewards[state.moves / 2] = 1", "an index is a float"),

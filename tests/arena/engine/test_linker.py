@@ -100,7 +100,7 @@ def test_allocation_is_refused_briefly():
         ArenaError, match=r"test_linker.py:\d+: a rule cannot be compiled"
     ) as caught:
         value_of(helper)
-    assert len(str(caught.value).splitlines()) == 5
+    assert len(str(caught.value).splitlines()) == 3
 
 
 def test_interpreted_records_behave_like_compiled_ones():

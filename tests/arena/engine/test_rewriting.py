@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -12,8 +13,9 @@ import pytest
 
 import arena
 from arena import ActionTable, ArenaError, BoundedList, Discrete, Game, Spec, make_env, rivals
-from arena.checks.games import compile_for_cuda
 from arena.engine.interpreter import plain_data
+from arena.engine.layout import slot_dtype
+from arena.engine.linker import Linked
 from arena.engine.rewriting.rewriter import rewrite
 from arena.engine.rng import derive
 from arena_classes.chance import Chance
@@ -107,6 +109,7 @@ def reductions(state, two):
     note_all(state, ((state.grid > two).sum(), np.count_nonzero(state.row), state.grid.argmax()))
     note_all(state, (len([x for x in DECK if x % two]), len(set(DECK[:5])), DECK.count(two - 1)))
     note_all(state, reversed(range(1, 8, two)))
+    note(state, max(map(sum, state.grid)))
 
 
 def slices(state, two):
@@ -213,8 +216,16 @@ def test_compiled_and_interpreted_rules_do_what_python_does(interpret):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
 def test_all_of_it_compiles_for_cuda():
-    assert all(".entry" in ptx for ptx in compile_for_cuda(game_of(step, deal))[:2])
+    from arena.engine.cuda import to_ptx
+
+    def body(index, slots, actions):
+        deal(slots[index].game.state, slots[index].rng)
+        step(slots[index].game.state, actions, slots[index].rewards, slots[index].rng)
+
+    slots = np.zeros(1, slot_dtype(game_of(step)))
+    assert ".entry" in to_ptx(Linked(body), slots, np.zeros(1, np.int64))
 
 
 def test_shuffle_and_choice_draw_as_the_random_module_does_in_a_class():

@@ -12,7 +12,6 @@ import numpy as np
 
 from arena.arrays import Array
 from arena.checks.findings import require
-from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game, action_names
 from arena.contracts.spec import Discrete
 from arena.engine.environment import make_env
@@ -23,8 +22,6 @@ GAMES, MAX_STEPS, SHOWN = 200, 20_000, 12
 
 
 class _Step(NamedTuple):
-    fast: Environment
-    slow: Environment
     moves: list[str]  # that led here
     difference: str
 
@@ -63,7 +60,7 @@ class _Pair:
         for env in self._envs:
             env.reset(0, numbers=np.array([number]))
         while True:
-            yield _Step(fast, slow, moves, difference := self._difference())
+            yield _Step(moves, difference := self._difference())
             if difference or not (fast.acting.any() and slow.acting.any()):
                 return
             actions = random_step(fast)
@@ -78,10 +75,11 @@ class _Pair:
 
     def explain(self, number: int, step: _Step) -> str:
         """Say what differs, after which moves, and how the other game stands there."""
+        fast, slow = self._envs
         moves = " ".join(["..."] * (len(step.moves) > SHOWN) + step.moves[-SHOWN:])
-        where = f"after {step.fast.steps[0]} steps" + f" ({moves})" * bool(moves)
+        where = f"after {fast.steps[0]} steps" + f" ({moves})" * bool(moves)
         lines = [f"In game {number}, {where}, {step.difference}."]
-        frame = step.slow.frame(0)
+        frame = slow.frame(0)
         lines += filter(None, [self._first_stray_field(number)])
         if not self._named:
             lines.append("Moves are paired by their order, since the actions' names differ.")
@@ -136,8 +134,8 @@ class _Pair:
         if not (isinstance(fast, Game) and isinstance(slow, ForeignGame)):
             return ""
         names = list(fast.state.names)
-        for count, step in enumerate(self.play(number)):
-            states = step.fast.state(0), step.slow.state(0)
+        for count, _ in enumerate(self.play(number)):
+            states = [env.state(0) for env in self._envs]
             for name in list(names):
                 values = _numbers(states[0], name), _numbers(states[1], name)
                 comparable = None not in values and np.shape(values[0]) == np.shape(values[1])

@@ -10,7 +10,7 @@ from arena.arrays import Array
 from arena.contracts.environment import Environment
 from arena.contracts.game import AnyGame
 from arena.engine.environment import CompiledEnvironment, make_env
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_step
 from arena.viewer.views import Renderer, action_name
 
 PLAYTHROUGH_STEPS, MAX_WORDS, MAX_CHARACTERS = 24, 32, 8000
@@ -33,9 +33,7 @@ class TraceStep(NamedTuple):
 
 def record_step(env: Environment) -> TraceStep:
     """Copy the environment's arrays as they are now, and choose random actions."""
-    actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
     observations, masks = np.zeros_like(env.observations), env.masks & env.acting[..., None]
-    actions[env.acting] = random_actions(env)
     observations[env.acting] = env.observations[env.acting]
     draws = env.records["rng"]["count"] if isinstance(env, CompiledEnvironment) else env.steps * 0
     return TraceStep(
@@ -48,7 +46,7 @@ def record_step(env: Environment) -> TraceStep:
         over=env.over.copy(),
         outcomes=env.outcomes * env.over[:, None],
         draws=draws.copy(),
-        actions=actions,
+        actions=random_step(env),
     )
 
 

@@ -16,11 +16,7 @@ MARK = "Arena refuses this: "  # starts what the primitives say, which is a caus
 # (what Numba says, the cause, the remedy). The first that matches is used.
 CAUSES = (
     (rf"{MARK}([^|\n]+)\|([^\n]+)", "{0}", "{1}"),
-    (
-        r"NRT required|requires NRT|"
-        r"function (?:zeros|ones|empty|full|array)\w*>",
-        *ALLOCATES,
-    ),
+    (r"NRT required|requires NRT|function (?:zeros|ones|empty|full|array)\w*>", *ALLOCATES),
     (
         r"[Uu]nknown attribute '(\w+)' of type Record|Field '(\w+)' was not found",
         "the state has no field '{}'",
@@ -145,9 +141,8 @@ def diagnose(report: str) -> Problem:
     locations = re.findall(r'File "(.+?)", line (\d+)|(/\S+\.py) \((\d+)\)', text)
     lines = [(a or c, int(b or d)) for a, b, c, d in locations]
     authors = (
-        (file, line)
+        (str(path), line)
         for file, line in lines
         if "numba" not in (path := Path(file).resolve()).parts and not path.is_relative_to(OURS)
     )
-    file, line = next(authors, ("", 0))
-    return Problem(file and str(Path(file).resolve()), line, cause, remedy)
+    return Problem(*next(authors, ("", 0)), cause, remedy)

@@ -104,14 +104,14 @@ class CompiledEnvironment(Environment):
 
     def step(self, actions: Array) -> None:
         actions = actions if self.device.is_gpu else np.asarray(actions)
-        kind, given = self.spec.actions, str(actions.dtype)
-        shape, floats = (*self.acting.shape, *kind.dtype.shape), isinstance(kind, Continuous)
+        kind, given = self.spec.actions.dtype, str(actions.dtype)
+        shape, floats = (*self.acting.shape, *kind.shape), isinstance(self.spec.actions, Continuous)
         if actions.shape != shape or not ("int" in given or (floats and "float" in given)):
             raise ArenaError(
                 f"Actions must be {'floats' if floats else 'integers'} of shape {shape} (slots, "
                 f"seats{', parts' * (len(shape) > 2)}), not {given} of shape {actions.shape}."
             )
-        actions = self.device.packed(actions.clip(-1, 1) if floats else actions, kind.dtype.base)
+        actions = self.device.packed(actions.clip(-1, 1) if floats else actions, kind.base)
         self._run(self._kernels.step, actions, self._episodes())
 
     def fork(self, slots: Array, keys: Array, seats: Array | None = None) -> "CompiledEnvironment":

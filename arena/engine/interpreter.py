@@ -24,6 +24,8 @@ def interpreted(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, _List):
+        return list(value)
     return value._record if isinstance(value, _Record) else value
 
 
@@ -38,7 +40,7 @@ class _Array(np.ndarray[Any, Any]):
         if self.dtype.names and LENGTH in self.dtype.names:
             self[index][:] = value
         else:
-            _set_item(self, index, list(value) if isinstance(value, _List) else _plain(value))
+            _set_item(self, index, _plain(value))
 
     def __iter__(self) -> Any:
         return (self[index] for index in range(len(self)))
@@ -61,7 +63,7 @@ class _Record:
         if LENGTH in (self._record.dtype[name].names or ()):
             getattr(self, name)[:] = value
         else:
-            self._record[name] = list(value) if isinstance(value, _List) else _plain(value)
+            self._record[name] = _plain(value)
 
     __getitem__ = __getattr__
     __setitem__ = __setattr__

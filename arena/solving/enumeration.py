@@ -20,7 +20,7 @@ from arena.contracts.game import AnyGame, Game
 from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.rng import UNLISTABLE, child_keys
-from arena.engine.sampling import random_actions
+from arena.engine.sampling import random_step
 from arena.errors import ArenaError
 
 MAX_HISTORIES = 2_000_000
@@ -270,11 +270,10 @@ def _estimate_size(game: Game) -> float:
     """
     env = CompiledEnvironment(game, 64)
     env.reset(0, numbers=np.arange(env.slots))
-    sizes, actions = np.ones(env.slots), np.zeros(env.acting.shape, np.int64)
+    sizes = np.ones(env.slots)
     while env.acting.any() and sizes.mean() < 1e12:
-        actions[env.acting] = random_actions(env)
         sizes *= env.masks.sum(2).prod(1, float, where=env.acting)
-        env.step(actions)
+        env.step(random_step(env))
     return float(sizes.mean())
 
 

@@ -92,7 +92,10 @@ class Chance:
                     mtrand.set_bit_generator(bits)
                 random.Random.seed = seed_method  # type: ignore[method-assign]
                 for names, name, value in reversed(before):
-                    names.pop(name, None) if value is ABSENT else names.update({name: value})
+                    if value is ABSENT:
+                        names.pop(name, None)
+                    else:
+                        names[name] = value
 
     def resume(self, key: int, count: int = 0, step: int = 0) -> None:
         """Go on with a game's stream. NumPy's generators are seeded for each step."""

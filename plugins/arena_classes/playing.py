@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import ArenaError, Array, child_keys
+from arena import ArenaError, Array
 from arena_classes.chance import Chance
 from arena_classes.freezing import Freezer
 from arena_classes.moves import MoveTable, Parts
@@ -173,9 +173,8 @@ class ClassShard(Shard):
     def _frozen(self, slot: int) -> bytes:
         return self._rules.freeze(self._games[slot].game)
 
-    def _begin(self, slots: Array, seed: int) -> None:
+    def _begin(self, slots: Array) -> None:
         arrays, rules = self._arrays, self._rules
-        arrays.keys[slots], arrays.steps[slots] = child_keys(seed, arrays.numbers[slots]), 0
         arrays.masks[slots] = False
         for slot, key in zip(slots.tolist(), arrays.keys[slots].tolist(), strict=True):
             own = self._games[slot]

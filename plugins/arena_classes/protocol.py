@@ -47,7 +47,7 @@ class Protocol:
         self.current = _getter(game, "current")
         self.legal_moves = _getter(game, "legal_moves")
         declaration = "actions" if self.simultaneous else "all_moves"
-        self.declared = _getter(game, declaration)(game) if hasattr(game, declaration) else None
+        self.declared = read(game, declaration) if hasattr(game, declaration) else None
         self.source = next((n for n in ("observation", "view") if _takes_seat(game, n)), "fields")
         if hasattr(game, "view") and callable(game.view) and self.source == "fields":
             raise ArenaError(f"`view` of {self.name} must take a seat: def view(self, seat): ...")
@@ -66,8 +66,9 @@ class Protocol:
 
     def result_of(self, finished: Any) -> str:
         """Return which of RESULTS a finished game has."""
-        self._require(["winner"] * (not _result_of(finished)))
-        return _result_of(finished)
+        result = _result_of(finished)
+        self._require(["winner"] * (not result))
+        return result
 
     def _require(self, missing: list[str]) -> None:
         if missing:

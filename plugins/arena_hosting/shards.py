@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena import ArenaError, Array, Spec, explain
+from arena import ArenaError, Array, Spec, child_keys, explain
 
 ALIGNMENT = 64
 SIZE_BYTES = 8  # of the number that starts a frozen game, and says how long it is
@@ -66,7 +66,7 @@ class Shard(ABC):
 
     def reset(self, seed: int) -> None:
         """Start the games of the slots' `numbers`."""
-        self._begin(self._own(self._arrays.playing), seed)
+        self._start(self._own(self._arrays.playing), seed)
 
     def step(self, seed: int, stride: int, step_limit: int) -> None:
         """Play the slots' `actions`. A finished game is followed by the one `stride` later."""
@@ -79,7 +79,7 @@ class Shard(ABC):
         if len(ended := slots[arrays.over[slots]]):
             arrays.numbers[ended] += stride
             arrays.playing[ended] = stride > 0
-            self._begin(ended[arrays.playing[ended]], seed)
+            self._start(ended[arrays.playing[ended]], seed)
 
     def freeze(self) -> None:
         """Write the games that are `wanted` to `frozen`."""
@@ -97,8 +97,8 @@ class Shard(ABC):
         return None
 
     @abstractmethod
-    def _begin(self, slots: Array, seed: int) -> None:
-        """Start new games, and write their `keys`, `steps` and who acts."""
+    def _begin(self, slots: Array) -> None:
+        """Start new games from their `keys`, and write who acts."""
 
     @abstractmethod
     def _play(self, slots: Array, step_limit: int) -> None:
@@ -107,6 +107,11 @@ class Shard(ABC):
     @abstractmethod
     def _frozen(self, slot: int) -> bytes:
         """Return a slot's game as its host's `Copies` freeze it."""
+
+    def _start(self, slots: Array, seed: int) -> None:
+        arrays = self._arrays
+        arrays.keys[slots], arrays.steps[slots] = child_keys(seed, arrays.numbers[slots]), 0
+        self._begin(slots)
 
     def _own(self, flags: Array) -> Array:
         slots: Array = self._slots[flags[self._slots]]

@@ -24,7 +24,8 @@ from arena.engine.rewriting.loops import Loop
 
 BUILT_IN_REDUCTIONS = any, all, sum, min, max, next
 ARRAY_REDUCTIONS = "any", "all", "sum", "min", "max", "argmin", "argmax", "count_nonzero"
-CHANGING = "append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort", "fill"
+RESIZING = "append", "extend", "insert", "pop", "remove", "clear"
+CHANGING = *RESIZING, "reverse", "sort", "fill"
 OF_SETS_AND_DICTS = "add", "discard", "update", "setdefault", "get", "items", "keys", "values"
 
 

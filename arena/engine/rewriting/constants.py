@@ -75,15 +75,14 @@ def table_of(items: list[Any]) -> Any:
         return array
     if len(items) > MAX_TUPLES and not hasattr(items[0], "_fields"):
         return array
-    columns = [np.array(column) for column in zip(*items, strict=True)]  # each of one type
-    rows = zip(
-        *(
-            c.tolist() if c.ndim == 1 else list(zip(*items, strict=True))[n]
-            for n, c in enumerate(columns)
-        ),
-        strict=True,
-    )
-    return tuple(_tuple_like(items[0], row) for row in rows)
+    columns = map(_of_one_type, zip(*items, strict=True))
+    return tuple(_tuple_like(items[0], row) for row in zip(*columns, strict=True))
+
+
+def _of_one_type(column: tuple[Any, ...]) -> Any:
+    """Return a column of numbers in their common type, and any other column as it is."""
+    array = np.array(column)
+    return array.tolist() if array.ndim == 1 else column
 
 
 def ragged_table(rows: list[Any]) -> tuple[Any, Array]:

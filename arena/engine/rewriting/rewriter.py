@@ -13,7 +13,7 @@ from arena.contracts.game import is_rule, rule
 from arena.engine import primitives
 from arena.engine.diagnosis import Problem
 from arena.engine.rewriting import library, loops
-from arena.engine.rewriting.calls import CHANGING, Calls
+from arena.engine.rewriting.calls import RESIZING, Calls
 from arena.engine.rewriting.constants import UnsupportedError, converted, is_container
 from arena.engine.rewriting.expressions import (
     ORDERINGS,
@@ -151,9 +151,7 @@ class _Rewriter(Calls):
         looped = ast.unparse(node.iter)
         calls = (each.func for each in ast.walk(node) if isinstance(each, ast.Call))
         if not any(
-            isinstance(f, ast.Attribute)
-            and f.attr in CHANGING[:6]
-            and ast.unparse(f.value) == looped
+            isinstance(f, ast.Attribute) and f.attr in RESIZING and ast.unparse(f.value) == looped
             for f in calls
         ):
             node.iter = self._parsed(self.iterable(node.iter), node)
@@ -284,14 +282,11 @@ class _Rewriter(Calls):
             return self._statements(source, node)
         return self.generic_visit(node)
 
-    def _note_local(self, name: str, value: ast.expr) -> None:
+    def _new_local(self, name: str, value: ast.expr, hint: str) -> str:
+        """Return source for a new list or array that a variable gets."""
         self._made_by[name] = self.makes(value)
         if self._depth:
             self._remade.add(name)
-
-    def _new_local(self, name: str, value: ast.expr, hint: str) -> str:
-        """Return source for a new list or array that a variable gets."""
-        self._note_local(name, value)
         if ast.unparse(value) in ("[]", "list()"):
             return self.empty_list(self._sample_for(name, hint))
         reads_itself = any(isinstance(n, ast.Name) and n.id == name for n in ast.walk(value))

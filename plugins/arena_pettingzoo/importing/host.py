@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arena import Array, Spec, child_keys
+from arena import Array, Spec
 from arena_hosting.environment import Host
 from arena_hosting.shards import BatchArrays, Shard
 from arena_hosting.workers import Recipe
@@ -89,11 +89,10 @@ class AdapterShard(Shard):
         for slot in slots[arrays.over[slots]].tolist():
             arrays.outcomes[slot] = self._writers[slot].referee.scores(arrays.returns[slot])
 
-    def _begin(self, slots: Array, seed: int) -> None:
+    def _begin(self, slots: Array) -> None:
         """Start new games. What `reset` pays goes to their returns, not to the ended games."""
         arrays = self._arrays
         last_rewards, arrays.rewards[slots] = arrays.rewards[slots], 0
-        arrays.keys[slots], arrays.steps[slots] = child_keys(seed, arrays.numbers[slots]), 0
         for slot in slots.tolist():
             self._writers[slot].referee.begin()
             self.adapters[slot].reset(int(arrays.keys[slot]) >> 33, self._writers[slot])

@@ -303,11 +303,12 @@ class Logged(Scripted):
     """Writes a line when it is opened, and another when it is closed."""
 
     def __init__(self):
+        self.log = Path("log").resolve()  # it may be closed at exit, from another folder
         self.note("opened")
 
     def close(self):
         self.note("closed")
 
     def note(self, event):
-        with Path("log").open("a") as log:
+        with self.log.open("a") as log:
             log.write(f"{event} {os.getpid()}\n")

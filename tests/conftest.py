@@ -46,6 +46,13 @@ def _own_folder_and_registry(tmp_path, monkeypatch):
     registry.cache_clear()
 
 
+@pytest.fixture(autouse=True)
+def _few_playthroughs(request, monkeypatch):
+    """Every run starts by recording thousands of games, which only one module's tests look at."""
+    if request.path.name != "test_changed_rules.py":
+        monkeypatch.setattr("arena.play.playthroughs.MAX_GAMES", 32)
+
+
 class Cli:
     """The real command, in this process."""
 

@@ -26,6 +26,7 @@ from arena.solving.enumeration import observation_keys
 from arena.viewer.views import Renderer
 
 GAMES, STEPS = 256, 200_000  # games and steps in all, for the checks of compiled rules
+TRACE_BYTES = 1 << 28  # a game with large observations or masks is traced in fewer games
 FEW_GAMES, FEW_STEPS = 16, 2000  # for the checks that are slower
 INTERPRETED_WRITES = 2000  # numbers that one step of all the interpreted games may write
 STUCK_SECONDS = 120.0  # for all the interpreted games
@@ -179,6 +180,10 @@ class _GameChecks:
     def __init__(self, game: Game, *, quick: bool = False) -> None:
         self._game, self._spec, self._quick = game, game.spec, quick
         self._faults: dict[str, ArenaError] = {}  # that `bounds` met, by the check to report them
+        step_bytes = len(game.spec.seats) * (
+            game.spec.observation.itemsize + game.spec.actions.count
+        )
+        self._traced = min(max(TRACE_BYTES * GAMES // (STEPS * step_bytes), FEW_GAMES), GAMES)
 
     @cached_property
     def _trial(self) -> TrialGames:
@@ -187,7 +192,7 @@ class _GameChecks:
 
     @cached_property
     def _trace(self) -> list[TraceStep]:
-        return list(play_randomly(make_env(self._game, GAMES), STEPS // GAMES))
+        return list(play_randomly(make_env(self._game, self._traced), STEPS // GAMES))
 
     def bounds(self) -> str:
         """Play games to their end with every index checked. The usual kernels check none."""
@@ -226,7 +231,7 @@ class _GameChecks:
 
     def determinism(self) -> None:
         """Check that a copy of a game plays on alike, whatever is in its scratch space."""
-        _check_determinism(self._game, GAMES)
+        _check_determinism(self._game, self._traced)
         env = CompiledEnvironment(self._game, FEW_GAMES)
         twin = CompiledEnvironment(self._game, FEW_GAMES)
         env.reset(0)
@@ -296,7 +301,10 @@ class _GameChecks:
 
     def _check_perfect_recall(self) -> None:
         """Check that an observation always follows the same observation and action of its seat."""
-        pasts, past_of = np.zeros((GAMES, len(self._spec.seats)), np.uint64), dict[int, int]()
+        pasts, past_of = (
+            np.zeros((self._traced, len(self._spec.seats)), np.uint64),
+            dict[int, int](),
+        )
         for traced in self._trace:
             if not len(seats := np.nonzero(acting := traced.acting)[1]):
                 continue
@@ -312,8 +320,8 @@ class _GameChecks:
         """Check that mirrored actions give mirrored observations and masks, and the same scores."""
         spec, followed = self._spec, 0
         for number, symmetry in enumerate(spec.symmetries):
-            twin, inverse = make_env(self._game, GAMES), np.argsort(symmetry.actions)
-            twin.reset(0, numbers=np.arange(GAMES))
+            twin, inverse = make_env(self._game, self._traced), np.argsort(symmetry.actions)
+            twin.reset(0, numbers=np.arange(self._traced))
             for step, traced in enumerate(self._trace):
                 acting = traced.acting
                 image = spec.flatten(traced.observations[acting])[:, symmetry.features]

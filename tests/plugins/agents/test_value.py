@@ -151,7 +151,8 @@ def test_the_gradient_matches_autograd(game, learner):
 
 
 @pytest.mark.slow
-def test_a_league_learns_and_resumes_as_if_unbroken():
+def test_a_league_learns_and_resumes_as_if_unbroken(monkeypatch):
+    monkeypatch.setattr("arena_agents.value.distillation.MAX_ROWS", 1 << 13)  # the game is tiny
     registry().add_file(Path(__file__))
     Path("league.toml").write_text(LEAGUE)
     arena_league.run("league.toml", out="whole", rounds=2, settings={"threads": 2})

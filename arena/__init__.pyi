@@ -22,6 +22,7 @@ from .plugins.files import import_file
 from .plugins.hooks import API_VERSION, Register, hookimpl
 from .plugins.loading import load_game, load_player
 from .plugins.options import check_options
+from .plugins.registry import find_registered, load_plugin
 from .search.alphabeta import AlphaBeta
 from .search.best_first import BestFirstSearch
 from .search.guided import GuidedSearch
@@ -90,10 +91,12 @@ __all__ = [
     "estimate_advantages",
     "explain",
     "export",
+    "find_registered",
     "hookimpl",
     "import_file",
     "load_game",
     "load_player",
+    "load_plugin",
     "make_env",
     "match",
     "named_parts",

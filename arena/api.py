@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
-from arena.contracts.game import AnyGame
+from arena.contracts.game import AnyGame, action_names
 from arena.contracts.learner import Agent
 from arena.errors import ArenaError, type_checked
+from arena.formats.onnx_metadata import with_metadata
 from arena.formats.positions import read_positions
 from arena.formats.replay import ReplayWriter
 from arena.formats.snapshot import Snapshot
@@ -28,10 +30,10 @@ from arena.play.replays import MAX_FILES, ReplayRecorder
 from arena.play.seatings import seatings
 from arena.play.sprt import Sprt
 from arena.play.teaching import teaching_context
-from arena.plugins.loading import PlayerLike, build, build_policy, load_game, load_players
+from arena.plugins.loading import PlayerLike, Players, build, build_policy, load_game, load_players
 from arena.plugins.options import split_options
 from arena.plugins.outputs import check_output, check_saved_games
-from arena.plugins.registry import registry
+from arena.plugins.registry import registry, split_file
 from arena.solving.enumeration import UnsolvableError, sequence_form
 from arena.solving.exploitability import exploitability_in
 from arena.viewer.text import transcript_at
@@ -44,7 +46,7 @@ SNAPSHOT_SUFFIXES = ".msgpack", ".snapshot"
 @type_checked
 def match(
     game: str | AnyGame,
-    players: Sequence[PlayerLike],
+    players: Players,
     *,
     games: int | None = None,
     seed: int = 0,
@@ -53,6 +55,9 @@ def match(
     save: str | PathLike[str] | None = None,
 ) -> MatchReport:
     """Play one player a team, in every seating alike, for 1,000 games by default.
+
+    A player is a name, a `Policy`, a `function(observation, mask)` of one position, or a torch
+    module. In a dict, its key is its name.
 
     The first `opening` steps of each game are random. By default that happens only between
     deterministic players, who would otherwise repeat one game.
@@ -73,7 +78,7 @@ def match(
         raise ArenaError(f"Replays are saved of up to {MAX_FILES:,} games, and not in an SPRT.")
     writer = None
     if save:
-        check_output(Path(save), [given, *players])
+        check_output(Path(save), [given, players])
         check_saved_games(Path(save))
         writer = transcript_at(Path(save), game) or ReplayWriter(f"{fspath(save)}/")
 
@@ -135,9 +140,12 @@ def export(
     player's ONNX, are learnt from games, so give `game` if it needs options.
     """
     name, options = split_options(fspath(player))
-    snapshot, path = registry().find("opponent", name), Path(out)
+    snapshot: Any = None if split_file(name) else registry().find("opponent", name)
+    path = Path(out)
     if not isinstance(snapshot, Snapshot):
-        raise ArenaError(f"'{name}' is a bot, and has no weights to export.")
+        raise ArenaError(
+            f"'{name}' is a bot or a player from elsewhere, and has no weights to export."
+        )
     if options:
         raise ArenaError("Options are not exported. Give them where the file is played.")
     check_output(path, [name])
@@ -167,7 +175,10 @@ def export(
     (part,) = snapshot.parts
     trained = build("agent", part.agent, part.settings, Agent)
     agent, weights = trained.distil_for_onnx(its_game, part.weights)
-    write_atomically(path, agent.to_onnx(snapshot.spec(), weights))
+    names: Sequence[Any] = ()
+    with nullcontext() if game else suppress(ArenaError):  # the weights alone need no game
+        names = (loaded := its_game()).action_names or action_names(loaded, 0)
+    write_atomically(path, with_metadata(agent.to_onnx(snapshot.spec(), weights), snapshot, names))
 
 
 def _distilled(name: str, mixture: Snapshot, game: AnyGame) -> Snapshot:

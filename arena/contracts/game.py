@@ -160,6 +160,8 @@ class ForeignGame:
             through a `PythonCall`. `Environment.fork` gives batches of it, so searches can run.
         derived: What was worked out about the game and not declared by it, as lines of text by
             subject. `arena info` shows it, and a run stores it.
+        source: The game that this one shows in another way, as pictures do. `Environment.fork`
+            then gives batches of that, on which bots and that game's snapshots play.
     """
 
     spec: Spec
@@ -167,6 +169,7 @@ class ForeignGame:
     action_names: Sequence[str] | str = ()
     mirror: Callable[[], Game] | None = None
     derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    source: "Game | ForeignGame | None" = None
 
 
 AnyGame: TypeAlias = Game | ForeignGame

@@ -1,7 +1,7 @@
 """The contract of an agent plugin: something that trains, and the policies that it leaves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -115,6 +115,15 @@ class Context(ABC):
     def spend(self, steps: int) -> None:  # noqa: B027
         """Count steps that the learner played by its own means towards the budget."""
 
+    def evaluate(self, policies: Sequence[Policy], games: int, seed: int) -> Array:
+        """Return the mean return [policies] of each policy as one of the learner's teams.
+
+        All get the same `games` deals and the same opponents, which follow from the seed. Where
+        the learner meets itself, its own `policy` is the opponent. The steps count towards the
+        budget, and every game is played to its end.
+        """
+        raise ArenaError("a learner that evaluates policies cannot have `collectors`.")
+
 
 class Learner(ABC):
     """Trains a policy. An `Agent` makes one for each member of a league that learns.
@@ -169,6 +178,8 @@ class Agent(ABC):
 
     Attributes:
         tensors: Whether its learners can train on a GPU, where rollouts are torch tensors.
+        off_policy: Whether its learners correct for rollouts that older weights played. Collectors
+            then play the next round's while the learner trains, and neither waits for the other.
         resizable_settings: The names of the settings that decide how much memory it takes. They may
             change in the middle of a run.
         network_settings: The names of the settings that decide the shapes of its weights. A learner
@@ -176,6 +187,7 @@ class Agent(ABC):
     """
 
     tensors: ClassVar[bool] = False
+    off_policy: ClassVar[bool] = False
     resizable_settings: ClassVar[tuple[str, ...]] = ()
     network_settings: ClassVar[tuple[str, ...]] = ()
 

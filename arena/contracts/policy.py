@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from threading import Event
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -57,6 +57,7 @@ class Request:
             share throughout a game, so that they can agree on a plan.
         term_weights: [reward terms] float32, in training, if the game has any: the weights with
             which they are now added to the learner's rewards. It is never on a GPU.
+        steps: [rows] int, beside `global_state`: the steps that each row's game has had.
     """
 
     observation: Array
@@ -71,6 +72,7 @@ class Request:
     limits: Limits | None = None
     team_key: Array | None = None
     term_weights: Array | None = None
+    steps: Array | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +111,7 @@ class Policy(ABC):
             openings.
         searches: Whether it needs `Request.simulator`.
         uses_global_state: Whether it needs `Request.global_state` in training, as a centralised
-            critic does.
+            critic does. With "observations" it gets every seat's, even if the game has a state.
         uses_team_key: Whether it needs `Request.team_key`.
         sees_everything: Whether, in training, its `Request.simulator` keeps what its seat cannot
             see. That is for a teacher, which must not choose the moves.
@@ -123,7 +125,7 @@ class Policy(ABC):
     memory_size: int = 0
     deterministic: bool = False
     searches: bool = False
-    uses_global_state: bool = False
+    uses_global_state: bool | Literal["observations"] = False
     uses_team_key: bool = False
     sees_everything: bool = False
     starts_program: ClassVar[bool] = False

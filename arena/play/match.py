@@ -27,6 +27,7 @@ from arena.play.sprt import PAIR_SCORES, Sprt
 from arena.play.summary import SeatRecord, records_by_seat, series_warnings
 
 MAX_GAMES = 1 << 30
+BATCH_BYTES = 1 << 24  # of a foreign batch's observations, which networks make floats of
 Z_95 = 1.959964
 
 
@@ -34,8 +35,11 @@ def check_teams(game: AnyGame, players: Sized) -> None:
     """Refuse any number of players but one a team."""
     spec = game.spec
     if len(players) != spec.teams:
+        chosen = isinstance(game, ForeignGame) and not (game.derived or game.source)
         raise ArenaError(
             f"'{spec.name}' takes {spec.teams} players, one a team, not {len(players)}."
+            + " The game's option `teams` says who plays together, as in teams=one or teams=role."
+            * chosen
         )
 
 
@@ -50,7 +54,10 @@ def check_series(game: AnyGame, games: int, opening: int | None) -> None:
 
 def batch_size_for(game: AnyGame) -> int:
     """Return how many games to play at once. Each of a foreign game's is a Python object."""
-    return 64 if isinstance(game, ForeignGame) else 2048
+    if not isinstance(game, ForeignGame):
+        return 2048
+    step_bytes = len(game.spec.seats) * game.spec.observation.itemsize
+    return min(64, max(2, BATCH_BYTES // step_bytes))
 
 
 def play_series(

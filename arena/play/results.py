@@ -26,6 +26,7 @@ class Result:
     distinct: int | None = None  # how many differ, if nothing but the opening varied them
     different: int | None = None  # how many differ, whatever varied them; not counted in training
     cut: int = 0  # how many were stopped at the step limit
+    squares: tuple[float, ...] = field(default=(), compare=False)  # of `returns`' terms, if known
 
     @property
     def samples(self) -> int:
@@ -93,6 +94,7 @@ class _Hashes:
 @dataclass
 class _Total:
     returns: Array  # [seats]
+    squares: Array  # [seats]
     games: int = 0
     cut: int = 0
     traces: _Hashes = field(default_factory=_Hashes)
@@ -141,6 +143,7 @@ class ResultBuffer:
                 distinct=different[lineup, scores] if lineup in fixed else None,
                 different=different[lineup, scores] or None,
                 cut=total.cut,
+                squares=tuple(total.squares.tolist()),
             )
             for (lineup, scores), total in sorted(self._totals.items())
         ]
@@ -191,10 +194,12 @@ class ResultBuffer:
                 continue
             lineup, scores = int(games["lineup"][group[0]]), games["scores"][group[0]]
             total = self._totals.setdefault(
-                (lineup, tuple(scores.tolist())), _Total(np.zeros(len(scores)))
+                (lineup, tuple(scores.tolist())), _Total(*np.zeros((2, len(scores))))
             )
             total.games += len(group)
-            total.returns += games["returns"][group].sum(axis=0)
+            returns = games["returns"][group]
+            total.returns += returns.sum(axis=0)
+            total.squares += np.square(returns).sum(axis=0)
             total.cut += int(games["cut"][group].sum())
             if self._repeatable is not None:
                 total.traces.add(traces[group])

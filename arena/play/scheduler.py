@@ -237,6 +237,7 @@ class Scheduler:
         if policy.memory_size:
             memory = device.xp.where(start[:, None], 0, self._memory[indices, : policy.memory_size])
         central = policy.uses_global_state and self._training
+        state_of = Environment if policy.uses_global_state == "observations" else type(env)
         viewers = None if policy.sees_everything and self._training else seats
         request = Request(
             observation=self._observations(slots, seats),
@@ -247,9 +248,10 @@ class Scheduler:
             memory=memory,
             training=self._training,
             simulator=env.fork(slots, child_keys(keys, 0), viewers) if policy.searches else None,
-            global_state=env.global_state(slots, seats) if central else None,
+            global_state=state_of.global_state(env, slots, seats) if central else None,
             team_key=self._team_keys(slots, seats) if policy.uses_team_key else None,
             term_weights=self.term_weights,
+            steps=env.steps[slots] if central else None,
         )
         try:
             decision = policy.act(request)

@@ -48,13 +48,14 @@ class LiveContext(Context):
         device: Device = CPU,
         term_weights: Mapping[str, tuple[float, float]] | None = None,
         env: Environment | None = None,
+        max_steps: float = math.inf,
     ) -> None:
         """Prepare one training job.
 
         An earlier job's `unfinished` games go on against the opponents that they began with.
-        `progress` is the run's at the job's start and end. It ends after `steps` or `seconds`.
-        `term_weights` has the weights of reward terms at the run's start and end. `env` is a
-        batch to use again, instead of a new one.
+        `progress` is the run's at the job's start and end. It ends after `steps` or `seconds`,
+        and at `max_steps` even a rollout is cut short. `term_weights` has the weights of reward
+        terms at the run's start and end. `env` is a batch to use again, instead of a new one.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
         self.rewarded, self.device = False, device
@@ -62,7 +63,8 @@ class LiveContext(Context):
         self._own_steps: int | None = None  # of `make_env`, since the budget was first asked about
         schedules = [(term_weights or {}).get(term, (0, 0)) for term in game.spec.reward_terms]
         self._term_weights = np.array(schedules, np.float32).reshape(-1, 2)
-        self._game, self._budget = game, steps
+        self._game, self._budget, self._max_steps = game, steps, max_steps
+        self._lineups, self._evaluated = lineups, list[Result]()
         self._began, self._seconds = working_clock(), seconds
 
         env = env or make_env(game, learner.slots, device=device)
@@ -77,7 +79,7 @@ class LiveContext(Context):
         if unfinished and unfinished["layout"] != self._layout:
             unfinished = None
         earlier = map(tuple, unfinished["games"]["lineups"]) if unfinished else ()
-        everyone = {**opponents, name: learner.policy}
+        self._everyone = everyone = {**opponents, name: learner.policy}
         seating = env, everyone, list(dict.fromkeys([*lineups, *earlier]))
         self._scheduler = (
             GpuScheduler(*seating) if device.is_gpu else Scheduler(*seating, training=True)
@@ -135,7 +137,7 @@ class LiveContext(Context):
         """Count a step of every slot, and return whether the rollout may go on."""
         self._counted_steps += self._scheduler.env.slots
         report_progress(f"training {self._name}, {self.steps_taken:,} steps", detail=True)
-        return self.device.is_gpu or self._in_time()
+        return self._counted_steps < self._max_steps and (self.device.is_gpu or self._in_time())
 
     def _in_time(self) -> bool:
         return working_clock() < self._began + self._seconds
@@ -160,9 +162,53 @@ class LiveContext(Context):
         self._counted_steps += int(steps)
         self.rewarded = True  # its rewards cannot be seen, so they get no blame
 
+    def evaluate(self, policies: Sequence[Policy], games: int, seed: int) -> Array:
+        if not len(policies) or games < 1:
+            raise ArenaError("a learner evaluates 1 policy or more, on 1 game or more.")
+        spec, names = self._game.spec, [f"{self._name}, {n}" for n in range(len(policies))]
+        places = self._places(games, np.random.default_rng(seed))
+        distinct = list(dict.fromkeys(places))
+        lineups = [
+            tuple(name if spec.team_of_seat[seat] == team else n for seat, n in enumerate(lineup))
+            for name in names
+            for lineup, team in distinct
+        ]
+        seated = np.add.outer(
+            len(distinct) * np.arange(len(names)), list(map(distinct.index, places))
+        ).ravel()
+        env = make_env(self._game, len(seated))
+        scheduler = Scheduler(
+            env, self._everyone | dict(zip(names, policies, strict=True)), lineups
+        )
+        scheduler.start_games(seed, np.tile(np.arange(games), len(names)), seated)
+        returns = np.zeros(env.acting.shape)
+        while playing := int(env.acting.any(axis=1).sum()):
+            scheduler.step()
+            returns += env.rewards
+            self._counted_steps += playing
+            report_progress(f"training {self._name}, {self.steps_taken:,} steps", detail=True)
+        self.rewarded |= bool(returns.any())
+        for result in scheduler.results():
+            lineup = tuple(self._name if each in names else each for each in result.lineup)
+            self._evaluated.append(replace(result, lineup=lineup, distinct=None))
+        own = np.equal.outer([team for _, team in places], spec.team_of_seat)  # [games, seats]
+        by_game = (returns.reshape(len(names), *own.shape) * own).sum(axis=2) / own.sum(axis=1)
+        means: Array = by_game.mean(axis=1)
+        return means
+
+    def _places(self, games: int, generator: np.random.Generator) -> list[tuple[Lineup, int]]:
+        """Return a lineup and one of the learner's teams in it for each game, evenly by weight."""
+        spec, weights = self._game.spec, dict[tuple[Lineup, int], float]()
+        for lineup, weight in self._lineups.items():
+            teams = {spec.team_of_seat[seat] for seat, n in enumerate(lineup) if n == self._name}
+            weights |= {(lineup, team): weight / len(teams) for team in sorted(teams)}
+        places, shares = list(weights), np.cumsum(list(weights.values())) / sum(weights.values())
+        marks = (np.arange(games) + generator.random()) / games
+        return [places[index] for index in np.searchsorted(shares[:-1], marks)]
+
     def results(self) -> list[Result]:
         """Return the games that ended during this job."""
-        return self._scheduler.results()
+        return self._scheduler.results() + self._evaluated
 
     def term_means(self) -> dict[str, float]:
         """Return each reward term, unweighted, for one of the learner's seats in 1,000 steps.

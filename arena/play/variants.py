@@ -1,4 +1,4 @@
-"""Lets a snapshot play a game whose options give another observation than the one it learnt."""
+"""Lets a player take part in a game that is observed in another way than the one it knows."""
 
 from dataclasses import replace
 
@@ -34,3 +34,18 @@ class InVariant(Policy):
         copies.restore(request.simulator.save())
         seen = copies.observations[np.arange(copies.slots), request.seat]
         return self._policy.act(replace(request, observation=seen, simulator=copies))
+
+
+class OnSource(Policy):
+    """Plays a game of pictures by asking a policy of the game that they show."""
+
+    searches = True
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self.uses_team_key = policy, policy.uses_team_key
+        self.memory_size, self.deterministic = policy.memory_size, policy.deterministic
+
+    def act(self, request: Request) -> Decision:
+        assert request.simulator is not None
+        seen = request.simulator.observations[np.arange(len(request.seat)), request.seat]
+        return self._policy.act(replace(request, observation=seen))

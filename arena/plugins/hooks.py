@@ -34,6 +34,11 @@ def register_agents(register: Register) -> None:
 
 
 @hookspec
+def register_networks(register: Register) -> None:
+    """Register networks for the built-in agents: factories `(spec, outputs) -> torch.nn.Module`."""
+
+
+@hookspec
 def register_opponents(register: Register) -> None:
     """Register fixed bots: factories `(game, *, options...) -> Policy`."""
 
@@ -66,13 +71,18 @@ def on_league_event(event: "LeagueEvent") -> None:
     """Observe a league after it has committed a round."""
 
 
-# These are private. They let the core load classes, and show and guard runs, of which it knows
-# nothing.
+# These are private. They let the core load classes and functions, and show and guard runs, of which
+# it knows nothing.
 
 
 @hookspec(firstresult=True)
 def _factory_of(cls: type) -> Any:
     """Return the factory of the game that a plain class is."""
+
+
+@hookspec(firstresult=True)
+def _player_of(player: Any) -> Any:
+    """Return the factory of the policy that a plain function or a torch module is."""
 
 
 @hookspec(firstresult=True)

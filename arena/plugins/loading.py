@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from os import PathLike, fspath
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,16 +15,18 @@ from arena.engine.environment import require_fair_search
 from arena.engine.trial import check_on_first_use
 from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
-from arena.formats.snapshot import Snapshot
+from arena.formats.snapshot import Snapshot, identify
 from arena.play.mixture import Mixture
-from arena.play.variants import InVariant, variant_for
+from arena.play.variants import InVariant, OnSource, variant_for
 from arena.plugins.options import check_options, normal_key, split_options
-from arena.plugins.registry import registry
+from arena.plugins.registry import PYTHON, registry
 
 Product = TypeVar("Product")
 _loaded_games: ContextVar[dict[str, AnyGame]] = ContextVar("loaded_games")
 HUMAN = "human"
-PlayerLike = str | PathLike[str] | Policy
+# A name, a policy, a `function(observation, mask)` of one position, or a torch module.
+PlayerLike: TypeAlias = str | PathLike[str] | Policy | Callable[..., Any]
+Players: TypeAlias = Sequence[PlayerLike] | Mapping[str, PlayerLike]  # a mapping gives them names
 
 
 @type_checked
@@ -56,26 +58,42 @@ def loading_games_once() -> Iterator[None]:
 
 
 @type_checked
-def load_player(game: str | AnyGame, player: str | PathLike[str], /, **options: Any) -> Policy:
-    """Return the policy of a bot, a snapshot file, a run's best, or `RUN@MEMBER`."""
+def load_player(game: str | AnyGame, player: PlayerLike, /, **options: Any) -> Policy:
+    """Return the policy of a bot, a file, a run's best, `RUN@MEMBER`, a function or a module."""
+    if isinstance(player, Policy):
+        if options:
+            raise ArenaError("This player is already loaded. Give options with its name.")
+        return player
+    if callable(player):
+        factory = registry().hook._player_of(player=player)
+        return build_policy(name_of(player), factory, options, load_game(game))
     name, written = split_options(fspath(player))
     if name.lower() == HUMAN:
         raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
+    registry().load_file_of(name)
     return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
 
 
+def name_of(player: PlayerLike) -> str:
+    """Return what tables call a player that has not been given a name."""
+    if isinstance(player, str | PathLike):
+        return fspath(player)
+    return str(getattr(player, "__name__", type(player).__name__))
+
+
 def load_players(
-    game: AnyGame, players: Sequence[PlayerLike], person: Callable[[], Policy] | None = None
+    game: AnyGame, players: Players, person: Callable[[], Policy] | None = None
 ) -> dict[str, Policy]:
     """Return policies by name. A repeated name gets a number. `person` makes `human`."""
     check_on_first_use(game)
+    named = players.items() if isinstance(players, Mapping) else [(name_of(p), p) for p in players]
     policies: dict[str, Policy] = {}
-    for position, player in enumerate(players, start=1):
-        name = type(player).__name__ if isinstance(player, Policy) else fspath(player)
+    for position, (name, player) in enumerate(named, start=1):
         if person and name.lower() == HUMAN:
             name, player = HUMAN, person()
-        policy = player if isinstance(player, Policy) else load_player(game, player)
-        policies[f"{name} ({position})" if name in policies else name] = policy
+        if not (isinstance(name, str) and name):
+            raise ArenaError(f"A player's name must be text, not {name!r:.80}.")
+        policies[f"{name} ({position})" if name in policies else name] = load_player(game, player)
     return policies
 
 
@@ -95,6 +113,8 @@ def make_game(name: str, factory: Any, options: Mapping[str, Any]) -> AnyGame:
 
 def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGame) -> Policy:
     """Return a policy from what the name resolved to: a snapshot, or an opponent's factory."""
+    if isinstance(game, ForeignGame) and game.source and _plays_source(source, game.source):
+        return OnSource(build_policy(name, source, options, game.source))
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
     if variant := variant_for(source, game):
@@ -115,6 +135,16 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
     if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
         raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
     return Mixture(spec, parts, shares)
+
+
+def _plays_source(source: Any, game: AnyGame) -> bool:
+    """Return whether a player is for the game behind some pictures: a bot, or one trained on it."""
+    if isinstance(source, Snapshot):
+        return source.game == identify(game.spec)
+    return any(
+        each.plugin != PYTHON and each.load() is source
+        for each in registry().entries["opponent"].values()
+    )
 
 
 def starts_program(name: str) -> bool:

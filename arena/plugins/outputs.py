@@ -80,6 +80,8 @@ def _paths_in(arguments: Iterable[object]) -> Iterator[str]:
     for argument in arguments:
         if isinstance(argument, list | tuple):
             yield from _paths_in(argument)
+        elif isinstance(argument, dict):
+            yield from _paths_in(argument.values())
         elif isinstance(argument, os.PathLike):
             yield os.fspath(argument)
         elif isinstance(argument, str):

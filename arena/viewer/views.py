@@ -18,7 +18,7 @@ from arena.engine.interpreter import plain_data
 from arena.errors import ArenaError, explain, type_checked
 
 MAX_LINES = 40  # of a plain view
-RENDER_WIDTH = 480  # pixels
+RENDER_WIDTH, SMOOTH_WIDTH = 480, 160  # pixels
 
 
 def view_of(game: AnyGame) -> View:
@@ -173,6 +173,28 @@ class Renderer:
         from arena.viewer.canvas import pixels_of, pygame
 
         return pixels_of(self._draw(pygame.Surface(self._size), env, last))
+
+    def pictures(
+        self, env: Environment, slots: Array, viewers: Array | None, size: tuple[int, int]
+    ) -> Array:
+        """Return [rows, height, width, 3] uint8: the slots, as these seats or a spectator see them.
+
+        `size` is the width and the height, within which the view keeps its shape.
+        """
+        from arena.viewer.canvas import SurfaceCanvas, pygame
+
+        # Shapes snap to whole pixels, so a small picture is drawn larger and then averaged.
+        scale = max(1, -(-SMOOTH_WIDTH // max(size)))
+        surface = pygame.Surface((scale * size[0], scale * size[1]), depth=32)
+        canvas = SurfaceCanvas(surface).within(Box(0, 0, *surface.size), self._view.size)
+        drawn = np.empty((len(slots), size[1], size[0], 3), np.uint8)
+        for row, slot in enumerate(slots.tolist()):
+            surface.fill(Palette.GROUND)
+            viewer = None if viewers is None else int(viewers[row])
+            self._view.draw(canvas, scene_of(env, slot, self._view, viewer=viewer))
+            small = pygame.transform.smoothscale(surface, size) if scale > 1 else surface
+            drawn[row] = pygame.surfarray.pixels3d(small).swapaxes(0, 1)
+        return drawn
 
     def show(self, env: Environment, last: Mapping[int, int] | None = None) -> None:
         """Draw the position in a window, which stays open until `close`."""

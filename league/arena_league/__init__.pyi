@@ -1,19 +1,24 @@
 from .api import resume, run, standings
 from .assessment.comparison import compare
 from .assessment.exploitability import exploit
+from .assessment.records import history, payoffs
 from .assessment.tournament import tournament
 from .html_report.page import report
 from .leaderboard import Standings
 from .result_files.rating import rate
+from .sweeps.running import sweep
 
 __all__ = [
     "Standings",
     "compare",
     "exploit",
+    "history",
+    "payoffs",
     "rate",
     "report",
     "resume",
     "run",
     "standings",
+    "sweep",
     "tournament",
 ]

@@ -19,6 +19,7 @@ from arena.plugins.outputs import check_not_in_run
 from arena_league.executors.config import ExecutorConfig, configure_executor
 from arena_league.leaderboard import Standings
 from arena_league.rounds.inheritance import agents_of_anchors, inherit, match_copies, own_scenario
+from arena_league.scenario.code import load_scenario_code, with_names
 from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.fitting import Fit, apply_fit, candidate_fits
 from arena_league.scenario.model import Scenario
@@ -31,6 +32,7 @@ from arena_league.scenario.resolution import located, resolve
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
 from arena_league.store.plugins import record_plugins, require_plugins
+from arena_league.tensorboard import logging_to_tensorboard
 
 Location = str | os.PathLike[str]
 Observer = Callable[[Standings], object]
@@ -41,39 +43,40 @@ log = logging.getLogger(__name__)
 @loading_games_once()
 @type_checked
 def run(
-    scenario: Location | None = None,
+    scenario: Location | Mapping[str, Any] | None = None,
     *,
     from_run: Location | None = None,
     out: Location | None = None,
     seed: int | None = None,
     minutes: float | None = None,
     rounds: int | None = None,
+    steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
     allow_programs: bool = False,
+    tensorboard: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
-    """Train a league from a shipped scenario, a TOML file or a game's name.
+    """Train a league from a shipped scenario, a TOML file, a dict of its keys or a game's name.
 
-    `settings` overrides keys of the scenario, as in `{"agent.width": 256}`. `minutes` and `rounds`
-    replace its budget. `out` is by default a new folder under `runs`. Jobs run in this
-    process, or in that many `workers`, or on the `ray` cluster at an address. Without
-    `allow_programs`, a scenario whose anchors start programs is refused.
+    `settings` overrides keys of the scenario, as in `{"agent.width": 256}`. In either, an anchor's
+    `player` may be a function or a torch module, and a `network` or a `loss` may be a class.
+    `minutes`, `rounds` and `steps` replace its budget. `out` is by default a new folder under
+    `runs`. Jobs run in this process, or in that many `workers`, or on the `ray` cluster at an
+    address. Without `allow_programs`, a scenario whose anchors start programs is refused.
 
     With `from_run`, the learners start from that run's weights, and its best becomes an anchor.
     The scenario is then by default that run's own.
     """
     began, old = time.perf_counter(), None if from_run is None else RunFolder(Path(from_run))
-    table, source = _find_scenario(scenario, old)
+    table, source = scenario_table(scenario, old)
     is_own = bool(old and source == str(old.scenario_file))
     whole = is_own or table.keys() == {"game"}  # there is no other scenario to choose the agents
-    overrides = {**(settings or {}), **({} if seed is None else {"seed": seed})}
-    stated = _with_budget(
-        validate(apply_settings(table, overrides, source), source), minutes, rounds
-    )
-    _check_programs(stated, source, allowed=allow_programs)
+    overrides = with_names({**(settings or {}), **({} if seed is None else {"seed": seed})})
+    budget = {"minutes": minutes, "rounds": rounds, "steps": steps}
+    stated = stated_scenario(table, overrides, budget, source, allow_programs=allow_programs)
     with located(source, "game"):
         game = load_game(stated.game)
     if out is not None:
@@ -92,9 +95,11 @@ def run(
     )
     resolved = match_copies(resolved, stated, old) if old else resolved
     named_after = old.path.resolve().name if old and is_own else source
+    named_after = resolved.game if isinstance(scenario, Mapping) else named_after
     folder = RunFolder(_new_folder(named_after) if out is None else Path(out))
     startup_seconds = time.perf_counter() - began
     with (
+        logging_to_tensorboard(tensorboard),
         configure_executor(resolved, device=device, workers=workers, ray=ray) as config,
         folder.create((f"# Agent: {fit}.\n" if fit else "") + to_toml(resolved)),
     ):
@@ -108,31 +113,37 @@ def resume(
     *,
     minutes: float | None = None,
     rounds: int | None = None,
+    steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
     allow_programs: bool = False,
+    tensorboard: bool = False,
     on_round: Observer | None = None,
 ) -> Standings:
-    """Continue a run to the end of its budget, for `minutes` more, or to `rounds` in all.
+    """Continue a run to the end of its budget, for `minutes` more, or to `rounds` or `steps`.
 
     `settings` may change `threads`, `gpus`, `retention`, `schedule_rounds`, and an agent's sizes
     and learning rate. The other arguments are those of `run`. A run whose game now plays
     differently is refused.
     """
     began, run_folder = time.perf_counter(), RunFolder(Path(folder))
-    with run_folder.reopen():
+    # A function or a class that the run was given is passed again under its key, and changes none.
+    named = with_names(settings or {})
+    changes = {key: value for key, value in named.items() if value == (settings or {})[key]}
+    budget = {"minutes": minutes, "rounds": rounds, "steps": steps}
+    with run_folder.reopen(), logging_to_tensorboard(tensorboard):
         require_plugins(run_folder)
         stored = run_folder.scenario()
-        scenario, changed = apply_resume_settings(stored, settings or {})
-        scenario = _with_budget(scenario, minutes, rounds)
+        scenario, changed = apply_resume_settings(stored, changes)
+        scenario = _with_budget(scenario, budget)
         state = run_folder.state(scenario)
         for learner, key in changed if state.learners else ():
             # The user's value replaces a mutated one.
             state.learners[learner].settings.pop(key, None)
         if minutes is not None:
-            scenario = _with_budget(scenario, minutes + state.seconds / 60, rounds)
+            scenario = _with_budget(scenario, budget | {"minutes": minutes + state.seconds / 60})
         _check_programs(scenario, str(run_folder.scenario_file), allowed=allow_programs)
         startup_seconds = time.perf_counter() - began
         if state.members:
@@ -147,6 +158,21 @@ def resume(
 def standings(folder: Location) -> Standings:
     """Return the table of a run after its last whole round. The run may still be training."""
     return RunFolder(Path(folder)).standings()
+
+
+def stated_scenario(
+    table: dict[str, Any],
+    settings: Mapping[str, Any],
+    budget: Mapping[str, float | None],
+    source: str,
+    *,
+    allow_programs: bool,
+) -> Scenario:
+    """Return the scenario that the user has asked for, after running the files that it names."""
+    stated = validate(apply_settings(with_names(table), settings, source), source)
+    _check_programs(stated := _with_budget(stated, budget), source, allowed=allow_programs)
+    load_scenario_code(stated)
+    return stated
 
 
 def _play_rounds(
@@ -185,8 +211,12 @@ def _play_rounds(
     return folder.standings()
 
 
-def _find_scenario(scenario: Location | None, old: RunFolder | None) -> tuple[dict[str, Any], str]:
+def scenario_table(
+    scenario: Location | Mapping[str, Any] | None, old: RunFolder | None = None
+) -> tuple[dict[str, Any], str]:
     """Return the table of the scenario to run, and the name that messages give it."""
+    if isinstance(scenario, Mapping):
+        return with_names(scenario), "The scenario"
     if old and (scenario is None or Path(scenario).resolve() == old.scenario_file.resolve()):
         old.standings()
         require_plugins(old)
@@ -232,11 +262,10 @@ def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
             )
 
 
-def _with_budget(scenario: Scenario, minutes: float | None, rounds: int | None) -> Scenario:
-    if minutes is None and rounds is None:
+def _with_budget(scenario: Scenario, budget: Mapping[str, float | None]) -> Scenario:
+    if all(limit is None for limit in budget.values()):
         return scenario
-    budget = {"minutes": minutes, "rounds": rounds}
-    checked = validate(scenario.as_table() | budget, "The budget")
+    checked = validate(scenario.as_table() | dict(budget), "The budget")
     # A copy still knows which keys were left out, and the default league may fill those in.
     return scenario.model_copy(update={key: getattr(checked, key) for key in budget})
 

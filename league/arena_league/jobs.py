@@ -4,8 +4,10 @@ A job is pure: its output depends only on its fields and on files named by hash.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from statistics import fmean
 from typing import Any, TypeAlias
 
@@ -36,6 +38,7 @@ class RolloutJob:
     seed: int = 0
     progress: tuple[float, float] = (0.0, 0.0)  # of the run, as the round starts and ends
     seconds: float = math.inf  # it stops after this long, even with steps left
+    max_steps: float = math.inf  # what is left of the run's budget, at which a rollout is cut
     options: Mapping[str, Any] = field(default_factory=dict)  # tunables of the game
     rewards: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # weights, by term
 
@@ -52,6 +55,10 @@ class TrainJob(RolloutJob):
     new_games: bool = False  # drop the checkpoint's unfinished games
     collectors: int = 0
     rollouts: tuple[bytes, ...] = ()
+    backlog: tuple[str, ...] = ()  # or the hashes of files with their last round's rollouts
+
+    def needs(self) -> set[Blob]:
+        return super().needs().union(*map(_checkpoints, self.backlog))
 
     def collector_job(self, number: int, checkpoint: str, games: str | None) -> "CollectJob":
         """Return the job of one of its collectors, which plays an even share of the steps."""
@@ -65,6 +72,7 @@ class TrainJob(RolloutJob):
             opponents=self.opponents,
             lineups=self.lineups,
             steps=-(-self.steps // self.collectors),
+            max_steps=self.max_steps / self.collectors,
             seed=child_seed(self.seed, "collector", number),
             progress=self.progress,
             options=self.options,
@@ -141,6 +149,25 @@ class CollectOutput:
 
 
 Job: TypeAlias = TrainJob | CollectJob | PlayJob
+
+
+class Task(ABC):
+    """Work for a pool's worker that is not part of a round, such as a whole run of a sweep."""
+
+    name: str
+
+    @abstractmethod
+    def run(self) -> Any:
+        """Do the work, and return its output."""
+
+    def needs(self) -> set[Blob]:
+        """Return the files that it reads from the driver's store, which are none."""
+        return set()
+
+
+def interleaved(collected: Iterable[Sequence[bytes]]) -> tuple[bytes, ...]:
+    """Return the collectors' rollouts, taking one from each collector in turn."""
+    return tuple(filter(None, chain(*zip_longest(*collected))))
 
 
 def _snapshots(players: Iterable[PolicyRef]) -> set[Blob]:

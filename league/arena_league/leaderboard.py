@@ -38,6 +38,8 @@ class Standing(Report):
         alpha_rank_low: The lower end of the same interval of `alpha_rank`.
         alpha_rank_high: The upper end.
         filled_pairs: How many rivals in that table it never met, so that the ratings filled in.
+        return_low: The lower end of the 95% interval of `mean_return`.
+        return_high: The upper end.
     """
 
     name: str
@@ -64,6 +66,8 @@ class Standing(Report):
     alpha_rank_low: float | None = None
     alpha_rank_high: float | None = None
     filled_pairs: int | None = None
+    return_low: float | None = None
+    return_high: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +121,8 @@ class Standings(Leaderboard):
         rounds: The rounds played so far.
         steps: The steps of training games, summed over all learners.
         seconds: The time used so far, not counting compilation.
-        budget: A dict of `minutes` and `rounds`. Either may be None.
+        budget: A dict of `minutes` and `rounds`. Either may be None. It has `steps` too, if
+            those are a limit.
         best: The best mixture for each role: dicts of `role`, `name` and `weight`.
         exploitability: That of the best, or None if it is not measured or the game is too large.
         lineage: The steps of population-based training: dicts of `round`, `learner`, `donor` (None
@@ -142,6 +147,19 @@ class Standings(Leaderboard):
     stages: dict[str, int]
     device: str
     exploits: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TidyRows(Report):
+    """A table with one observation a row, as `pandas.DataFrame(table.rows)` takes it.
+
+    Attributes:
+        columns: The keys of each row.
+        rows: A dict for each row.
+    """
+
+    columns: list[str]
+    rows: list[dict[str, Any]]
 
 
 def format_elo(member: Standing) -> str:

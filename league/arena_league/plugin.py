@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 @hookimpl
 def register_commands(register: Register) -> None:
     for name, module, summary in (
-        ("compare", "assessment", "Compare two sets of runs over their seeds."),
+        ("compare", "experiments", "Compare groups of runs over their seeds."),
         ("exploit", "assessment", "Measure how much a best response gains against a player."),
         ("league", "league", "Train a league, resume it, or show its table."),
         ("rate", "assessment", "Rate the players of a PGN file or a table of results."),
+        ("sweep", "experiments", "Train a scenario over a grid of settings and seeds."),
         ("tournament", "assessment", "Play a round robin or a gauntlet, and rate it."),
     ):
         register(name, f"arena_league.cli.{module}:{name}", summary)
@@ -58,7 +59,11 @@ def _run_that_owns(path: Path) -> Path | None:
 def _how_to_load(kind: str, name: str, words: Sequence[str]) -> str | None:
     from arena_league.store.plugins import how_to_load, missing_plugins, runs_named_in
 
-    runs = (run for run in runs_named_in(words) if (kind, name) in missing_plugins(run))
+    runs = (
+        run
+        for run in runs_named_in(words)
+        if any((kind, name) == (own, each.lower()) for own, each in missing_plugins(run))
+    )
     return next((how_to_load(run, words) for run in runs), None)
 
 

@@ -60,6 +60,9 @@ class LearnerState:
     previous: str | None = None  # the checkpoint before, in case that one gets damaged
     actor: str | None = None  # the checkpoint that its collectors play with
     games: list[str] = field(default_factory=list)  # the hash of each collector's unfinished games
+    backlog: list[str] = field(
+        default_factory=list
+    )  # and of its rollouts, if they are yet to serve
     origin: str | None = None  # the checkpoint from `imitate` or `init`, which a reset goes back to
     frozen_round: int  # of its last snapshot or reset
     frozen_progress: float = 0.0  # the run's progress then
@@ -76,13 +79,12 @@ class LearnerState:
 
     def checkpoints(self) -> set[str]:
         """Return the hashes of its checkpoint files."""
-        return set(
-            filter(None, (self.checkpoint, self.previous, self.actor, self.origin, *self.games))
-        )
+        own = self.checkpoint, self.previous, self.actor, self.origin
+        return set(filter(None, (*own, *self.games, *self.backlog)))
 
     def drop_games(self) -> None:
         """Drop its unfinished games, so that it starts new ones in the next round."""
-        self.new_games, self.carried, self.games = True, {}, []
+        self.new_games, self.carried, self.games, self.backlog = True, {}, [], []
 
     def scores(self) -> dict[str, float]:
         """Return its recent score against each opponent that it has met in training."""

@@ -1,7 +1,10 @@
-"""An optional plugin that logs each round to RUN/tensorboard, if ARENA_TENSORBOARD=1."""
+"""A plugin that logs each round to RUN/tensorboard, with --tensorboard or ARENA_TENSORBOARD=1."""
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,11 +13,25 @@ import arena
 from arena import ArenaError, hookimpl
 
 _writers: dict[Path, Any] = {}
+_asked_for = ContextVar("tensorboard", default=False)
+
+
+@contextmanager
+def logging_to_tensorboard(asked_for: bool) -> Iterator[None]:
+    """Log the rounds that are played within the block, if asked to."""
+    if asked_for and not find_spec("tensorboard"):
+        raise ArenaError("--tensorboard needs the `tensorboard` extra. Install it.")
+    token = _asked_for.set(asked_for)
+    try:
+        yield
+    finally:
+        _asked_for.reset(token)
 
 
 @hookimpl
 def on_league_event(event: "arena.LeagueEvent") -> None:
-    if event.kind != "round_ended" or os.environ.get("ARENA_TENSORBOARD", "0") in ("", "0"):
+    wanted = _asked_for.get() or os.environ.get("ARENA_TENSORBOARD", "0") not in ("", "0")
+    if event.kind != "round_ended" or not wanted:
         return
     if not find_spec("tensorboard"):
         raise ArenaError(

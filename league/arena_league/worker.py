@@ -49,14 +49,13 @@ from arena_league.jobs import (
     RolloutStats,
     TrainJob,
     TrainOutput,
+    interleaved,
 )
 from arena_league.scenario.model import split_table
 from arena_league.scenario.overrides import with_tunables
 from arena_league.state import PolicyRef
 
-PLAN_BYTES = (
-    1 << 27
-)  # of realisation plans that are kept, since a mixture changes little in a round
+PLAN_BYTES = 1 << 27  # of realisation plans to keep, since a mixture changes little in a round
 
 
 def load_policy(game: AnyGame, name: str, player: PolicyRef, fetch: Fetch) -> Policy:
@@ -102,10 +101,11 @@ class Worker:
                     self.game, Path(job.imitate[0]), job.imitate[1]
                 )
                 learner.imitate(demonstrations, job.first_seed)
-            if job.rollouts:
+            backlog = (self._read_checkpoint(each)["rollouts"] for each in job.backlog)
+            if rollouts := job.rollouts or interleaved(backlog):
                 collected = CollectedContext(
                     self.game,
-                    job.rollouts,
+                    rollouts,
                     seed=job.seed,
                     progress=job.progress,
                     seconds=job.seconds,
@@ -234,6 +234,7 @@ class Worker:
             seed=job.seed,
             progress=job.progress,
             seconds=job.seconds,
+            max_steps=job.max_steps,
             unfinished=unfinished,
             device=self._device,
             term_weights=job.rewards,

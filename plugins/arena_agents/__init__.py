@@ -1,4 +1,4 @@
-"""The built-in agents: PPO, AlphaZero, LOQA, NFSP, R-NaD and `value`, in a folder each.
+"""The built-in agents, in a folder each.
 
 They share the modules beside those folders:
 
@@ -6,6 +6,9 @@ They share the modules beside those folders:
     agent.py        the base class that turns stored weights into a player
     learner.py      the base class that holds a network and its optimiser, and behaviour cloning
     policies.py     playing with a network
+    distributions.py a policy's probabilities in torch, for losses that use autograd
+    off_policy.py   the settings of the agents that have a replay buffer
+    replay.py       and their training loop
     scaling.py      measuring a game's features, to standardise them
     boards.py       finding a game's board, and the cell of each action
     optimisers.py   Adam and SOAP
@@ -27,3 +30,8 @@ def register_agents(register: Register) -> None:
     register("nfsp", "arena_agents.nfsp.agent:NFSP", "Averages its own best responses")
     register("rnad", "arena_agents.rnad.agent:RNaD", "Regularised Nash dynamics")
     register("value", "arena_agents.value.agent:Value", "Learns values, and plays by minimax")
+    register("dqn", "arena_agents.dqn.agent:DQN", "Double, duelling deep Q-learning")
+    register("qmix", "arena_agents.qmix.agent:QMIX", "Q-learning for teams: QMIX or VDN")
+    register("sac", "arena_agents.sac.agent:SAC", "Soft actor-critic, or DSAC-T")
+    register("impala", "arena_agents.impala.agent:IMPALA", "An actor-critic with V-trace")
+    register("ga", "arena_agents.ga.agent:GA", "A genetic algorithm on the weights")

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 from arena import Agent, AnyGame, Context, Policy, Spec
 from arena_agents.config import NetworkConfig, is_image
 
+MINIBATCH_NUMBERS = 1 << 23  # the most features in a default minibatch, which torch holds as floats
+
 
 class NetworkAgent(NetworkConfig, Agent):
     """An agent whose snapshots are the weights of a policy-and-value network.
@@ -41,3 +43,15 @@ class NetworkAgent(NetworkConfig, Agent):
         from arena_agents.onnx_export import to_onnx
 
         return to_onnx(spec, self, weights)
+
+
+def rows_that_fit(game: AnyGame, wanted: int) -> int:
+    """Return the size of a default minibatch: `wanted`, or fewer if observations are large."""
+    return min(wanted, max(16, MINIBATCH_NUMBERS // game.spec.features))
+
+
+def batches_that_fit(agent: Any, game: AnyGame) -> dict[str, int]:
+    """Return an agent's sizes, shrunk alike where its observations would take too much memory."""
+    excess = agent.num_envs // rows_that_fit(game, agent.num_envs)
+    sizes = ("num_envs", "rollout", "minibatch") if excess > 1 else ()
+    return {key: max(8, getattr(agent, key) // excess) for key in sizes}

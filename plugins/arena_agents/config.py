@@ -1,12 +1,13 @@
 """The settings that all the built-in agents share. Reading them does not import torch."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from arena import AnyGame, Continuous, Spec
+from arena import AnyGame, ArenaError, Continuous, Spec, find_registered, suggest
 from arena_agents.boards import ActionLayout
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -15,12 +16,45 @@ Count: TypeAlias = Annotated[int, Field(ge=1, le=1 << 24)]
 Schedule: TypeAlias = NonNegative | tuple[NonNegative, NonNegative]  # a constant, or [start, end]
 Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no search
 
+BUILT_IN_NETWORKS = ("mlp", "resnet", "cnn", "mobilenet")  # cnn is for images
+BUILT_IN_LOSSES = ("lucy_skg", "mapo_lso")
+
+
+def known_name(kind: str, built_in: tuple[str, ...], name: str) -> str:
+    """Return the name of a network or a loss as it is stored, or raise if nothing has it."""
+    if (normal := name.strip().lower().replace("-", "_")) in built_in:
+        return normal
+    try:
+        find_registered(kind, name)
+    except ArenaError as error:
+        if ":" in name:
+            raise
+        hint = f"{suggest(name, built_in)} " * bool(built_in)
+        raise ArenaError(
+            f"there is no {kind} '{name}'. {hint}Your own is FILE.py:NAME, or a plugin's name."
+        ) from error
+    return name if ":" in name else name.lower()
+
+
+NetworkName: TypeAlias = Annotated[
+    str, AfterValidator(partial(known_name, "network", BUILT_IN_NETWORKS))
+]
+LossName: TypeAlias = Annotated[str, AfterValidator(partial(known_name, "loss", BUILT_IN_LOSSES))]
+
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkConfig:
-    """The settings of a policy-and-value network and of its optimiser."""
+    """The settings of a policy-and-value network and of its optimiser.
 
-    network: Literal["mlp", "resnet", "cnn", "mobilenet"] = "mlp"  # cnn is for images
+    Its class says how the outputs are read.
+    """
+
+    action_values: ClassVar[bool] = False  # the policy's outputs are Q, or its advantages
+    plays_greedily: ClassVar[bool] = False  # it has learnt no mixed strategy, as with Q
+    squashes_actions: ClassVar[bool] = False  # a continuous action is the tanh of its sample
+    learns_values: ClassVar[bool] = True  # or else its value is taken to be 0
+
+    network: NetworkName = "mlp"
     width: Annotated[int, Field(ge=1, le=4096)] = 128  # units in a layer, or channels
     depth: Annotated[int, Field(ge=1, le=64)] = 2  # hidden layers, or residual blocks
     optimiser: Literal["adam", "soap"] = "adam"
@@ -34,6 +68,11 @@ class NetworkConfig:
     @property
     def predicts_scores(self) -> bool:
         """Whether its values are final scores, kept in range by a tanh, rather than returns."""
+        return False
+
+    @property
+    def centres_advantages(self) -> bool:
+        """Whether its `action_values` are advantages, to be centred and added to the value."""
         return False
 
     @property

@@ -19,10 +19,10 @@ def distil(
 ) -> dict[str, Any]:
     """Return these weights, trained on the cross-entropy to the teacher's policy, and its value."""
     spec = game.spec
-    if config.memory_size or isinstance(spec.actions, Continuous):
+    if config.memory_size or config.plays_greedily or isinstance(spec.actions, Continuous):
         raise ArenaError(
-            "A mixture of recurrent networks, or with continuous actions, cannot be distilled. "
-            "Export RUN@MEMBER."
+            "A mixture of recurrent networks, of ones that never mix their play, or with "
+            "continuous actions, cannot be distilled. Export RUN@MEMBER."
         )
     network, generator = build_network(spec, config, weights), np.random.default_rng(context.seed)
     optimiser, value = Adam(network, max_norm=1.0, weight_decay=0.0), policy_size(spec)

@@ -1,15 +1,26 @@
 """The base class of the built-in learners: a network, its optimiser, and behaviour cloning."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 
-from arena import AnyGame, ArenaError, Array, Continuous, Demonstrations, Device, Learner, Spec
+from arena import (
+    AnyGame,
+    ArenaError,
+    Array,
+    Context,
+    Continuous,
+    Demonstrations,
+    Device,
+    Learner,
+    Spec,
+)
 from arena_agents.config import NetworkConfig, policy_size, scheduled
-from arena_agents.networks import Network, build_network
+from arena_agents.networks import Network, build_network, seeded
 from arena_agents.optimisers import Adam, build_optimiser
 from arena_agents.policies import Evaluator
 from arena_agents.scaling import input_scaling
@@ -25,7 +36,7 @@ class NetworkLearner(Learner):
     """Holds a network and its optimiser.
 
     A subclass runs the network forward, works out its loss's gradient with respect to the outputs,
-    and hands that to `_optimiser_step`.
+    and hands that to `_optimiser_step`. Or it writes the loss in torch, and calls `_descend`.
     """
 
     def __init__(self, config: NetworkConfig, game: AnyGame, seed: int) -> None:
@@ -35,13 +46,27 @@ class NetworkLearner(Learner):
             self._network.set_input_scaling(*input_scaling(game))
         self._optimiser = build_optimiser(self._network, config)
 
+    def train(self, context: Context) -> Mapping[str, float]:
+        with seeded(context.seed):  # for dropout, and whatever else torch draws
+            return self._learn(context)
+
+    @abstractmethod
+    def _learn(self, context: Context) -> Mapping[str, float]:
+        """Learn while the context has budget, and return metrics to log."""
+
+    def _descend(self, loss: torch.Tensor, outputs: torch.Tensor, progress: float) -> None:
+        """Take one optimiser step down a loss of the network's `differentiable` outputs."""
+        (grads,) = torch.autograd.grad(loss, outputs)
+        self._optimiser_step(grads.contiguous().numpy(), progress)
+
     def _optimiser_step(self, grads: Array, progress: float) -> None:
         """Backpropagate `grads` [batch, outputs] and take one optimiser step."""
         gradient = self._network.backward(grads)
         self._optimiser.step(gradient, scheduled(self._config.learning_rate, progress))
 
     def imitate(self, shown: Demonstrations, seed: int) -> None:
-        clone_behaviour(self._spec, self._config, self._network, shown, seed)
+        with seeded(seed):
+            clone_behaviour(self._spec, self._config, self._network, shown, seed)
 
     def weights(self) -> dict[str, Any]:
         return self._network.weights()
@@ -60,6 +85,12 @@ def mean_metrics(names: Sequence[str], batches: Sequence[Array]) -> dict[str, fl
         return {}
     means = Device.of(batches[0]).concatenate(batches).mean(axis=0)
     return dict(zip(names, means.tolist(), strict=True))
+
+
+def explained_variance(errors: Array, returns: Array) -> float:
+    """Return the share of the returns' variance that the values account for. At best it is 1."""
+    spread = float(((returns - returns.mean()) ** 2).mean())
+    return 1 - float(((errors - errors.mean()) ** 2).mean()) / spread if spread else 0.0
 
 
 def clone_behaviour(

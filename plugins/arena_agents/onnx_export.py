@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from arena import ArenaError, Continuous, Spec
 from arena_agents.config import NetworkConfig, policy_size, return_scale
 from arena_agents.networks import build_network
+from arena_agents.policies import logits_and_value_of_q
 
 OPSET = 17  # fixed, so that the file does not depend on the release of torch
 
@@ -32,14 +33,21 @@ class ExportedPolicy(nn.Module):
         features = torch.cat([part.flatten(1).float() for part in inputs[:count]], 1)
         mask, *memory = inputs[count:]
         outputs, *memory = self.module(features, *memory) if memory else (self.module(features),)
-        value, (worst, best) = outputs[:, policy_size(spec)], spec.score_range
+        policy, values = outputs[:, : spec.actions.count], outputs[:, policy_size(spec) :]
+        if self.config.action_values:
+            policy, values = logits_and_value_of_q(self.config, policy, values, mask)
+        value = values[:, 0] if self.config.learns_values else 0 * values[:, 0]
+        worst, best = spec.score_range
         if self.config.predicts_scores:
             value = (worst + best) / 2 + (best - worst) / 2 * value.tanh()
         else:
             value = value * return_scale(spec)
-        policy = outputs[:, : spec.actions.count]
         if isinstance(spec.actions, Continuous):
-            return policy * mask, value, *memory
+            return (
+                (policy.tanh() if self.config.squashes_actions else policy) * mask,
+                value,
+                *memory,
+            )
         logits = policy.masked_fill(~mask, -1e30)
         choices = [logits[:, start:end].softmax(1) for start, end in pairwise(spec.actions.bounds)]
         return torch.cat(choices, 1), value, *memory
@@ -56,15 +64,27 @@ def to_onnx(spec: Spec, config: NetworkConfig, weights: dict[str, Any]) -> bytes
         inputs["memory"] = np.zeros((2, config.memory_size), np.float32)
         outputs.append("next_memory")
     file: Any = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # the newer exporter needs yet more packages
-        torch.onnx.export(
-            ExportedPolicy(spec, config, weights),
-            tuple(map(torch.from_numpy, inputs.values())),
-            file,
-            input_names=list(inputs),
-            output_names=outputs,
-            dynamic_axes={name: {0: "rows"} for name in (*inputs, *outputs)},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    return bytes(file.getvalue())
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the newer exporter needs yet more packages
+            torch.onnx.export(
+                ExportedPolicy(spec, config, weights).eval(),
+                tuple(map(torch.from_numpy, inputs.values())),
+                file,
+                input_names=list(inputs),
+                output_names=outputs,
+                dynamic_axes={name: {0: "rows"} for name in (*inputs, *outputs)},
+                opset_version=OPSET,
+                dynamo=False,
+            )
+    except RuntimeError as error:
+        raise ArenaError(
+            f"The network '{config.network}' has no ONNX form: {error!s:.400}"
+        ) from error
+    if not config.plays_greedily:
+        return bytes(file.getvalue())
+    import onnx  # an extra
+
+    onnx.helper.set_model_props(
+        model := onnx.load_from_string(file.getvalue()), {"temperature": "0"}
+    )
+    return bytes(model.SerializeToString())

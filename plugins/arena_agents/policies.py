@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from arena import (
     AnyGame,
@@ -27,6 +28,7 @@ from arena_agents.networks import Network, RecurrentNetwork, build_network
 # A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
 INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
 HUGE_FEATURE = 1e15  # beyond this, a float32 network overflows whatever its weights
+Q_SHARPNESS = 100.0  # action values times this are logits, so that a softmax is nearly greedy
 TERM_WEIGHTS = "term_weights"  # beside a network's weights: the shaping that its values include
 
 
@@ -38,7 +40,7 @@ class Evaluator:
     """
 
     def __init__(self, spec: Spec, config: NetworkConfig, network: Network) -> None:
-        self.spec, self.memory_size = spec, config.memory_size
+        self.spec, self.config, self.memory_size = spec, config, config.memory_size
         self._network, self._predicts_scores = network, config.predicts_scores
         worst, best = spec.score_range
         self._middle, self._half_range = (worst + best) / 2, (best - worst) / 2
@@ -59,7 +61,7 @@ class Evaluator:
         return logits, values * device.take(self._shares, seats)
 
     def predict(
-        self, observations: Array, memory: Array | None = None
+        self, observations: Array, memory: Array | None = None, mask: Array | None = None
     ) -> tuple[Array, Array, Array | None]:
         """Return the policy outputs, values [rows, values] in the game's units, and new memory."""
         features = self.spec.flatten(observations)
@@ -74,6 +76,10 @@ class Evaluator:
         # Finite weights can still overflow. On a GPU the check would stall, so it is skipped.
         if isinstance(values, np.ndarray) and not np.isfinite(values).all():
             raise ArenaError(_why_not_finite(self.spec, features))
+        if self.config.action_values:
+            logits, values = logits_and_value_of_q(self.config, logits, values, mask)
+        if not self.config.learns_values:
+            values = 0 * values
         if self._predicts_scores:
             scores = self._middle + self._half_range * Device.of(values).xp.tanh(values)
             return logits, scores, memory
@@ -86,6 +92,19 @@ class Evaluator:
             return values / return_scale(self.spec)
         targets: Array = ((values - self._middle) / self._half_range).clip(-1, 1)
         return targets
+
+
+def logits_and_value_of_q(config: NetworkConfig, outputs: Any, values: Any, mask: Any) -> Any:
+    """Return the logits and the best action's value [rows, 1] of a Q-network's arrays or tensors.
+
+    Without a mask, as in a search, every action counts as legal.
+    """
+    xp = np if isinstance(outputs, np.ndarray) else torch
+    legal = xp.ones_like(outputs) if mask is None else xp.ones_like(outputs) * mask
+    best = xp.amax(outputs - 1e6 * (1 - legal), 1)
+    if config.centres_advantages:
+        best = best + values[:, 0] - (outputs * legal).sum(1) / legal.sum(1)
+    return Q_SHARPNESS * outputs, best[:, None]
 
 
 def _why_not_finite(spec: Spec, features: Array) -> str:
@@ -166,15 +185,21 @@ class NetworkPolicy(Policy):
     """Samples from the network's policy: at `temperature`, except in training games, at 1."""
 
     tensors = True
+    training_temperature = 1.0
 
     def __init__(self, evaluator: Evaluator, temperature: float = 1.0) -> None:
         self._evaluator, self._temperature = evaluator, temperature
         self.deterministic, self.memory_size = temperature == 0, evaluator.memory_size
 
     def act(self, request: Request) -> Decision:
-        spec, temperature = self._evaluator.spec, 1.0 if request.training else self._temperature
-        outputs, values, memory = self._evaluator.predict(request.observation, request.memory)
+        evaluator, spec = self._evaluator, self._evaluator.spec
+        temperature = self.training_temperature if request.training else self._temperature
+        outputs, values, memory = evaluator.predict(
+            request.observation, request.memory, request.mask
+        )
         action, probs = sample_actions(spec, outputs, request.mask, request.key, temperature)
+        if evaluator.config.squashes_actions and isinstance(spec.actions, Continuous):
+            action = np.tanh(action)
         recurrent = {"memory": request.memory, "start": request.start} if self.memory_size else {}
         return Decision(
             action=action,
@@ -201,7 +226,8 @@ def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..
         spec = game.spec
         evaluator = Evaluator(spec, config, build_network(spec, config, weights))
         if temperature is None:
-            temperature = float(spec.teams > 1 and (spec.hidden_information or spec.simultaneous))
+            guessing = spec.teams > 1 and (spec.hidden_information or spec.simultaneous)
+            temperature = float(guessing and not config.plays_greedily)
         if seconds is not None and not simulations:
             if simulations is not usual:
                 raise ArenaError("`seconds` times a search, and `simulations=0` asks for none.")
@@ -219,6 +245,9 @@ def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..
             shaping = weights.get(TERM_WEIGHTS, {})
             search.weigh_terms([shaping.get(term, 0.0) for term in spec.reward_terms])
             return search
-        return NetworkPolicy(evaluator, temperature)
+        policy = NetworkPolicy(evaluator, temperature)
+        if config.plays_greedily:  # its outputs were never trained as probabilities
+            policy.training_temperature = temperature
+        return policy
 
     return player

@@ -209,6 +209,14 @@ class HostedEnvironment(Environment):
         """Return what each seat saw when it last acted, which is all that is known."""
         return self.observations.copy()
 
+    def global_state(self, slots: Array, seats: Array) -> Array:
+        if not self.spec.global_features:
+            return super().global_state(slots, seats)
+        self._arrays.wanted[:], self._arrays.wanted[slots] = False, True
+        self._run("write_states")
+        states: Array = self._arrays.states[slots]
+        return states
+
     def frame(self, slot: int) -> Any:
         return self._shard and self._shard.frame(slot, None)
 

@@ -37,6 +37,7 @@ class BatchArrays:
         self.over, self.playing, self.wanted = (allocate((slots,), bool) for _ in range(3))
         self.numbers, self.steps = (allocate((slots,), np.int64) for _ in range(2))
         self.keys = allocate((slots,), np.uint64)
+        self.states = allocate((slots, spec.global_features), np.float32)
         self.frozen = allocate((slots, SIZE_BYTES + capacity), np.uint8)
 
 
@@ -58,7 +59,7 @@ class Shard(ABC):
         self._name, self._arrays, self._slots = name, arrays, np.array(slots)
 
     def run(self, command: str, **arguments: Any) -> None:
-        """Call `reset`, `step` or `freeze`. Whatever the game raises becomes an `ArenaError`."""
+        """Call one of the commands below. Whatever the game raises becomes an `ArenaError`."""
         try:
             getattr(self, command)(**arguments)
         except Exception as error:
@@ -87,6 +88,14 @@ class Shard(ABC):
         for slot in self._own(self._arrays.wanted).tolist():
             row = with_size(self._frozen(slot), rows.shape[1] - SIZE_BYTES, self._name)
             rows[slot] = np.frombuffer(row.ljust(rows.shape[1], b"\0"), np.uint8)
+
+    def write_states(self) -> None:
+        """Write the global state of the games that are `wanted` to `states`."""
+        for slot in self._own(self._arrays.wanted).tolist():
+            self._arrays.states[slot] = self._global_state(slot)
+
+    def _global_state(self, slot: int) -> Array:
+        raise NotImplementedError
 
     @abstractmethod
     def frame(self, slot: int, seat: int | None) -> Any:

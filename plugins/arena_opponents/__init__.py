@@ -1,4 +1,8 @@
-"""Fixed bots that play any game, and the matchmakers."""
+"""Fixed bots that play any game, players from elsewhere, and the matchmakers."""
+
+import os
+from pathlib import Path
+from typing import Any
 
 from arena import Register, hookimpl
 
@@ -28,3 +32,21 @@ def register_matchmakers(register: Register) -> None:
         ("alphastar_league_exploiter", "LeagueExploiter", "Capped PFSP over the league"),
     ):
         register(name, f"arena_opponents.matchmakers:{target}", summary)
+
+
+@hookimpl
+def resolve_name(kind: str, name: str) -> Any:
+    """Return the player of an ONNX file, or the agent as whose snapshot a run keeps one."""
+    is_model = kind == "opponent" and name.lower().endswith(".onnx") and not os.path.isdir(name)
+    if not (is_model or (kind, name) == ("agent", "onnx")):
+        return None
+    from arena_opponents.outside import OnnxAgent, onnx_factory  # NumPy is slow to import
+
+    return OnnxAgent if kind == "agent" else onnx_factory(Path(name))
+
+
+@hookimpl
+def _player_of(player: Any) -> Any:
+    from arena_opponents.outside import factory_of
+
+    return factory_of(player)

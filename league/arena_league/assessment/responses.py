@@ -19,6 +19,7 @@ from arena.plugins.loading import PlayerLike, build
 from arena.plugins.options import normal_key, split_options
 from arena.plugins.registry import registry
 from arena_league.rounds.warm_start import Source, first_checkpoint
+from arena_league.scenario.code import load_named_code
 from arena_league.scenario.files import validate
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario, split_table
 from arena_league.scenario.resolution import located, resolve_agent
@@ -123,6 +124,7 @@ def plan_responses(
     A player whose roles have different networks is copied once for each.
     """
     stated = _stated(game, agent, settings)
+    load_named_code([stated.agent])
     own = {"name": DEFAULT_AGENT} | stated.agent
     defaults = registry().find("agent", DEFAULT_AGENT).defaults_for(game)
     fitted = {DEFAULT_AGENT: {key: value for key, value in FRESH.items() if key not in defaults}}
@@ -187,7 +189,7 @@ def _stated(game: AnyGame, agent: str | None, settings: Mapping[str, Any]) -> Sc
 
 def _networks(spec: Spec, player: PlayerLike) -> Iterator[tuple[Source, tuple[str, ...]]]:
     """Yield a trained player with each set of roles in which the same network has most weight."""
-    if isinstance(player, Policy):
+    if not isinstance(player, str | os.PathLike):
         return
     name = split_options(os.fspath(player))[0]
     if isinstance(snapshot := registry().find("opponent", name), Snapshot):

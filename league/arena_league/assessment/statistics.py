@@ -56,9 +56,7 @@ def improvement(first: Scores, second: Scores) -> Array:
 
 
 def iqm_intervals(
-    first: Scores,
-    second: Scores,
-    *,
+    *sides: Scores,
     limits: tuple[float, float] = (-math.inf, math.inf),
     resolution: float = 0.0,
     cross_play: bool = False,
@@ -68,7 +66,6 @@ def iqm_intervals(
     Runs that tie are known to agree only to the `resolution` of a score. In `cross_play` the sides
     were scored against each other, so each one's luck with its seeds moves the other's scores too.
     """
-    sides = first, second
     reaches, sizes = [_iqm_reach(side) for side in sides], [sum(map(len, side)) for side in sides]
     shared = math.hypot(*(reach or 0 for reach in reaches)) * cross_play
     intervals = []

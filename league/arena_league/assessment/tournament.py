@@ -14,7 +14,7 @@ from arena.play.match import check_series, play_series
 from arena.play.results import Result
 from arena.play.seatings import seating_weights, seatings
 from arena.play.summary import records_by_seat, series_warnings
-from arena.plugins.loading import PlayerLike, load_players
+from arena.plugins.loading import Players, load_players
 from arena_league.leaderboard import TournamentTable
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.ratings import fit_games
@@ -26,7 +26,7 @@ MAX_PLAYERS, MAX_TABLES = 256, 1 << 15
 @type_checked
 def tournament(
     game: str | AnyGame,
-    players: Sequence[PlayerLike],
+    players: Players,
     *,
     games: int = 200,
     gauntlet: bool = False,
@@ -111,5 +111,6 @@ def _evidence(
         games=np.array([weights.get(lineup, 0.0) for lineup in lineups])[rows],
         distinct=none,
         cut=none,
+        squares=np.zeros_like(scores),
     )
     return by_game, np.where(np.array(varied)[rows], deals, -1)

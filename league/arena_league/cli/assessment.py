@@ -1,4 +1,4 @@
-"""The commands that assess players and runs: `rate`, `tournament`, `exploit` and `compare`."""
+"""The commands that assess players: `rate`, `tournament` and `exploit`."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -12,18 +12,6 @@ from arena.cli.output import console, json_option, print_json, say, table
 from arena_league.cli.display import csv_option, print_result, showing_work
 
 CURVE_SHOWN = 10  # the fewest points that a printed curve is thinned to
-SCALES = {
-    "cross-play": "points against the best of every other run",
-    "anchors": "points against the anchors",
-    "exploitability": "exploitability, with its sign turned",
-    "return": "the mean return of one seat",
-}
-DECISIONS = {
-    "better": "the first set is better; no more seeds are needed",
-    "worse": "the second set is better; no more seeds are needed",
-    "equal": "no difference was found, and it is time to stop; that does not prove them equal",
-    "more_seeds": "more seeds are needed; look again with {seeds_wanted} on each side",
-}
 
 
 @click.command()
@@ -171,75 +159,3 @@ def _still_rising(curve: list[float]) -> bool:
     before, last = curve[-2 * size : -size], curve[-size:]
     noise = median(abs(b - a) for a, b in pairwise(before + last))
     return fmean(last) - fmean(before) > max(2 * noise, (fmean(last) - min(curve)) / 10)
-
-
-class TwoListsCommand(click.Command):
-    """Lets `--against` take every folder up to the next option, as a shell's `*` gives them."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        expanded, against = list[str](), False
-        for word in args:
-            if word.startswith("-"):
-                against = word.partition("=")[0] == "--against"
-            elif against and expanded[-1] != "--against":
-                expanded.append("--against")
-            expanded.append(word)
-        return super().parse_args(ctx, expanded)
-
-
-@click.command(cls=TwoListsCommand)
-@click.argument("runs", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "--against",
-    metavar="DIR...",
-    multiple=True,
-    required=True,
-    type=click.Path(path_type=Path),
-    help="The second set of runs.",
-)
-@click.option("--anchor", metavar="PLAYER", multiple=True, help="Score against these players.")
-@click.option("--exploitability", is_flag=True, help="Score by exact exploitability.")
-@click.option("--games", default=200, show_default=True, help="For each pair of players.")
-@click.option("--seed", default=0, show_default=True, help="Of the games and of AdaStop's test.")
-@json_option
-def compare(
-    runs: tuple[Path, ...],
-    against: tuple[Path, ...],
-    anchor: tuple[str, ...],
-    exploitability: bool,
-    games: int,
-    seed: int,
-    as_json: bool,
-) -> None:
-    """Compare two sets of runs, a seed each, and say whether more seeds are needed.
-
-    By default each run's best is scored against the best of all the other runs. A game of
-    one team, and a league that goes by return, is scored by its mean return.
-    """
-    found = arena_league.compare(
-        runs, against, anchors=anchor, exploitability=exploitability, games=games, seed=seed
-    )
-    if as_json:
-        print_json(found.to_json())
-        return
-    sides = {"first": found.first, "second": found.second}
-    rows = [
-        [name, run["folder"], run["game"], f"{run['score']:.4f}"]
-        for name, side in sides.items()
-        for run in side["runs"]
-    ]
-    console().print(table(["set", "run", "game", "score"], rows, left=3))
-    say(f"\nA score is {SCALES[found.scale]}. Intervals are 95%.")
-    for name, side in sides.items():
-        say(f"Interquartile mean of the {name} set: {_interval(side['iqm'])}.")
-    say(f"Chance that a first run beats a second: {_interval(found.probability_of_improvement)}.")
-    for verdict in found.adastop:
-        say(f"AdaStop on {verdict['game']}: {DECISIONS[verdict['decision']].format(**verdict)}.")
-    for warning in found.warnings:
-        say(warning["message"])
-
-
-def _interval(interval: dict[str, Any]) -> str:
-    if interval["low"] is None:
-        return f"{interval['value']:.4f} (one run gives no interval)"
-    return f"{interval['value']:.4f} ({interval['low']:.4f} to {interval['high']:.4f})"

@@ -1,7 +1,5 @@
 """Output of leaderboards and standings: in the terminal, live or in full, and as JSON or CSV."""
 
-import csv
-import io
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, fields, replace
 from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Group
@@ -20,12 +19,13 @@ from rich.text import Text
 
 from arena.cli.output import check_outputs, console, print_json, printable, say, table
 from arena.cli.seats import print_by_seat
-from arena.formats.writing import write_atomically
+from arena.formats.spreadsheets import write_csv
 from arena.progress import watching_progress
 from arena_league.leaderboard import (
     Leaderboard,
     Standing,
     Standings,
+    TidyRows,
     TournamentTable,
     exploit_columns,
     format_best,
@@ -35,11 +35,23 @@ from arena_league.leaderboard import (
     format_weight,
 )
 
-FORMULA_STARTS = tuple("=+-@\t\r\n\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}")
-
 LIVE_ROWS, EXPLOIT_ROWS = 8, 12
 QUIET_SECONDS = 5  # in a log, a round that takes longer gets a line this often
 STARTING = "Starting. The first run of a game compiles its kernels, which takes a little while."
+
+
+class _Count(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A whole number, which may be written as 2e6 or 2_000_000."""
+
+    name = "integer"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> int:
+        if not (number := click.FLOAT.convert(value, param, ctx)).is_integer():
+            self.fail(f"{value!r} is not a whole number.", param, ctx)
+        return int(number)
+
+
+COUNT = _Count()
 
 
 def _writable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
@@ -73,7 +85,7 @@ def csv_option(command: Callable[..., None]) -> Callable[..., None]:
 def print_result(board: Leaderboard, as_json: bool, csv_file: Path | None = None) -> None:
     """Print a table and, if asked, save it."""
     if csv_file:
-        _write_csv(board, csv_file)
+        write_csv(csv_file, [field.name for field in fields(Standing)], map(astuple, board.members))
     if as_json:
         print_json(board.to_json())
     elif isinstance(board, Standings):
@@ -82,19 +94,23 @@ def print_result(board: Leaderboard, as_json: bool, csv_file: Path | None = None
         print_leaderboard(board)
 
 
-def _write_csv(board: Leaderboard, path: Path) -> None:
-    """Write the table as UTF-8 with a BOM, without which Excel garbles accents."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # so that a ";" cannot start a cell
-    writer.writerow(field.name for field in fields(Standing))
-    writer.writerows(map(_escape_formula, astuple(member)) for member in board.members)
-    write_atomically(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
+def print_rows(data: TidyRows, as_json: bool, csv_file: Path | None) -> None:
+    """Print tidy rows or, if they are to be saved and JSON is not asked for, only save them."""
+    cells = [[row[column] for column in data.columns] for row in data.rows]
+    if csv_file:
+        write_csv(csv_file, data.columns, cells)
+    if as_json:
+        print_json(data.to_json())
+    elif csv_file:
+        say(f"Wrote {len(cells):,} rows to {csv_file}.")
+    else:  # there may be too many for a drawn table
+        texts = [list(data.columns), *([_cell(each) for each in row] for row in cells)]
+        widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+        say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in texts))
 
 
-def _escape_formula(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would read as a formula."""
-    risky = isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS)
-    return f"'{value}" if risky else value
+def _cell(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def print_standings(standings: Standings) -> None:
@@ -192,11 +208,9 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
         "group": [str(member.group) * several_groups for member in members],
         "Elo": ["" if by_return else format_elo(member) for member in members],
         "mean return": [format_return(m) * by_return for m in members],
+        "95% interval": [_interval(member, by_return=by_return) for member in members],
         "welfare": [
             f"{m.welfare:.2f}" if by_return and m.welfare is not None else "" for m in members
-        ],
-        "95% interval": [
-            f"{m.low:.0f} to {m.high:.0f}" if m.low != m.high else "" for m in members
         ],
         "games": [str(member.games) for member in members],
         "Nash": [format_weight(m.nash, m.nash_low, m.nash_high) for m in members],
@@ -207,6 +221,12 @@ def _leaderboard(members: Sequence[Standing]) -> Table:
     columns = {heading: cells for heading, cells in (words | numbers).items() if any(cells)}
     rows = zip(*columns.values(), strict=True)
     return table(list(columns), rows, left=len(columns.keys() & words.keys()))
+
+
+def _interval(member: Standing, *, by_return: bool) -> str:
+    if by_return and member.return_low is not None:
+        return f"{member.return_low:.2f} to {member.return_high:.2f}"
+    return f"{member.low:.0f} to {member.high:.0f}" if member.low != member.high else ""
 
 
 def _leader(standings: Standings) -> str:
@@ -232,9 +252,9 @@ def _exploitability(standings: Standings) -> str:
 
 
 def _share_done(standings: Standings) -> float:
-    minutes, rounds = standings.budget["minutes"], standings.budget["rounds"]
-    by_time = standings.seconds / 60 / minutes if minutes else 0.0
-    return min(1.0, max(by_time, standings.rounds / rounds if rounds else 0.0))
+    used = {"minutes": standings.seconds / 60, "rounds": standings.rounds, "steps": standings.steps}
+    shares = (used[unit] / limit for unit, limit in standings.budget.items() if limit)
+    return float(min(1.0, max(shares, default=0.0)))
 
 
 def _format_seconds(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""The `arena league` commands: `run`, `resume`, `standings` and `report`."""
+"""The `arena league` commands: `run`, `resume`, `standings`, `history`, `payoffs` and `report`."""
 
 import signal
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import arena_league
 from arena.cli.output import device_option, json_option, say
 from arena.plugins.suggestions import command_line
 from arena_league import api
-from arena_league.cli.display import csv_option, print_result, showing_progress
+from arena_league.cli.display import COUNT, csv_option, print_result, print_rows, showing_progress
 from arena_league.leaderboard import Standings
 from arena_league.scenario.overrides import parse_setting
 
@@ -39,6 +39,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--allow-programs", is_flag=True, help="Let anchors such as uci start programs."
         ),
+        click.option("--tensorboard", is_flag=True, help="Also log each round to DIR/tensorboard."),
         json_option,
     ]
     for option in reversed(options):
@@ -66,6 +67,9 @@ def league() -> None:
 @click.option("--seed", type=int, help="Replaces the scenario's seed.")
 @click.option("--minutes", type=float, help="Stop after this long, compilation aside.")
 @click.option("--rounds", type=int, help="Stop after this many rounds. Such a run is reproducible.")
+@click.option(
+    "--steps", type=COUNT, help="Stop after this many steps, such as 2e6. Reproducible too."
+)
 @training_options
 def run(scenario: str | None, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Train a league. SCENARIO is a shipped name, a TOML file, or any game.
@@ -80,6 +84,7 @@ def run(scenario: str | None, changes: tuple[str, ...], as_json: bool, **options
 @folder_argument
 @click.option("--minutes", type=float, help="Train for this many more minutes.")
 @click.option("--rounds", type=int, help="Train until the run has this many rounds in all.")
+@click.option("--steps", type=COUNT, help="Train until the run has this many steps in all.")
 @training_options
 def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Carry on from the last finished round, by default to the end of the run's budget.
@@ -98,6 +103,24 @@ def resume(folder: Path, changes: tuple[str, ...], as_json: bool, **options: Any
 def standings(folder: Path, csv_file: Path | None, as_json: bool) -> None:
     """Show the table of a run, even while it trains."""
     print_result(api.standings(folder), as_json, csv_file)
+
+
+@league.command()
+@folder_argument
+@csv_option
+@json_option
+def history(folder: Path, csv_file: Path | None, as_json: bool) -> None:
+    """Show each learner's metrics by round, one value a row."""
+    print_rows(arena_league.history(folder), as_json, csv_file)
+
+
+@league.command()
+@folder_argument
+@csv_option
+@json_option
+def payoffs(folder: Path, csv_file: Path | None, as_json: bool) -> None:
+    """Show the results of the evaluation games, for each pair of members in each seat."""
+    print_rows(arena_league.payoffs(folder), as_json, csv_file)
 
 
 @league.command()
@@ -135,7 +158,7 @@ def _train(start: Callable[..., Standings], as_json: bool, folder: Path | None =
     print_result(final, as_json)
     if not played:
         say(
-            "The run has used its budget. To train on, give --minutes or more --rounds.",
+            "The run has used its budget. To train on, give --minutes, more --rounds or --steps.",
             stderr=True,
         )
     elif not as_json:

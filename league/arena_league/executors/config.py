@@ -8,17 +8,20 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+import cloudpickle
+
 from arena import ArenaError, Device, choose_device, load_game
 from arena.arrays import CPU
 from arena.engine.devices import without_gpu
 from arena.engine.kernel import RulesKernel
+from arena.errors import naming
 from arena.plugins.files import Bundle, files_named_in
-from arena.plugins.registry import registry
+from arena.plugins.registry import PYTHON, registry
 from arena_league.scenario.model import Scenario
-from arena_league.scenario.resolution import available_cores
+from arena_league.scenario.resolution import available_cores, lags
 
 if TYPE_CHECKING:
-    from arena_league.executors.executor import Executor, RemoteWorker
+    from arena_league.executors.executor import Executor, Pool, RemoteWorker
     from arena_league.jobs import Fetch
     from arena_league.worker import Worker
 
@@ -39,32 +42,45 @@ class ExecutorConfig:
 
     def start(self, scenario: Scenario, worker: "Worker", fetch: "Fetch") -> "closing[Executor]":
         """Return the executor, after starting its workers if it has any."""
-        from arena_league.executors.executor import InProcess, Pool
+        from arena_league.executors.executor import InProcess
+
+        return closing(self.pool(scenario, fetch) if self.start_worker else InProcess(worker))
+
+    def pool(self, scenario: Scenario, fetch: "Fetch") -> "Pool":
+        """Start the workers, and return them as a pool."""
+        from arena_league.executors.executor import Pool
         from arena_league.executors.server import WorkerSetup
 
-        if not self.start_worker:
-            return closing(InProcess(worker))
-        plugins = registry().files
+        assert self.start_worker
+        plugins, kinds = registry().files, registry().entries.values()
+        with naming("Sending a Python object to the workers"):
+            own = [entry for kind in kinds for entry in kind.values() if entry.plugin == PYTHON]
+            objects = cloudpickle.dumps(own)
         setup = WorkerSetup(
             game=scenario.game,
             threads=scenario.threads,
             device=self.device,
             plugins=plugins,
             bundles=[Bundle.of(file) for file in (*plugins, *files_named_in(scenario.game))],
+            objects=objects,
             interpret=RulesKernel.interpreting,
         )
-        return closing(Pool(self.start_worker, self.workers, setup, fetch))
+        return Pool(self.start_worker, self.workers, setup, fetch)
 
 
 @contextmanager
 def configure_executor(
-    scenario: Scenario, *, device: str, workers: int | None, ray: str | None
+    scenario: Scenario, *, device: str, workers: int | None, ray: str | None, jobs: int = 0
 ) -> Iterator[ExecutorConfig]:
-    """Check the options before the run writes anything, and stay connected to Ray if it is used."""
+    """Check the options before the run writes anything, and stay connected to Ray if it is used.
+
+    `jobs` is the most that can run at once; by default, that of the scenario's rounds.
+    """
+    jobs = jobs or _max_parallel_jobs(scenario)
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise ArenaError(f"--workers must be 1 to {MAX_WORKERS:,}, not {workers:,}.")
     if ray is None:
-        yield _configure_local(scenario, device, workers or 1)
+        yield _configure_local(scenario, device, workers or 1, jobs)
         return
     if not find_spec("ray"):
         raise ArenaError("--ray needs the `ray` extra. Install it, as in: pip install '.[ray]'.")
@@ -74,9 +90,7 @@ def configure_executor(
     if not gpus and device.lower() not in ("auto", "cpu"):
         raise ArenaError(f"On Ray, --device {device} needs a GPU for each job: add --set gpus=1.")
     with cluster.connected(ray):
-        count = min(
-            cluster.free_workers(cpus, gpus, workers), workers or _max_parallel_jobs(scenario)
-        )
+        count = min(cluster.free_workers(cpus, gpus, workers), workers or jobs)
         started = 0
 
         def start_worker() -> "RemoteWorker | None":
@@ -92,7 +106,7 @@ def configure_executor(
         yield ExecutorConfig(device=chosen, workers=count, start_worker=start_worker)
 
 
-def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorConfig:
+def _configure_local(scenario: Scenario, device: str, workers: int, jobs: int) -> ExecutorConfig:
     agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
     unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
     if unable:
@@ -103,7 +117,7 @@ def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorC
         return ExecutorConfig(device=chosen.name, local_device=chosen)
     from arena_league.executors.processes import Process
 
-    workers, cores = min(workers, _max_parallel_jobs(scenario)), available_cores()
+    workers, cores = min(workers, jobs), available_cores()
     oversubscribed = workers * scenario.threads > cores
     if oversubscribed and scenario.threads > 1:
         log.info(
@@ -119,4 +133,5 @@ def _configure_local(scenario: Scenario, device: str, workers: int) -> ExecutorC
 
 def _max_parallel_jobs(scenario: Scenario) -> int:
     """Return the most jobs that can run at once. Evaluation can always use two workers."""
-    return max(2, sum(plan.collectors or 1 for plan in scenario.learners.values()))
+    plans = scenario.learners.values()
+    return max(2, sum(plan.collectors + (lags(plan) or not plan.collectors) for plan in plans))

@@ -8,13 +8,13 @@ import queue
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from arena import ArenaError
 from arena.engine.cpu import working_clock
 from arena_league.executors.server import JobReply, JobRequest, WorkerSetup
-from arena_league.jobs import Blob, Fetch, Job, PlayJob
+from arena_league.jobs import Blob, Fetch, Job, PlayJob, Task
 from arena_league.worker import Worker
 
 ATTEMPTS = 3
@@ -70,7 +70,7 @@ class RemoteWorker(ABC):
     def stop(self) -> None:
         """Stop the worker at once."""
 
-    def run(self, job: Job, setup: WorkerSetup, fetch: Fetch) -> Any:
+    def run(self, job: Job | Task, setup: WorkerSetup, fetch: Fetch) -> Any:
         """Send a job with the files that the worker lacks, and return its output."""
         needs = sorted(job.needs())
         blobs = {blob: fetch(*blob) for blob in needs if blob not in self._cached}
@@ -114,9 +114,7 @@ class Pool(Executor):
     def run(self, jobs: Sequence[Job]) -> list[Any]:
         # The longest go first, so that the workers finish together.
         order = sorted(range(len(jobs)), key=lambda index: -_size(jobs[index]))
-        futures = {
-            index: self._threads.submit(self._run_with_retries, jobs[index]) for index in order
-        }
+        futures = {index: self.submit(jobs[index]) for index in order}
         for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
             future.result()
         self._compile_seconds += (
@@ -125,6 +123,10 @@ class Pool(Executor):
         for remote in self._remotes:
             remote.compile_seconds = 0
         return [futures[index].result() for index in range(len(jobs))]
+
+    def submit(self, job: Job | Task) -> Future[Any]:
+        """Run a job once a worker is free."""
+        return self._threads.submit(self._run_with_retries, job)
 
     def clock(self) -> float:
         return super().clock() - self._compile_seconds
@@ -138,7 +140,7 @@ class Pool(Executor):
         for remote in self._remotes:  # any that was started meanwhile
             remote.stop()
 
-    def _run_with_retries(self, job: Job) -> Any:
+    def _run_with_retries(self, job: Job | Task) -> Any:
         what = "evaluation" if isinstance(job, PlayJob) else f"training '{job.name}'"
         for _ in range(ATTEMPTS):
             if (remote := self._idle.get()) is None or self._closed:

@@ -13,11 +13,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
+
 from arena import ArenaError, choose_device, explain, load_game
 from arena.engine.kernel import RulesKernel
 from arena.plugins.files import Bundle
 from arena.plugins.registry import registry
-from arena_league.jobs import Blob, Job
+from arena_league.jobs import Blob, Job, Task
 
 if TYPE_CHECKING:
     from arena_league.worker import Worker
@@ -32,6 +34,7 @@ class WorkerSetup:
     device: str
     plugins: list[Path]  # the plugin files, by their paths on the driver
     bundles: list[Bundle]  # the sources of those, and of any file that the game's name mentions
+    objects: bytes  # what the driver's program registered: its `Entry` list, from cloudpickle
     interpret: bool
     release: str = version("arena-league")
 
@@ -40,7 +43,7 @@ class WorkerSetup:
 class JobRequest:
     """A job, with the files that this worker lacks."""
 
-    job: Job
+    job: Job | Task
     setup: WorkerSetup | None  # only in a worker's first request
     blobs: dict[Blob, bytes]
     evict: list[Blob]  # the files to forget after the job
@@ -75,7 +78,8 @@ class JobServer:
             if request.setup:
                 self._set_up(request.setup)
             self._blobs |= request.blobs
-            output = self._worker.run(request.job)
+            job = request.job
+            output = job.run() if isinstance(job, Task) else self._worker.run(job)
         except Exception as error:
             return JobReply(fault=explain(error))
         finally:
@@ -97,6 +101,8 @@ class JobServer:
             bundle.install(spare)
         for path in setup.plugins:
             registry().add_file(path)
+        for entry in cloudpickle.loads(setup.objects):
+            registry().entries[entry.kind][entry.name] = entry
         RulesKernel.interpreting = setup.interpret
         device = choose_device(setup.device, load_game(setup.game))
         self._worker = Worker(setup.game, setup.threads, lambda *blob: self._blobs[blob], device)

@@ -89,6 +89,22 @@ def lines(
 
 
 @chart
+def bands(axes: Any, curves: Mapping[str, Sequence[Mapping[str, Any]]], unit: str) -> None:
+    """Draw each name's `score` over the `steps`, within a band from `low` to `high`."""
+    drawn = []
+    for index, points in enumerate(list(curves.values())[:MAX_LINES]):
+        steps, scores, lows, highs = (
+            np.array([point[key] for point in points], float)
+            for key in ("steps", "score", "low", "high")
+        )
+        drawn += axes.plot(steps, scores, **(style := _line_style(index)))
+        axes.fill_between(steps, lows, highs, color=style["color"], alpha=0.18, lw=0)
+    axes.set(xlabel="steps", ylabel=unit)
+    axes.xaxis.set_major_formatter(EngFormatter())
+    axes.figure.legend(drawn, [name[:60] for name in curves], loc="outside lower center", ncols=2)
+
+
+@chart
 def exploiters(
     axes: Any, scores: Series, exploits: Sequence[Mapping[str, Any]], *, order: Sequence[str]
 ) -> None:
@@ -117,7 +133,7 @@ def ratings(axes: Any, members: Sequence[Standing]) -> None:
     by_elo = any(member.elo is not None for member in members)
     for kind, colour in KINDS.items():
         rows: list[Any] = [
-            (m.name, m.round, *((m.elo, m.low, m.high) if by_elo else [m.mean_return] * 3))
+            (m.name, m.round, *((m.elo, m.low, m.high) if by_elo else _return_of(m)))
             for m in members
             if m.kind == kind and (m.elo if by_elo else m.mean_return) is not None
         ]
@@ -181,6 +197,11 @@ def lineage(axes: Any, members: Sequence[Standing], copies: Sequence[Mapping[str
     axes.set_yticks(range(len(names)), map(_short, names))
     axes.set_ylim(len(names) - 0.5, -0.5)
     _rounds_across(axes, "")
+
+
+def _return_of(member: Standing) -> list[float | None]:
+    ends = member.mean_return, member.return_low, member.return_high
+    return [member.mean_return if end is None else end for end in ends]
 
 
 def _line_style(index: int) -> dict[str, str]:

@@ -92,8 +92,7 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
     standings, path = run.standings(), Path(out) if out else run.path / REPORT
     if os.path.realpath(path.parent) != os.path.realpath(run.path) or path.name != REPORT:
         check_output(path)
-    scenario = run.scenario()
-    spec = run.snapshot(next(iter(scenario.learners))).spec()
+    scenario, spec = run.scenario(), run.spec()
     title = f"{standings.game}: {run.path.resolve().name}"
     sections = [
         *_ranking_sections(standings),
@@ -170,16 +169,23 @@ def _strip(replay: Replay) -> Iterator[Html]:
 def _ranking_sections(standings: Standings) -> Iterator[Html]:
     """Yield the leaderboard, and the chart of ratings over time."""
     members = standings.members
-    lowest = min((m.low for m in members if m.low is not None), default=0)
-    span = max((m.high for m in members if m.high is not None), default=0) - lowest or 1
+    by_elo = any(member.elo is not None for member in members)
+
+    def ends(member: Standing) -> tuple[float | None, float | None]:
+        return (member.low, member.high) if by_elo else (member.return_low, member.return_high)
+
+    known = [end for member in members for end in ends(member) if end is not None]
+    lowest = min(known, default=0)
+    span = max(known, default=0) - lowest or 1
 
     def row(member: Standing) -> Html:
         name = member.name + f" as {member.role}" * bool(member.role) + " (live)" * member.live
         cells, bar_style = [format_return(member), ""], "display: none"
-        if member.low is not None and member.high is not None:
-            width = member.high - member.low
-            cells = [format_elo(member), f"\N{PLUS-MINUS SIGN}{width / 2:.0f}"]
-            bar_style = f"left: {(member.low - lowest) / span:.1%}; width: {width / span:.1%}"
+        low, high = ends(member)
+        if low is not None and high is not None:
+            reach = f"\N{PLUS-MINUS SIGN}{(high - low) / 2:.{0 if by_elo else 2}f}"
+            cells = [format_elo(member) if by_elo else cells[0], reach]
+            bar_style = f"left: {(low - lowest) / span:.1%}; width: {(high - low) / span:.1%}"
         return tag(
             "tr",
             tag("td", name, class_=member.kind, title=f"{name}: {member.kind}"),
@@ -188,8 +194,7 @@ def _ranking_sections(standings: Standings) -> Iterator[Html]:
             tag("td", f"{member.games:,}"),
         )
 
-    by_elo = any(member.elo is not None for member in members)
-    headings = ("Elo", "", "95% interval") if by_elo else ("return", "", "")
+    headings = "Elo" if by_elo else "return", "", "95% interval"
     table = tag("table", _headings("member", *headings, "games"), map(row, members))
     yield section(
         "Leaderboard",

@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from arena import Array, Lineup, Spec
 from arena.play.results import Result
@@ -31,6 +32,7 @@ class ResultTable(NamedTuple):
     games: Array  # [rows]
     distinct: Array  # [rows]: the different games between deterministic players; otherwise 0
     cut: Array  # [rows]: the games stopped at the step limit. A run does not store them.
+    squares: Array  # [rows, seats]: the sum of the squares of the games' returns
 
     @classmethod
     def of(cls, results: Iterable[Result], names: Iterable[str] = ()) -> Self:
@@ -46,6 +48,7 @@ class ResultTable(NamedTuple):
             games=np.array([row.games for row in rows], int),
             distinct=np.array([row.distinct or 0 for row in rows], int),
             cut=np.array([row.cut for row in rows], int),
+            squares=np.array(list(map(squares_of, rows)), float).reshape(shape),
         )
 
     @property
@@ -65,7 +68,7 @@ class ResultTable(NamedTuple):
 
     def results(self) -> Iterator[Result]:
         """Yield each row as a `Result`."""
-        for seated, scores, returns, games, distinct, cut in zip(
+        for seated, scores, returns, games, distinct, cut, squares in zip(
             *(column.tolist() for column in self[1:]), strict=True
         ):
             yield Result(
@@ -75,7 +78,13 @@ class ResultTable(NamedTuple):
                 games=games,
                 distinct=distinct or None,
                 cut=cut,
+                squares=tuple(squares),
             )
+
+
+def squares_of(result: Result) -> tuple[float, ...]:
+    """Return a result's `squares`. The first release kept none, so its games count as alike."""
+    return result.squares or tuple(total**2 / max(result.games, 1) for total in result.returns)
 
 
 class Comparisons(NamedTuple):
@@ -183,6 +192,14 @@ class MeanReturns(NamedTuple):
     own: float  # one of its seats
     welfare: float  # all the seats together
     games: int
+    variance: float  # of `own` in one game; at most this, if a player's seats earn differently
+
+    def interval(self) -> tuple[float | None, float | None]:
+        """Return the ends of Student's 95% interval of `own`, which one game does not give."""
+        if self.games < 2:
+            return None, None
+        reach = float(stdtrit(self.games - 1, 0.975)) * math.sqrt(self.variance / (self.games - 1))
+        return self.own - reach, self.own + reach
 
 
 def mean_returns(table: ResultTable) -> dict[str, MeanReturns]:
@@ -196,10 +213,15 @@ def mean_returns(table: ResultTable) -> dict[str, MeanReturns]:
         order = np.argsort(parts)  # so that not even rounding depends on the rows' order
         return np.bincount(seated.ravel()[order], parts[order], len(names))
 
-    columns = returns, returns.sum(axis=1, keepdims=True), games[:, None]
+    columns = returns, returns.sum(axis=1, keepdims=True), table.squares, games[:, None]
     return {
-        name: MeanReturns(float(own / count), float(welfare / count), round(count))
-        for name, own, welfare, count in zip(names, *map(totals, columns), strict=True)
+        name: MeanReturns(
+            own=float(own / count),
+            welfare=float(welfare / count),
+            games=round(count),
+            variance=max(0.0, float(squares / count - (own / count) ** 2)),
+        )
+        for name, own, welfare, squares, count in zip(names, *map(totals, columns), strict=True)
         if count
     }
 
@@ -251,9 +273,10 @@ class EvaluationResults:
         for each in (*(r for r in held if r.lineup not in replaced), *series):
             result = each if each.lineup in replaced else replace(each, distinct=None)
             if known := merged.get((result.lineup, result.scores)):
-                returns = tuple(a + b for a, b in zip(known.returns, result.returns, strict=True))
+                returns = tuple(np.add(known.returns, result.returns).tolist())
+                squares = tuple(np.add(squares_of(known), squares_of(result)).tolist())
                 games, cut = known.games + result.games, known.cut + result.cut
-                result = replace(result, games=games, returns=returns, cut=cut)
+                result = replace(result, games=games, returns=returns, cut=cut, squares=squares)
             merged[result.lineup, result.scores] = result
         self.table = self.table.take(~earlier).joined(
             ResultTable.of(merged.values(), self.table.names)

@@ -1,11 +1,13 @@
-"""A run's budget of minutes or rounds, and how its time is shared among the parts of a round.
+"""A run's budget of minutes, rounds or steps, and how it is shared among the parts of a round.
 
-With a budget of rounds alone every allowance is infinite, so nothing depends on the clock.
+With no budget of minutes every allowance is infinite, so nothing depends on the clock.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
+from arena_league.jobs import TrainJob
 from arena_league.scenario.model import Scenario
 from arena_league.state import LeagueState
 
@@ -42,9 +44,21 @@ class Budget:
 
     def allows_round(self, state: LeagueState) -> bool:
         """Return whether to play another round. A time budget ends only with a closing round."""
-        minutes, rounds = self._scenario.minutes, self._scenario.rounds
+        minutes, rounds, steps = self._scenario.minutes, self._scenario.rounds, self._scenario.steps
         closed = minutes is not None and state.minutes_spent == minutes
-        return not closed and state.round < (rounds or math.inf)
+        within = state.round < (rounds or math.inf) and state.steps < (steps or math.inf)
+        return within and not closed
+
+    def within_steps(self, jobs: list[TrainJob], state: LeagueState) -> list[TrainJob]:
+        """Shrink a round's jobs alike to fit a budget of steps. Only its end cuts a rollout."""
+        if not (total := self._scenario.steps):
+            return jobs
+        planned, left = sum(job.steps for job in jobs), total - state.steps
+        scale = min(planned, left, ROUND_SHARE * total) / planned
+        return [
+            replace(job, steps=math.ceil(scale * job.steps), max_steps=left * job.steps / planned)
+            for job in jobs
+        ]
 
     def seconds_to_train(self) -> float:
         """Return how long the next round may train for."""
@@ -73,14 +87,18 @@ class Budget:
         earned = MIN_SECONDS + REPLAY_SHARE * (self.seconds_used() - self._earlier_seconds)
         return earned - self.replay_seconds
 
-    def progress(self, rounds_done: int) -> tuple[float, float]:
+    def progress(self, state: LeagueState) -> tuple[float, float]:
         """Return the schedules' progress, from 0 to 1, at the next round's start and end.
 
         With a budget of rounds, progress follows `schedule_rounds`, and neither the clock nor the
         limit. So such a run is reproducible, and a short one is the beginning of a longer one.
+        With a budget of steps, it follows those.
         """
-        if self._scenario.rounds:
-            done, step, total = float(rounds_done), 1.0, float(self._scenario.schedule_rounds)
+        if steps := self._scenario.steps:
+            usual = sum(plan.steps for plan in self._scenario.learners.values())
+            done, step, total = float(state.steps), min(usual, ROUND_SHARE * steps), float(steps)
+        elif self._scenario.rounds:
+            done, step, total = float(state.round), 1.0, float(self._scenario.schedule_rounds)
         else:
             done, step = self.seconds_used(), self._round_seconds
             total = max(self._seconds - self._reserve, 1e-9)

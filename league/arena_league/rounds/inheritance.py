@@ -94,8 +94,8 @@ def match_copies(resolved: Scenario, given: Scenario, old: RunFolder) -> Scenari
     return resolved.model_copy(update={"members": members})
 
 
-def agents_of_anchors(scenario: Scenario) -> list[str]:
-    """Return the agents that the scenario's trained anchors need."""
+def agents_of_anchors(scenario: Scenario) -> list[AgentTable]:
+    """Return the agents, with their settings, that the scenario's trained anchors need."""
     found = [
         Source.find(plan.init).snapshot
         if plan.init
@@ -103,7 +103,8 @@ def agents_of_anchors(scenario: Scenario) -> list[str]:
         for plan in scenario.members.values()
         if plan.kind == "anchor"
     ]
-    return [part.agent for each in found if isinstance(each, Snapshot) for part in each.parts]
+    parts = (part for each in found if isinstance(each, Snapshot) for part in each.parts)
+    return [part.settings | {"name": part.agent} for part in parts]
 
 
 def _match(name: str, plan: MemberPlan, old: RunFolder) -> str:

@@ -8,17 +8,23 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
 from typing import Any
 
-from arena import LeagueEvent
+from arena import ArenaError, LeagueEvent
 from arena.aliases import with_both_names
 from arena.engine.rng import child_seed
 from arena.errors import naming
 from arena.plugins.registry import registry
 from arena.progress import report_progress
 from arena_league.executors.executor import Executor
-from arena_league.jobs import CollectJob, CollectOutput, PlayJob, RolloutStats, TrainJob
+from arena_league.jobs import (
+    CollectJob,
+    CollectOutput,
+    PlayJob,
+    RolloutStats,
+    TrainJob,
+    interleaved,
+)
 from arena_league.leaderboard import Standings
 from arena_league.playlist import elo_by_name, showcase_lineups
 from arena_league.rounds.budget import Budget
@@ -31,6 +37,7 @@ from arena_league.rounds.training import TrainingPlanner
 from arena_league.rounds.warm_start import anchor_member
 from arena_league.rounds.warnings import short_schedule_notice
 from arena_league.scenario.model import Scenario
+from arena_league.scenario.resolution import lags
 from arena_league.state import LeagueState
 from arena_league.store.folder import RunFolder
 from arena_league.store.rules import record_rules
@@ -93,16 +100,19 @@ class League:
 
     def _play_round(self) -> Standings:
         state, budget = self._state, self._budget
-        began, progress = budget.seconds_used(), budget.progress(state.round)
+        began, progress, steps = budget.seconds_used(), budget.progress(state), state.steps
         state.round += 1
 
         # 1. Train every learner, against opponents chosen from the last round's league.
         ratings = self._evaluation.ratings
         evolve(self._scenario, state, self._worker.game.spec, ratings)
         jobs = [self._planner.plan(name, progress, ratings) for name in self._scenario.learners]
+        jobs = budget.within_steps(jobs, state)
         report_progress(f"round {state.round}")
         allowed = budget.seconds_to_train()
         stats = self._train(jobs, deadline=budget.seconds_used() + allowed)
+        if self._scenario.steps and state.steps == steps and self._scenario.minutes is None:
+            raise ArenaError("No learner played a step in this round, so `steps` would never end.")
 
         # 2. Take snapshots and reset. If there is no time for another round, this one is closing.
         closing = budget.note_training(allowed=allowed, taken=budget.seconds_used() - began)
@@ -114,7 +124,7 @@ class League:
             state.minutes_spent = self._scenario.minutes
 
         # 4. Store the round in one transaction.
-        return self._commit(stats, final=state.round == self._scenario.rounds and not closing)
+        return self._commit(stats, final=not (closing or budget.allows_round(state)))
 
     def _evaluate(self, *, closing: bool) -> None:
         """Play as many of the round's evaluation games as there is time for."""
@@ -133,31 +143,30 @@ class League:
         """Run the training jobs and apply their outputs. Return each learner's statistics.
 
         The first pass plays all the games. In the second, each learner that has collectors trains
-        on their rollouts.
+        on their rollouts. One that may lag trains in the first pass instead, on the last round's.
         """
         collectors = [each for job in jobs for each in self._planner.collector_jobs(job)]
-        first: list[TrainJob | CollectJob] = [job for job in jobs if not job.collectors]
-        first += collectors
-        outputs: dict[str, list[Any]] = {job.name: [] for job in jobs}
-        share = COLLECTING_SHARE if collectors else 1
-        for each, output in zip(first, self._run_timed(first, share, deadline), strict=True):
-            outputs[each.name].append(output)
+        waiting = [j for j in jobs if j.collectors and not lags(self._scenario.members[j.name])]
+        at_once = [
+            replace(j, opponents={}) if j.collectors else j for j in jobs if j not in waiting
+        ]
+        first: list[TrainJob | CollectJob] = [*at_once, *collectors]
+        done = self._run_timed(first, COLLECTING_SHARE if waiting else 1, deadline)
+        trained = {job.name: output for job, output in zip(at_once, done, strict=False)}
+        collected: dict[str, list[CollectOutput]] = {job.name: [] for job in jobs}
+        for each, output in zip(collectors, done[len(at_once) :], strict=True):
+            collected[each.name].append(output)
 
         second = [
-            replace(job, opponents={}, rollouts=_interleaved(outputs[job.name]))
-            for job in jobs
-            if job.collectors
-        ]
-        for each, output in zip(second, self._run_timed(second, 1, deadline), strict=True):
-            outputs[each.name].append(output)
-
-        stats = {}
-        for job in jobs:
-            *collected, trained = outputs[job.name]
-            stats[job.name] = self._planner.apply_outputs(
-                job, trained, collected, self._evaluation.ratings
+            replace(
+                job, opponents={}, rollouts=interleaved(c.rollouts for c in collected[job.name])
             )
-        return stats
+            for job in waiting
+        ]
+        outputs = self._run_timed(second, 1, deadline)
+        trained |= {job.name: output for job, output in zip(second, outputs, strict=True)}
+        ratings, apply = self._evaluation.ratings, self._planner.apply_outputs
+        return {j.name: apply(j, trained[j.name], collected[j.name], ratings) for j in jobs}
 
     def _run_timed(
         self, jobs: Sequence[TrainJob | CollectJob], share: float, deadline: float
@@ -244,8 +253,3 @@ class League:
                 state.round, self._worker.record_replays(job, elo_by_name(standings))
             )
             budget.replay_seconds += budget.seconds_used() - began
-
-
-def _interleaved(collected: Sequence[CollectOutput]) -> tuple[bytes, ...]:
-    """Return the collectors' rollouts, taking one from each collector in turn."""
-    return tuple(filter(None, chain(*zip_longest(*(each.rollouts for each in collected)))))

@@ -103,7 +103,7 @@ def _recover_learner(name: str, learner: LearnerState, faults: Mapping[str, str]
         learner.checkpoint, learner.actor = learner.previous, None
         learner.drop_games()
     carried = [player.snapshot for player in learner.carried.values()]
-    for digest in faults.keys() & {*carried, *learner.games}:
+    for digest in faults.keys() & {*carried, *learner.games, *learner.backlog}:
         log.warning("%s '%s' drops its unfinished games.", faults[digest], name)
         learner.drop_games()
     learner.previous = unless_damaged(learner.previous)

@@ -43,10 +43,11 @@ def build_standings(
         | {"parent": m.parent, "live": m.view.live, "retired": m.retired}
         for name, m in state.members.items()
     }
-    for name, (mean, welfare, games) in state.evaluation.mean_returns().items():
-        details[name] |= {"mean_return": mean, "welfare": welfare}
+    for name, each in state.evaluation.mean_returns().items():
+        details[name] |= {"mean_return": each.own, "welfare": each.welfare}
+        details[name] |= dict(zip(("return_low", "return_high"), each.interval(), strict=True))
         if scenario.best == "return":  # the ratings have seen no game
-            details[name]["games"] = games
+            details[name]["games"] = each.games
     best = choose_best(scenario.best, state, spec, ratings)
     tracked = scenario.evaluation.exploitability
     board = build_leaderboard(ratings, spec, details)
@@ -60,7 +61,8 @@ def build_standings(
         rounds=state.round,
         steps=state.steps,
         seconds=state.seconds,
-        budget={"minutes": scenario.minutes, "rounds": scenario.rounds},
+        budget={"minutes": scenario.minutes, "rounds": scenario.rounds}
+        | ({"steps": scenario.steps} if scenario.steps else {}),
         best=best,
         exploitability=_exploitability(best, state, worker) if tracked else None,
         lineage=list(state.lineage),

@@ -13,6 +13,7 @@ import numpy as np
 from arena import ArenaError, LeagueView, Matchmaker, explain
 from arena.engine.rng import child_seed
 from arena.errors import naming
+from arena.formats.packing import pack
 from arena.formats.snapshot import Snapshot
 from arena.play.lineups import check_lineups
 from arena.play.results import Result
@@ -32,6 +33,7 @@ from arena_league.rounds.exploiters import (
 from arena_league.rounds.matchmaking import league_view, sample_lineups, update_scores
 from arena_league.rounds.warm_start import Source, first_checkpoint
 from arena_league.scenario.model import MemberPlan, Scenario, Stage, split_table
+from arena_league.scenario.resolution import lags
 from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
 from arena_league.store.folder import BlobStore
 from arena_league.worker import Worker
@@ -115,6 +117,7 @@ class TrainingPlanner:
             agent=plan.agent | learner.settings,
             checkpoint=learner.checkpoint,
             new_games=learner.new_games,
+            backlog=tuple(learner.backlog),
             opponents=learner.carried | {labels[each.name]: each.player for each in opponents},
             lineups={
                 tuple(labels.get(each, each) for each in lineup): weight
@@ -154,6 +157,9 @@ class TrainingPlanner:
             label: player for label, player in job.opponents.items() if label in stats.still_playing
         }
         learner.games = [self._blobs.put("checkpoint", each.games) for each in collected]
+        if lags(self._scenario.members[job.name]):
+            files = (pack("checkpoint", {"rollouts": each.rollouts}) for each in collected)
+            learner.backlog = [self._blobs.put("checkpoint", each) for each in files]
         results = [
             replace(result, lineup=tuple(label.partition("@")[0] for label in result.lineup))
             for result in stats.results

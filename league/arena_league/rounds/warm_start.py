@@ -71,6 +71,9 @@ def anchor_member(name: str, plan: MemberPlan, spec: Spec, blobs: BlobStore) -> 
         source, options = Source.find(plan.init).as_anchor(spec)
     else:
         source = registry().find("opponent", bot)
+    if stored_as := getattr(source, "stored_as", None):  # an ONNX model
+        part = Part(agent=stored_as[0], settings={}, weights=stored_as[1])
+        source = Snapshot(game=identify(spec), interface=outline(spec), parts=[part])
     player = PolicyRef(bot=bot, options=options)
     if isinstance(source, Snapshot):
         player = PolicyRef(snapshot=blobs.put("snapshot", source.to_bytes()), options=options)

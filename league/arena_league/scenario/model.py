@@ -251,6 +251,7 @@ class Scenario(Table):
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     minutes: Annotated[float, Field(gt=0, le=1e7)] | None = None
     rounds: Rounds | None = None
+    steps: Annotated[int, Field(ge=1, le=1 << 60)] | None = None  # of all the learners together
     schedule_rounds: Rounds = 100  # how long schedules run when `rounds` is the budget
     threads: Annotated[int, Field(ge=0, le=1024)] = 0  # 0: one a core, up to eight
     gpus: Annotated[float, Field(ge=0, le=1)] = 0.0  # for each job on Ray
@@ -273,7 +274,7 @@ class Scenario(Table):
         defaults: dict[str, Any] = {}
         if "rounds" in table:
             defaults["schedule_rounds"] = table["rounds"]
-        else:
+        elif "steps" not in table:
             defaults["minutes"] = 2.0
         return defaults | table
 

@@ -122,17 +122,26 @@ def _agent_for_keys(table: TomlTable, settings: TomlTable) -> TomlTable:
     dotted = [normal_key(key).partition(".") for key in settings]
     keys = {key for parent, _, key in dotted if parent == "agent" and key}
     by_value = isinstance(shared, dict) and shared.get("name") == "value" and "name" not in keys
-    moved = by_value and not takes("value", keys) and takes("alphazero", keys)
+    lacks = by_value and ("network" in keys or not takes("value", keys))  # it has no `resnet`
+    moved = lacks and takes("alphazero", keys)
     return {"agent.name": "alphazero"} if moved else {}
 
 
 def _drop_replaced_agent(table: TomlTable, settings: TomlTable) -> None:
-    """Remove the `[agent]` table if `agent.name` is set to an agent that cannot take its keys."""
-    name, shared = settings.get(find_key(settings, "agent.name")), find_key(table, "agent")
-    if isinstance(name, str) and isinstance(keys := table.get(shared), dict):
-        same = normal_key(str(keys.get("name", DEFAULT_AGENT))) == normal_key(name)
-        if not same and registry().entry("agent", name) and not takes(name, keys.keys() - {"name"}):
-            del table[shared]
+    """If the settings name another agent, remove the tables for the old one that it cannot take."""
+    name = settings.get(find_key(settings, "agent.name"), settings.get(find_key(settings, "agent")))
+    name = split_options(name)[0] if isinstance(name, str) else ""
+    shared, members = (table.get(find_key(table, key)) for key in ("agent", "members"))
+    old = shared.get("name", DEFAULT_AGENT) if isinstance(shared, dict) else DEFAULT_AGENT
+    if not registry().entry("agent", name) or normal_key(str(old)) == normal_key(name):
+        return
+    plans = members.values() if isinstance(members, dict) else ()
+    for holder in (table, *(plan for plan in plans if isinstance(plan, dict))):
+        keys = holder.get(key := find_key(holder, "agent"))
+        if not isinstance(keys, dict) or (holder is not table and "name" in keys):
+            continue
+        if not takes(name, keys.keys() - {"name"}):
+            del holder[key]
 
 
 def takes(agent: str, keys: Iterable[str]) -> bool:

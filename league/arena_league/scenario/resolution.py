@@ -24,7 +24,7 @@ from arena_league.scenario.model import (
     Scenario,
     split_table,
 )
-from arena_league.scenario.overrides import check_tunable
+from arena_league.scenario.overrides import check_tunable, takes
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +143,8 @@ def _resolve_member(
         return plan
     same_agent = str(plan.agent.get("name", shared["name"])).lower() == str(shared["name"]).lower()
     with located(source, f"{location}.agent"):
-        agent = resolve_agent(game, fitted, shared if same_agent else {}, plan.agent, shaped=shaped)
+        under = shared if same_agent else _own_network(shared, plan.agent["name"])
+        agent = resolve_agent(game, fitted, under, plan.agent, shaped=shaped)
     with located(source, f"{location}.matchmaker"):
         default = {"name": f"alphastar_{plan.kind}"}
         matchmaker = _with_defaults("matchmaker", default | plan.matchmaker, Matchmaker)
@@ -151,6 +152,19 @@ def _resolve_member(
     return plan.model_copy(
         update={"count": 1, "steps": steps, "agent": agent, "matchmaker": matchmaker}
     )
+
+
+def _own_network(shared: dict[str, Any], agent: str) -> dict[str, Any]:
+    """Return what another agent takes from the shared table: a network of the user's own."""
+    name = str(shared.get("network", ""))
+    is_own = registry().plugin_of("network", name) and takes(agent, ["network"])
+    return {"network": name} if is_own else {}
+
+
+def lags(plan: MemberPlan) -> bool:
+    """Return whether a learner trains on its collectors' last round while they play the next."""
+    factory = registry().find("agent", plan.agent["name"])
+    return bool(plan.collectors and getattr(factory, "off_policy", False))
 
 
 def _with_rewards_and_curriculum(

@@ -24,6 +24,7 @@ VERSION = 1
 
 # Lineups, scores, returns, players, roles and the `data` columns are JSON. The names of tables and
 # columns are stored: `facts` holds metadata, `figures` metrics, and `place` a member's index.
+# The `returns` of evaluation games are followed by their `squares`, if those are known.
 SCHEMA = (
     "CREATE TABLE facts (key TEXT PRIMARY KEY, data TEXT, crc)",
     """CREATE TABLE rounds (
@@ -155,7 +156,10 @@ class Database:
                 tables.execute("DELETE FROM evaluation_games WHERE lineup = ?", json.dumps(lineup))
             tables.put(
                 "evaluation_games",
-                [(*_result_columns(r), r.distinct) for r in evaluation.changed_results()],
+                [
+                    (*_result_columns(r, r.squares), r.distinct)
+                    for r in evaluation.changed_results()
+                ],
             )
         evaluation.changed.clear()
 
@@ -181,17 +185,19 @@ def _read_members(rows: list[Any]) -> dict[str, MemberState]:
     }
 
 
-def _result_columns(result: Result) -> tuple[Any, ...]:
-    return *map(json.dumps, (result.lineup, result.scores, result.returns)), result.games
+def _result_columns(result: Result, squares: tuple[float, ...] = ()) -> tuple[Any, ...]:
+    return *map(json.dumps, (result.lineup, result.scores, result.returns + squares)), result.games
 
 
 def _read_result(
     lineup: str, scores: str, returns: str, games: int, distinct: int | None = None
 ) -> Result:
+    names, sums = tuple(json.loads(lineup)), tuple(json.loads(returns))
     return Result(
-        lineup=tuple(json.loads(lineup)),
+        lineup=names,
         scores=tuple(json.loads(scores)),
-        returns=tuple(json.loads(returns)),
+        returns=sums[: len(names)],
+        squares=sums[len(names) :],
         games=games,
         distinct=distinct,
     )

@@ -11,10 +11,11 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from arena import ArenaError
+from arena import ArenaError, Spec
 from arena.errors import suggest
 from arena.formats.files import read_bytes
 from arena.formats.replay import SUFFIX, Replay
@@ -100,11 +101,19 @@ class RunFolder:
                 f"{self.path / DATABASE} is damaged. Restore it from a copy."
             ) from error
 
+    def spec(self) -> Spec:
+        """Return as much of the game's spec as the snapshots hold, without loading the game."""
+        return self.snapshot(next(iter(self.scenario().learners))).spec()
+
     def snapshot(self, member: str | None) -> Snapshot:
         """Return the weights of a member, or of the best. A learner's name gives its newest."""
         best, state = self.standings().best, LeagueState(members=self.database.members())
         if member or not best:
             return self._snapshot_of(member or "", state)
+        return self.mixture(best, state)
+
+    def mixture(self, best: list[dict[str, Any]], state: LeagueState) -> Snapshot:
+        """Return some members as one player, given rows of `role`, `name` and `weight`."""
         shares: dict[str, dict[str, float]] = {}
         for each in best:
             shares.setdefault(each["name"], {})[each["role"]] = each["weight"]

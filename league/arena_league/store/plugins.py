@@ -3,27 +3,34 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from arena.errors import ArenaError, UnknownNameError
 from arena.plugins.options import split_options
-from arena.plugins.registry import NOUNS, registry
+from arena.plugins.registry import NOUNS, PYTHON, registry, split_file
 from arena.plugins.suggestions import command_line
+from arena_league.scenario.code import code_named_in
 from arena_league.scenario.model import Scenario
 from arena_league.store.folder import RunFolder
 from arena_league.store.names import is_run, split_member
 
 
-def record_plugins(folder: RunFolder, scenario: Scenario, agents: Iterable[str] = ()) -> None:
+def record_plugins(
+    folder: RunFolder, scenario: Scenario, agents: Iterable[dict[str, Any]] = ()
+) -> None:
     """Store the plugin behind each name that the scenario uses, and behind these other agents."""
-    names = [("environment", split_options(scenario.game)[0]), *(("agent", a) for a in agents)]
+    agents = [*agents, *(plan.agent for plan in scenario.learners.values())]
+    names = [("environment", split_options(scenario.game)[0]), *code_named_in(agents)]
+    names += [("agent", agent["name"]) for agent in agents]
     for plan in scenario.members.values():
         if plan.kind == "anchor":
             names.append(("opponent", split_options(plan.player)[0]))
         else:
-            names += [("agent", plan.agent["name"]), ("matchmaker", plan.matchmaker["name"])]
-    entries = filter(None, (registry().entry(kind, name) for kind, name in names))
+            names.append(("matchmaker", plan.matchmaker["name"]))
     plugins = folder.database.metadata("plugins") or {}
-    plugins |= {f"{entry.kind}:{entry.name}": entry.plugin for entry in entries}
+    for kind, name in names:
+        if plugin := registry().plugin_of(kind, name):
+            plugins[f"{kind}:{name if split_file(name) else name.lower()}"] = plugin
     files = folder.database.metadata("plugin_files") or {}
     files |= {path.name: str(path) for path in registry().files if path.name in plugins.values()}
     folder.database.create(plugins, files)
@@ -33,7 +40,7 @@ def missing_plugins(folder: RunFolder) -> dict[tuple[str, str], str]:
     """Return the plugin behind each kind and name that the run uses and that is not loaded."""
     stored = folder.database.metadata("plugins") or {}
     needed = {key.partition(":")[::2]: plugin for key, plugin in stored.items()}
-    return {key: plugin for key, plugin in needed.items() if not registry().entry(*key)}
+    return {key: plugin for key, plugin in needed.items() if not registry().plugin_of(*key)}
 
 
 def runs_named_in(words: Sequence[str]) -> Iterator[RunFolder]:
@@ -55,7 +62,12 @@ def how_to_load(folder: RunFolder, words: Sequence[str] = ("...",)) -> str | Non
     sentences = [f"The run in {folder.path} needs {' and '.join(needs)}."]
     paths, files = folder.database.metadata("plugin_files") or {}, []
     for plugin in dict.fromkeys(missing.values()):
-        if plugin in registry().failures:
+        if plugin == PYTHON:
+            sentences.append(
+                "A Python program passed that in. Pass it again under the same key, in the "
+                "`settings` of `arena_league.resume`, or register that name in a --plugin file."
+            )
+        elif plugin in registry().failures:
             sentences.append(f"'{plugin}' failed to load: {registry().failures[plugin]}")
         elif plugin in registry().plugins:
             sentences.append(f"'{plugin}' is loaded, but no longer registers that name.")

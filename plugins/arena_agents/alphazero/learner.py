@@ -57,7 +57,7 @@ class AlphaZeroLearner(NetworkLearner):
         self.step_limit = config.max_steps
         self.policy = ExploringSearch(config, game, self._evaluator)
 
-    def train(self, context: Context) -> Mapping[str, float]:
+    def _learn(self, context: Context) -> Mapping[str, float]:
         config, generator, metrics = self._config, np.random.default_rng(context.seed), []
         while context.has_budget():
             added = self._store(context.collect(config.rollout))

@@ -2,6 +2,7 @@
 
 modules.py       the architectures
 mobile.py        one more, for boards
+custom.py        the user's own
 network.py       the interface that learners use, for any module
 fused.py         the same interface for an MLP, as fast kernels
 fused_mobile.py  and for the network for boards, as a list of steps
@@ -10,7 +11,15 @@ simd.py          the vector instructions that the kernels use
 factory.py       building a network from an agent's settings
 """
 
-from arena_agents.networks.factory import build_mlp, build_network
+from arena_agents.networks.factory import as_network, build_body, build_mlp, build_network, seeded
 from arena_agents.networks.network import Network, RecurrentNetwork
 
-__all__ = ["Network", "RecurrentNetwork", "build_mlp", "build_network"]
+__all__ = [
+    "Network",
+    "RecurrentNetwork",
+    "as_network",
+    "build_body",
+    "build_mlp",
+    "build_network",
+    "seeded",
+]

@@ -1,13 +1,18 @@
 """Building a network from an agent's settings, with new or stored weights."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from arena import ArenaError, Spec
-from arena_agents.config import NetworkConfig, policy_size
+from arena_agents.config import BUILT_IN_NETWORKS, NetworkConfig, policy_size
+from arena_agents.networks.custom import Custom
 from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.fused_mobile import FusedMobileNet
 from arena_agents.networks.mobile import MobileNet
@@ -16,52 +21,83 @@ from arena_agents.networks.network import Network, RecurrentNetwork, check_weigh
 
 MAX_WEIGHTS = 1 << 28
 
+Start = int | dict[str, Any]  # a seed for new weights, or stored weights
 
-def build_network(spec: Spec, config: NetworkConfig, start: int | dict[str, Any]) -> Network:
-    """Return a network whose outputs are the policy's, the values, and any auxiliary ones.
 
-    `start` is a seed for new weights, or stored weights.
-    """
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Give torch this seed within the block, and leave the user's own stream as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def build_network(spec: Spec, config: NetworkConfig, start: Start) -> Network:
+    """Return a network whose outputs are the policy's, the values, and any auxiliary ones."""
+    make = partial(_module, spec, config)
+    if config.network not in BUILT_IN_NETWORKS:
+        return as_network(make, start)
     with torch.device("meta"):  # which allocates nothing
-        outline = _module(spec, config).state_dict()
-    if (size := sum(each.numel() for each in outline.values())) > MAX_WEIGHTS:
-        raise ArenaError(
-            f"a network may have {MAX_WEIGHTS:,} weights, not {size:,}. Lower `width` or `depth`."
-        )
+        _check_size(outline := make())
     if isinstance(start, dict):
-        check_weights(outline, start)
-    with torch.random.fork_rng(devices=[]):  # new layers draw from the user's global generator
-        module = _module(spec, config)
+        check_weights(outline.state_dict(), start)
+    with seeded(0):
+        module = make()
     network: Network
     if isinstance(module, Recurrent):
         network = RecurrentNetwork(module)
     elif isinstance(module, MobileNet):
         network = FusedMobileNet(module)
     else:
-        network = FusedMLP(module) if isinstance(module, torch.nn.Sequential) else Network(module)
+        network = FusedMLP(module) if isinstance(module, nn.Sequential) else Network(module)
     network.load(start if isinstance(start, dict) else _initial_weights(network, start))
+    return network
+
+
+def as_network(make: Callable[[], nn.Module], start: Start) -> Network:
+    """Return the network of any module. New weights are those that its own constructor draws."""
+    with seeded(0 if isinstance(start, dict) else start):
+        _check_size(module := make())
+    network = RecurrentNetwork(module) if isinstance(module, Recurrent) else Network(module)
+    if isinstance(start, dict):
+        network.load(start)
     return network
 
 
 def build_mlp(config: NetworkConfig, *, features: int, outputs: int, seed: int) -> Network:
     """Return an MLP of the settings' width and depth, whichever `network` they name."""
-    with torch.random.fork_rng(devices=[]):
+    with seeded(0):
         network = FusedMLP(mlp(features, config.width, config.depth, outputs))
     network.load(_initial_weights(network, seed))
     return network
 
 
-def _module(spec: Spec, config: NetworkConfig) -> torch.nn.Module:
-    outputs = policy_size(spec) + config.value_count(spec) + config.auxiliary_count(spec)
-    memory = config.memory_size
-    if config.network == "mobilenet":
-        if memory:
-            raise ArenaError('a mobilenet cannot be `recurrent`. Use network = "resnet".')
-        return MobileNet(spec, config)
-    body = BODIES[config.network](spec, config.width, config.depth, memory or outputs)
-    if config.scale_inputs and isinstance(body, torch.nn.Sequential):
+def build_body(spec: Spec, config: NetworkConfig, outputs: int) -> nn.Module:
+    """Return a module of the settings' kind, from [rows, features] to any number of outputs."""
+    if config.network not in BUILT_IN_NETWORKS:
+        return Custom(spec, config.network, outputs)
+    if config.network not in BODIES:
+        raise ArenaError('a mobilenet cannot be `recurrent`, or a critic. Use network = "resnet".')
+    body = BODIES[config.network](spec, config.width, config.depth, outputs)
+    if config.scale_inputs and isinstance(body, nn.Sequential):
         body.insert(0, Standardise(spec.features))
-    return Recurrent(body, memory, outputs) if memory else body
+    return body
+
+
+def _module(spec: Spec, config: NetworkConfig) -> nn.Module:
+    outputs = policy_size(spec) + config.value_count(spec) + config.auxiliary_count(spec)
+    if memory := config.memory_size:
+        return Recurrent(build_body(spec, config, memory), memory, outputs)
+    if config.network == "mobilenet":
+        return MobileNet(spec, config)
+    return build_body(spec, config, outputs)
+
+
+def _check_size(module: nn.Module) -> None:
+    if (size := sum(each.numel() for each in module.state_dict().values())) > MAX_WEIGHTS:
+        raise ArenaError(
+            f"a network may have {MAX_WEIGHTS:,} weights, not {size:,}. Lower `width` or `depth`."
+        )
 
 
 def _initial_weights(network: Network, seed: int) -> dict[str, Any]:

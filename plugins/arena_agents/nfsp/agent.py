@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from arena import AnyGame, ArenaError, Discrete, Learner
-from arena_agents.agent import NetworkAgent
+from arena_agents.agent import NetworkAgent, batches_that_fit
 from arena_agents.nfsp.config import NFSPConfig
 
 BUFFER_BYTES = 1 << 26  # the most that the observations of each default buffer may take
@@ -25,7 +25,7 @@ class NFSP(NFSPConfig, NetworkAgent):
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
         rows = BUFFER_BYTES // (game.spec.observation.itemsize + game.spec.actions.count) + 2
         sizes = {"buffer": min(cls.buffer, rows // 2), "reservoir": min(cls.reservoir, rows)}
-        return super().defaults_for(game) | sizes
+        return super().defaults_for(game) | batches_that_fit(cls, game) | sizes
 
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.nfsp.learner import NFSPLearner  # imports torch, which is slow

@@ -1,9 +1,6 @@
 """NFSP's training loop: Q-learning on recent transitions, and imitation of all past responses.
 
-The response is a duelling double DQN (Wang et al., 2016; van Hasselt et al., 2016):
-
-    Q(s, a) = V(s) + A(s, a) - mean over the legal actions of A(s, .)
-    target  = reward + discount * Q_target(s', argmax Q(s', .))
+The response is the duelling double DQN of the agent `dqn`.
 """
 
 from collections.abc import Mapping
@@ -26,11 +23,13 @@ from arena import (
     transitions,
 )
 from arena_agents.config import return_scale, scheduled
+from arena_agents.dqn.learner import QFunction
 from arena_agents.learner import NetworkLearner
 from arena_agents.networks import Network, build_network
 from arena_agents.nfsp.config import NFSPConfig
 from arena_agents.optimisers import build_optimiser
 from arena_agents.policies import masked_softmax
+from arena_agents.replay import transition_columns
 
 
 class NFSPLearner(NetworkLearner):
@@ -41,13 +40,13 @@ class NFSPLearner(NetworkLearner):
     def __init__(self, config: NFSPConfig, game: AnyGame, seed: int) -> None:
         super().__init__(config, game, seed)
         self.slots, self.rollout, self._rollout_count = config.num_envs, config.rollout, 0
-        self._q, self._target = (build_network(game.spec, config, self.weights()) for _ in "qt")
-        self._q_optimiser = build_optimiser(self._q, config)
+        self._q = QFunction(*(build_network(game.spec, config, self.weights()) for _ in range(2)))
+        self._q_optimiser = build_optimiser(self._q.network, config)
         self._buffer = ReplayBuffer(config.buffer)
         self._reservoir = ReplayBuffer(config.reservoir, reservoir=True)
         self.policy = self._behaviour = Anticipatory(game.spec, config, self._network, self._q)
 
-    def train(self, context: Context) -> Mapping[str, float]:
+    def _learn(self, context: Context) -> Mapping[str, float]:
         config, generator = self._config, np.random.default_rng(context.seed)
         q_losses, policy_losses = list[float](), list[float]()
         while context.has_budget():
@@ -61,43 +60,26 @@ class NFSPLearner(NetworkLearner):
             self._behaviour.exploration = scheduled(config.exploration, context.progress)
             self._rollout_count += 1
             if self._rollout_count % config.target_every == 0:
-                self._target.vector.copy_(self._q.vector)
+                self._q.target.follow(self._q.network)
         losses = {"q_loss": q_losses, "policy_loss": policy_losses}
         return {name: float(np.mean(each)) for name, each in losses.items() if each}
 
     def _store(self, rollout: Rollout, generator: np.random.Generator) -> int:
         """Add a rollout to both buffers, and return how many transitions it had."""
-        steps, features = transitions(rollout), self._spec.flatten(rollout.observation)
-        paid = steps.rewards + self._config.discount * steps.final_values
-        seen = {"features": features, "mask": rollout.mask, "action": rollout.action}
-        later = {
-            "next_features": features[steps.next_rows],
-            "next_mask": rollout.mask[steps.next_rows],
-            "reward": paid / return_scale(self._spec),
-            "goes_on": ~steps.ended,
-        }
-        self._buffer.add({name: each[steps.rows] for name, each in seen.items()} | later, generator)
-        responses = steps.rows[rollout.extras["responds"][steps.rows]]
-        seen["value"] = rollout.extras["value"]
-        self._reservoir.add({name: each[responses] for name, each in seen.items()}, generator)
-        return len(steps.rows)
+        columns = transition_columns(self._spec, rollout, self._config.discount)
+        self._buffer.add(columns, generator)
+        rows = transitions(rollout).rows
+        responds = rollout.extras["responds"][rows]
+        seen = {name: columns[name] for name in ("features", "mask", "action")}
+        seen["value"] = rollout.extras["value"][rows]
+        self._reservoir.add({name: each[responds] for name, each in seen.items()}, generator)
+        return len(rows)
 
     def _update_response(self, batch: Mapping[str, Array], progress: float) -> float:
         """Take a step down the squared error of Q, and return that."""
-        rows, mask, action = np.arange(len(batch["action"])), batch["mask"], batch["action"]
-        online, target = (
-            action_values(each.predict(batch["next_features"]), batch["next_mask"])
-            for each in (self._q, self._target)
-        )
-        ahead = self._config.discount * batch["goes_on"] * target[rows, online.argmax(axis=1)]
-        outputs = self._q.forward(batch["features"], rows)
-        errors = action_values(outputs, mask)[rows, action] - batch["reward"] - ahead
-        grads = np.ones_like(outputs)
-        grads[:, :-1] = mask / -mask.sum(axis=1, keepdims=True)
-        grads[rows, action] += 1
-        grads *= errors[:, None] / len(rows)
+        grads, errors = self._q.error_grads(batch, self._config.discount)
         rate = scheduled(self._config.learning_rate, progress)
-        self._q_optimiser.step(self._q.backward(grads), rate)
+        self._q_optimiser.step(self._q.network.backward(grads), rate)
         return float(np.mean(errors**2))
 
     def _update_average(self, batch: Mapping[str, Array], progress: float) -> float:
@@ -116,8 +98,8 @@ class NFSPLearner(NetworkLearner):
 
     def save_for_play(self) -> dict[str, Any]:
         return super().save() | {
-            "q": self._q.weights(),
-            "target": self._target.weights(),
+            "q": self._q.network.weights(),
+            "target": self._q.target.weights(),
             "q_optimiser": self._q_optimiser.save(),
             "rollouts": self._rollout_count,
             "exploration": self._behaviour.exploration,
@@ -125,20 +107,13 @@ class NFSPLearner(NetworkLearner):
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self._q.load(saved["q"])
-        self._target.load(saved["target"])
+        self._q.network.load(saved["q"])
+        self._q.target.load(saved["target"])
         self._q_optimiser.restore(saved["q_optimiser"])
         self._rollout_count, self._behaviour.exploration = saved["rollouts"], saved["exploration"]
         if "buffer" in saved:
             self._buffer.restore(saved["buffer"])
             self._reservoir.restore(saved["reservoir"])
-
-
-def action_values(outputs: Array, mask: Array) -> Array:
-    """Return Q [rows, actions] from a network's advantages and value. Illegal ones are -inf."""
-    advantages = outputs[:, :-1]
-    mean = (advantages * mask).sum(axis=1, keepdims=True) / mask.sum(axis=1, keepdims=True)
-    return np.where(mask, outputs[:, -1:] + advantages - mean, -np.inf)
 
 
 class Anticipatory(Policy):
@@ -149,7 +124,7 @@ class Anticipatory(Policy):
 
     memory_size = 1
 
-    def __init__(self, spec: Spec, config: NFSPConfig, average: Network, q: Network) -> None:
+    def __init__(self, spec: Spec, config: NFSPConfig, average: Network, q: QFunction) -> None:
         self._spec, self._anticipation = spec, config.anticipation
         self._average, self._q = average, q
         self.exploration = scheduled(config.exploration, 0.0)
@@ -158,7 +133,7 @@ class Anticipatory(Policy):
         features, mask = self._spec.flatten(request.observation), request.mask
         chosen, explores = (child_keys(request.key, number) / 2.0**64 for number in (1, 2))
         responds = np.where(request.start, chosen < self._anticipation, request.memory[:, 0] > 0)
-        values = action_values(self._q.predict(features), mask)
+        values = self._q.values(self._q.network.predict(features), mask)
         logits = np.where(responds[:, None], 0, self._average.predict(features)[:, :-1])
         drawn = sample(logits, mask, request.key).action
         greedy, value = responds & (explores >= self.exploration), values.max(axis=1)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from arena import AnyGame, ForeignGame, Learner
-from arena_agents.agent import NetworkAgent
+from arena_agents.agent import NetworkAgent, rows_that_fit
 from arena_agents.ppo.config import PPOConfig
 
-ROLLOUT_BYTES = 1 << 27  # the most that a default rollout's observations may take
+ROLLOUT_BYTES = 1 << 26  # the most that a default rollout's observations may take
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class PPO(PPOConfig, NetworkAgent):
         return super().defaults_for(game) | {
             "num_envs": min(32, rollout // 16),
             "rollout": rollout,
-            "minibatch": 256,
+            "minibatch": rows_that_fit(game, 256),
             "epochs": 4,
             "learning_rate": (1e-3, 1e-4),
             "entropy": (0.02, 0.005),

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from arena import AnyGame, ArenaError, Game, reward_kind
-from arena_agents.config import Count, NetworkConfig, NonNegative, Schedule, Share, Simulations
+from arena_agents.config import (
+    Count,
+    LossName,
+    NetworkConfig,
+    NonNegative,
+    Schedule,
+    Share,
+    Simulations,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +41,13 @@ class PPOConfig(NetworkConfig):
     exploration: Share = 0.0  # the chance, at each turn, that it holds a random action for a while
     stagger: bool = False  # its first games start part of the way through, so that they end apart
     league_simulations: Simulations | None = None  # in a league, if not `play_simulations`
+    loss: LossName | None = None  # another loss, in torch; see `extra_loss.py`
+    loss_weight: Schedule = 1.0  # its weight
+    ppo_weight: NonNegative = 1.0  # that of PPO's own loss beside it. At 0, the other replaces it
 
     def __post_init__(self) -> None:
-        if self.recurrent and (self.magnet or self.joint):
-            raise ArenaError("a `recurrent` network cannot have a `magnet`, or be `joint`.")
+        if self.recurrent and self.magnet:
+            raise ArenaError("a `recurrent` network cannot have a `magnet`.")
 
     @property
     def explores(self) -> bool:

@@ -7,7 +7,9 @@ in MAPPO (Yu et al., 2022). Without one, the policy's network also predicts the 
 from dataclasses import replace
 from typing import Any
 
-from arena import Array, Decision, Request, Spec
+import numpy as np
+
+from arena import AnyGame, Array, Decision, ForeignGame, Request, Spec
 from arena_agents.config import NetworkConfig, return_scale, scheduled
 from arena_agents.networks import build_mlp
 from arena_agents.optimisers import build_optimiser
@@ -51,17 +53,34 @@ class Critic:
 
 
 class CentralCriticPolicy(NetworkPolicy):
-    """Acts on its seat's observation, but reports the critic's value of the global state."""
+    """Acts on its seat's observation, but reports its `critic`'s value of the global state."""
 
-    uses_global_state = True
-
-    def __init__(self, evaluator: Evaluator, critic: Critic) -> None:
+    def __init__(self, evaluator: Evaluator, game: AnyGame, seed: int) -> None:
         super().__init__(evaluator)
-        self._critic = critic
+        self._seed, spec = seed, game.spec
+        # A foreign game's state is the same for every seat, so the critic is told whose it is.
+        self._seats = len(spec.seats) * bool(isinstance(game, ForeignGame) and spec.global_features)
+        self._make_critic(spec.global_features)
+
+    def _make_critic(self, features: int) -> None:
+        """Make a critic of a global state of this size or, at 0, of all the observations."""
+        spec, config = self._evaluator.spec, self._evaluator.config
+        self.uses_global_state = True if features else "observations"
+        self._features = features + self._seats if features else len(spec.seats) * spec.features
+        self.critic = Critic(spec, config, features=self._features, outputs=1, seed=self._seed)
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Load the critic. One from before foreign games had a state keeps to the observations."""
+        if self._seats and saved["weights"]["0.weight"].shape[1] != self._features:
+            self._seats = 0
+            self._make_critic(0)
+        self.critic.restore(saved)
 
     def act(self, request: Request) -> Decision:
-        decision, global_state = super().act(request), request.global_state
-        if global_state is None:  # a truncated game's last value comes from the policy's network
+        decision, state = super().act(request), request.global_state
+        if state is None:  # a truncated game's last value comes from the policy's network
             return decision
-        extras = {**decision.extras, "global_state": global_state}
-        return replace(decision, value=self._critic.predict(global_state)[:, 0], extras=extras)
+        if self._seats:
+            state = np.hstack([state, np.eye(self._seats, dtype=np.float32)[request.seat]])
+        extras = {**decision.extras, "global_state": state}
+        return replace(decision, value=self.critic.predict(state)[:, 0], extras=extras)

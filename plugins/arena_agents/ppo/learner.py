@@ -6,6 +6,7 @@ and `minimax`. A row is one of the learner's decisions in a rollout.
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,13 @@ from arena import (
     estimate_advantages,
 )
 from arena_agents.config import return_scale, scheduled
-from arena_agents.learner import NetworkLearner, mean_metrics
+from arena_agents.learner import NetworkLearner, explained_variance, mean_metrics
 from arena_agents.networks import RecurrentNetwork, build_network
 from arena_agents.policies import Evaluator, NetworkPolicy
 from arena_agents.ppo.config import PPOConfig
-from arena_agents.ppo.critic import CentralCriticPolicy, Critic
+from arena_agents.ppo.critic import CentralCriticPolicy
 from arena_agents.ppo.exploration import Exploring, ExploringParts, cut_at_exploration
+from arena_agents.ppo.extra_loss import ExtraLoss, decisions_of
 from arena_agents.ppo.loss import (
     MAX_LOG_RATIO,
     METRICS,
@@ -61,12 +63,11 @@ class PPOLearner(NetworkLearner):
         self.action_repeat, self.stagger = config.action_repeat, config.stagger
         self._rollout_count = 0
         self._magnet = build_network(spec, config, self.weights()) if config.magnet else None
-        evaluator, self._critic = Evaluator(spec, config, self._network), None
-        self.policy = NetworkPolicy(evaluator)
-        if config.critic == "central":
-            features = spec.global_features or len(spec.seats) * spec.features
-            self._critic = Critic(spec, config, features=features, outputs=1, seed=seed)
-            self.policy = CentralCriticPolicy(evaluator, self._critic)
+        self._extra = ExtraLoss(spec, config, self._network, seed) if config.loss else None
+        self._network.keeps_trace = bool(config.loss)
+        evaluator, central = Evaluator(spec, config, self._network), config.critic == "central"
+        self._central = CentralCriticPolicy(evaluator, game, seed) if central else None
+        self.policy = self._central or NetworkPolicy(evaluator)
         if config.explores:
             self.policy = (
                 Exploring(self.policy, config.exploration)
@@ -74,12 +75,13 @@ class PPOLearner(NetworkLearner):
                 else ExploringParts(self.policy, config.exploration, spec.actions)
             )
 
-    def train(self, context: Context) -> Mapping[str, float]:
-        generator, metrics = np.random.default_rng(context.seed), []
+    def _learn(self, context: Context) -> Mapping[str, float]:
+        generator, metrics, self._explained = np.random.default_rng(context.seed), [], list[float]()
         while context.has_budget():
             rollout = context.collect(self._config.rollout)
             metrics += self._update(rollout, context.progress, generator)
-        return mean_metrics(METRICS, metrics)
+        means = mean_metrics(METRICS, metrics) | (self._extra.take_metrics() if self._extra else {})
+        return means | ({"explained_variance": fmean(self._explained)} if self._explained else {})
 
     def _update(
         self, rollout: Rollout, progress: float, generator: np.random.Generator
@@ -91,7 +93,8 @@ class PPOLearner(NetworkLearner):
         rows, advantages, returns = self._estimate_advantages(rollout, progress, generator)
         if not len(rows):
             return []
-        device = Device.of(rows)
+        device, sample = Device.of(rows), rows[:: 1 + len(rows) // 4096]
+        self._explained.append(explained_variance(advantages[sample], returns[sample]))
         joint = joint_actions(rollout, rows, self._spec) if config.joint else None
         if joint is not None:
             share_advantages(advantages, joint)
@@ -117,6 +120,7 @@ class PPOLearner(NetworkLearner):
             barrier=scheduled(config.barrier, progress),
             value=config.value_weight,
         )
+        decisions = self._extra and decisions_of(self._spec, rollout, advantages, returns / scale)
 
         # Take a gradient step on each minibatch.
         metrics = []
@@ -130,10 +134,14 @@ class PPOLearner(NetworkLearner):
                     others = teammate_ratios(loss.ratios, batch_joint)
                     batch = batch._replace(teammate_ratios=others)
                     loss = self._loss(batch, experience, weights, features)
-                self._optimiser_step(loss.grads, progress)
-                if self._critic:
+                gradient = self._network.backward(loss.grads)
+                if self._extra and decisions:
+                    gradient *= config.ppo_weight
+                    gradient += self._extra.gradient(decisions, batch_rows, progress)
+                self._optimiser.step(gradient, scheduled(config.learning_rate, progress))
+                if self._central:
                     global_states = rollout.extras["global_state"]
-                    self._critic.update(global_states, batch_rows, returns, progress)
+                    self._central.critic.update(global_states, batch_rows, returns, progress)
             metrics.append(loss.metrics)  # the last minibatch is a fair sample
 
         self._rollout_count += 1
@@ -164,18 +172,24 @@ class PPOLearner(NetworkLearner):
         joint: Array | None,
         generator: np.random.Generator,
     ) -> Iterator[tuple[Array, Array, Array | None]]:
-        """Yield each minibatch's rows, the network's outputs for them, and its joint actions."""
+        """Yield each minibatch's rows, the network's outputs, and its joint actions `within` it."""
         count, network = max(1, round(len(rows) / self._config.minibatch)), self._network
         if isinstance(network, RecurrentNetwork):
             memories, starts = rollout.extras["memory"], rollout.extras["start"]
-            for sequences in sequence_minibatches(rollout, rows, count, generator):
+            together = len(self._spec.seats) if joint is not None else 1
+            for sequences in sequence_minibatches(rollout, rows, count, generator, together):
                 outputs = network.unroll(features, sequences, memories, starts)
-                yield sequences[sequences >= 0], outputs, None
+                batch_rows = sequences[sequences >= 0]
+                yield batch_rows, outputs, joint if joint is None else within(joint, batch_rows)
         elif joint is not None:
             for chosen in minibatches(Device.of(rows).arange(len(joint)), count, generator):
                 batch_joint = joint[chosen]
                 batch_rows = batch_joint[batch_joint >= 0]
-                yield batch_rows, network.forward(features, batch_rows), batch_joint
+                yield (
+                    batch_rows,
+                    network.forward(features, batch_rows),
+                    within(batch_joint, batch_rows),
+                )
         else:
             for batch_rows in minibatches(rows, count, generator):
                 yield batch_rows, network.forward(features, batch_rows), None
@@ -203,26 +217,32 @@ class PPOLearner(NetworkLearner):
     def _refresh_magnet(self) -> None:
         """Make the magnet, if there is one, a copy of the current policy."""
         if self._magnet:
-            self._magnet.vector.copy_(self._network.vector)
+            self._magnet.follow(self._network)
 
     def imitate(self, shown: Demonstrations, seed: int) -> None:
         super().imitate(shown, seed)
         self._refresh_magnet()
 
     def save(self) -> dict[str, Any]:
-        return super().save() | {
-            "rollouts": self._rollout_count,
-            "magnet": self._magnet and self._magnet.weights(),
-            "critic": self._critic and self._critic.save(),
-        }
+        return (
+            super().save()
+            | {
+                "rollouts": self._rollout_count,
+                "magnet": self._magnet and self._magnet.weights(),
+                "critic": self._central and self._central.critic.save(),
+            }
+            | ({"extra_loss": self._extra.save()} if self._extra else {})
+        )
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
         self._rollout_count = saved["rollouts"]
         if self._magnet:
             self._magnet.load(saved["magnet"])
-        if self._critic:
-            self._critic.restore(saved["critic"])
+        if self._central:
+            self._central.restore(saved["critic"])
+        if self._extra:
+            self._extra.restore(saved["extra_loss"])
 
 
 # Minibatches
@@ -240,18 +260,20 @@ def minibatches(rows: Array, count: int, generator: np.random.Generator) -> list
 
 
 def sequence_minibatches(
-    rollout: Rollout, rows: Array, count: int, generator: np.random.Generator
+    rollout: Rollout, rows: Array, count: int, generator: np.random.Generator, together: int = 1
 ) -> list[Array]:
     """Return `count` minibatches of whole sequences, for a recurrent network.
 
     Each is [turns, sequences]. A column holds one seat's rows in the order of play, and then -1.
+    Each run of `together` seats stays in one minibatch.
     """
     device = Device.of(rows)
     timeline = device.get(_timeline_of(rollout, rows)).reshape(len(rollout.row), -1)
     gaps_last = np.argsort(timeline < 0, axis=0, kind="stable")
     sequences = np.take_along_axis(timeline, gaps_last, axis=0)
-    used = generator.permutation(np.flatnonzero(sequences[0] >= 0))
-    batches = [sequences[:, columns] for columns in _split(used, count)]
+    groups = np.arange(sequences.shape[1]).reshape(-1, together)
+    used = groups[generator.permutation(np.flatnonzero((sequences[0, groups] >= 0).any(axis=1)))]
+    batches = [sequences[:, own[sequences[0, own] >= 0]] for own in _split(used, count)]
     return [device.put(batch[(batch >= 0).any(axis=1)]) for batch in batches]
 
 
@@ -290,13 +312,22 @@ def share_advantages(advantages: Array, joint: Array) -> None:
     advantages[joint[acted]] = shared[acted]
 
 
+def within(joint: Array, rows: Array) -> Array:
+    """Return the joint actions that these rows make up, with each row's place among them."""
+    device = Device.of(joint)
+    places = device.full(max(int(joint.max()), int(rows.max())) + 2, -1, np.int64)  # the last: none
+    places[rows] = device.arange(len(rows))
+    placed = places[joint]
+    return device.take(placed, device.where_true((placed >= 0).sum(axis=1)))
+
+
 def teammate_ratios(ratios: Array, joint: Array) -> Array:
-    """Return, for each of the rows `joint[joint >= 0]`, the product of its teammates' ratios."""
+    """Return, for each of a minibatch's `ratios`, the product of its teammates'."""
     device, acted = Device.of(joint), joint >= 0
-    log_ratios = device.zeros(joint.shape, np.float32)
-    log_ratios[acted] = device.xp.log(ratios + 1e-30)
+    log_ratios = device.xp.log(ratios + 1e-30)[joint] * acted
     others = log_ratios.sum(axis=1)[:, None] - log_ratios
-    products: Array = device.xp.exp(others.clip(max=MAX_LOG_RATIO))[acted]
+    products = device.empty(len(ratios), np.float32)
+    products[joint[acted]] = device.xp.exp(others.clip(max=MAX_LOG_RATIO))[acted]
     return products
 
 

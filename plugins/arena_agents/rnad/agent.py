@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from arena import AnyGame, ArenaError, Discrete, Learner
-from arena_agents.agent import NetworkAgent
+from arena_agents.agent import NetworkAgent, batches_that_fit
 from arena_agents.rnad.config import RNaDConfig
 
 
@@ -18,6 +18,10 @@ class RNaD(RNaDConfig, NetworkAgent):
 
     tensors: ClassVar[bool] = False
     resizable_settings: ClassVar[tuple[str, ...]] = ("num_envs", "rollout", "minibatch")
+
+    @classmethod
+    def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        return super().defaults_for(game) | batches_that_fit(cls, game)
 
     @property
     def training_options(self) -> dict[str, Any]:

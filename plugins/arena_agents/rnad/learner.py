@@ -39,16 +39,16 @@ class RNaDLearner(NetworkLearner):
         self._copies = {name: build_network(game.spec, config, first) for name in COPIES}
         self.policy = NetworkPolicy(Evaluator(game.spec, config, self._network))
 
-    def train(self, context: Context) -> Mapping[str, float]:
+    def _learn(self, context: Context) -> Mapping[str, float]:
         generator, metrics = np.random.default_rng(context.seed), []
-        average, reference, earlier = (self._copies[name].vector for name in COPIES)
+        average, reference, earlier = (self._copies[name] for name in COPIES)
         while context.has_budget():
             metrics += self._update(context.collect(self.rollout), context.progress, generator)
-            average.lerp_(self._network.vector, self._config.average_rate)
+            average.follow(self._network, self._config.average_rate)
             self._rollout_count += 1
             if self._rollout_count % self._config.phase == 0:
-                earlier.copy_(reference)
-                reference.copy_(average)
+                earlier.follow(reference)
+                reference.follow(average)
         return mean_metrics(METRICS, metrics)
 
     def _update(
@@ -93,7 +93,7 @@ class RNaDLearner(NetworkLearner):
     def imitate(self, shown: Demonstrations, seed: int) -> None:
         super().imitate(shown, seed)
         for copy in self._copies.values():
-            copy.vector.copy_(self._network.vector)
+            copy.follow(self._network)
 
     def weights(self) -> dict[str, Any]:
         return self._copies["average"].weights()

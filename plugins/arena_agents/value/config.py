@@ -1,17 +1,21 @@
 """The value learner's settings, with their defaults."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from arena_agents.config import Count, NonNegative, Schedule, Share, Simulations
+from arena_agents.config import Count, NonNegative, Schedule, Share, Simulations, known_name
+
+OwnNetwork = Annotated[str, AfterValidator(partial(known_name, "network", ()))]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValueConfig:
     """The settings of the network, of its search, and of its training."""
 
+    network: OwnNetwork | None = None  # the user's own, in place of the two settings below
     width: Annotated[int, Field(ge=16, le=256, multiple_of=16)] = 32  # units that see everything
     channels: Annotated[int, Field(ge=0, le=64, multiple_of=16)] = 16  # units at each cell
 

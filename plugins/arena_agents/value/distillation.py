@@ -14,18 +14,19 @@ GAMES, MAX_ROWS, MAX_CELLS = 256, 1 << 17, 1 << 26
 EXPLORATION = 0.1  # the chance that a random move is played in place of the teacher's
 
 
-def distil(game: Game, teacher: Policy) -> tuple[Agent, dict[str, Any]]:
+def distil(game: Game, teacher: Policy, *, slow: bool) -> tuple[Agent, dict[str, Any]]:
     """Return an agent with a policy network, and weights that imitate the teacher."""
+    numbers = game.spec.features + game.spec.actions.count
+    rows = min(MAX_ROWS // (8 if slow else 1), MAX_CELLS // numbers)
     student = AlphaZero(scale_inputs=True, buffer=1)
     learner = student.learner(game, seed=0)
-    learner.imitate(_demonstrations(game, teacher), seed=0)
+    learner.imitate(_demonstrations(game, teacher, rows), seed=0)
     return student, learner.weights()
 
 
-def _demonstrations(game: Game, teacher: Policy) -> Demonstrations:
+def _demonstrations(game: Game, teacher: Policy, rows: int) -> Demonstrations:
     """Return the teacher's moves in varied positions, with its own values as their scores."""
     spec, env, generator = game.spec, make_env(game, GAMES), np.random.default_rng(0)
-    rows = min(MAX_ROWS, MAX_CELLS // (spec.features + spec.actions.count))
     env.reset(0)
     actions, batches = np.zeros(env.acting.shape, np.int64), []
     for step in range(max(1, rows // GAMES)):

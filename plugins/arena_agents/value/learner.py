@@ -1,6 +1,6 @@
 """The value learner's training loop: play by search, and fit the network to the values found."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class ValueLearner(Learner):
 
     def _use(self, network: ValueNetwork) -> None:
         self._network, self._fitter = network, Fitter(self._game.spec, network)
-        self.policy = ExploringMinimax(self._config, self._game.spec, network)
+        self.policy = ExploringMinimax(self._config, self._game.spec, network.search)
 
     def train(self, context: Context) -> Mapping[str, float]:
         config, spec, rng = self._config, self._game.spec, np.random.default_rng(context.seed)
@@ -86,9 +86,9 @@ class ExploringMinimax(Policy):
 
     searches = True
 
-    def __init__(self, config: ValueConfig, spec: Spec, network: ValueNetwork) -> None:
+    def __init__(self, config: ValueConfig, spec: Spec, search: Callable[..., Policy]) -> None:
         self._config, self._spec = config, spec
-        self._search = network.search(
+        self._search = search(
             config.simulations,
             temperature=config.temperature,
             visit_bonus=config.visit_bonus,

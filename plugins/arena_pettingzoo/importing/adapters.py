@@ -1,14 +1,20 @@
 """Adapters, which each drive one instance of a game through its own library's interface."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from arena import ArenaError
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv, ParallelEnv
+
+from arena import ArenaError, Array
 from arena_hosting.mirror import Copies
 from arena_pettingzoo.importing.spaces import AgentSpaces, Sizes
 from arena_pettingzoo.importing.writer import SlotWriter
 
+MAX_STATE = 4096  # the numbers that a critic gets of a state that is a picture
 MAX_DEAD_STEPS = 10_000  # in a row; agents that respawn may die again, but not for ever
 
 
@@ -47,6 +53,14 @@ class Adapter(ABC):
         """Return how searches play on copies of the game, if they can."""
         return None
 
+    def state_size(self) -> int:
+        """Return the length of its `global_state`, or 0 if it has none."""
+        return 0
+
+    def global_state(self) -> Array:
+        """Return the whole game as flat numbers, for a critic."""
+        raise NotImplementedError
+
     def frozen(self) -> bytes:
         """Return the game as its `copies` freeze it."""
         raise NotImplementedError
@@ -66,6 +80,26 @@ class _PettingZooAdapter(Adapter):
 
     def frame(self) -> Any:
         return self.env.render() if getattr(self.env, "render_mode", None) else None
+
+    def state_size(self) -> int:
+        if type(self.env.unwrapped).state in (AECEnv.state, ParallelEnv.state):
+            return 0
+        try:
+            self._reset(0)
+            return len(self.global_state())
+        except Exception:  # many declare one that does not work, and only a critic would care
+            return 0
+
+    def global_state(self) -> Array:
+        state, space = self.env.state(), getattr(self.env, "state_space", None)
+        if space is not None and not isinstance(space, spaces.Box):
+            state = spaces.flatten(space, state)
+        state = np.asarray(state)
+        if state.dtype == np.uint8 and state.ndim > 1 and state.size > MAX_STATE:  # a picture
+            stride = math.ceil(math.sqrt(state.size / MAX_STATE))
+            state = state[::stride, ::stride] / 255
+        flat: Array = state.astype(np.float32).ravel()
+        return flat
 
     def _reset(self, seed: int) -> Any:
         try:

@@ -1,16 +1,19 @@
 """Building a foreign game's spec, from what it declares and what a few random games show."""
 
+import logging
 import math
 import time
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from arena import ForeignGame, child_keys, sample_uniform
+from arena import Array, ForeignGame, check_options, child_keys, sample_uniform
 from arena_hosting.environment import HostedEnvironment
 from arena_hosting.options import parse_literal
+from arena_hosting.pictures import FRAME_OPTIONS, Frames, with_frames
 from arena_pettingzoo.importing.host import LibraryHost
 from arena_pettingzoo.importing.outcomes import ScoredBy
 from arena_pettingzoo.importing.source import Source
@@ -19,13 +22,25 @@ from arena_pettingzoo.importing.spaces import ACTION_LEVELS, SEQUENCE_LIMIT, Siz
 PROBE_GAMES, PROBE_STEPS = 4, 50
 SLOW_STEP_SECONDS = 50e-6  # a quicker step gains nothing from workers
 MIN_SLOTS_FOR_WORKERS = 8  # in a smaller batch, the messages cost more than workers save
+SHARED_SPREAD = 0.1  # of a return: seats whose returns differ by less are taken to share a reward
+
+log = logging.getLogger(__name__)
+
+
+class _Unstated(str):
+    """A default that can be told from the same word when the user gives it."""
+
+    __slots__ = ()
+
+
+_EACH = _Unstated("each")
 
 
 def foreign_game(
     name: str,
     /,
     *,
-    teams: str = "each",
+    teams: str = _EACH,
     api: Literal["auto", "aec", "parallel"] = "auto",
     workers: Annotated[int, Field(ge=0, le=256)] | None = None,
     step_limit: Annotated[int, Field(ge=1)] = 100_000,
@@ -43,20 +58,40 @@ def foreign_game(
     `scored_by` says what decides a game; by default `winner` in the last info, or else the returns.
     `sequence_limit` is the room for a Sequence's items or a Graph's nodes.
     `action_levels` is how many values a Box takes in an action that also has discrete parts.
+    `resize` (84, or 64x48), `grey` and `stack` shrink its images, and show the last few together.
     """
     parsed = {key: parse_literal(value) for key, value in options.items()}
     source = Source(name, parsed, api, teams, scored_by, Sizes(sequence_limit, action_levels))
+    # These three were once passed on, so an environment that has such an option still gets it.
+    ours = [key for key in parsed if key.lower() in FRAME_OPTIONS and not source.takes(key)]
+    frames = Frames(**check_options(name, Frames, {key: parsed.pop(key) for key in ours}))
     host = LibraryHost(source, step_limit)
-    found, seconds = _probe(host)
+    found, seconds, returns = _probe(host)
+    spread, size = np.ptp(returns, axis=1).sum(), np.abs(returns).mean(axis=1).sum()
+    if teams is _EACH and host.spec.teams > 1 and spread < SHARED_SPREAD * size:
+        _warn_of_shared_reward(name, host.spec.teams)
     given: dict[str, Any] = {"score_range": (-max_return, max_return)} if max_return else {}
     host.spec, host.workers = replace(host.spec, **found | host.traits | given), workers
     if seconds > SLOW_STEP_SECONDS:
         host.slots_for_workers = MIN_SLOTS_FOR_WORKERS
-    return host.game()
+    return with_frames(host.game(), frames)
 
 
-def _probe(host: LibraryHost) -> tuple[dict[str, Any], float]:
-    """Play a few random games. Return the spec's `chance` and `score_range`, and a step's time."""
+@cache
+def _warn_of_shared_reward(name: str, agents: int) -> None:
+    log.warning(
+        "All %d agents of '%s' seem to share one reward, yet by default each is a rival of the "
+        "others. If they cooperate, add the option teams=one. If not, add teams=each.",
+        agents,
+        name,
+    )
+
+
+def _probe(host: LibraryHost) -> tuple[dict[str, Any], float, Array]:
+    """Play a few random games.
+
+    Return the spec's `chance` and `score_range`, a step's time, and the returns [games, seats].
+    """
     env = HostedEnvironment(host, PROBE_GAMES)
     env.reset(0, numbers=np.arange(PROBE_GAMES))
     actions = np.zeros(env.acting.shape, env.spec.actions.dtype)
@@ -78,4 +113,5 @@ def _probe(host: LibraryHost) -> tuple[dict[str, Any], float]:
         largest = max(largest, np.abs(env.outcomes).max())
     bound = 2.0 ** math.ceil(math.log2(max(1.0, largest)))
     unknown = bool(env.acting.any())  # chance may yet come
-    return {"chance": chance or unknown, "score_range": (-bound, bound)}, float(np.median(times))
+    traits = {"chance": chance or unknown, "score_range": (-bound, bound)}
+    return traits, float(np.median(times)), returns

@@ -1,5 +1,6 @@
 """The host of another library's game, and its shards, which step an adapter for each slot."""
 
+from dataclasses import replace
 from typing import Any
 
 from arena import Array, Spec
@@ -20,7 +21,8 @@ class LibraryHost(Host):
         adapter = source.open()
         self.source, self.traits, self._spare = source, adapter.traits(), [adapter]
         self.agent_spaces = adapter.agent_spaces(source.sizes)
-        self.spec = spec_of(adapter, self.agent_spaces, source.teams, step_limit)
+        spec = spec_of(adapter, self.agent_spaces, source.teams, step_limit)
+        self.spec = replace(spec, global_features=adapter.state_size())
         self.agents, self.copies = self.agent_spaces.agents, adapter.copies(self.agent_spaces)
 
     def shard(self, arrays: BatchArrays, slots: range, drawn: bool) -> Shard:
@@ -97,6 +99,9 @@ class AdapterShard(Shard):
             self._writers[slot].referee.begin()
             self.adapters[slot].reset(int(arrays.keys[slot]) >> 33, self._writers[slot])
         arrays.returns[slots], arrays.rewards[slots] = arrays.rewards[slots], last_rewards
+
+    def _global_state(self, slot: int) -> Array:
+        return self.adapters[slot].global_state()
 
     def _frozen(self, slot: int) -> bytes:
         return self.adapters[slot].frozen()

@@ -2,9 +2,11 @@
 
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from types import ModuleType
@@ -58,6 +60,12 @@ class Source:
             cause = error.__cause__ if isinstance(error.__cause__, ImportError) else None
             missing = f" ({cause})" if cause and not isinstance(error, ArenaError) else ""
             raise ArenaError(f"Cannot open '{self.name}': {explain(error)}{missing}") from error
+
+    def takes(self, option: str) -> bool:
+        """Return whether the environment's own factory has an option of this name."""
+        with suppress(Exception):  # `open` says what is wrong
+            return option in inspect.signature(self._factory).parameters
+        return False
 
     @property
     def _parts(self) -> tuple[str, str, str]:

@@ -14,14 +14,8 @@ from arena.plugins.registry import registry
 from arena.solving.enumeration import sequence_form
 from arena.solving.exploitability import plan_of
 from arena_agents.nfsp.agent import NFSP
-from arena_agents.nfsp.learner import action_values
 from arena_agents.rnad.learner import neurd_grads, transform_rewards
 from tests import toys
-
-
-def test_duelling_values_centre_the_legal_advantages():
-    outputs, masks = np.array([[1.0, 2, 6, 1]] * 2), np.array([[1, 1, 1], [1, 1, 0]], bool)
-    assert action_values(outputs, masks).tolist() == [[-1, 0, 4], [0.5, 1.5, -np.inf]]
 
 
 def test_nfsp_responds_for_whole_games_and_only_those_reach_its_reservoir():

@@ -9,7 +9,7 @@ import torch
 import arena
 from arena_agents.loqa.learner import OpponentModel, Timeline, add_shaping
 from arena_agents.ppo.agent import PPO
-from arena_agents.ppo.learner import joint_actions, share_advantages, teammate_ratios
+from arena_agents.ppo.learner import joint_actions, share_advantages, teammate_ratios, within
 from tests import toys
 from tests.cuda import cases
 
@@ -21,12 +21,14 @@ def test_teammates_who_act_at_once_share_a_ratio_and_an_advantage():
     assert joint.tolist() == [[0, 1], [2, -1], [-1, 4]]
     share_advantages(advantages := np.array([1, 3, 5, 7, 9], np.float32), joint)
     assert advantages.tolist() == [2, 2, 5, 7, 9]
-    ratios = teammate_ratios(np.array([2, 3, 5, 7], np.float32), joint)
+    ratios = teammate_ratios(
+        np.array([2, 3, 5, 7], np.float32), within(joint, np.array([0, 1, 2, 4]))
+    )
     np.testing.assert_allclose(ratios, [3, 2, 1, 1], rtol=1e-6)
 
 
-@pytest.mark.parametrize("joint", [False, True])
-def test_a_central_critic_learns_what_no_seat_can_see(joint):
+@pytest.mark.parametrize(("joint", "recurrent"), [(False, False), (True, False), (True, True)])
+def test_a_central_critic_learns_what_no_seat_can_see(joint, recurrent):
     """The game pays only at the end, for counts that no observation shows."""
     game = toys.counting(paid=True)
     settings = PPO(
@@ -36,13 +38,14 @@ def test_a_central_critic_learns_what_no_seat_can_see(joint):
         width=32,
         critic="central",
         joint=joint,
+        recurrent=recurrent,
         entropy=0.3,
     )
     learner = settings.learner(game, 0)
     context = cases.make_context(game, learner, "random", cases.CPU, steps=40_000, term_weights={})
     learner.train(context)
     global_states = np.array([[2, 2, 0, 0], [0, 0, 2, 2]], np.float32)
-    ahead, behind = learner._critic.predict(global_states)[:, 0]
+    ahead, behind = learner.policy.critic.predict(global_states)[:, 0]
     assert ahead > 0.4 > -0.3 > behind
     player = settings.player(learner.weights())(game)
     assert arena.match(game, [player, "random"], games=400).players[0].score > 0.6

@@ -1,0 +1,43 @@
+"""Each baseline's score against `random` after self-play on default settings."""
+
+import argparse
+from tempfile import TemporaryDirectory
+
+import arena
+import arena_league
+
+CASES = {
+    "dqn": ("connect4", "dqn"),
+    "qmix": ("football,players=2", "qmix"),
+    "vdn": ("football,players=2", "qmix,mixer=vdn"),
+    "sac": ("air_hockey", "sac"),
+    "dsac": ("air_hockey", "sac,distributional=true"),
+    "discrete-sac": ("connect4", "sac"),
+    "impala": ("connect4", "impala"),
+    "ga": ("connect4", "ga"),
+    "pixels": ("pixels:fighter,resize=64x36,grey=true,stack=2", "ppo"),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--options", default="", help="more of the agent's, as in ,width=64")
+    given = parser.parse_args()
+    for name in given.cases:
+        game, agent = CASES[name]
+        scenario = {"game": game, "method": "self_play", "agent": agent + given.options}
+        scenario |= {"threads": given.threads, "seed": given.seed}
+        with TemporaryDirectory() as folder:
+            table = arena_league.run(scenario, out=folder, minutes=given.minutes)
+            games = 100 if name == "pixels" else 1000
+            record = arena.match(game, [folder, "random"], games=games).players[0]
+        interval = f"{record.low:.3f} to {record.high:.3f}"
+        print(f"{name} at {game}: {record.score:.3f} ({interval}), {table.steps:,} steps", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Deep GA (Such et al., 2017): a genetic algorithm on a network's weights, with no gradients."""

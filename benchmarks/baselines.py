@@ -6,10 +6,11 @@ from tempfile import TemporaryDirectory
 import arena
 import arena_league
 
+# A shipped scenario, whose reward terms and curriculum stay, and the agent that replaces its own.
 CASES = {
     "dqn": ("connect4", "dqn"),
-    "qmix": ("football,players=2", "qmix"),
-    "vdn": ("football,players=2", "qmix,mixer=vdn"),
+    "qmix": ("football", "qmix"),
+    "vdn": ("football", "qmix,mixer=vdn"),
     "sac": ("air_hockey", "sac"),
     "dsac": ("air_hockey", "sac,distributional=true"),
     "discrete-sac": ("connect4", "sac"),
@@ -28,15 +29,16 @@ def main():
     parser.add_argument("--options", default="", help="more of the agent's, as in ,width=64")
     given = parser.parse_args()
     for name in given.cases:
-        game, agent = CASES[name]
-        scenario = {"game": game, "method": "self_play", "agent": agent + given.options}
-        scenario |= {"threads": given.threads, "seed": given.seed}
+        scenario, agent = CASES[name]
+        settings = {"method": "self_play", "agent": agent + given.options, "threads": given.threads}
         with TemporaryDirectory() as folder:
-            table = arena_league.run(scenario, out=folder, minutes=given.minutes)
+            table = arena_league.run(
+                scenario, out=folder, minutes=given.minutes, seed=given.seed, settings=settings
+            )
             games = 100 if name == "pixels" else 1000
-            record = arena.match(game, [folder, "random"], games=games).players[0]
+            record = arena.match(table.game, [folder, "random"], games=games).players[0]
         interval = f"{record.low:.3f} to {record.high:.3f}"
-        print(f"{name} at {game}: {record.score:.3f} ({interval}), {table.steps:,} steps", flush=True)
+        print(f"{name}{given.options} at {table.game}: {record.score:.3f} ({interval}), {table.steps:,} steps", flush=True)
 
 
 if __name__ == "__main__":

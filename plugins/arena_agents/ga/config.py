@@ -22,10 +22,10 @@ class GAConfig(NetworkAgent):
 
     width: Annotated[int, Field(ge=1, le=4096)] = 32
     depth: Annotated[int, Field(ge=1, le=64)] = 1
-    children: Size = 64  # in a generation
-    parents: Size = 8  # the best, which are kept
-    games: Size = 32  # that measure each child. Choosing the elite takes four times as many
-    mutation: Annotated[float, Field(gt=0, le=100)] = 0.02  # the noise's standard deviation
+    children: Size = 32  # in a generation
+    parents: Size = 6  # the best, which are kept
+    games: Size = 64  # that measure each child. Choosing the elite takes four times as many
+    mutation: Annotated[float, Field(gt=0, le=100)] = 0.07  # the noise's standard deviation
 
     def __post_init__(self) -> None:
         if self.parents > self.children:

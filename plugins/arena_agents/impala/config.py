@@ -21,9 +21,9 @@ class IMPALAConfig(NetworkAgent):
     num_envs: Count = 512  # games played at once
     rollout: Count = 8192  # steps between updates, summed over the games
     minibatch: Count = 1024  # decisions in one gradient step
-    entropy: Schedule = (0.02, 0.002)  # the weight of the entropy bonus
+    entropy: Schedule = (0.03, 0.005)  # the weight of the entropy bonus
     discount: Share = 0.99
-    td_lambda: Share = 0.9
+    td_lambda: Share = 0.75
     rho_bar: Annotated[float, Field(gt=0)] = 1.0  # the cap on the ratios that weight each error
     c_bar: Annotated[float, Field(gt=0)] = 1.0  # and on those that pass it back in time
     value_weight: NonNegative = 1.0  # the weight of the value loss

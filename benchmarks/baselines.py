@@ -37,8 +37,8 @@ def main():
             )
             games = 100 if name == "pixels" else 1000
             record = arena.match(table.game, [folder, "random"], games=games).players[0]
-        interval = f"{record.low:.3f} to {record.high:.3f}"
-        print(f"{name}{given.options} at {table.game}: {record.score:.3f} ({interval}), {table.steps:,} steps", flush=True)
+        score = f"{record.score:.3f} ({record.low:.3f} to {record.high:.3f})"
+        print(f"{name}{given.options}: {score}, {table.steps:,} steps", flush=True)
 
 
 if __name__ == "__main__":

@@ -105,6 +105,11 @@ def keys(data):
     )
 
 
+def subject(command):
+    first, second, *_ = f"{command} -".split()
+    return second if second in ("history", "payoffs") else first
+
+
 def test_the_interface_is_the_pinned_one(cli):
     run(
         "run",
@@ -126,6 +131,9 @@ def test_the_interface_is_the_pinned_one(cli):
         "info rps",
         "plugin check self",
         "compare run --against other --games 2",
+        "league history run",
+        "league payoffs run",
+        "sweep rps --seeds 1 --steps 1 --games 2 --out sweep",
     )
     lines = [
         *python_names(),
@@ -135,10 +143,7 @@ def test_the_interface_is_the_pinned_one(cli):
             if hasattr(hook, "arena_spec") and not name.startswith("_")
         ),
         *commands(main, "arena"),
-        *(
-            f"json of {c.split()[0]}: {' '.join(sorted(keys(cli.json(*c.split()))))}"
-            for c in printed
-        ),
+        *(f"json of {subject(c)}: {' '.join(sorted(keys(cli.json(*c.split()))))}" for c in printed),
         f"json of doctor: {' '.join(cli.json('doctor'))}",
         *(
             f"scenario {t.__name__}: {' '.join(t.model_fields)}"

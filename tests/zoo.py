@@ -312,3 +312,33 @@ class Logged(Scripted):
     def note(self, event):
         with self.log.open("a") as log:
             log.write(f"{event} {os.getpid()}\n")
+
+
+class Film(Scripted):
+    """Shows a picture whose left half is as red as ten times the step, until it is truncated."""
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 255, (48, 64, 3), np.uint8)
+
+    def observe(self, agent):
+        picture = np.zeros((48, 64, 3), np.uint8)
+        picture[:, :32, 0] = 10 * (self.time + 1)
+        return picture
+
+    def ending(self, agent):
+        return False, self.time == self.length
+
+
+class Secretive(Scripted):
+    """Pays both agents alike, for a secret that only `state` shows."""
+
+    length = 1
+
+    def __init__(self, stack=0):
+        self.stack = stack
+
+    def state(self):
+        return np.float32([self.secret, self.stack])
+
+    def reward(self, agent, action):
+        return float(1 + self.secret)

@@ -3,6 +3,7 @@
 Call the window's functions only from the main thread, as some systems demand.
 """
 
+import cmath
 import math
 import os
 import sys
@@ -22,6 +23,8 @@ from arena.errors import ArenaError
 
 # Other modules take pygame from here, so that its greeting is hidden before it is imported.
 __all__ = ["NO_DISPLAY", "SurfaceCanvas", "display_driver", "open_window", "pixels_of", "pygame"]
+
+HALF_CIRCLE = [cmath.rect(1, math.pi * (0.5 + step / 8)) for step in range(9)]
 
 
 class SurfaceCanvas(Canvas):
@@ -64,16 +67,14 @@ class SurfaceCanvas(Canvas):
         if width * self._scale < 2:
             pygame.draw.aaline(self.surface, colour, self._to_pixel(start), self._to_pixel(end))
             return
-        angle = math.atan2(end[1] - start[1], end[0] - start[0])
-        angles = [angle + math.pi * (0.5 + step / 8) for step in range(9)]
-        cap = [(math.cos(each) * width / 2, math.sin(each) * width / 2) for each in angles]
-        outline = [(start[0] + x, start[1] + y) for x, y in cap]
-        self.polygon(outline + [(end[0] - x, end[1] - y) for x, y in cap], colour)
+        (x0, y0), (x1, y1) = self._to_pixel(start), self._to_pixel(end)
+        across = cmath.rect(float(width) * self._scale / 2, math.atan2(y1 - y0, x1 - x0))
+        cap = [across * turn for turn in HALF_CIRCLE]
+        outline = [(round(x0 + each.real), round(y0 + each.imag)) for each in cap]
+        self._fill(outline + [(round(x1 - c.real), round(y1 - c.imag)) for c in cap], colour)
 
     def polygon(self, corners: Sequence[Point], colour: Colour) -> None:
-        pixels = [tuple(map(round, self._to_pixel(corner))) for corner in corners]
-        pygame.draw.aalines(self.surface, colour, True, pixels)
-        pygame.draw.polygon(self.surface, colour, pixels)
+        self._fill([(round(x), round(y)) for x, y in map(self._to_pixel, corners)], colour)
 
     def text(
         self,
@@ -97,8 +98,14 @@ class SurfaceCanvas(Canvas):
         )
         self.surface.blit(pygame.transform.smoothscale(image, area.size), area)
 
+    def _fill(self, pixels: list[tuple[int, int]], colour: Colour) -> None:
+        pygame.draw.aalines(self.surface, colour, True, pixels)
+        pygame.draw.polygon(self.surface, colour, pixels)
+
     def _to_pixel(self, point: Point) -> Point:
-        return self._origin[0] + point[0] * self._scale, self._origin[1] + point[1] * self._scale
+        # Views compute with NumPy's numbers, which are many times slower to add and to round.
+        left, top = self._origin
+        return left + float(point[0]) * self._scale, top + float(point[1]) * self._scale
 
     def _to_rect(self, box: Box) -> pygame.Rect:
         left, top = map(round, self._to_pixel(box[:2]))

@@ -42,7 +42,7 @@ class NetworkLearner(Learner):
     def __init__(self, config: NetworkConfig, game: AnyGame, seed: int) -> None:
         self._spec, self._config = game.spec, config
         self._network = build_network(game.spec, config, seed)
-        if config.scale_inputs:
+        if config.scale_inputs and config.network == "mlp":
             self._network.set_input_scaling(*input_scaling(game))
         self._optimiser = build_optimiser(self._network, config)
 

@@ -35,6 +35,7 @@ class OffPolicyAgent(NetworkAgent):
         row_bytes = 2 * (spec.observation.itemsize + spec.actions.count) * cls.seats_in_a_row(game)
         sizes: dict[str, Any] = {
             "buffer": max(256, min(cls.buffer, BUFFER_BYTES // row_bytes)),
+            "scale_inputs": True,
             "minibatch": rows_that_fit(game, cls.minibatch),
         }
         if isinstance(game, ForeignGame):  # its steps are slow, so each is trained on more often

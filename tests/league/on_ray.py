@@ -56,6 +56,10 @@ def main():
         assert "in 2 workers on Ray" in messages
         assert "A worker was lost" in messages, messages
         assert contents("spread") == contents("whole")
+
+        sweep = "--plugin", str(TOYS), "sweep", *command[4:], "--seeds=1", "--games=4"
+        cli(*sweep, "--out=sweep", ray)
+        assert contents("sweep/default/seed-0") == contents("whole")
     finally:
         cluster.shutdown()
 

@@ -90,3 +90,19 @@ def test_the_value_learner_beats_mcts_at_othello(seed):
     learner.train(LiveContext(game, "me", learner, {}, lineups, **budget))
     player = agent.player(learner.weights())(game, simulations=100)
     assert result(game, player, "mcts,simulations=100", games=40).score > 0.85
+
+
+@pytest.mark.parametrize(
+    ("agent", "steps", "floor"),
+    [
+        ("dqn", 200_000, 0.85),
+        ("qmix", 200_000, 0.8),
+        ("sac", 200_000, 0.8),
+        ("impala", 1_000_000, 0.8),
+        ("ga", 1_000_000, 0.7),
+    ],
+)
+def test_the_baselines_beat_random_at_tictactoe(agent, steps, floor, seed):
+    settings = {"method": "self_play", "agent": agent, "threads": 1}
+    arena_league.run("tictactoe", out="run", steps=steps, seed=seed, settings=settings)
+    assert result("tictactoe", "run", "random", games=1000).score > floor

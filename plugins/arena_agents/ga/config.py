@@ -34,4 +34,4 @@ class GAConfig(NetworkAgent):
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
         slow = {"children": 16, "parents": 4, "games": 2} if isinstance(game, ForeignGame) else {}
-        return super().defaults_for(game) | slow
+        return super().defaults_for(game) | {"scale_inputs": True} | slow

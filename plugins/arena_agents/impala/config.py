@@ -30,11 +30,12 @@ class IMPALAConfig(NetworkAgent):
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        defaults = super().defaults_for(game) | {"scale_inputs": True}
         if not isinstance(game, ForeignGame):
-            return super().defaults_for(game)
+            return defaults
         rows = rows_that_fit(game, 256)
         sizes = {"num_envs": max(2, rows // 8), "rollout": 2 * rows, "minibatch": rows // 2}
-        return super().defaults_for(game) | sizes
+        return defaults | sizes
 
     @property
     def training_options(self) -> dict[str, Any]:

@@ -97,7 +97,9 @@ class SACLearner(ReplayLearner):
         self._critics, self._targets = (
             as_network(lambda: Critics(spec, config), seed + 1) for _ in "ct"
         )
-        for each in (self._critics, self._targets) * config.scale_inputs:
+        for each in (self._critics, self._targets) * (
+            config.scale_inputs and config.network == "mlp"
+        ):
             each.set_input_scaling(*input_scaling(game))
         self._targets.module.eval()
         self._critic_optimiser = Adam(

@@ -1,4 +1,4 @@
-from .api import analyze, export, match
+from .api import analyze, export, match, serve
 from .arrays import Array, Device
 from .contracts.environment import Environment
 from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
@@ -105,6 +105,7 @@ __all__ = [
     "rule",
     "sample",
     "sample_uniform",
+    "serve",
     "shuffle",
     "suggest",
     "transitions",

@@ -1,9 +1,10 @@
-"""The commands `match`, `analyze` and `export` as functions."""
+"""The commands `match`, `analyze`, `export` and `serve` as functions."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ from arena.viewer.text import transcript_at
 log = logging.getLogger(__name__)
 
 SNAPSHOT_SUFFIXES = ".msgpack", ".snapshot"
+WEB_SUFFIXES = ".wasm", ".html"
 
 
 @type_checked
@@ -134,10 +136,13 @@ def export(
     game: str | None = None,
     distil: bool = False,
 ) -> None:
-    """Write a trained player to one file: ONNX if its name ends in .onnx, or else a snapshot.
+    """Write a trained player to a file, whose suffix says what it is.
 
-    A mixture is distilled into one network for ONNX, or if `distil` is set. That, and a `value`
-    player's ONNX, are learnt from games, so give `game` if it needs options.
+    That is .onnx for its network; .wasm for the game and the player as WebAssembly, with a wrapper
+    .mjs beside it; .html for a page on which to play it; and any other for a snapshot.
+
+    A mixture is distilled into one network for ONNX, or if `distil` is set. `game` is the game with
+    its options. By default it is the run's, or the one that a snapshot names.
     """
     name, options = split_options(fspath(player))
     snapshot: Any = None if split_file(name) else registry().find("opponent", name)
@@ -146,14 +151,17 @@ def export(
         raise ArenaError(
             f"'{name}' is a bot or a player from elsewhere, and has no weights to export."
         )
-    if options:
+    for_web = path.suffix.lower() in WEB_SUFFIXES
+    if options and not for_web:
         raise ArenaError("Options are not exported. Give them where the file is played.")
-    check_output(path, [name])
+    check_output(path, [name, game])
+    progress = registry().hook._progress_of(name=name) if for_web and not game else None
+    game = progress["game"] if progress else game
 
     def its_game() -> AnyGame:
         if not game and not registry().entry("environment", snapshot.game["name"]):
             raise ArenaError(
-                f"'{name}' must play {snapshot.game['name']!r} to be written as one network. Load "
+                f"'{name}' must play {snapshot.game['name']!r} to be written this way. Load "
                 "that game with --plugin, and name it with --game if it has another name."
             )
         loaded = load_game(game or snapshot.game["name"])
@@ -163,6 +171,11 @@ def export(
     as_onnx = path.suffix.lower() == ".onnx"
     if len(snapshot.parts) > 1 and (distil or as_onnx):
         snapshot = _distilled(name, snapshot, its_game())
+    if for_web:
+        from arena.web.exports import export_for_web  # Numba is slow to import
+
+        export_for_web(name, snapshot, options, its_game(), path)
+        return
     if not as_onnx:
         write_atomically(path, snapshot.to_bytes())
         if path.suffix.lower() not in SNAPSHOT_SUFFIXES:
@@ -196,3 +209,35 @@ def _distilled(name: str, mixture: Snapshot, game: AnyGame) -> Snapshot:
         found = (exploitability_in(sequence_form(game), each).exploitability for each in policies)
         log.info("Exploitability: %.4f as a mixture, and %.4f as one network.", *found)
     return single
+
+
+@type_checked
+def serve(
+    game: str | PathLike[str] | AnyGame,
+    players: Sequence[str | PathLike[str]] = (),
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    on_ready: Callable[[str], None] = print,
+) -> None:
+    """Serve a page on which people play these players, or watch them, until Ctrl-C.
+
+    A run alone stands for its game and its best. `on_ready` is given the page's URL.
+    """
+    if not find_spec("aiohttp"):
+        raise ArenaError("Serving needs the package aiohttp. Install the `serve` extra.")
+    import asyncio  # slow to import
+
+    from arena.web.server import Server
+    from arena.web.tables import Club
+
+    game = fspath(game) if isinstance(game, PathLike) else game
+    if not players:
+        if not (
+            isinstance(game, str)
+            and (run := registry().hook._progress_of(name=split_options(game)[0]))
+        ):
+            raise ArenaError("Name a GAME and one or more players, or the folder of a run.")
+        game, players = run["game"], [game]
+    with closing(Server(host, port)) as server:
+        asyncio.run(server.serve(Club(load_game(game), list(map(fspath, players))), on_ready))

@@ -32,7 +32,7 @@ def test_the_code_runs(cli, page):
             assert arena_league.run("page.toml", rounds=1, settings=short).steps > 0
         else:
             brief = re.sub(r"--minutes [\d.]+", "--minutes 0.01", code)
-            brief = re.sub(r"--steps \d+", "--steps 1 --set evaluation.games=4", brief)
+            brief = re.sub(r"(sweep .*--steps) \d+", r"\1 1 --set evaluation.games=4", brief)
             brief = brief.replace("--seconds 1", "--seconds 0.01")
             for command in re.sub(r"--games \d+", "--games 4", brief).splitlines():
                 assert cli(*shlex.split(command)[1:]).stdout

@@ -19,6 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from arena.plugins.outputs import check_output
+from arena.progress import watching_progress
 
 PIPE_WIDTH = 200
 
@@ -73,6 +74,16 @@ def logging_to_stderr() -> Iterator[None]:
     finally:
         for logger in loggers:
             logger.removeHandler(handler)
+
+
+@contextmanager
+def showing_work(title: str) -> Iterator[None]:
+    """Show on a terminal's stderr what a long command is doing."""
+    with (
+        console(stderr=True).status(title) as status,
+        watching_progress(lambda doing: status.update(Text(printable(doing))), every=0.5),
+    ):
+        yield
 
 
 def check_outputs(*names: str) -> None:

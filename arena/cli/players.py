@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from arena import api
-from arena.cli.output import console, json_option, print_json, say, table
+from arena.cli.output import console, json_option, print_json, say, showing_work, table
 from arena.cli.seats import print_by_seat
 from arena.contracts.game import action_names
 from arena.play.analysis import Analysis
@@ -128,9 +128,19 @@ def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:
 @click.option(
     "--out", metavar="FILE", required=True, type=click.Path(dir_okay=False, path_type=Path)
 )
-@click.option("--game", help="The game with its options, if a network must learn from it.")
+@click.option("--game", help="The game with its options, if it is not the player's own.")
 @click.option("--distil", is_flag=True, help="Make a mixture one network, as ONNX always does.")
 def export(player: str, out: Path, game: str | None, distil: bool) -> None:
-    """Write a trained PLAYER to one file: ONNX if FILE ends in .onnx, or else a snapshot."""
-    api.export(player, out, game=game, distil=distil)
-    say(f"Wrote {out}, {'an ONNX model' if out.suffix.lower() == '.onnx' else 'a snapshot'}.")
+    """Write a trained PLAYER to a FILE, whose suffix says what it is.
+
+    .html is a page on which to play it, .wasm the game and the player as WebAssembly, and .onnx
+    its network. Any other file is a snapshot.
+    """
+    with showing_work("Exporting"):
+        api.export(player, out, game=game, distil=distil)
+    kinds = {
+        ".html": "a page that needs nothing else",
+        ".onnx": "an ONNX model",
+        ".wasm": f"a WebAssembly module, and its wrapper {out.with_suffix('.mjs')}",
+    }
+    say(f"Wrote {out}, {kinds.get(out.suffix.lower(), 'a snapshot')}.")

@@ -1,4 +1,4 @@
-"""The commands that show games: `arena watch`, `arena play` and `arena replay`."""
+"""The commands that show games: `arena watch`, `arena play`, `arena replay` and `arena serve`."""
 
 import secrets
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from arena import api
 from arena.cli.frontend import Frontend, prompt_for_action
 from arena.cli.output import say
 from arena.contracts.game import AnyGame, Game
@@ -132,6 +133,30 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
     )
 
 
+@click.command()
+@click.argument("game", metavar="GAME|RUN")
+@click.argument("players", metavar="[PLAYER]...", nargs=-1)
+@click.option(
+    "--port",
+    default=8000,
+    type=click.IntRange(0, 65535),
+    show_default=True,
+    help="0 takes a free one.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Beyond loopback, the link holds a secret token.",
+)
+def serve(game: str, players: tuple[str, ...], port: int, host: str) -> None:
+    """Serve a page on which people play the PLAYERs or watch them, and print its URL.
+
+    A RUN brings its levels, and its table and curves as it trains.
+    """
+    api.serve(game, players, host=host, port=port, on_ready=say)
+
+
 def _match_playlist(
     name: str, game: AnyGame, players: Sequence[str], frontend: Frontend
 ) -> tuple[Playlist, View]:
@@ -148,8 +173,9 @@ def _match_playlist(
 
     policies, ratings = load_players(game, players, make_human), dict[str, float]()
     for label, player in zip(policies, players, strict=True):
-        elo = registry().hook._rating_of(name=split_options(player)[0])
-        if elo is not None:
+        member, options = split_options(player)
+        elo = registry().hook._rating_of(name=member)
+        if elo is not None and not {"level", "elo"} & options.keys():
             ratings[label] = elo
     contestants = Contestants(policies, ratings)
     return Playlist(name=name, game=game, contestants=lambda _: contestants), view

@@ -1,16 +1,17 @@
 """The contract of a player: a batch of decisions at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from threading import Event
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from arena.aliases import aliased_extras
 from arena.arrays import Array, Device
 from arena.contracts.environment import Environment
+from arena.errors import ArenaError
 
 
 class Default(int):
@@ -141,3 +142,14 @@ class Policy(ABC):
         return (
             Device.of(request.seat).zeros(len(request.seat), np.float32) if value is None else value
         )
+
+    def as_rule(self) -> tuple[Callable[[Any, Any], None], Any]:
+        """Return a rule `(data, turn)` that acts for one seat, and its data. Optional.
+
+        `arena export` compiles it to WebAssembly. The data are arrays, numbers and tuples of those.
+        The fields of `turn` are arrays. The rule reads `seat` [1], `features`, `mask` and `uniforms`,
+        and may keep what it likes in `memory[seat]`. It writes `action` [parts], and may write
+        `probabilities` and `value` [1]. `uniforms[0]` is the number that `sample` would draw from
+        the request's key, and `uniforms[1 + n]` that from its child `n`.
+        """
+        raise ArenaError("Its agent has no `as_rule`, so it cannot run without Python.")

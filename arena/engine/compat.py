@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import FunctionType, SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from unittest import mock
 
 import numba
@@ -310,6 +310,73 @@ class _ParallelLowering(NativeLowering):  # type: ignore[misc]
 
 class _ParallelCompiler(_LoopCompiler):
     lowering = _ParallelLowering
+
+
+# Compiling for other processors
+
+
+class _PortableLibrary(_RuleLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Leave the code as it is: optimising would build in the size of this machine's pointers."""
+
+
+class _PortableCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _PortableLibrary(codegen, function.__qualname__)
+        with mock.patch.object(codegen, "create_library", partial(_RuleLibrary, codegen)):
+            return super().compile_extra(function)
+
+
+def jit_portable(function: FunctionType) -> Any:
+    """Compile a rule as far as LLVM code that suits any processor."""
+    function.__qualname__ += "_portable"
+    return numba.njit(function, forceinline=True, pipeline_class=_PortableCompiler, **RULE_OPTIONS)
+
+
+class EmittedCall(NamedTuple):
+    """A call of a rule in LLVM code."""
+
+    symbol: str
+    library: Any  # for `module_of`
+    failed: Any  # whether the rule raised
+    result: Any
+
+
+def emit_call(
+    builder: Any, rule: Any, arguments: tuple[Any, ...], address_of: Callable[[Any], int]
+) -> EmittedCall:
+    """Compile a rule, and emit a call of it.
+
+    An argument is a 64-bit LLVM value, a number, a tuple, or an array at `address_of(array)`.
+    """
+    kinds = tuple(numba.typeof(0 if isinstance(each, ir.Value) else each) for each in arguments)
+    with _collecting_rarely():
+        rule.compile(kinds)
+    made = rule.overloads[kinds]
+    context = made.target_context
+
+    def constant(value: Any, kind: Any) -> Any:
+        if isinstance(value, tuple):
+            return context.make_tuple(builder, kind, list(map(constant, value, kind)))
+        if not isinstance(value, np.ndarray):
+            return value if isinstance(value, ir.Value) else context.get_constant(kind, value)
+        array = context.make_array(kind)(context, builder)
+        data = builder.inttoptr(INDEX(address_of(value)), array.data.type)
+        shape, strides = (list(map(INDEX, each)) for each in (value.shape, value.strides))
+        return populate_array(array, data, shape, strides, value.itemsize, None)._getvalue()
+
+    function = context.declare_function(builder.module, made.fndesc)
+    function.attributes.clear()
+    status, result = context.call_conv.call_function(
+        builder, function, made.signature.return_type, kinds, list(map(constant, arguments, kinds))
+    )
+    return EmittedCall(function.name, made.library, status.is_error, result)
+
+
+def module_of(library: Any) -> Any:
+    """Return a rule's LLVM module, with all that it calls."""
+    return library._get_module_for_linking()
 
 
 # Compiling for CUDA

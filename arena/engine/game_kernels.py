@@ -79,6 +79,26 @@ def observer_of(game: Game) -> Callable[[State, int, Record], None]:
     return observe_into
 
 
+def flattener_of(game: Game, parts: int | None = None) -> Callable[[Record, Array], int]:
+    """Return a rule that copies a `flat_observation_dtype` to features, and counts them."""
+    last = (len(game.spec.observed) if parts is None else parts) - 1
+    earlier, name = flattener_of(game, last) if last else _flatten_nothing, f"part{last}"
+
+    @rule
+    def flatten(observation: Record, features: Array) -> int:
+        start, numbers = earlier(observation, features), observation[name]
+        for index in range(len(numbers)):
+            features[start + index] = numbers[index]
+        return start + len(numbers)
+
+    return flatten
+
+
+@rule
+def _flatten_nothing(observation: Record, features: Array) -> int:
+    return 0
+
+
 class ActionRules(NamedTuple):
     """The rules that differ between the kinds of action."""
 

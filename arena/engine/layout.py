@@ -63,6 +63,15 @@ def observation_dtype(game: Game) -> np.dtype[Any]:
     return _record(overlay, value.itemsize)
 
 
+def flat_observation_dtype(game: Game) -> np.dtype[Any]:
+    """Return another view of `observation_dtype`: its arrays as rows, `part0`, `part1` and so on."""
+    spec, fields = game.spec, {}
+    for number, (name, part) in enumerate(spec.observed.items()):
+        offset = spec.observation.fields[name][1] if spec.observation.fields else 0
+        fields[f"part{number}"] = (part.base, (math.prod(part.shape),)), offset
+    return _record(fields, spec.observation.itemsize)
+
+
 @lru_cache(maxsize=32)
 def slot_dtype(game: Game) -> np.dtype[Any]:
     """Return the record of one slot. Flags are uint8, as Numba's records hold no bool arrays."""

@@ -11,18 +11,23 @@ from arena.contracts.spec import Spec
 from arena.engine.rng import child_keys
 from arena.engine.sampling import sample
 
+EACH_MOVE = 1 << 32  # the child of a turn's key that no policy draws an action from
+
 
 class Mixture(Policy):
     """Plays one of several policies, drawn at each seat's first turn.
 
     Teammates draw the same one, since a payoff table is of whole teams. The first number of its
-    memory is the index of that policy. The rest is the policy's own.
+    memory is the index of that policy. The rest is the policy's own. With `each_move` it draws anew
+    for every move, so the policies must be ones that can share their memory.
     """
 
-    def __init__(self, spec: Spec, parts: Sequence[Policy], shares: Array) -> None:
+    def __init__(
+        self, spec: Spec, parts: Sequence[Policy], shares: Array, *, each_move: bool = False
+    ) -> None:
         """Mix the parts by `shares` [seats, parts], which need not add up to 1."""
         self.parts, self.shares = list(parts), shares / shares.sum(axis=1, keepdims=True)
-        self._dtype = spec.actions.dtype
+        self._dtype, self.each_move = spec.actions.dtype, each_move
         self.memory_size = 1 + max(part.memory_size for part in parts)
         self.searches = any(part.searches for part in parts)
         self.uses_team_key = len(spec.seats) > spec.teams or any(p.uses_team_key for p in parts)
@@ -33,8 +38,9 @@ class Mixture(Policy):
     def act(self, request: Request) -> Decision:
         shares, memory = self.shares[request.seat], request.memory.copy()
         keys = request.key if request.team_key is None else request.team_key
-        drawn = sample(np.log(shares + 1e-300), shares > 0, child_keys(keys, 2)).action
-        memory[:, 0] = np.where(request.start, drawn, memory[:, 0])
+        keys = child_keys(request.key, EACH_MOVE) if self.each_move else child_keys(keys, 2)
+        drawn = sample(np.log(shares + 1e-300), shares > 0, keys).action
+        memory[:, 0] = np.where(request.start | self.each_move, drawn, memory[:, 0])
         action, value = np.zeros(len(memory), self._dtype), np.full(len(memory), np.nan, np.float32)
         probabilities = np.zeros(request.mask.shape, np.float32)
         resign = np.zeros(len(memory), bool)

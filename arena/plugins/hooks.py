@@ -91,6 +91,16 @@ def _playlist_of(name: str) -> Any:
 
 
 @hookspec(firstresult=True)
+def _ladder_of(name: str, game: Any) -> Any:
+    """Return a player's ladder of difficulty, if it is a member of a run."""
+
+
+@hookspec(firstresult=True)
+def _progress_of(name: str) -> Any:
+    """Return a run's table and curves as plain data, if the name is that of a run."""
+
+
+@hookspec(firstresult=True)
 def _rating_of(name: str) -> float | None:
     """Return the Elo of a player, if it is a member of a run."""
 

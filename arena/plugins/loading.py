@@ -16,9 +16,10 @@ from arena.engine.trial import check_on_first_use
 from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
 from arena.formats.snapshot import Snapshot, identify
+from arena.play.difficulty import BLEND, Level
 from arena.play.mixture import Mixture
 from arena.play.variants import InVariant, OnSource, variant_for
-from arena.plugins.options import check_options, normal_key, split_options
+from arena.plugins.options import check_options, normal_key, parameters, split_options
 from arena.plugins.registry import PYTHON, registry
 
 Product = TypeVar("Product")
@@ -71,7 +72,32 @@ def load_player(game: str | AnyGame, player: PlayerLike, /, **options: Any) -> P
     if name.lower() == HUMAN:
         raise ArenaError("A person plays one game at a time. Use `arena play` or `arena watch`.")
     registry().load_file_of(name)
-    return build_policy(name, registry().find("opponent", name), written | options, load_game(game))
+    source, game = registry().find("opponent", name), load_game(game)
+    return build_policy(name, source, calibrated(name, source, written | options, game), game)
+
+
+def calibrated(name: str, source: Any, options: dict[str, Any], game: AnyGame) -> dict[str, Any]:
+    """Return a trained player's options, with any `level` or `elo` turned into a `BLEND`."""
+    asked = {"level", "elo"} & set(map(normal_key, options))
+    if not (asked and isinstance(source, Snapshot)):
+        return options
+    part = source.parts[0]
+    if asked & set(
+        parameters(build("agent", part.agent, part.settings, Agent).player(part.weights))
+    ):
+        return options  # a plugin's own
+    if len(options) > 1:
+        raise ArenaError(f"'{name}': `level` and `elo` set all its options, so give one alone.")
+    level, elo = check_options(name, _difficulty, options).values()
+    if level == "hard":
+        return {}
+    if not (ladder := registry().hook._ladder_of(name=name, game=game)):
+        raise ArenaError(f"Levels are kept with a run, and '{name}' is a file. Name its run.")
+    return {BLEND: ladder.at_level(level) if level else ladder.at_elo(name, elo)}
+
+
+def _difficulty(*, level: Level | None = None, elo: float | None = None) -> None:
+    """Declare the options that every player of a run has."""
 
 
 def name_of(player: PlayerLike) -> str:
@@ -117,6 +143,11 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
         return OnSource(build_policy(name, source, options, game.source))
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
+    if isinstance(blend := options.get(BLEND), tuple | list):
+        *rungs, share = blend
+        ends = [build_policy(name, source, each, game) for each in rungs[: 1 + bool(share)]]
+        shares = np.tile([1 - share, share], (len(game.spec.seats), 1))
+        return Mixture(game.spec, ends, shares, each_move=True) if share else ends[0]
     if variant := variant_for(source, game):
         return InVariant(build_policy(name, source, options, variant), variant)
     spec = game.spec

@@ -116,6 +116,8 @@ def _convert(owner: str, key: str, parameter: inspect.Parameter, value: Any) -> 
             return _adapter(annotation).validate_python(spelling)
         except ValidationError as error:
             problems += error.errors()
+        except ArenaError as error:  # from a validator that looks a name up
+            raise OptionError(owner, normal_key(key), str(error)) from error
     # Of a union's complaints, the deepest is about the form that the user meant.
     problem = max(problems, key=lambda each: len(each["loc"]))
     raise OptionError(owner, normal_key(key), describe_problem(problem))

@@ -137,14 +137,7 @@ class BestFirstSearch(Policy):
         if self._trees is None or len(self._trees.nodes) != threads or self._room < budget.size:
             self._room = budget.size
             self._trees = self._new_trees(threads)
-        found = _Found(
-            action=np.zeros(rows, np.int64),
-            value=np.zeros(rows, np.float32),
-            finished=np.zeros(rows, bool),
-            probs=np.zeros((rows, 0 if request.training else request.mask.shape[1]), np.float32),
-            observations=np.zeros((rows, self._examples, 2), observation_dtype(self._game)),
-            values=np.full((rows, self._examples), np.nan, np.float32),
-        )
+        found = self._new_found(rows, with_probs=not request.training)
         if budget.seconds == math.inf and not budget.stop:
             settings = self._settings._replace(simulations=budget.size)
             self._kernel(threads, self._trees, self._weights, slots, settings, found)
@@ -164,6 +157,38 @@ class BestFirstSearch(Policy):
             probabilities=None if request.training else found.probs,
             value=worst + (best - worst) * (found.value + 1) / 2,
             extras=extras if self._examples else {},
+        )
+
+    def as_rule(self) -> tuple[Callable[[Any, Any], None], Any]:
+        """Return the search as a rule, with a copy of the weights as they stand."""
+        if self._seconds:
+            raise ArenaError("A search that is timed cannot be exported.")
+        search, (worst, best) = rule(self._kernel.body), self._game.spec.score_range
+        self._room, self._trees = min(max(self._size, 1), MAX_NODES), None
+        trees = _Trees(*(np.zeros(each.shape, each.dtype) for each in self._new_trees(1)))
+        settings = self._settings._replace(simulations=int(self._room))
+
+        @rule
+        def act(data: Any, turn: Any) -> None:
+            trees, weights, settings, found = data
+            for action in range(len(turn.mask)):
+                found.probs[0, action] = 0
+            search(0, trees, weights, turn.slots, settings, found)
+            for action in range(len(turn.mask)):
+                turn.probabilities[action] = found.probs[0, action]
+            turn.action[0] = found.action[0]
+            turn.value[0] = worst + (best - worst) * (found.value[0] + 1) / 2
+
+        return act, (trees, self._weights.copy(), settings, self._new_found(1, with_probs=True))
+
+    def _new_found(self, rows: int, *, with_probs: bool) -> "_Found":
+        return _Found(
+            action=np.zeros(rows, np.int64),
+            value=np.zeros(rows, np.float32),
+            finished=np.zeros(rows, bool),
+            probs=np.zeros((rows, self._game.spec.actions.count * with_probs), np.float32),
+            observations=np.zeros((rows, self._examples, 2), observation_dtype(self._game)),
+            values=np.full((rows, self._examples), np.nan, np.float32),
         )
 
     def _search_for(self, budget: Budget, slots: Array, found: "_Found") -> None:

@@ -7,18 +7,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arena.aliases import accepts_old_names
-from arena.arrays import Array, Device
+from arena.arrays import CPU, Array, Device
 from arena.contracts.game import AnyGame, Game, rule, searchable
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import require_fair_search
-from arena.engine.game_kernels import observer_of, writes_nothing
+from arena.engine.game_kernels import flattener_of, observer_of, writes_nothing
 from arena.engine.kernel import Kernel, RulesKernel
-from arena.engine.layout import Record, observation_dtype
+from arena.engine.layout import Record, flat_observation_dtype, observation_dtype
 from arena.errors import ArenaError, type_checked
 from arena.search.budgets import Budget, Clock, budget_of, check_seconds
 from arena.search.gumbel import Summary, expand_leaf, select_edge, summarise_root
@@ -117,7 +117,8 @@ class GuidedSearch(Policy):
         self.deterministic &= not seconds
         self._spec, self._evaluator, self._temperature = game.spec, evaluator, temperature
         self._buffer = TreeBuffer(game, simulations, samples=samples, rewards=rewards)
-        self._kernels, self._observation = _kernels(game, rewards), observation_dtype(game)
+        self._game, self._kernels = game, _kernels(game, rewards)
+        self._observation = observation_dtype(game)
         self._auxiliary, span = auxiliary, float(np.ptp(game.spec.score_range))
         self._config = config = np.zeros(1, config_dtype(game))
         config["candidates"], config["samples"] = candidates, self._buffer.samples
@@ -166,6 +167,38 @@ class GuidedSearch(Policy):
         """Return the evaluator's own values [rows], without a search."""
         scores = self._evaluate(request.observation, request.seat)[1]
         return scores[Device.of(scores).arange(len(scores)), request.seat]
+
+    def as_rule(self) -> tuple[Callable[[Any, Any], None], Any]:
+        """Return the search as a rule. Its evaluator needs an `as_rule` too.
+
+        That returns a rule `(data, features, seat, logits, scores)`, and its data.
+        """
+        if self._seconds or not hasattr(self._evaluator, "as_rule"):
+            raise ArenaError(
+                "A search that is timed, or has its own evaluator, cannot be exported."
+            )
+        (evaluate, network), spec, config = (
+            self._evaluator.as_rule(),
+            self._spec,
+            self._config.copy(),
+        )
+        config["noise"], config["simulations"] = self._temperature, self._simulations
+        next(self._buffer.batches(1, CPU))
+        trees = Trees(*(np.zeros((1, *each.shape[1:]), each.dtype) for each in self._buffer.trees))
+        leaves = _Leaves(np.zeros(1, int), np.zeros(1, self._observation), np.zeros(1, int))
+        sizes = spec.features, spec.actions.count, len(spec.seats), len(spec.seats)
+        work = _Work(
+            leaves.observations.view(flat_observation_dtype(self._game)),
+            *(np.zeros((1, size), np.float32) for size in sizes),
+            *np.zeros((2, 1), int),
+        )
+        return _whole_search(self._game, self._kernels, evaluate), (
+            network,
+            config,
+            trees,
+            leaves,
+            work,
+        )
 
     def _search_in_time(self, slot: Array, seat: Array, budget: Budget, out: Summary) -> None:
         """Search one row with as many simulations as the time allows.
@@ -296,3 +329,40 @@ def _kernels(game: Game, rewards: bool) -> _Kernels:
             write_targets(position.game.state, seat, out[row, seat])
 
     return _Kernels(RulesKernel(begin), RulesKernel(resume), RulesKernel(auxiliary))
+
+
+class _Work(NamedTuple):
+    """The work space of `_whole_search`. Each array has a first axis of length 1."""
+
+    observation: Array  # the leaf's, as a `flat_observation_dtype`
+    features: Array
+    logits: Array
+    scores: Array
+    action_scores: Array
+    action: Array
+    simulations: Array
+
+
+def _whole_search(game: Game, kernels: _Kernels, evaluate: Any) -> Callable[[Any, Any], None]:
+    """Return a rule that does all that `act` does, for one position."""
+    begin, resume, summarise = (rule(k.body) for k in (*kernels[:2], summarise_root))
+    flatten = flattener_of(game)
+
+    @rule
+    def search(data: Any, turn: Any) -> None:
+        network, config, trees, leaves, work = data
+        leaves.seats[0] = turn.seat[0]
+        begin(0, trees, turn.slots, config, leaves)
+        while leaves.seats[0] != NONE:
+            flatten(work.observation[0], work.features[0])
+            evaluate(network, work.features[0], leaves.seats[0], work.logits[0], work.scores[0])
+            resume(0, trees, work.logits, work.scores, leaves)
+        for seat in range(work.scores.shape[1]):
+            work.scores[0, seat] = 0
+        probs = turn.probabilities[None]
+        summarise(
+            0, trees, Summary(work.action, probs, work.scores, work.action_scores, work.simulations)
+        )
+        turn.action[0], turn.value[0] = work.action[0], work.scores[0, turn.seat[0]]
+
+    return search

@@ -3,6 +3,7 @@ from .assessment.comparison import compare
 from .assessment.exploitability import exploit
 from .assessment.records import history, payoffs
 from .assessment.tournament import tournament
+from .balancing.report import balance
 from .html_report.page import report
 from .leaderboard import Standings
 from .result_files.rating import rate
@@ -10,6 +11,7 @@ from .sweeps.running import sweep
 
 __all__ = [
     "Standings",
+    "balance",
     "compare",
     "exploit",
     "history",

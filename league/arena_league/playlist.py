@@ -1,7 +1,9 @@
 """A run as a playlist for the viewer: its newest best plays its strongest rivals in turn."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from arena import AnyGame, ArenaError, Lineup, Spec, load_game
 from arena.play.seatings import seatings
@@ -24,6 +26,26 @@ def run_playlist(folder: RunFolder) -> Playlist:
         contestants=partial(_contestants, folder, game),
         table=partial(_side_table, folder),
     )
+
+
+def progress_of(folder: RunFolder) -> dict[str, Any]:
+    """Return a run's table, and a curve of each learner's rating over the rounds."""
+    standings, curves = folder.standings(), defaultdict(list)
+    by_elo = any(member.elo is not None for member in standings.members)
+    for member in sorted(standings.members, key=lambda each: each.round or 0):
+        rating = member.elo if by_elo else member.mean_return
+        if member.kind != "anchor" and rating is not None:
+            name = (member.parent or member.name) + f" as {member.role}" * bool(member.role)
+            curves[name].append((member.round or 0, rating))
+    heading, rows = _side_table(folder)
+    unit = "Elo" if by_elo else "Mean return"
+    return {
+        "game": standings.game,
+        "heading": heading,
+        "rows": rows,
+        "unit": unit,
+        "curves": curves,
+    }
 
 
 def showcase_lineups(standings: Standings, spec: Spec, turn: int) -> list[Lineup]:

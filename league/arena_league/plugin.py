@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 @hookimpl
 def register_commands(register: Register) -> None:
     for name, module, summary in (
+        ("balance", "balance", "Measure how fair a game is, and how much of it is skill."),
         ("compare", "experiments", "Compare groups of runs over their seeds."),
         ("exploit", "assessment", "Measure how much a best response gains against a player."),
         ("league", "league", "Train a league, resume it, or show its table."),
@@ -38,6 +39,25 @@ def _playlist_of(name: str) -> Any:
     from arena_league.playlist import run_playlist
 
     return run_playlist(run)
+
+
+@hookimpl
+def _ladder_of(name: str, game: Any) -> Any:
+    run, member = _run_and_member(name)
+    if not run:
+        return None
+    from arena_league.assessment.calibration import ladder_of
+
+    return ladder_of(run, name, run.snapshot(member), game)
+
+
+@hookimpl
+def _progress_of(name: str) -> Any:
+    if not (run := _run_and_member(name)[0]):
+        return None
+    from arena_league.playlist import progress_of
+
+    return progress_of(run)
 
 
 @hookimpl

@@ -18,6 +18,8 @@ Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no s
 
 BUILT_IN_NETWORKS = ("mlp", "resnet", "cnn", "mobilenet")  # cnn is for images
 BUILT_IN_LOSSES = ("lucy_skg", "mapo_lso")
+# A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
+INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
 
 
 def known_name(kind: str, built_in: tuple[str, ...], name: str) -> str:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from arena import Continuous, Spec
-from arena_agents.policies import INITIAL_LOG_STD, LOG_STD_RANGE
+from arena_agents.config import INITIAL_LOG_STD, LOG_STD_RANGE
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 

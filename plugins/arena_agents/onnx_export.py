@@ -8,40 +8,23 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from arena import ArenaError, Continuous, Spec
-from arena_agents.config import NetworkConfig, policy_size, return_scale
-from arena_agents.networks import build_network
-from arena_agents.policies import logits_and_value_of_q
+from arena_agents.config import NetworkConfig
+from arena_agents.outputs import Outputs
 
 OPSET = 17  # fixed, so that the file does not depend on the release of torch
 
 
-class ExportedPolicy(nn.Module):
+class ExportedPolicy(Outputs):
     """Maps an observation's arrays, the mask and any memory to probabilities and a value."""
-
-    def __init__(self, spec: Spec, config: NetworkConfig, weights: dict[str, Any]) -> None:
-        super().__init__()
-        self.spec, self.config = spec, config
-        self.module = build_network(spec, config, weights).module
-        for parameter in self.module.parameters():
-            parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         spec, count = self.spec, len(self.spec.observed)
         features = torch.cat([part.flatten(1).float() for part in inputs[:count]], 1)
-        mask, *memory = inputs[count:]
-        outputs, *memory = self.module(features, *memory) if memory else (self.module(features),)
-        policy, values = outputs[:, : spec.actions.count], outputs[:, policy_size(spec) :]
-        if self.config.action_values:
-            policy, values = logits_and_value_of_q(self.config, policy, values, mask)
-        value = values[:, 0] if self.config.learns_values else 0 * values[:, 0]
-        worst, best = spec.score_range
-        if self.config.predicts_scores:
-            value = (worst + best) / 2 + (best - worst) / 2 * value.tanh()
-        else:
-            value = value * return_scale(spec)
+        policy, values, *memory = self.read(features, *inputs[count:])
+        policy, value, mask = policy[:, : spec.actions.count], values[:, 0], inputs[count]
         if isinstance(spec.actions, Continuous):
             return (
                 (policy.tanh() if self.config.squashes_actions else policy) * mask,

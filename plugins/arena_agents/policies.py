@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from arena import (
     AnyGame,
@@ -22,13 +21,19 @@ from arena import (
     child_keys,
     sample,
 )
-from arena_agents.config import NetworkConfig, NonNegative, Simulations, policy_size, return_scale
+from arena_agents.config import (
+    INITIAL_LOG_STD,
+    LOG_STD_RANGE,
+    NetworkConfig,
+    NonNegative,
+    Simulations,
+    policy_size,
+    return_scale,
+)
 from arena_agents.networks import Network, RecurrentNetwork, build_network
+from arena_agents.outputs import logits_and_value_of_q
 
-# A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
-INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
 HUGE_FEATURE = 1e15  # beyond this, a float32 network overflows whatever its weights
-Q_SHARPNESS = 100.0  # action values times this are logits, so that a softmax is nearly greedy
 TERM_WEIGHTS = "term_weights"  # beside a network's weights: the shaping that its values include
 
 
@@ -85,6 +90,13 @@ class Evaluator:
             return logits, scores, memory
         return logits, values * return_scale(self.spec), memory
 
+    def as_rule(self) -> tuple[Callable[..., None], Any]:
+        """Return a rule that does as a call does, for one position, and its program."""
+        from arena_agents.exporting import evaluating_rule, program_of  # only exports need it
+
+        program = program_of(self.spec, self.config, self._network.weights())
+        return evaluating_rule(self.spec, self.config, self._shares), program
+
     def as_targets(self, scores: Array, seats: Array) -> Array:
         """Return scores [rows, seats] as targets [rows, values] for the values, after any tanh."""
         values = _rotated(scores, seats, self._value_count)
@@ -92,19 +104,6 @@ class Evaluator:
             return values / return_scale(self.spec)
         targets: Array = ((values - self._middle) / self._half_range).clip(-1, 1)
         return targets
-
-
-def logits_and_value_of_q(config: NetworkConfig, outputs: Any, values: Any, mask: Any) -> Any:
-    """Return the logits and the best action's value [rows, 1] of a Q-network's arrays or tensors.
-
-    Without a mask, as in a search, every action counts as legal.
-    """
-    xp = np if isinstance(outputs, np.ndarray) else torch
-    legal = xp.ones_like(outputs) if mask is None else xp.ones_like(outputs) * mask
-    best = xp.amax(outputs - 1e6 * (1 - legal), 1)
-    if config.centres_advantages:
-        best = best + values[:, 0] - (outputs * legal).sum(1) / legal.sum(1)
-    return Q_SHARPNESS * outputs, best[:, None]
 
 
 def _why_not_finite(spec: Spec, features: Array) -> str:
@@ -209,6 +208,13 @@ class NetworkPolicy(Policy):
             # Checkpoints hold this key. Readers find the same array as `extras["probs"]`.
             extras={"odds": probs, **recurrent},
         )
+
+    def as_rule(self) -> tuple[Callable[..., None], Any]:
+        from arena_agents.exporting import acting_rule  # only exports need it
+
+        evaluator = self._evaluator
+        data = evaluator.as_rule()[1], float(self._temperature)
+        return acting_rule(evaluator.spec, evaluator.config), data
 
 
 def frozen_player(config: NetworkConfig, weights: dict[str, Any]) -> Callable[..., Policy]:

@@ -28,8 +28,11 @@ PUBLIC = [
 def test_every_public_function_refuses_a_stray_object(function):
     parameters = inspect.signature(function).parameters.values()
     needed = [p for p in parameters if p.kind < p.VAR_POSITIONAL]
+    named = {
+        p.name: object() for p in parameters if p.kind == p.KEYWORD_ONLY and p.default is p.empty
+    }
     with pytest.raises(ArenaError, match=rf"^{function.__name__}: `\w+` must be"):
-        function(*(object() for _ in needed))
+        function(*(object() for _ in needed), **named)
 
 
 def spec(**changes):

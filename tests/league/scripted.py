@@ -73,7 +73,7 @@ class ScriptedLeague:
         """Play rounds as the real loop does. Ratings are slow, so by default round 0's stay."""
         state, planner = self.state, self.planner
         for _ in range(rounds):
-            progress = Budget(self.scenario, 0, lambda: 0).progress(state.round)
+            progress = Budget(self.scenario, 0, lambda: 0).progress(state)
             state.round += 1
             ratings = self.evaluation.ratings
             evolve(self.scenario, state, self.game.spec, ratings)

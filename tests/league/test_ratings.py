@@ -154,7 +154,10 @@ def test_a_mean_return_is_that_of_one_seat():
     evaluation = EvaluationResults(
         [result(("a", "b", "a"), (2, 8, 4), games=2), result(("b", "b", "b"), (3, 3, 6))]
     )
-    assert evaluation.mean_returns() == {"a": (1.5, 7, 2), "b": pytest.approx((4, 26 / 3, 3))}
+    assert evaluation.mean_returns() == {
+        "a": (1.5, 7, 2, 0.25),
+        "b": pytest.approx((4, 26 / 3, 3, 2 / 3)),
+    }
 
 
 @pytest.mark.slow

@@ -131,7 +131,7 @@ def test_rewards_do_not_move_ratings():
         for penalty in (0, 5)
     )
     for own, other in zip(plain.members, punished.members, strict=True):
-        assert own == replace(other, mean_return=0, welfare=0)
+        assert own == replace(other, mean_return=0, welfare=0, return_low=0, return_high=0)
         assert other.mean_return < -10
 
 

@@ -101,7 +101,10 @@ def test_a_file_reads_the_same_however_it_was_saved():
         ("game=tictacto", "game: There is no game 'tictacto'. Did you mean 'tictactoe'?"),
         ("agent.lerning_rate=1", "agent.lerning_rate: unknown key. Did you mean 'learning_rate'?"),
         ("agent.name=pop", "agent: There is no agent 'pop'. Did you mean 'ppo'?"),
-        ("agent.network=resnot", "agent.network: there is no 'resnot'. Did you mean 'resnet'?"),
+        (
+            "agent.network=resnot",
+            "agent.network: there is no network 'resnot'. Did you mean 'resnet'?",
+        ),
         ("agent.width=0", "agent.width: should be greater than or equal to 1, not 0"),
         ("agent.entropy=[1, -1]", "agent.entropy: should be greater than or equal to 0"),
         ("members.main.kind=mian", "members.main.kind: there is no 'mian'. Did you mean 'main'?"),

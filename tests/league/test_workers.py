@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import cloudpickle
 import pytest
 
 import arena
@@ -83,6 +84,7 @@ def test_a_worker_that_cannot_see_a_plugin_file_runs_the_copy_that_it_is_sent():
         plugins=[lost],
         bundles=[Bundle(lost, lost, {Path(lost.name): TOYS.read_bytes()})],
         interpret=False,
+        objects=cloudpickle.dumps([]),
     )
     play = PlayJob(players={"a": PolicyRef(bot="random")}, pairings=[[("a",) * 3]], games=4, seed=0)
     reply = JobServer().answer(JobRequest(job=play, setup=setup, blobs={}, evict=[]))

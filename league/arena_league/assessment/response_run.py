@@ -67,7 +67,7 @@ def save_run(
     spec, state = worker.game.spec, LeagueState(round=ROUNDS, seconds=seconds)
     for name, plan in scenario.members.items():
         if plan.kind == "anchor":
-            state.members[name] = anchor_member(name, plan, spec, blobs)
+            state.members[name] = anchor_member(name, plan, worker.game, blobs)
 
     frozen = {response.name: f"{response.name}-{ROUNDS}" for response, *_ in responses}
     history: dict[int, dict[str, RolloutStats]] = {number + 1: {} for number in range(ROUNDS)}

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 import arena_league
-from arena.cli.output import console, json_option, print_json, say, table
-from arena_league.cli.display import csv_option, print_result, showing_work
+from arena.cli.output import console, json_option, print_json, say, showing_work, table
+from arena_league.cli.display import csv_option, print_result
 
 CURVE_SHOWN = 10  # the fewest points that a printed curve is thinned to
 

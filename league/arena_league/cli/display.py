@@ -176,16 +176,6 @@ def showing_progress() -> Iterator[Callable[[Standings], None]]:
         yield show
 
 
-@contextmanager
-def showing_work(title: str) -> Iterator[None]:
-    """Show on a terminal's stderr what a long command is doing."""
-    with (
-        console(stderr=True).status(title) as status,
-        watching_progress(lambda doing: status.update(Text(printable(doing))), every=0.5),
-    ):
-        yield
-
-
 def _panel(standings: Standings) -> Group:
     return Group(
         Text(printable(f"{standings.game} in {standings.folder}"), style="bold"),

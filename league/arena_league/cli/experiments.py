@@ -8,8 +8,16 @@ import click
 
 import arena_league
 from arena import ArenaError
-from arena.cli.output import console, device_option, json_option, print_json, say, table
-from arena_league.cli.display import COUNT, showing_work
+from arena.cli.output import (
+    console,
+    device_option,
+    json_option,
+    print_json,
+    say,
+    showing_work,
+    table,
+)
+from arena_league.cli.display import COUNT
 
 SCALES = {
     "cross-play": "points against the best of every other run",

@@ -31,7 +31,7 @@ KINDS = {
     "league_exploiter": COLOURS[2],
     "anchor": DIM,
 }
-MAX_LINES, MAX_LETTERS = 12, 22
+MAX_LINES, MAX_LETTERS, MAX_BARS = 12, 22, 60
 STYLE: Any = {
     **dict.fromkeys(("figure.facecolor", "axes.facecolor"), PANEL),
     **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), DIM),
@@ -102,6 +102,23 @@ def bands(axes: Any, curves: Mapping[str, Sequence[Mapping[str, Any]]], unit: st
     axes.set(xlabel="steps", ylabel=unit)
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.figure.legend(drawn, [name[:60] for name in curves], loc="outside lower center", ncols=2)
+
+
+@chart
+def histogram(axes: Any, counts: Mapping[str, Sequence[Sequence[int]]], unit: str) -> None:
+    """Draw the shares of whole numbers, given each name's pairs of a number and its count."""
+    numbers = [number for pairs in counts.values() for number, _ in pairs]
+    width = 1 + (max(numbers) - min(numbers)) // MAX_BARS
+    edges = np.arange(min(numbers), max(numbers) + width + 1, width) - 0.5
+    for colour, (name, pairs) in zip(COLOURS, counts.items(), strict=False):
+        values, weights = np.array(pairs).T
+        style = {"color": colour, "alpha": 0.6 if name else 1, "rwidth": 0.9, "label": name}
+        axes.hist(values, edges, weights=weights / weights.sum(), **style)
+    axes.set(xlabel=unit)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    if any(counts):
+        axes.legend()
 
 
 @chart

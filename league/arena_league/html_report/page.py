@@ -1,16 +1,11 @@
-"""The report's page: its summary, and its sections on strength, training and a sample game.
+"""The report's page: its summary, and its sections on strength, training and a sample game."""
 
-All markup is built with `tag`, which escapes text, so that a member's name cannot become HTML.
-"""
-
-import base64
 import io
 import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +16,11 @@ from arena import ArenaError, Renderer, Spec, load_game
 from arena.errors import UnknownNameError, type_checked
 from arena.formats.files import read_text
 from arena.formats.replay import Replay
-from arena.formats.writing import write_atomically
 from arena.play.replays import step_through
 from arena.play.results import Result
 from arena.plugins.outputs import check_output
 from arena_league.html_report import charts
+from arena_league.html_report.markup import Html, image, section, summary, tag, write_page
 from arena_league.leaderboard import (
     Standing,
     Standings,
@@ -49,40 +44,12 @@ from arena_league.store.plugins import how_to_load
 log = logging.getLogger(__name__)
 
 STRIP_FRAMES = 6
-# Even if a name slipped through unescaped, the page could neither run nor fetch anything.
-CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 HEAT_MAP_PLAYERS = 24
 
 MAX_CURVES = 9
 
 Points = dict[str, list[tuple[float, float]]]  # by learner: rounds and values
-
-
-class Html(str):
-    """Markup that is already safe. Any other string is escaped."""
-
-    __slots__ = ()
-
-
-def tag(name: str, /, *children: str | Iterable[str], **attributes: str) -> Html:
-    """Return an HTML element. Write `class_` for `class`."""
-    flat = (part for child in children for part in ([child] if isinstance(child, str) else child))
-    inner = "".join(part if isinstance(part, Html) else escape(part) for part in flat)
-    pairs = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
-    return Html(f"<{name}{pairs}>" + ("" if name in ("img", "meta") else f"{inner}</{name}>"))
-
-
-def image(png: bytes, description: str) -> Html:
-    """Return a picture that is embedded in the page."""
-    return tag(
-        "img", src=f"data:image/png;base64,{base64.b64encode(png).decode()}", alt=description
-    )
-
-
-def section(title: str, note: str, *children: str | Iterable[str], wide: bool = False) -> Html:
-    """Return a card with a title, a note and contents."""
-    return tag("section", tag("h2", title), tag("p", note), *children, class_="wide" * wide)
 
 
 @type_checked
@@ -106,17 +73,7 @@ def report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = 
             wide=True,
         ),
     ]
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": CONTENT_POLICY}),
-        tag("title", title),
-        tag("style", Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))),
-    )
-    body = tag("body", tag("h1", title), _summary(standings), tag("main", sections))
-    page = "<!doctype html>" + tag("html", head, body, lang="en")
-    write_atomically(path, page.encode("utf-8", "replace"))
+    write_page(path, title, _summary(standings), sections)
     return path
 
 
@@ -130,9 +87,7 @@ def _summary(standings: Standings) -> Html:
         "steps": f"{standings.steps:,}",
         "minutes": f"{standings.seconds / 60:.1f}",
     }
-    return tag(
-        "dl", (tag("div", tag("dt", key), tag("dd", text)) for key, text in facts.items() if text)
-    )
+    return summary(facts)
 
 
 def _sample_game(run: RunFolder) -> Iterator[Html]:

@@ -92,8 +92,8 @@ class League:
         record_rules(self._folder, self._worker.game)
         for name, plan in self._scenario.members.items():
             if plan.kind == "anchor":
-                spec, blobs = self._worker.game.spec, self._folder.blobs
-                self._state.members[name] = anchor_member(name, plan, spec, blobs)
+                game, blobs = self._worker.game, self._folder.blobs
+                self._state.members[name] = anchor_member(name, plan, game, blobs)
         self._planner.start()
         self._evaluate(closing=False)
         return self._commit({})

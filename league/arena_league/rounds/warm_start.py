@@ -10,7 +10,7 @@ from arena import Agent, AnyGame, ArenaError, Learner, Spec, explain
 from arena.aliases import usual_name
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.snapshot import Part, Snapshot, identify, outline, shape_difference
-from arena.plugins.loading import build
+from arena.plugins.loading import build, calibrated
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena_league.scenario.model import MemberPlan, split_table
@@ -64,13 +64,14 @@ class Source:
         return snapshot, {k: v for k, v in first.items() if all(k in each for each in others)}
 
 
-def anchor_member(name: str, plan: MemberPlan, spec: Spec, blobs: BlobStore) -> MemberState:
+def anchor_member(name: str, plan: MemberPlan, game: AnyGame, blobs: BlobStore) -> MemberState:
     """Return a new anchor. A trained one is copied in, so that the run stands alone."""
-    bot, options = split_options(plan.player)
+    (bot, options), spec = split_options(plan.player), game.spec
     if plan.init:
         source, options = Source.find(plan.init).as_anchor(spec)
     else:
         source = registry().find("opponent", bot)
+        options = calibrated(bot, source, options, game)
     if stored_as := getattr(source, "stored_as", None):  # an ONNX model
         part = Part(agent=stored_as[0], settings={}, weights=stored_as[1])
         source = Snapshot(game=identify(spec), interface=outline(spec), parts=[part])

@@ -6,11 +6,12 @@ from pathlib import Path
 
 SCENARIO, DATABASE, LOCK = "scenario.toml", "league.sqlite", "lock"
 PLAYTHROUGHS, REPORT, DERIVED = "playthroughs.msgpack", "report.html", "derived.json"
+LADDERS = "levels.json"
 
 BLOB = r"([0-9a-f]{64})\.msgpack"  # the group is its hash
 REPLAY = r"(\d{5,})-\d+\.replay"  # the group is its round
 OWN_PATHS = (
-    *map(re.escape, (SCENARIO, LOCK, PLAYTHROUGHS, REPORT, DERIVED)),
+    *map(re.escape, (SCENARIO, LOCK, PLAYTHROUGHS, REPORT, DERIVED, LADDERS)),
     rf"{re.escape(DATABASE)}(-journal|-wal|-shm)?",
     rf"(snapshots|checkpoints)(/{BLOB})?",
     rf"replays(/{REPLAY})?",

@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena import Array, Kernel, rule
-from arena_agents.policies import INITIAL_LOG_STD, LOG_STD_RANGE
+from arena_agents.config import INITIAL_LOG_STD, LOG_STD_RANGE
 
 METRICS = ("entropy", "kl", "clipped", "value_loss")
 ENTROPY, APPROX_KL, CLIPPED, VALUE_LOSS = range(len(METRICS))

@@ -3,8 +3,9 @@
     target      = reward + discount * E[min of the target critics' Q(s', a') - alpha * log pi(a')]
     policy loss = E[alpha * log pi(a) - min of the critics' Q(s, a)]
 
-The expectations are exact over discrete actions. A continuous action is `tanh` of one Gaussian
-sample, through which the gradient passes.
+A continuous action is `tanh` of one Gaussian sample, through which the gradient passes. Over
+discrete actions the expectations are exact, and so is the best policy, `softmax(Q / alpha)`. The
+policy is then fitted to that by cross-entropy, whose gradient does not vanish when it is sure.
 """
 
 import math
@@ -25,7 +26,7 @@ from arena_agents.replay import Columns, ReplayLearner
 from arena_agents.sac.config import SACConfig
 from arena_agents.scaling import input_scaling
 
-FIRST_ALPHA, ALPHA_RATE, LOG_ALPHA_RANGE = 0.05, 0.005, (-12.0, 2.0)
+FIRST_ALPHA, ALPHA_RATE, LOG_ALPHA_RANGE = 0.01, 0.005, (-12.0, 2.0)
 STD_RATE, MIN_STD = 0.005, 1e-3  # of the critics' standard deviations' moving average, and floor
 
 
@@ -132,7 +133,11 @@ class SACLearner(ReplayLearner):
         values = critics([each.detach() for each in encoded], action)[0].amin(0)
         soft_values = (weights * (values - alpha * log_probs)).sum(1)
         value_errors = outputs[:, -1] - soft_values.detach()
-        self._descend((value_errors.square() / 2 - soft_values).mean(), outputs, progress)
+        gains = soft_values
+        if not continuous:
+            best = (values.detach() / alpha).masked_fill(~given["mask"], -math.inf).softmax(1)
+            gains = (best * log_probs).sum(1)
+        self._descend((value_errors.square() / 2 - gains).mean(), outputs, progress)
 
         rate = scheduled(config.learning_rate, progress)
         self._critic_optimiser.step(self._critics.gradients(critic_loss)[0], rate)

@@ -240,4 +240,6 @@ def serve(
             raise ArenaError("Name a GAME and one or more players, or the folder of a run.")
         game, players = run["game"], [game]
     with closing(Server(host, port)) as server:
-        asyncio.run(server.serve(Club(load_game(game), list(map(fspath, players))), on_ready))
+        asyncio.run(
+            server.serve(Club(load_game(game), [fspath(each) for each in players]), on_ready)
+        )

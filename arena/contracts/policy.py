@@ -147,9 +147,9 @@ class Policy(ABC):
         """Return a rule `(data, turn)` that acts for one seat, and its data. Optional.
 
         `arena export` compiles it to WebAssembly. The data are arrays, numbers and tuples of those.
-        The fields of `turn` are arrays. The rule reads `seat` [1], `features`, `mask` and `uniforms`,
-        and may keep what it likes in `memory[seat]`. It writes `action` [parts], and may write
-        `probabilities` and `value` [1]. `uniforms[0]` is the number that `sample` would draw from
-        the request's key, and `uniforms[1 + n]` that from its child `n`.
+        The fields of `turn` are arrays. The rule reads `seat` [1], `features`, `mask` and
+        `uniforms`, and may keep what it likes in `memory[seat]`. It writes `action` [parts], and
+        may write `probabilities` and `value` [1]. `uniforms[0]` is the number that `sample` would
+        draw from the request's key, and `uniforms[1 + n]` that from its child `n`.
         """
         raise ArenaError("Its agent has no `as_rule`, so it cannot run without Python.")

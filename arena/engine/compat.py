@@ -317,7 +317,7 @@ class _ParallelCompiler(_LoopCompiler):
 
 class _PortableLibrary(_RuleLibrary):
     def _optimize_functions(self, module: Any) -> None:
-        """Leave the code as it is: optimising would build in the size of this machine's pointers."""
+        """Do nothing: optimising would build in the size of this machine's pointers."""
 
 
 class _PortableCompiler(_Compiler):

@@ -64,7 +64,7 @@ def observation_dtype(game: Game) -> np.dtype[Any]:
 
 
 def flat_observation_dtype(game: Game) -> np.dtype[Any]:
-    """Return another view of `observation_dtype`: its arrays as rows, `part0`, `part1` and so on."""
+    """Return a view of `observation_dtype` with its arrays as rows: `part0`, `part1` and so on."""
     spec, fields = game.spec, {}
     for number, (name, part) in enumerate(spec.observed.items()):
         offset = spec.observation.fields[name][1] if spec.observation.fields else 0

@@ -16,6 +16,7 @@ from arena.errors import ArenaError
 Level = Literal["easy", "medium", "hard"]
 LEVELS: dict[Level, float] = {"easy": 0.3, "medium": 0.6, "hard": 1.0}  # of the way up the ratings
 BLEND = "blend"  # the option that a level or an Elo is turned into
+NEAR_RANDOM = 50  # a lowest rung with less Elo will do for 0
 
 
 class Blend(NamedTuple):
@@ -50,6 +51,7 @@ class Ladder:
         if self.scale != "elo":
             raise ArenaError("A game of one team has no Elo. Use level=easy, medium or hard.")
         low, high = math.floor(self.ratings[0]), math.ceil(self.ratings[-1])
+        low = min(low, 0) if low < NEAR_RANDOM else low
         if not low <= elo <= high:
             raise ArenaError(
                 f"'{name}' cannot play at {elo:g} Elo. Its range is {low} to {high}, "

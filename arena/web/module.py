@@ -118,7 +118,7 @@ def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
     seats, team_of_seat = len(game.spec.seats), np.array(game.spec.team_of_seat)
 
     @rule
-    def reset(seed: int, number: int, table: Table, usual: Episodes, memory: Array) -> int:
+    def reset(seed: int, number: int, table: Table, usual: Episodes, memory: Array) -> Any:
         slot = table.slots[0]
         slot.number, slot.flags.idle, slot.flags.over = number, False, False
         for seat in range(seats):
@@ -132,7 +132,7 @@ def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
         return np.int64(table.faults[0])
 
     @rule
-    def step(table: Table, episodes: Episodes) -> int:
+    def step(table: Table, episodes: Episodes) -> Any:
         table.faults[0] = 0
         if not table.slots[0].flags.idle:
             step_slot(0, table.slots, table.faults, table.actions, episodes)

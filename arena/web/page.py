@@ -30,7 +30,7 @@ def static(name: str) -> str:
 
 
 def seats_of_person(game: AnyGame, view: View, team: int) -> list[int]:
-    """Return the seats that a person takes: the whole team, if the view says which one they steer."""
+    """Return a person's seats: the whole team's, if the view says which one they steer."""
     seats = [seat for seat, own in enumerate(game.spec.team_of_seat) if own == team]
     return seats if type(view).steers is not View.steers else seats[:1]
 
@@ -38,7 +38,7 @@ def seats_of_person(game: AnyGame, view: View, team: int) -> list[int]:
 def about(
     game: AnyGame, view: View, opponents: Sequence[str], usual: Sequence[int]
 ) -> dict[str, Any]:
-    """Return what the page must know of a game. `usual` are its first agent and that one's rival."""
+    """Return what the page must know of a game. `usual` are the agents that it starts with."""
     spec, real_time = game.spec, is_real_time(game, view)
     numbered = (f"play side {team + 1}" for team in range(spec.teams))
     by_role = (f"play {role}" for role in spec.role_of_team)
@@ -59,7 +59,7 @@ def about(
 
 
 def _pad(game: Game, view: View) -> list[tuple[str, str]]:
-    """Return a key and a label for each button of a touch screen, by asking the view what keys do."""
+    """Return each touch button's key and label, by asking the view what the keys do."""
     if isinstance(game.spec.actions, Continuous):
         return []  # a finger is the mouse
     (env := make_env(game, 1)).reset(0)
@@ -93,7 +93,7 @@ def offline_page(game: Game, module: bytes, levels: Sequence[str]) -> str:
 
 
 def views_of(own: View, plain: Board) -> str:
-    """Return the JavaScript of a game's view and of its plain board, with what they are called with."""
+    """Return the JavaScript of a game's view and its plain board, and of what calls them."""
     values = {"own": own, "plain": plain, "Scene": Scene(state=None), "Box": Box}
     return translate(
         values | {"picture_of": picture_of}, ("steers", "ending", "stick", "held", "from_state")

@@ -20,7 +20,7 @@ from arena.contracts.view import Box, Canvas, Colour, Palette, Point, Scene, Vie
 from arena.engine.environment import make_env
 from arena.engine.sampling import random_step
 
-MAX_SIDE, MAX_LINES, LINE_LETTERS = 32, 14, 44  # of a plain board
+MAX_SIDE, MAX_NUMBERS, MAX_LINES, LINE_LETTERS = 32, 256, 20, 44  # of a plain board
 SURVEY_GAMES, SURVEY_STEPS = 32, 200
 
 
@@ -72,8 +72,8 @@ def picture_of(view: View, scene: Scene) -> list[Any]:
 class Board(View):
     """Draws any game from named arrays: the first grid as a board, and the rest as text.
 
-    A scene's state is a dict of plain lists. It is the viewer's observation, or the game's own state
-    if `from_state`: when that hides nothing, and the observation has no board.
+    A scene's state is a dict of the `fields`, as plain lists. They are the viewer's observation, or
+    the game's own state if `from_state`: when that hides nothing, and the observation has no board.
     """
 
     def __init__(self, game: AnyGame) -> None:
@@ -84,47 +84,50 @@ class Board(View):
         )
         if isinstance(game, Game) and self.from_state:
             parts = {name: game.state[name] for name in game.state.names}
-        self.fields = list(parts)
         self._grid, self._cells = _grid_of(spec, parts) or ("", np.zeros((0, 0, 0), int))
         _, self._rows, self._columns = self._cells.shape
-        sizes = [math.prod(part.shape) for name, part in parts.items() if name != self._grid]
-        self._lines = min(MAX_LINES, sum(1 + (len(parts) + 3 * n) // LINE_LETTERS for n in sizes))
+        images = (
+            name for name, part in parts.items() if part.base == np.uint8 and part.shape[2:] == (3,)
+        )
+        self.image = "" if self._grid else next(images, "")
+        if self.image:
+            self._rows, self._columns = parts[self.image].shape[:2]
+        sizes = {name: math.prod(part.shape) for name, part in parts.items()}
+        self._listed = [
+            name
+            for name, size in sizes.items()
+            if size <= MAX_NUMBERS and name not in (self._grid, self.image)
+        ]
+        self.fields = [*filter(None, (self._grid, self.image)), *self._listed]
+        letters = [
+            len(name) + (3 if parts[name].base.kind in "biu" else 7) * sizes[name]
+            for name in self._listed
+        ]
+        self._lines = min(MAX_LINES, sum(1 + count // LINE_LETTERS for count in letters))
         width = self._columns or 8
         self._pitch = width / 16
         self.size = width + 0.4, self._rows + self._lines * self._pitch + 0.4
         self._boxes = _places_of_actions(self) if self._grid else []
+        self._own_first = bool(self._grid) and _shows_own_plane_first(self)
 
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         canvas.box(Box(0, 0, *self.size), Palette.BOARD, radius=0.2)
-        numbers = _numbers(scene.state[self._grid]) if self._grid else []
-        planes = [[[numbers[i] for i in row] for row in plane] for plane in self._cells.tolist()]
-        # A plane that is set everywhere is a flag, such as whose turn it is.
-        marks = [
-            (n, plane) for n, plane in enumerate(planes) if len(planes) < 3 or 0 in _numbers(plane)
-        ]
-        aimed = self.targets(scene).get(-1 if scene.pointed is None else scene.pointed)
-        for row in range(self._rows):
-            for column in range(self._columns):
-                box = Box(0.2 + column, 0.2 + row, 1, 1)
-                lit = aimed and aimed.holds(box.centre)
-                canvas.box(box.shrunk(0.04), Palette.LINE if lit else Palette.PANEL, radius=0.1)
-                here = [(n, plane[row][column]) for n, plane in marks if plane[row][column]]
-                for place, (n, value) in enumerate(here[:2]):
-                    _draw_piece(canvas, box.shrunk(0.1 + 0.2 * place), n, value, len(planes))
+        if self.image:
+            canvas.picture(scene.state[self.image], Box(0.2, 0.2, self._columns, self._rows))
+        elif self._grid:
+            self._draw_grid(canvas, scene)
         for index, line in enumerate(self.text(scene).splitlines()[: self._lines]):
             at = 0.4, 0.2 + self._rows + self._pitch * (index + 0.5)
             canvas.text(line, at, 0.6 * self._pitch, align="left", width=self.size[0] - 0.8)
 
     def text(self, scene: Scene) -> str:
         lines = []
-        for name in self.fields:
-            line = f"{name.replace('_', ' ')}:"
-            for word in _words(scene.state[name]).split() if name != self._grid else ():
-                if len(line) + len(word) >= LINE_LETTERS:
-                    lines.append(line)
-                    line = " "
-                line += f" {word}"
-            lines += [line] * (name != self._grid)
+        for name in self._listed:
+            lines.append(f"{name.replace('_', ' ')}:")
+            for word in _words(scene.state[name]).split():
+                if len(lines[-1]) + len(word) >= LINE_LETTERS:
+                    lines.append(" ")
+                lines[-1] += f" {word}"
         return "\n".join(lines)
 
     def targets(self, scene: Scene) -> Mapping[int, Box]:
@@ -140,6 +143,25 @@ class Board(View):
         grids: Array = seen.reshape(*env.acting.shape, -1)[..., self._cells]
         return grids
 
+    def _draw_grid(self, canvas: Canvas, scene: Scene) -> None:
+        numbers = _numbers(scene.state[self._grid])
+        planes = [[[numbers[i] for i in row] for row in plane] for plane in self._cells.tolist()]
+        if self._own_first and scene.viewer:  # so that a side keeps its colour
+            planes = [planes[1], planes[0], *planes[2:]]
+        # A plane that is set everywhere is a flag, such as whose turn it is.
+        marks = [
+            (n, each) for n, each in enumerate(planes) if len(planes) < 3 or 0 in _numbers(each)
+        ]
+        aimed = self.targets(scene).get(-1 if scene.pointed is None else scene.pointed)
+        for row in range(self._rows):
+            for column in range(self._columns):
+                box = Box(0.2 + column, 0.2 + row, 1, 1)
+                lit = aimed and aimed.holds(box.centre)
+                canvas.box(box.shrunk(0.04), Palette.LINE if lit else Palette.PANEL, radius=0.1)
+                here = [(n, plane[row][column]) for n, plane in marks if plane[row][column]]
+                for place, (n, value) in enumerate(here[:2]):
+                    _draw_piece(canvas, box.shrunk(0.1 + 0.2 * place), n, value, len(planes))
+
 
 def _numbers(value: Any) -> list[Any]:
     return [n for part in value for n in _numbers(part)] if isinstance(value, list) else [value]
@@ -151,7 +173,7 @@ def _words(value: Any) -> str:
     if isinstance(value, list):
         is_nested = value and isinstance(value[0], (list, dict))
         return (" | " if is_nested else " ").join(_words(each) for each in value)
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return f"{value:z.3g}" if isinstance(value, float) else str(value)
 
 
 def _draw_piece(canvas: Canvas, box: Box, plane: int, value: float, planes: int) -> None:
@@ -166,7 +188,7 @@ def _grid_of(spec: Spec, parts: Mapping[str, np.dtype[Any]]) -> tuple[str, Array
     """Return the first array that is a board, and its flat indices as [planes, rows, columns]."""
     side = math.isqrt(spec.actions.count)  # of the board, if there is an action for each cell
     for name, part in parts.items():
-        cells = np.arange(math.prod(part.shape)).reshape(part.shape)
+        cells: Array = np.arange(math.prod(part.shape)).reshape(part.shape)
         is_square = side > 2 and spec.actions.count - side**2 < 2 and cells.size % side**2 == 0
         if cells.ndim in (1, 2) and is_square and not {side} >= set(cells.shape):
             cells = cells.reshape(-1, side, side)
@@ -180,6 +202,15 @@ def _grid_of(spec: Spec, parts: Mapping[str, np.dtype[Any]]) -> tuple[str, Array
         ):
             return name, cells.reshape(-1, *sides)
     return None
+
+
+def _shows_own_plane_first(view: Board) -> bool:
+    """Return whether two seats see the same first two planes, but each with its own first."""
+    (env := make_env(view.game, 2)).reset(0)
+    for _ in range(3):
+        env.step(random_step(env))
+    grids = view.grids(env)[:, :, :2]
+    return grids.shape[1:3] == (2, 2) and np.array_equal(grids[:, 0], grids[:, 1, ::-1])
 
 
 def _places_of_actions(view: Board) -> list[dict[int, Box]]:

@@ -136,7 +136,7 @@ class Server:
 
 
 def _answer(table: Table, message: str | bytes) -> str:
-    """Return the reply to a message. A failure's details go to the log, as they may hold secrets."""
+    """Return the reply to a message. A failure's details may be secret, so they are logged."""
     try:
         answer = table.answer(Request.model_validate_json(message))
         return json.dumps(

@@ -74,7 +74,7 @@ class Opponent:
 
 
 class Club:
-    """What all the tables share: the game, its view and the agents. One thread uses it at a time."""
+    """What the tables share: the game, its view and the agents. One thread uses it at a time."""
 
     def __init__(self, game: AnyGame, players: Sequence[str]) -> None:
         self.game, self.opponents, self.named = game, list[Opponent](), list[int]()
@@ -203,7 +203,10 @@ class Table:
         elif isinstance(view, Board):
             seen = env.observe_all()[0, viewer or 0]
             parts = {name: (seen[name] if seen.dtype.names else seen) for name in view.fields}
-            self._scene = replace(self._scene, state={k: v.tolist() for k, v in parts.items()})
+            self._scene = replace(
+                self._scene,
+                state={k: v if k == view.image else v.tolist() for k, v in parts.items()},
+            )
 
     def _choices(self) -> list[tuple[int, ...]]:
         """Return the person's legal flags for each part of an action."""
@@ -213,7 +216,7 @@ class Table:
         return choices_by_part(self._game, legal)
 
     def _step(self, request: Request) -> dict[str, Any]:
-        """Play a step. Steps that a person cannot see go with it, as their number may be a secret."""
+        """Play a step. Those that a person cannot see go with it, as their number is a secret."""
         assert self._scheduler
         is_secret, before = self._game.spec.hidden_information and self._people, None
         if self._asked is not None:

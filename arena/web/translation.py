@@ -96,7 +96,8 @@ class _Program:
                 getattr(value, "_fields", None),
                 getattr(value, "_field_defaults", {}),
             )
-            made = f"py.type({_text(value.__name__)}, {bases}, {_text(fields)}, {self.value(defaults)})"
+            about = _text(value.__name__), bases, _text(fields), self.value(defaults)
+            made = f"py.type({', '.join(about)})"
         elif isinstance(value, ModuleType) or _is_library(type(value)):
             return f"py.lacks({_text(type(value).__name__)})"
         else:
@@ -130,8 +131,11 @@ class _Program:
             return f"{{ {type(found).__name__}: {self.value(function)} }}"
         if isinstance(owner, enum.EnumType) and key in owner.__members__:
             return self.value(owner[key])
-        is_field = hasattr(found, "__get__") and not isinstance(found, FunctionType)
-        return None if is_field or found is MISSING else self.value(found)
+        # The runtime has its own of what a library adds to a class, such as a tuple's fields.
+        is_added = hasattr(found, "__get__") and (
+            not isinstance(found, FunctionType) or _is_library(found)
+        )
+        return None if is_added or found is MISSING else self.value(found)
 
 
 class _UnsupportedError(Exception):
@@ -170,14 +174,17 @@ class _Function:
     ) -> str:
         given = node.args
         names = [each.arg for each in (*given.posonlyargs, *given.args)]
-        named, rest = [each.arg for each in given.kwonlyargs], given.vararg and given.vararg.arg
+        named, rest = (
+            [each.arg for each in given.kwonlyargs],
+            [given.vararg.arg] if given.vararg else [],
+        )
         if usual is None:
             pairs = (
                 *zip(names[::-1], given.defaults[::-1], strict=False),
                 *zip(named, given.kw_defaults, strict=True),
             )
             usual = {name: self._expression(value) for name, value in pairs if value}
-        parameters = [*names, *named, *filter(None, [rest])]
+        parameters = [*names, *named, *rest]
         body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
         inside = [each for statement in body for each in _walk(statement)]
         own = sorted(_assigned(inside) - set(parameters))
@@ -227,7 +234,7 @@ class _Function:
                     + f" else {block(otherwise)}" * bool(otherwise)
                 )
             case ast.For(target, items, body, []):
-                return self._loop(target, items, block(body))
+                return self._loop(target, code(items), block(body))
             case ast.While(test, body, []):
                 return f"while ({self._test(test)}) {block(body)}"
             case ast.Break() | ast.Continue():
@@ -236,8 +243,8 @@ class _Function:
                 return f"_{name} = {self._define(node)};"
         raise _UnsupportedError(f"`{ast.unparse(node).split()[0].rstrip(':')}`")
 
-    def _loop(self, target: ast.expr, items: ast.expr, body: str) -> str:
-        return f"for (const item of py.list({self._expression(items)})) {{ {self._store(target, 'item')} {body} }}"
+    def _loop(self, target: ast.expr, items: str, body: str) -> str:
+        return f"for (const item of py.list({items})) {{ {self._store(target, 'item')} {body} }}"
 
     def _store(self, target: ast.expr, value: str) -> str:
         match target:
@@ -363,7 +370,7 @@ class _Function:
         for loop in reversed(loops):
             code = "".join(f"if ({self._test(test)}) " for test in loop.ifs) + code
             items = "first" if loop is loops[0] else self._expression(loop.iter)
-            code = f"for (const item of py.list({items})) {{ {self._store(loop.target, 'item')} {code} }}"
+            code = self._loop(loop.target, items, code)
         self._scopes.pop()
         names = "".join(f"let _{name}; " for name in own)
         return f"((first) => {{ const made = []; {names}{code} return made; }})({first})"

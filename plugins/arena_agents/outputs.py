@@ -24,7 +24,7 @@ class Outputs(nn.Module):
             parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
 
     def read(self, features: Tensor, mask: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        """Return the policy's outputs, values [rows, values] in the game's units, and any memory."""
+        """Return the policy's outputs, values [rows, values] in the game's units, and memory."""
         spec, config, size = self.spec, self.config, policy_size(self.spec)
         outputs, *kept = self.module(features, *memory) if memory else (self.module(features),)
         policy, values = outputs[:, :size], outputs[:, size : size + config.value_count(spec)]

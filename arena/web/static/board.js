@@ -13,6 +13,7 @@ const make = (tag, properties, ...children) => {
   return element;
 };
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+const toldApart = (names) => names.map((name, side) => (names.indexOf(name) < names.lastIndexOf(name) ? `${name} (${side + 1})` : name));
 const winnersOf = ({ names, scores }) => names.filter((_, team) => scores[team] === Math.max(...scores));
 const holds = ([x, y, width, height], [px, py]) => px >= x && px < x + width && py >= y && py < y + height;
 
@@ -107,7 +108,7 @@ function startBoard(about, table) {
     try {
       const answer = await table(request);
       const decoded = await imagesOf(answer.picture[1]);
-      if (game === games) [frame, images] = [answer, decoded];
+      if (game === games) [frame, images] = [{ ...answer, names: toldApart(answer.names) }, decoded];
       return game === games;
     } catch (error) {
       [failed, find("#status").textContent] = [true, error.message];

@@ -124,7 +124,7 @@ const py = (() => {
     }
     if (isNumber(a) && isNumber(b)) return ARITHMETIC[name](Number(a), Number(b));
     if (isTable(a) || isTable(b)) return broadcast((x, y) => binary(name, x, y), a, b);
-    if (a instanceof PySet) return new PySet([...list(a), ...list(b)].filter((x) => SET_KEEPS[name](a.has(x), b.has(x))));
+    if (a instanceof PySet || b instanceof PySet) return new PySet([...list(a), ...list(b)].filter((x) => SET_KEEPS[name](contains(a, x), contains(b, x))));
     if (a instanceof Dict && name === "BitOr") return new Dict([...a.items(), ...b.items()]);
     if (name === "Mult" && isInt(a)) return binary(name, b, a);
     if (name === "Mult") return typeof a === "string" ? a.repeat(Math.max(0, Number(b))) : range(b).flatMap(() => a);

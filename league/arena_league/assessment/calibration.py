@@ -34,7 +34,7 @@ TEMPERATURES = (256, 32, 12, 6, 3, 1.7, 1, 0.5, 0.25)
 SEED = 1 << 40  # no match that checks a level is likely to repeat these games
 FEWEST_GAMES, MOST_GAMES, PAIR_SECONDS = 200, 1600, 0.6  # for each pair of players
 SLOW_SECONDS = 4.0  # once a searching rung's games take this long, no larger search is rated
-NEAR = 600  # the Elo up to which a rung also meets `random`, against which it then still loses some
+NEAR = 500  # the Elo up to which a rung also meets `random`, against which it then still loses some
 WIDEST_GAP, MAX_SPLITS = 150, 6  # in Elo, between rated places; and how many more to rate
 KEPT, MAX_BYTES = 32, 1 << 20  # the ladders in a run's file
 
@@ -47,7 +47,7 @@ def ladder_of(run: RunFolder, name: str, snapshot: Snapshot, game: AnyGame) -> L
     if key in (kept := _read(run)):
         return kept[key]
     log.info("Calibrating the difficulty of %s by play. This is done once.", name)
-    ladder = _Calibration(name, snapshot, game).climb()
+    ladder = _Calibration(name, snapshot, game, run.scenario().points).climb()
     newest = [*_read(run).items(), (key, ladder)][-KEPT:]
     try:
         write_atomically(run.path / LADDERS, json.dumps({k: asdict(v) for k, v in newest}).encode())
@@ -102,8 +102,8 @@ def rungs_for(snapshot: Snapshot, game: AnyGame) -> list[dict[str, Any]]:
 class _Calibration:
     """Plays each new place against its neighbours, and fits all the games so far."""
 
-    def __init__(self, name: str, snapshot: Snapshot, game: AnyGame) -> None:
-        self._name, self._snapshot, self._game = name, snapshot, game
+    def __init__(self, name: str, snapshot: Snapshot, game: AnyGame, points: str) -> None:
+        self._name, self._snapshot, self._game, self._points = name, snapshot, game, points
         scale: Any = "elo" if game.spec.teams > 1 else "return"
         self._ladder = Ladder(scale=scale, rungs=rungs_for(snapshot, game), places=[], ratings=[])
         self._policies: dict[str, Policy] = {RANDOM: load_player(game, RANDOM)}
@@ -115,7 +115,7 @@ class _Calibration:
         rungs = self._ladder.rungs
         for place, rung in enumerate(rungs):
             report_progress(f"Calibrating {self._name}: rung {place + 1} of {len(rungs)}")
-            below = sorted(self._ratings)[-2:]
+            below = sorted(self._ratings)[:-4:-2]
             if self._rate(place, below) > SLOW_SECONDS and rung.get("simulations"):
                 break
         for _ in range(MAX_SPLITS if self._ladder.scale == "elo" else 0):
@@ -139,8 +139,8 @@ class _Calibration:
         rivals = list(map(str, neighbours))
         if spec.teams == 1:
             rivals = [name]
-        elif all(self._ratings[each] < NEAR for each in neighbours[:1]):
-            rivals.append(RANDOM)
+        elif all(self._ratings[each] < NEAR for each in neighbours):
+            rivals += [RANDOM] * 2  # it defines the scale, so its games count most
         seconds = self._play(name, rivals, FEWEST_GAMES) / len(rivals)
         more = min(MOST_GAMES, int(FEWEST_GAMES * PAIR_SECONDS / seconds)) - FEWEST_GAMES
         if more >= FEWEST_GAMES:
@@ -163,7 +163,7 @@ class _Calibration:
             self._ratings = {place: returns[str(place)].own for place in places}
             return
         labels = [label(spec, name, role) for name in self._policies for role in spec.roles]
-        ratings = fit_games(labels, table, spec, by="result", anchor=RANDOM)
+        ratings = fit_games(labels, table, spec, by=self._points, anchor=RANDOM)
         self._ratings = {
             place: fmean(
                 ratings.weighted_sum({label(spec, str(place), role): 1})[0] for role in spec.roles

@@ -13,7 +13,7 @@ from arena import AnyGame, ArenaError, Array, load_game, load_player, make_env
 from arena.errors import type_checked
 from arena.formats.reports import Report
 from arena.play.deals import DealLog
-from arena.play.match import Z_95, check_series, play_series, summarise
+from arena.play.match import Z_95, check_series, play_series
 from arena.play.seatings import seatings
 from arena.plugins.loading import PlayerLike, load_players, name_of
 from arena.plugins.outputs import check_output
@@ -59,7 +59,7 @@ class Lengths:
 
 @dataclass(frozen=True, kw_only=True)
 class ActionBalance:
-    """An action's `use` of the turns on which it was legal, and the `score` of seats that used it."""
+    """An action's `use` of the turns where it was legal, and the `score` of seats that used it."""
 
     name: str
     played: int
@@ -87,7 +87,8 @@ class Balance(Report):
         lengths: The `Lengths` of the games.
         actions: An `ActionBalance` for each action that was ever legal.
         by: The scores by a field of the state, if one was named.
-        skill: The player's score against random play or, on one team, its gain in return over it.
+        skill: The player's points against random play, or None in a game of one team.
+        margin: How far its final score is ahead of random play's, in the game's own units.
         luck: The share of the variance of the returns that the game's own chance decides.
         credit: The Shapley `Credit` of each member of a team of several.
         absent: What a member does while it is left out of a coalition.
@@ -108,7 +109,8 @@ class Balance(Report):
     lengths: Lengths
     actions: list[ActionBalance]
     by: ByField | None
-    skill: Estimate
+    skill: Estimate | None
+    margin: Estimate
     luck: Estimate
     credit: list[Credit]
     absent: Literal["idle", "random"]
@@ -159,7 +161,8 @@ def _prepare(
 ) -> SelfPlay:
     """Load one side, and find the user's mistakes before any game is played."""
     game = load_game(name)
-    if not 1 <= games <= (most := MAX_SCORES // len(game.spec.seats)):
+    most = MAX_SCORES // len(game.spec.seats)
+    if not 1 <= games <= most:
         raise ArenaError(
             f"The balance of '{game.spec.name}' takes 1 to {most:,} games, not {games:,}."
         )
@@ -179,6 +182,7 @@ def _measure(play: SelfPlay, game: str, player: str, count: int, by: str | None)
     by_team = points[:, spec.seat_of_team]
     drawn = (by_team == by_team.max(axis=1, keepdims=True)).sum(axis=1) > 1
     from_start = replace(play, opening=0).play(1).scores if play.opened else None
+    skill, margin = _skill(play, games)
     return Balance(
         game=game,
         player=player,
@@ -196,7 +200,8 @@ def _measure(play: SelfPlay, game: str, player: str, count: int, by: str | None)
         by=by_field(by, games, points, fresh) if by else None,
         credit=shapley_credit(play, -(-count // CREDIT_SHARE)),
         absent=absence_in(play.game),
-        skill=_skill(play, games),
+        skill=skill,
+        margin=margin,
         luck=_luck(play, games),
     )
 
@@ -243,24 +248,31 @@ def _actions(tally: ActionTally, fresh: float) -> list[ActionBalance]:
     ]
 
 
-def _skill(play: SelfPlay, games: Games) -> Estimate:
-    """Return how far the player is ahead of random play."""
+def _skill(play: SelfPlay, games: Games) -> tuple[Estimate | None, Estimate]:
+    """Return the player's points against random play, if it has rivals, and its lead in score."""
     game, count, chance = play.game, len(games.scores), load_player(play.game, RANDOM)
     report_progress("It plays against random")
     if game.spec.teams == 1:
         by_chance = replace(play, policy=chance, opening=0).play(count)
-        return mean_of((games.returns - by_chance.returns).mean(axis=1))
+        return None, mean_of((games.scores - by_chance.scores).mean(axis=1))
     policies, log = {PLAYER: play.policy, RANDOM: chance}, DealLog()
     lineups = seatings(game.spec, list(policies), count, play.seed)
-    results = play_series(game, policies, [lineups], count, play.seed, log=log)
-    _, seated, scores = log.games()
-    if game.spec.teams == 2:
-        record = summarise(game.spec, list(policies), lineups, results, log).players[0]
-        return Estimate(record.score, record.low, record.high)
-    own = np.equal(lineups, PLAYER)[seated]  # [games, seats]
-    met = own[:, :, None] & ~own[:, None, :]
-    leads = np.sign(scores[:, :, None] - scores[:, None, :])
-    return share_of((1 + (leads * met).sum(axis=(1, 2)) / met.sum(axis=(1, 2))) / 2)
+    play_series(game, policies, [lineups], count, play.seed, log=log)
+    (deals, seated, scores), teams = (
+        log.games(),
+        np.equal.outer(game.spec.team_of_seat, range(game.spec.teams)),
+    )
+    own, by_team = (
+        np.equal(lineups, PLAYER)[seated][:, game.spec.seat_of_team],
+        scores @ teams / teams.sum(axis=0),
+    )
+    met = own[:, :, None] & ~own[:, None, :]  # [games, teams, teams]
+    leads = by_team[:, :, None] - by_team[:, None, :]
+    points, margins = (
+        np.bincount(deals, each.mean(axis=(1, 2), where=met)) / np.bincount(deals)
+        for each in ((1 + np.sign(leads)) / 2, leads)
+    )
+    return share_of(points), mean_of(margins)
 
 
 def _luck(play: SelfPlay, games: Games) -> Estimate:

@@ -66,7 +66,9 @@ class ActionTally:
     def count(self, turn: Turn) -> None:
         """Count the choices of one step, unless it was part of a random opening."""
         if turn.name and not isinstance(actions := self._spec.actions, Continuous):
-            options = turn.decision.action.reshape(len(turn.indices), -1) + actions.bounds[:-1]
+            options: Array = (
+                turn.decision.action.reshape(len(turn.indices), -1) + actions.bounds[:-1]
+            )
             self._legal[turn.indices] += turn.request.mask
             self._played[turn.indices[:, None], options] += 1
 
@@ -148,7 +150,8 @@ class SelfPlay:
         if tally:
             tally.start(count)
         with threads_for(self.game):
-            while (playing := env.acting.any(axis=1)).any():
+            while env.acting.any():
+                playing: Any = env.acting.any(axis=1)
                 lengths += playing
                 for turn in scheduler.step():
                     if not turn.name:

@@ -126,8 +126,9 @@ def _game_rows(side: Side) -> Iterator[tuple[str, list[Any]]]:
     yield "cut at the step limit", [Figure(**side["cut_rate"])]
     yield "mean length", [Figure(lengths["mean"], lengths["low"], lengths["high"], share=False)]
     yield "shortest, median, longest", ["{shortest}, {median:g}, {longest}".format(**lengths)]
-    skill = "skill: score against random" if rivals else "skill: return above random"
-    yield skill, [Figure(**side["skill"], share=rivals)]
+    if rivals:
+        yield "skill: score against random", [Figure(**side["skill"])]
+    yield "skill: margin over random", [Figure(**side["margin"], share=False)]
     yield "luck", [Figure(**side["luck"])]
 
 

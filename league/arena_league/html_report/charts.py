@@ -110,10 +110,9 @@ def histogram(axes: Any, counts: Mapping[str, Sequence[Sequence[int]]], unit: st
     numbers = [number for pairs in counts.values() for number, _ in pairs]
     width = 1 + (max(numbers) - min(numbers)) // MAX_BARS
     edges = np.arange(min(numbers), max(numbers) + width + 1, width) - 0.5
-    for colour, (name, pairs) in zip(COLOURS, counts.items(), strict=False):
-        values, weights = np.array(pairs).T
-        style = {"color": colour, "alpha": 0.6 if name else 1, "rwidth": 0.9, "label": name}
-        axes.hist(values, edges, weights=weights / weights.sum(), **style)
+    values, weights = zip(*(np.array(pairs).T for pairs in counts.values()), strict=True)
+    shares, colours = [each / each.sum() for each in weights], COLOURS[: len(counts)]
+    axes.hist(values, edges, weights=shares, color=colours, rwidth=0.85, label=list(counts))
     axes.set(xlabel=unit)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter("{x:.0%}")

@@ -4,6 +4,8 @@ The module is traced for one row. A traced tensor holds the addresses of its num
 slicing and joining cost nothing: torch does them to the addresses.
 """
 
+# mypy: allow-untyped-calls
+
 import math
 import operator
 import warnings
@@ -74,10 +76,10 @@ class _Traced:
         return self.writer.each(MULTIPLY, self, other)
 
     def __sub__(self, other: Any) -> "_Traced":
-        return self + other * -1
+        return self.writer.each(ADD, self, other * -1)
 
     def __rsub__(self, other: Any) -> "_Traced":
-        return self * -1 + other
+        return self.writer.each(ADD, self * -1, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -151,7 +153,7 @@ class _Writer:
         ]
         pair = [
             each.movedim(inner, -1) for each in torch.broadcast_tensors(*torch.atleast_1d(pair))
-        ]  # type: ignore[no-untyped-call]
+        ]
         out = self.new(*pair[0].shape)
         if out.addresses.numel():
             strides = [each.diff().unique().tolist() or [0] for each in pair]
@@ -180,7 +182,7 @@ class _Writer:
         axes = range(x.addresses.dim()) if axes in (None, []) else np.atleast_1d(axes).tolist()
         for axis in axes:
             while (size := x.addresses.shape[axis]) > 1:
-                a, b, odd = x.addresses.split([size // 2, size // 2, size % 2], axis)  # type: ignore[no-untyped-call]
+                a, b, odd = x.addresses.split([size // 2, size // 2, size % 2], axis)
                 halved = self.each(kind, _Traced(a, self), _Traced(b, self))
                 x = self.joined([halved, _Traced(odd, self)], axis)
         return x if keep else x.moved(lambda each: each.squeeze(tuple(axes)))
@@ -215,7 +217,9 @@ class _Writer:
         kernel = weight.flatten(2).permute(2, 1, 0)  # [taps, channels of a group, outputs]
         if groups == len(weight) == seen.shape[-1]:  # depthwise
             pairs = zip(seen.unbind(-2), kernel[:, 0], strict=True)
-            made = reduce(operator.add, (_Traced(tap, self) * factors for tap, factors in pairs))
+            made: _Traced = reduce(
+                operator.add, (_Traced(tap, self) * factors for tap, factors in pairs)
+            )
         else:
             parts = [
                 self.product(self._copied(own).moved(lambda a: a.flatten(-2)), matrix.flatten(0, 1))

@@ -8,18 +8,22 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 # Packages are installed without bytecode, which is then written for the modules that get imported.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo quick test learning pytest test-lowest test-gpu lint bench
+.PHONY: demo quick test exhaustive learning pytest test-lowest test-gpu lint bench
 
 demo: .venv/.installed
 	$(BIN)/arena league run connect4 --minutes 2
 
 # Before each commit. It keeps its compiled kernels, so only the first run is slow.
 quick: .venv/.installed-dev
-	ARENA_CACHE_DIR="$${ARENA_CACHE_DIR:-$(CURDIR)/.kernel_cache}" $(MAKE) --jobs 2 lint pytest TIER='not (slow or learning)'
+	ARENA_CACHE_DIR="$${ARENA_CACHE_DIR:-$(CURDIR)/.kernel_cache}" $(MAKE) --jobs 2 lint pytest TIER='not (slow or exhaustive or learning)'
 
 # What CI runs, with a cold kernel cache.
 test: .venv/.installed-dev
-	$(MAKE) --jobs 2 lint pytest TIER='not learning'
+	$(MAKE) --jobs 2 lint pytest TIER='not (exhaustive or learning)'
+
+# `plugin check` and the scenarios of the games that take longest to compile.
+exhaustive:
+	$(MAKE) pytest TIER=exhaustive
 
 # Long checks that agents learn, over three seeds.
 learning:

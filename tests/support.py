@@ -14,6 +14,8 @@ ARENA = [sys.executable, "-m", "arena"]
 GAMES = sorted(registry().entries["environment"])
 # Those that are quick to play out, even as plain Python. `arena plugin check` is run on all.
 SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rps", "tictactoe"]
+# CI runs `plugin check` on these. `make exhaustive` runs it on the rest.
+CHECKED_GAMES = ["air_hockey", "connect4", "hearts", "kuhn", "phantom_ttt", "rps", "tictactoe"]
 
 # Settings that shrink any shipped PPO scenario with a main and an exploiter to a moment a round.
 SMALL = {

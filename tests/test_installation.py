@@ -84,6 +84,7 @@ def test_the_wheel_runs_the_readme(wheel, scripts):
     assert len(commands) >= 4
     for command in commands:
         quick = re.sub(r"--minutes [\d.]+", "--minutes 0.01", command)
+        quick = re.sub(r"(export \S+)", r"\1,simulations=0", quick)  # one level, and no search
         assert call(*shlex.split(quick, comments=True), env=bare)
     for code in re.findall(r"```python\n(.*?)```", readme, re.DOTALL):
         assert call("python", "-c", re.sub(r"minutes=[\d.]+", "minutes=0.01", code), env=bare)

@@ -126,6 +126,7 @@ def test_the_interface_is_the_pinned_one(cli):
         "rate games.csv",
         "analyze tictactoe greedy lines",
         "exploit kuhn random",
+        "balance kuhn random --games 8 --by cards",
         "bench tictactoe --seconds 0.01",
         "list",
         "info rps",

@@ -40,8 +40,11 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
     assert to_toml(resolved(tomllib.loads(text))) == text
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", SHIPPED)
+def tier(name):
+    return pytest.mark.exhaustive if name in ("chess", "football", "go") else pytest.mark.slow
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=tier(name)) for name in SHIPPED])
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     written = find_scenario(name)["members"].items()

@@ -79,7 +79,7 @@ async function playOffline(about, base64, { own, plain, Scene, Box, picture_of }
     new({ team, opponent, rival }) {
       people = team === null ? [] : view === own ? about.seats[team] : about.seats[team].slice(0, 1);
       levels = about.teams.map((_, side) => about.opponents[team === null && side % 2 ? rival : opponent]);
-      names = levels.map((level, side) => (side === team ? "You" : level === "agent" ? "Agent" : `Agent, ${level}`));
+      names = levels.map((level, side) => (side === team ? "You" : level === "agent" ? "Agent" : `The ${level} agent`));
       last = [];
       game.reset(crypto.getRandomValues(new Uint32Array(1))[0]);
       return frameOf({});

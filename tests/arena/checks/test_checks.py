@@ -24,7 +24,7 @@ from arena_agents.ppo.agent import PPO
 from arena_games.kuhn import rules as kuhn_rules
 from arena_games.tictactoe import rules as board_rules
 from tests import toys
-from tests.support import GAMES, ROOT
+from tests.support import CHECKED_GAMES, GAMES, ROOT
 
 BOARD, KUHN, RPS = map(load_game, ("tictactoe", "kuhn", "rps"))
 OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in registry().entries[kind]]
@@ -32,6 +32,8 @@ OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tes
 
 
 def tier(name):
+    if name in GAMES and name not in CHECKED_GAMES:
+        return pytest.mark.exhaustive
     return () if name in ("random", "pfsp") else pytest.mark.slow
 
 

@@ -24,6 +24,9 @@ from tests.support import ROOT
 CPU_NAMES = {
     "numba.core.analysis:compute_cfg_from_blocks": None,
     "numba.core.base:BaseContext.declare_function": None,
+    "numba.core.base:BaseContext.get_constant": None,
+    "numba.core.base:BaseContext.make_tuple": None,
+    "numba.core.callconv:CPUCallConv.call_function": None,
     "numba.core.cgutils:alloca_once": None,
     "numba.core.cgutils:alloca_once_value": None,
     "numba.core.cgutils:_StructProxy._getvalue": None,

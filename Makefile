@@ -41,9 +41,12 @@ test-lowest: .venv/.installed-dev
 	PYTHONPATH=.venv/lowest $(BIN)/arena league resume .venv/lowest-run --rounds 2
 	PYTHONPATH=.venv/lowest $(BIN)/arena league report .venv/lowest-run
 
-test-gpu: .venv/.installed-dev
-	$(BIN)/pytest --gpu -rs tests/cuda
-	$(BIN)/python -m benchmarks.gpu
+# In the active interpreter, as a machine with a card has its own torch, and often no network.
+test-gpu:
+	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(PYTHON) -m pytest --gpu -rs tests/cuda
+	$(PYTHON) -m benchmarks.gpu > gpu-figures.txt
+	cat gpu-figures.txt
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

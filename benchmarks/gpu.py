@@ -44,13 +44,16 @@ def simulation(game):
             import jax
 
             rates[f"pgx on {jax.default_backend()}"] = peers.pgx(game, batch)(2)
-        print(f"{game}, batch {batch:,}:", ", ".join(f"{k} {v:,.0f}" for k, v in rates.items()))
+        print(
+            f"{game}, batch {batch:,}:",
+            ", ".join(f"{k} {v:,.0f}" for k, v in rates.items()),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
     if cause := "The simulator is not a GPU." if simulating() else missing_for_gpu():
-        print(f"Skipped. {cause}")
-        sys.exit()
+        sys.exit(f"It needs a GPU. {cause}")
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or JAX would take most of the card
     with tempfile.TemporaryDirectory() as folder:
         changes = [f"--set={key}={value}" for key, value in LEAGUE.items()]

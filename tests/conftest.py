@@ -6,7 +6,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from arena.arrays import simulating
 from arena.cli.root import main
+from arena.engine.devices import missing_for_gpu
 from arena.garbage import collect_rarely
 from arena.plugins.registry import registry
 
@@ -24,6 +26,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if not config.getoption("--gpu"):  # the other tests expect the CPU's exact results
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif cause := "The simulator is not a GPU." if simulating() else missing_for_gpu():
+        raise pytest.UsageError(f"--gpu needs a card. {cause}")
 
 
 def pytest_collection_modifyitems(items):

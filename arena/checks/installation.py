@@ -54,22 +54,23 @@ def _version(package: str) -> str | None:
 def _threads(problems: list[str]) -> Any:
     import torch
 
-    from arena.engine.cpu import current_threads
+    from arena.engine.cpu import current_threads, threading_layer
 
-    return {"cores": cpu_count(), "kernels": current_threads(), "torch": torch.get_num_threads()}
+    counts = {"cores": cpu_count(), "kernels": current_threads(), "torch": torch.get_num_threads()}
+    return counts | {"layer": threading_layer()}
 
 
 def _gpu(problems: list[str]) -> Any:
     import torch
 
-    from arena.engine.devices import missing_for_gpu
+    from arena.engine.devices import first_launch_fails, missing_for_gpu
 
     names = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
     return {
         "devices": names,
         "torch_has_cuda": bool(torch.version.cuda),
         "compiler": bool(find_spec("numba_cuda")),
-        "obstacle": missing_for_gpu() or None,
+        "obstacle": missing_for_gpu() or first_launch_fails() or None,
     }
 
 

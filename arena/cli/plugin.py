@@ -1,6 +1,5 @@
 """The commands for the authors of plugins: `arena plugin new` and `arena plugin check`."""
 
-import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 from arena.checks import targets
 from arena.checks.findings import Finding
 from arena.cli.output import json_option, print_json, say
+from arena.plugins.suggestions import quoted
 from arena.scaffold.templates import KINDS, write_plugin
 
 
@@ -27,11 +27,9 @@ def plugin() -> None:
 def new(name: str, kind: str, out: Path | None) -> None:
     """Write an installable package that already works, with a scenario and tests."""
     folder, registered = write_plugin(name, kind, out)
-    quoted = shlex.quote(str(folder if folder.is_absolute() else f"./{folder}"))
+    path = quoted(folder.as_posix() if folder.is_absolute() else f"./{folder.as_posix()}")
     say(f"Wrote the {kind} '{registered}' to {folder}. Next:\n")
-    say(
-        f"  arena plugin check {quoted}\n  pip install -e {quoted}\n  arena league run {registered}"
-    )
+    say(f"  arena plugin check {path}\n  pip install -e {path}\n  arena league run {registered}")
 
 
 @plugin.command()

@@ -1,5 +1,6 @@
 """The root command. Its subcommands come from plugins, and are imported only when run."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ class RootGroup(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         collect_rarely()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe lacks most letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

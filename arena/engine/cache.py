@@ -44,7 +44,10 @@ class KernelCache:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                 file.write(hashlib.sha256(payload).digest() + payload)
-            Path(file.name).replace(path)
+            try:
+                Path(file.name).replace(path)
+            except PermissionError:  # on Windows, another process has it open, and so has made it
+                Path(file.name).unlink()
         except (OSError, RuntimeError):
             _warn_once()
 

@@ -11,7 +11,7 @@ import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, lru_cache, partial
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 from unittest import mock
@@ -392,6 +392,39 @@ def jit_cuda(thread: Callable[..., None], store: Store) -> Any:
     return compiled
 
 
+def cuda_launcher(compiled: Any, kinds: tuple[Any, ...]) -> Callable[..., None]:
+    """Compile a kernel for these types, and return `launch(stream, blocks, threads, arguments)`.
+
+    The arguments are as the driver takes them. Numba would work their types out at every launch,
+    which takes many times longer than the launch itself.
+    """
+    from numba.cuda import dispatcher
+
+    function = compiled.compile(kinds)._codelibrary.get_cufunc()
+
+    def launch(stream: Any, blocks: int, threads: int, arguments: list[Any]) -> None:
+        config = _launch_config(blocks, threads)
+        dispatcher.launch(stream, config, function.kernel, *arguments)
+
+    return launch
+
+
+@lru_cache(maxsize=1024)
+def _launch_config(blocks: int, threads: int) -> Any:
+    from numba.cuda import dispatcher
+
+    return dispatcher.LaunchConfig(grid=blocks, block=threads, shmem_size=0)
+
+
+@cache
+def cuda_stream(handle: int) -> Any:
+    """Wrap one of torch's streams for `cuda_launcher`. Handle 0 is the default one."""
+    from numba import cuda
+    from numba.cuda.cudadrv import driver
+
+    return driver._to_core_stream(cuda.external_stream(handle) if handle else 0)
+
+
 def compile_ptx(thread: Callable[..., None], signature: Any, capability: tuple[int, int]) -> str:
     """Compile a CUDA kernel to PTX, on a machine that may have no GPU."""
     from numba import cuda
@@ -409,9 +442,11 @@ def compile_ptx(thread: Callable[..., None], signature: Any, capability: tuple[i
 def _compiling_for_cuda() -> Iterator[None]:
     """Count the time as compiling, and put tables in global memory.
 
-    Constant memory holds only 64 KB, and would get a copy of a table for every use.
+    Constant memory holds only 64 KB, and would get a copy of a table for every use. numba-cuda
+    also reads `row_stack` as it compiles, which NumPy 2.5 no longer has.
     """
     with (
+        mock.patch.object(np, "row_stack", getattr(np, "row_stack", np.vstack), create=True),
         event.trigger_event("numba:compile", data={}),
         mock.patch("numba.cuda.cudadrv.nvvm.ADDRSPACE_CONSTANT", NVVM_GLOBAL_MEMORY),
         _collecting_rarely(),
@@ -841,7 +876,7 @@ def seconds_compiling() -> float:
 def compiler_report(error: Exception) -> str | None:
     """Return an error's text with the lines being compiled, or None if no compiler raised it."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not any(frame.f_code.co_name == "_compile_for_args" for frame in frames):
+    if not any(frame.f_code.co_name in ("_compile_for_args", "cuda_launcher") for frame in frames):
         return None
     locations: list[Any] = [getattr(f.f_locals.get("self"), "loc", None) for f in reversed(frames)]
     lines = [f'File "{at.filename}", line {at.line}' for at in locations if hasattr(at, "line")]

@@ -1,6 +1,8 @@
 """The CPU target: kernels as parallel Numba loops."""
 
+import os
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,7 +22,12 @@ from arena.errors import CompileError
 # Said when one rule has been compiled for two games' states, though the exact match is chosen.
 warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
 
+# On macOS, Numba's OpenMP pool would share a process with torch's own copy of libomp, and crash.
+if sys.platform == "darwin" and "NUMBA_THREADING_LAYER" not in os.environ:
+    numba.config.THREADING_LAYER = "workqueue"
+
 _launchers: dict[str, Callable[..., None]] = {}
+_launching = threading.RLock()
 
 
 def working_clock() -> float:
@@ -69,7 +76,14 @@ def _build(kernel: Linked) -> Callable[..., None]:
     loop.__qualname__ = f"loop_{kernel.fingerprint[:16]}"
     compiled = compat.jit_loop(loop, KernelCache(kernel.fingerprint), parallel=True)
     launch = _diagnosing(compiled)
-    return lambda count, *arguments: launch(0, int(count), *arguments)
+    if threading_layer() != "workqueue":
+        return lambda count, *arguments: launch(0, int(count), *arguments)
+
+    def launch_in_turn(count: int, *arguments: Any) -> None:
+        with _launching:  # that pool ends the process if two threads use it at once
+            launch(0, int(count), *arguments)
+
+    return launch_in_turn
 
 
 def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:
@@ -84,6 +98,12 @@ def _diagnosing(compiled: Callable[..., None]) -> Callable[..., None]:
             raise CompileError(report_of([diagnose(report)])) from error
 
     return launch
+
+
+def threading_layer() -> str:
+    """Return the name of the pool of threads that Numba has chosen."""
+    numba.get_num_threads()  # which starts it
+    return str(numba.threading_layer())
 
 
 def current_threads() -> int:

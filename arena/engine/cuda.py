@@ -5,9 +5,8 @@ import math
 import shutil
 import subprocess
 import tempfile
-import warnings
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from importlib.metadata import version
 from types import FunctionType
 from typing import Any
@@ -27,9 +26,9 @@ from arena.errors import ArenaError
 
 BLOCK = 64  # threads; few, since games need many registers and take different paths
 CAPABILITY = 9, 0  # for compiling without a GPU
+MIXED_DEVICES = "A kernel's arrays must all be on one device. Use `Device.put`."
 
-warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")
-
+_as_ctypes_type = cache(np.ctypeslib.as_ctypes_type)
 _launchers: dict[str, Callable[..., None]] = {}
 
 
@@ -78,18 +77,21 @@ def _thread(body: Any) -> Callable[..., None]:
 
 def _build(kernel: Linked) -> Callable[..., None]:
     if gpu().simulated:
-        compiled = cuda.jit(_thread(np.errstate(over="ignore")(kernel.function)))
-    else:
-        store = KernelCache(kernel.fingerprint + version("numba-cuda"))
-        compiled = compat.jit_cuda(_thread(kernel.compile(_jit)), store)
+        return partial(_simulate, cuda.jit(_thread(np.errstate(over="ignore")(kernel.function))))
+    store = KernelCache(kernel.fingerprint + version("numba-cuda"))
+    compiled = compat.jit_cuda(_thread(kernel.compile(_jit)), store)
+    by_kinds: dict[tuple[Any, ...], Callable[..., None]] = {}
 
     def launch(count: int, *arguments: Any) -> None:
-        given = tuple(map(_in_place, arguments))
+        kinds, packed = _packed(count, arguments)
         if not count:
             return
-        stream = _stream(0 if gpu().simulated else torch.cuda.current_stream().cuda_stream)
         try:
-            compiled[-(-count // BLOCK), min(count, BLOCK), stream](count, given)
+            if not (queue := by_kinds.get(kinds)):
+                signature = numba.int64, numba.types.Tuple(list(map(_numba_type, kinds)))
+                queue = by_kinds[kinds] = compat.cuda_launcher(compiled, signature)
+            stream = compat.cuda_stream(torch.cuda.current_stream().cuda_stream)
+            queue(stream, -(-count // BLOCK), min(count, BLOCK), packed)
         except Exception as error:
             if "OUT_OF_MEMORY" in str(error):
                 raise torch.OutOfMemoryError(str(error)) from error
@@ -100,21 +102,54 @@ def _build(kernel: Linked) -> Callable[..., None]:
     return launch
 
 
-@cache
-def _stream(handle: int) -> Any:
-    """Wrap torch's stream for Numba. Handle 0 is the default stream of both."""
-    return cuda.external_stream(handle) if handle else 0
+def _packed(count: int, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Return what decides each argument's type, and all the arguments as the driver takes them.
+
+    An array is two unused pointers, its size, its item's size, its address, shape and strides.
+    """
+    kinds: list[Any] = []
+    packed: list[Any] = [ctypes.c_int64(count)]
+    shape: Sequence[int]
+    for argument in arguments:
+        if isinstance(argument, torch.Tensor):
+            tensor, shape, size = argument, argument.shape, argument.element_size()
+            strides = [size * stride for stride in tensor.stride()]
+        elif isinstance(argument, Records):
+            tensor, shape, size = argument.contents, argument.shape, argument.dtype.itemsize
+            strides = list(tensor.stride()[:-1])
+        else:
+            kinds.append(kind := _scalar_dtype(type(argument)))
+            packed.append(_as_ctypes_type(kind)(argument))
+            continue
+        kinds.append((argument.dtype, len(shape), tensor.is_contiguous()))
+        packed += 0, 0, math.prod(shape), size, tensor.data_ptr(), *shape, *strides
+    return tuple(kinds), packed
 
 
-def _in_place(argument: Any) -> Any:
-    """View a tensor as Numba's kind of array, without copying it."""
-    if isinstance(argument, np.ndarray):
-        raise ArenaError("A kernel's arrays must all be on one device. Use `Device.put`.")
-    if not isinstance(argument, torch.Tensor | Records):
-        return argument
-    if gpu().simulated:
-        return interpreted(in_main_memory(argument))
-    return cuda.from_cuda_array_interface(array_interface(argument), owner=argument, sync=False)
+def _scalar_dtype(kind: type) -> np.dtype[Any]:
+    if issubclass(kind, np.ndarray):
+        raise ArenaError(MIXED_DEVICES)
+    return np.dtype(next((each for each in (bool, int, float) if issubclass(kind, each)), kind))
+
+
+def _numba_type(kind: Any) -> Any:
+    if not isinstance(kind, tuple):
+        return numba.from_dtype(kind)
+    dtype, axes, contiguous = kind
+    dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).removeprefix("torch."))
+    return numba.types.Array(numba.from_dtype(dtype), axes, "C" if contiguous else "A")
+
+
+def _simulate(compiled: Any, count: int, *arguments: Any) -> None:
+    """Launch a kernel in Numba's simulator, on views of the tensors."""
+    if any(isinstance(each, np.ndarray) for each in arguments):
+        raise ArenaError(MIXED_DEVICES)
+    given = tuple(
+        interpreted(in_main_memory(each)) if isinstance(each, torch.Tensor | Records) else each
+        for each in arguments
+    )
+    if count:
+        compiled[-(-count // BLOCK), min(count, BLOCK), 0](count, given)
 
 
 def in_main_memory(array: Any) -> Array:

@@ -15,6 +15,7 @@ from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.contracts.spec import Discrete
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import RulesKernel
+from arena.engine.rng import child_keys
 from arena.engine.sampling import random_step, sample
 from arena.errors import ArenaError, explain, suggest, type_checked
 
@@ -79,9 +80,19 @@ def missing_for_gpu() -> str:
         return f"torch {torch.__version__} cannot use the GPU. Install a CUDA 13 build of torch."
     try:
         import_module("arena.engine.cuda")
-    except Exception as error:  # such as a NumPy that is too new for it
+    except Exception as error:
         return f"numba-cuda cannot be imported ({explain(error)}). {INSTALL}"
     return ""
+
+
+def first_launch_fails() -> str:
+    """Compile and run one small kernel on the GPU, and say what went wrong, or ""."""
+    keys = np.arange(CHECKED_SLOTS, dtype=np.uint64)
+    try:
+        same = np.array_equal(gpu().get(child_keys(gpu().put(keys), 1)), child_keys(keys, 1))
+    except Exception as error:
+        return f"A small kernel failed on the GPU: {explain(error)}"
+    return "" if same else "A small kernel gave other numbers on the GPU than on the CPU."
 
 
 def _driver_problem() -> str:

@@ -15,7 +15,7 @@ from arena.engine.environment import require_fair_search
 from arena.engine.trial import check_on_first_use
 from arena.errors import ArenaError, naming, type_checked
 from arena.formats.packing import is_finite
-from arena.formats.snapshot import Snapshot, identify
+from arena.formats.snapshot import Part, Snapshot, identify
 from arena.play.difficulty import BLEND, Level
 from arena.play.mixture import Mixture
 from arena.play.variants import InVariant, OnSource, variant_for
@@ -143,22 +143,13 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
         return OnSource(build_policy(name, source, options, game.source))
     if not isinstance(source, Snapshot):
         return _call(name, source, options, game)
-    if isinstance(blend := options.get(BLEND), tuple | list):
-        *rungs, share = blend
-        ends = [build_policy(name, source, each, game) for each in rungs[: 1 + bool(share)]]
-        shares = np.tile([1 - share, share], (len(game.spec.seats), 1))
-        return Mixture(game.spec, ends, shares, each_move=True) if share else ends[0]
     if variant := variant_for(source, game):
         return InVariant(build_policy(name, source, options, variant), variant)
     spec = game.spec
     source.check_game(spec)
     if not all(is_finite(part.weights) for part in source.parts):
         raise ArenaError(f"{source.source} holds weights that are NaN or infinite.")
-    parts, given = [], set(map(normal_key, options))
-    for part in source.parts:
-        factory = build("agent", part.agent, part.settings, Agent).player(part.weights)
-        usual = {key: value for key, value in part.options.items() if key not in given}
-        parts.append(_call(name, factory, usual | dict(options), game))
+    parts = [_policy_of_part(name, part, options, game) for part in source.parts]
     if len(parts) == 1:
         return parts[0]
     roles = spec.role_of_seat
@@ -166,6 +157,19 @@ def build_policy(name: str, source: Any, options: Mapping[str, Any], game: AnyGa
     if not (shares.dtype.kind in "fi" and (shares >= 0).all() and (shares.sum(axis=1) > 0).all()):
         raise ArenaError(f"{source.source} does not have a player for each of {spec.roles}.")
     return Mixture(spec, parts, shares)
+
+
+def _policy_of_part(name: str, part: Part, options: Mapping[str, Any], game: AnyGame) -> Policy:
+    """Return the policy of one set of weights, with these options or a `BLEND` of two sets."""
+    if isinstance(blend := options.get(BLEND), tuple | list):
+        *rungs, share = blend
+        ends = [_policy_of_part(name, part, each, game) for each in rungs[: 1 + bool(share)]]
+        shares = np.tile([1 - share, share], (len(game.spec.seats), 1))
+        return Mixture(game.spec, ends, shares, each_move=True) if share else ends[0]
+    factory = build("agent", part.agent, part.settings, Agent).player(part.weights)
+    given = set(map(normal_key, options))
+    usual = {key: value for key, value in part.options.items() if key not in given}
+    return _call(name, factory, usual | dict(options), game)
 
 
 def _plays_source(source: Any, game: AnyGame) -> bool:

@@ -1,6 +1,7 @@
 """Commands to suggest in messages, written so that they work when pasted."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -15,9 +16,15 @@ def command_line(*words: str | Path, plugins: Iterable[Path] = ()) -> str:
     started = Path(sys.argv[0])
     hidden = started.name == "arena" and not shutil.which("arena")
     flags = [word for path in (*registry().files, *plugins) for word in ("--plugin", _short(path))]
-    return shlex.join(
-        [os.path.relpath(started) if hidden else "arena", *flags, *map(_short, words)]
-    )
+    program = os.path.relpath(started) if hidden else "arena"
+    return " ".join(map(quoted, [program, *flags, *map(_short, words)]))
+
+
+def quoted(word: str) -> str:
+    """Return a word as this system's shell needs it. cmd.exe does not know single quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w@+=:./\\-]+", word) else '"' + word.replace('"', '""') + '"'
 
 
 def _short(word: str | Path) -> str:

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
@@ -85,8 +84,10 @@ def _write_mp4(path: Path, pictures: Pictures, pace: float) -> None:
     command = f"ffmpeg -y -loglevel fatal {raw} -r 30 -pix_fmt yuv420p -f mp4".split()
     with subprocess.Popen([*command, f"file:{path}"], stdin=subprocess.PIPE, bufsize=0) as encoder:
         assert encoder.stdin
-        with suppress(BrokenPipeError):
-            for picture, steps in pictures:
+        for picture, steps in pictures:
+            try:
                 encoder.stdin.write(picture.tobytes() * steps)
+            except OSError:  # it has ended; Windows does not call that a broken pipe
+                break
     if encoder.returncode:
         raise ArenaError(f"ffmpeg failed with status {encoder.returncode}. Record a .gif instead.")

@@ -48,9 +48,9 @@ class Table(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """Which of the module's policies plays. Each level blends two rungs, which each mix parts."""
+    """Which of the module's policies plays. A level mixes parts, which each blend two rungs."""
 
-    first: Array  # [levels, 2]: the index of each rung's first part
+    policies: Array  # [levels, parts, 2]: the index of each rung's policy
     stronger: Array  # [levels]: the share of moves that the second rung makes
     parts: Array  # [seats, parts]: each part's share of the games
 
@@ -98,17 +98,18 @@ def build_module(game: Game, levels: Mapping[str, Policy]) -> bytes:
 
 def _flattened(levels: Sequence[Policy], seats: int) -> tuple[list[Policy], Choices]:
     """Return the policies that are no mixtures, and how the levels choose among them."""
-    leaves, first, stronger, shares = list[Policy](), [], [], np.ones((seats, 1))
+    leaves, indices, stronger, shares = list[Policy](), [], [], np.ones((seats, 1))
     for level in levels:
-        blend = level if isinstance(level, Mixture) and level.each_move else None
-        starts = []
-        for rung in blend.parts if blend else [level]:
-            starts.append(len(leaves))
-            leaves += rung.parts if isinstance(rung, Mixture) else [rung]
-            shares = rung.shares if isinstance(rung, Mixture) else shares
-        first.append((starts[0], starts[-1]))
-        stronger.append(blend.shares[0, 1] if blend else 0.0)
-    return leaves, Choices(np.array(first), np.array(stronger), shares)
+        parts, share = [level], 0.0
+        if isinstance(level, Mixture) and not level.each_move:
+            parts, shares = level.parts, level.shares
+        for part in parts:
+            first = len(leaves)
+            leaves += part.parts if isinstance(part, Mixture) else [part]
+            share = part.shares[0, 1] if isinstance(part, Mixture) else 0.0
+            indices.append((first, len(leaves) - 1))
+        stronger.append(share)
+    return leaves, Choices(np.reshape(indices, (len(levels), -1, 2)), np.array(stronger), shares)
 
 
 def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
@@ -162,7 +163,9 @@ def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
     ) -> int:
         """Fill a turn in, and return the index of the policy that is to take it."""
         slot = table.slots[0]
-        if not (0 <= seat < seats and slot.flags.acting[seat] and 0 <= level < len(choices.first)):
+        if not (
+            0 <= seat < seats and slot.flags.acting[seat] and 0 <= level < len(choices.stronger)
+        ):
             return wasm.RAISED
         key = key_of_turn(slot.rng.key, POLICY, LINEUP, slot.steps * seats + seat)
         turn.seat[0], turn.uniforms[0], forks.keys[0] = seat, fraction(key), derive(key, 0)
@@ -179,7 +182,7 @@ def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
         part = 0
         while left > choices.parts[seat, part] and part + 1 < choices.parts.shape[1]:
             left, part = left - choices.parts[seat, part], part + 1
-        return choices.first[level, int(rung)] + part  # type: ignore[no-any-return]
+        return choices.policies[level, part, int(rung)]  # type: ignore[no-any-return]
 
     return reset, step, observe, prepare
 

@@ -1,7 +1,6 @@
 """The worker, which runs training, collecting and evaluation jobs in any process."""
 
 import math
-import shlex
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,6 +36,7 @@ from arena.play.results import Result, merged_by_ranking
 from arena.play.training import CollectedContext, LiveContext, pack_rollout
 from arena.plugins.loading import build, build_policy
 from arena.plugins.registry import registry
+from arena.plugins.suggestions import quoted
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
 from arena.solving.exploitability import Plan, exploitability_of_mixture, plan_of
 from arena_league.jobs import (
@@ -283,6 +283,6 @@ def _memory_advice(job: RolloutJob, agent: Agent) -> str:
     if not sizes:
         return "Resume it with --device cpu."
     first, size = next(iter(sizes.items()))
-    change = shlex.quote(f"members.{job.name}.agent.{first}={max(1, size // 2)}")
+    change = quoted(f"members.{job.name}.agent.{first}={max(1, size // 2)}")
     listed = ", ".join(f"`{key}` ({value:,})" for key, value in sizes.items())
     return f"Lower one of {listed}, as in: arena league resume DIR --set {change}"

@@ -6,6 +6,7 @@ import queue
 import shlex
 import shutil
 import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -23,7 +24,9 @@ GAMES_FOLDER = "/usr/games"  # where Debian puts them, which is not on every PAT
 def split_command(command: str) -> list[str]:
     """Return a program's name and its arguments."""
     try:
-        words = [command] if os.path.isfile(command) else shlex.split(command)
+        # On Windows a backslash parts folders, and escapes nothing.
+        text = command.replace("\\", "\\\\") if sys.platform == "win32" else command
+        words = [command] if os.path.isfile(command) else shlex.split(text)
     except ValueError as error:
         raise ArenaError(f"'{command}' is not a command: {error}.") from error
     if not words:

@@ -8,6 +8,7 @@ import json
 import os
 import pkgutil
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -147,6 +148,7 @@ def _attach(name: str) -> SharedMemory:
 
 def serve() -> None:
     """Run a worker: handle requests until the parent closes its input."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C reaches it all the same
     answers = os.dup(1)
     os.dup2(2, 1)  # what an environment prints must not be taken for an answer
     start = json.loads(sys.stdin.readline())

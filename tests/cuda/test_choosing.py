@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from arena.engine import devices
+from tests.support import SMALL, flags
 
 BENCH = "bench", "tictactoe", "--seconds=0.01"
 
@@ -64,7 +65,20 @@ def test_a_broken_compiler_and_a_failed_check_leave_the_cpu_working(cli, machine
     assert cli.json(*BENCH)["device"] == "cpu"
 
 
-def test_a_refused_league_leaves_nothing_behind(cli):
+def test_auto_leaves_a_small_league_on_the_cpu(cli, machine, monkeypatch):
+    machine(Driver())
+    monkeypatch.setattr(devices, "import_module", lambda _: None)
+    monkeypatch.setattr(devices, "disagreement", lambda *_: "it was tried")
+    league = "league", "run", "rps", "--rounds=1", *flags(SMALL)
+    assert "should win only from 16,384 `num_envs`" in cli(*league, "--out=small").stderr
+    assert (
+        "it was tried"
+        in cli(*league, "--set=members.main.agent.num_envs=16384", "--out=large").stderr
+    )
+
+
+def test_a_refused_league_leaves_nothing_behind(cli, machine):
+    machine()
     assert "--device cpu" in cli.error("league", "run", "rps", "--device=cuda")
     assert not Path("runs").exists()
     assert "not a compiled game" in cli.error(

@@ -213,13 +213,14 @@ def test_a_league_learns(gpu, scenario):
 
 
 @pytest.mark.skipif(simulating(), reason="needs a real GPU")
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 def test_a_rollout_never_waits_for_the_card(gpu):
     context = cases.make_context(
         "tictactoe", cases.learner_of("alphazero"), "mcts,simulations=4", gpu
     )
     context.collect(24)  # compiles
-    gpu.xp.cuda.set_sync_debug_mode("error")
     try:
+        gpu.xp.cuda.set_sync_debug_mode("error")
         assert context._scheduler.step()
     finally:
         gpu.xp.cuda.set_sync_debug_mode("default")

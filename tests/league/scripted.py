@@ -65,7 +65,7 @@ class ScriptedLeague:
         )
         for name, plan in self.scenario.members.items():
             if plan.kind == "anchor":
-                self.state.members[name] = anchor_member(name, plan, self.game.spec, self.blobs)
+                self.state.members[name] = anchor_member(name, plan, self.game, self.blobs)
         self.planner.start()
         self.evaluation.evaluate()
 

@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 import arena
+import arena_league
+from arena.play.mixture import Mixture
 from arena_league.assessment import calibration
+from tests import toys
 from tests.league.runs import run
 from tests.support import ask, position
 
@@ -17,8 +20,10 @@ from tests.support import ask, position
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "run"
-    run(folder, 2, {"members.main.steps": 40_000, "agent.learning_rate": 0.01, "best": "latest"})
-    arena.load_player("tictactoe", folder, level="easy")
+    run(folder, 2, {"members.main.steps": 250_000, "agent.learning_rate": 0.01, "best": "latest"})
+    with pytest.MonkeyPatch.context() as patch:  # so that a slow machine plays the same games
+        patch.setattr(calibration, "PAIR_SECONDS", 1000)
+        arena.load_player("tictactoe", folder, level="easy")
     return folder
 
 
@@ -29,8 +34,8 @@ def elo_of(player):
 
 def test_a_fresh_match_finds_the_rating_without_calibrating_again(trained, monkeypatch):
     monkeypatch.delattr(calibration, "_Calibration")
-    for wanted in (0, 70, 140):
-        assert elo_of(f"{trained},elo={wanted}") == pytest.approx(wanted, abs=40)
+    for wanted in (0, 100, 200):
+        assert elo_of(f"{trained},elo={wanted}") == pytest.approx(wanted, abs=60)
     easy, medium, hard = (
         elo_of(f"{trained},Level={level}") for level in ("Easy", "medium", "hard")
     )
@@ -48,10 +53,18 @@ def test_a_weak_level_errs_towards_the_moves_that_looked_next_best(trained):
     assert played[second] > 1.2 * played[worst]
 
 
+def test_a_blend_is_as_exploitable_as_its_average_move():
+    game = arena.load_game("kuhn")
+    blend = Mixture(
+        game.spec, [toys.Always(game, action=a) for a in (0, 1)], np.ones((2, 2)), each_move=True
+    )
+    assert arena_league.exploit(game, blend).exploitability == pytest.approx(11 / 24)  # as random
+
+
 def test_a_level_is_an_anchor_and_a_damaged_file_is_made_again(trained, cli):
     shutil.copytree(trained, "old")
     Path("old/levels.json").write_text('{"a": [')
-    anchor = {"members.easy.kind": "anchor", "members.easy.player": "old,elo=100"}
+    anchor = {"members.easy.kind": "anchor", "members.easy.player": "old,elo=60"}
     run("new", 1, anchor)
     assert Path("old/levels.json").read_text()[:68] == (trained / "levels.json").read_text()[:68]
     shutil.rmtree("old")

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from arena import AnyGame, ArenaError, Array, load_game, load_player, make_env
+from arena import AnyGame, ArenaError, Array, load_game, load_player
 from arena.errors import type_checked
 from arena.formats.reports import Report
 from arena.play.deals import DealLog
@@ -21,7 +21,7 @@ from arena.progress import report_progress
 from arena_league.balancing.credit import Credit, absence_in, shapley_credit
 from arena_league.balancing.estimates import Estimate, mean_of, share_of
 from arena_league.balancing.fields import ByField, by_field, read_field
-from arena_league.balancing.self_play import PLAYER, ActionTally, Games, SelfPlay, points_of
+from arena_league.balancing.self_play import PLAYER, ActionTally, Games, SelfPlay, env_of, points_of
 from arena_league.scenario.model import RANDOM
 
 MAX_SCORES = 1 << 23  # games times seats, since each game is kept
@@ -169,7 +169,7 @@ def _prepare(
     check_series(game, games, opening)
     (policy,) = load_players(game, [player]).values()
     if by is not None:
-        (env := make_env(game, 1)).reset(seed)
+        (env := env_of(game, 1, with_states=True)).reset(seed)
         read_field(game, by, env, 0)
     return SelfPlay(game, policy, seed, opening)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from arena import AnyGame, Array, Continuous, Environment, Policy, Spec, make_env
+from arena import AnyGame, Array, Continuous, Environment, ForeignGame, Policy, Spec, make_env
 from arena.contracts.game import action_names
 from arena.engine.environment import threads_for
 from arena.play.match import batch_size_for
@@ -28,6 +28,13 @@ class Games(NamedTuple):
     cut: Array  # [games] bool
     firsts: list[Any]  # what `look` saw at each one's start
     lasts: list[Any]  # and at its end
+
+
+def env_of(game: AnyGame, slots: int, *, with_states: bool) -> Environment:
+    """Return a batch of games. A foreign one gives its states only if it runs in this process."""
+    if with_states and isinstance(game, ForeignGame):
+        return game.make_env(slots, True)
+    return make_env(game, slots)
 
 
 def points_of(spec: Spec, scores: Array) -> Array:
@@ -124,7 +131,8 @@ class SelfPlay:
         spec = self.game.spec
         cells = len(spec.seats) * spec.actions.count
         most = max(1, min(batch_size_for(self.game), TALLY_CELLS // cells))
-        env, lineups = make_env(self.game, min(games, most)), [(PLAYER,) * len(spec.seats)] * 2
+        env = env_of(self.game, min(games, most), with_states=bool(look))
+        lineups = [(PLAYER,) * len(spec.seats)] * 2
         scheduler = Scheduler(env, {PLAYER: self.policy}, lineups, opening=self.opening)
         for first in range(0, games, env.slots):
             report_progress(f"{first:,} of {games:,} games", detail=True)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import cloudpickle
 
 from arena import ArenaError, Device, choose_device, load_game
+from arena.aliases import stored_name
 from arena.arrays import CPU
-from arena.engine.devices import without_gpu
+from arena.engine.devices import missing_for_gpu, without_gpu
 from arena.engine.kernel import RulesKernel
 from arena.errors import naming
 from arena.plugins.files import Bundle, files_named_in
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 1024
 REPLACEMENT_SECONDS = 10
+
+GPU_SLOTS = 16_384  # an estimate, from the host's cost of a step's launches
 
 log = logging.getLogger(__name__)
 
@@ -106,11 +109,26 @@ def configure_executor(
         yield ExecutorConfig(device=chosen, workers=count, start_worker=start_worker)
 
 
+def _fills_a_gpu(scenario: Scenario) -> bool:
+    """Return whether some learner gives a GPU more work in a launch than the launch costs."""
+    agents = [plan.agent for plan in scenario.learners.values()]
+    return any(
+        agent.get(stored_name(agent["name"], "num_envs"), GPU_SLOTS) >= GPU_SLOTS
+        or agent.get("network") not in ("mlp", "mobilenet")  # which have fast kernels for the CPU
+        for agent in agents
+    )
+
+
 def _configure_local(scenario: Scenario, device: str, workers: int, jobs: int) -> ExecutorConfig:
     agents = sorted({plan.agent["name"] for plan in scenario.learners.values()})
     unable = [name for name in agents if not getattr(registry().find("agent", name), "tensors", 0)]
     if unable:
         chosen = without_gpu(device, f"The agent '{unable[0]}' cannot train on a GPU.")
+    elif device.lower() == "auto" and not _fills_a_gpu(scenario) and not missing_for_gpu():
+        cause = (
+            f"A GPU should win only from {GPU_SLOTS:,} `num_envs`. To try it, use --device cuda."
+        )
+        chosen = without_gpu(device, cause)
     else:
         chosen = choose_device(device, load_game(scenario.game))
     if workers == 1:

@@ -76,13 +76,15 @@ def serve() -> None:
     working = threading.Lock()
     threading.Thread(target=_listen, args=(incoming, requests, working), daemon=True).start()
     server = JobServer()
-    with suppress(BrokenPipeError):
-        while True:
-            request = requests.get()
-            with working:
-                reply = server.answer(request)
+    while True:
+        request = requests.get()
+        with working:
+            reply = server.answer(request)
+        try:
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
+        except OSError:  # the driver has gone
+            break
     os._exit(0)
 
 

@@ -4,12 +4,13 @@ Every row has a checksum, since SQLite by itself notices damage only to its stru
 """
 
 import json
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from arena import ArenaError
@@ -235,11 +236,16 @@ class Transaction:
             raise ValueError("broken structure")
 
 
+def address_of(path: PurePath) -> str:
+    """Return a file's URI. SQLite refuses a host there, so a Windows share goes in the path."""
+    return re.sub(r"^file://(?!/)", "file:////", path.as_uri())
+
+
 @contextmanager
 def transaction(path: Path, newest: int, *, create: bool = False) -> Iterator[Transaction]:
     """Open a transaction on a file whose format is at most `newest`. Any error names the file."""
     # Readers ask to write too: after a crash, whoever comes first rolls the journal back.
-    address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    address = f"{address_of(path.absolute())}?mode={'rwc' if create else 'rw'}"
     try:
         connection = sqlite3.connect(address, timeout=60, uri=True, isolation_level=None)
         with closing(connection), connection:

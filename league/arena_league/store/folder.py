@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -155,7 +155,7 @@ class RunFolder:
         for path in self.path.glob(f"replays/*{SUFFIX}"):
             ours = re.fullmatch(REPLAY, path.name)
             if ours and int(ours[1]) <= expired:
-                path.unlink(missing_ok=True)
+                _discard(path)
 
     def replays(self) -> list[Path]:
         """Return the paths of the run's own replays, oldest first."""
@@ -256,10 +256,16 @@ class BlobStore:
             for path in (self._run / f"{kind}s").glob("*.msgpack*"):
                 ours = re.fullmatch(rf"{BLOB}(\.partial)?", path.name)
                 if ours and (ours[2] or ours[1] not in digests):
-                    path.unlink(missing_ok=True)
+                    _discard(path)
 
     def path(self, kind: str, digest: str) -> Path:
         """Return the path of a file, whether or not it exists."""
         if not re.fullmatch("[0-9a-f]{64}", digest):
             raise ArenaError(f"The run in {self._run} is damaged: {digest!r} is not a hash.")
         return self._run / f"{kind}s" / f"{digest}.msgpack"
+
+
+def _discard(path: Path) -> None:
+    """Delete a file. Windows refuses while anyone reads it, and then a later round tries again."""
+    with suppress(PermissionError):
+        path.unlink(missing_ok=True)

@@ -274,7 +274,7 @@ def _operations(writer: _Writer) -> dict[str, Callable[..., Any]]:
         t = each(DIVIDE, 1.0, size * 0.2316419 + 1)
         factors = -1.821255978, 1.781477937, -0.356563782, 0.319381530
         tail: _Traced = reduce(lambda total, factor: (total + factor) * t, factors, t * 1.330274429)
-        return each(GATE, x, x) - size * tail * each(EXP, x * x * -0.5) * (math.tau**-0.5)
+        return each(GATE, x, x) - size * tail * each(EXP, x * x * -0.5) * (1 / math.sqrt(math.tau))
 
     def layer_norm(x: _Traced, shape: Any, gain: Any, bias: Any, epsilon: float) -> Any:
         centred = x - mean(x, axes := list(range(-len(shape), 0)), True)

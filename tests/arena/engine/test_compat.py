@@ -82,6 +82,9 @@ CUDA_NAMES = {
     "numba.cuda.cudadrv.nvvm:ADDRSPACE_CONSTANT": "numba.cuda.target",
     "numba.cuda.dispatcher:get_current_device": "numba.cuda.dispatcher",
     "numba.cuda.dispatcher:CUDADispatcher.compile": "numba.cuda.dispatcher",
+    "numba.cuda.cudadrv.driver:_to_core_stream": "numba.cuda.dispatcher",
+    "numba.cuda.dispatcher:LaunchConfig": None,
+    "numba.cuda.dispatcher:launch": None,
     "numba.cuda.dispatcher:_Kernel": "numba.cuda.dispatcher",
     "numba.cuda.dispatcher:_Kernel._rebuild": None,
     "numba.cuda.dispatcher:_Kernel._reduce_states": None,
@@ -89,6 +92,7 @@ CUDA_NAMES = {
 # Attributes of instances, which only the code that uses them shows.
 ATTRIBUTES = {
     "_cache": "numba.core.dispatcher",
+    "_codelibrary": "numba.cuda.dispatcher",
     "_codegen": "numba.core.codegen",
     "_final_module": "numba.core.codegen",
     "_finalized": "numba.core.codegen",

@@ -14,7 +14,7 @@ from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import BatchSource, GameFrames, Leaderboard, Playlist
 from arena.viewer.screen import WINDOW_SIZE, Screen, ScreenState
 from arena.viewer.text import points_earned
-from arena.viewer.views import action_from, choices_by_part, is_real_time, typed_choice
+from arena.viewer.views import action_from, choices_by_part, held_choice, is_real_time, typed_choice
 
 FRAME_RATE = 60
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
@@ -220,7 +220,8 @@ class ViewerLoop:
         if self._by_stick:
             self._game_thread.answer(self._view.stick(keys, scenes[0]))
         else:
-            self._game_thread.answer(action_from(game, [self._view.held(keys, s) for s in scenes]))
+            held = [held_choice(self._view, keys, scene) for scene in scenes]
+            self._game_thread.answer(action_from(game, held))
         self._tapped = set()
 
     def _handle_event(self, event: pygame.event.Event) -> None:

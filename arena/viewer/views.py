@@ -1,7 +1,7 @@
 """A game's view, a plain one for games that have none, and `Renderer`, which shows either."""
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -97,6 +97,12 @@ def action_from(game: AnyGame, picked: Sequence[int]) -> Any:
     """Return the discrete action that has one of `choices_by_part` for each part."""
     kind = game.spec.actions
     return np.subtract(picked, kind.bounds[:-1]) if isinstance(kind, MultiDiscrete) else picked[0]
+
+
+def held_choice(view: View, keys: Set[str], scene: Scene) -> int:
+    """Return the choice that held keys make or, if that is not legal now, the first that is."""
+    wanted = view.held(keys, scene)
+    return wanted if wanted in scene.choices else scene.choices[0]
 
 
 def typed_choice(game: AnyGame, view: View, seat: int, text: str, choices: Sequence[int]) -> Any:

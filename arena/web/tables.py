@@ -29,7 +29,14 @@ from arena.plugins.loading import load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
 from arena.viewer.game_thread import HumanPolicy
-from arena.viewer.views import action_from, action_name, choices_by_part, scene_after, view_of
+from arena.viewer.views import (
+    action_from,
+    action_name,
+    choices_by_part,
+    held_choice,
+    scene_after,
+    view_of,
+)
 from arena.web.page import seats_of_person
 from arena.web.pictures import Board, picture_of
 
@@ -239,7 +246,7 @@ class Table:
             return self._view.stick(keys, scenes[0])
         flags = request.parts
         if flags is None and self._view.pace:
-            flags = [self._view.held(keys, scene) for scene in scenes]
+            flags = [held_choice(self._view, keys, scene) for scene in scenes]
         if (
             not flags
             or len(flags) != len(choices)

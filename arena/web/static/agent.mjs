@@ -19,6 +19,8 @@ const FAULTS = {
   3: "No seat acts, yet the game is not over.",
 };
 
+class RulesError extends Error {}
+
 /** Returns a Game, given the module's bytes or a `fetch` of them. */
 export async function load(source) {
   source = await source;
@@ -131,6 +133,6 @@ class Game {
   get state() { return this.read("state"); }
 
   #check(status) {
-    if (status) throw new Error(FAULTS[status]);
+    if (status) throw new RulesError(FAULTS[status]);
   }
 }

@@ -70,7 +70,10 @@ async function playOffline(about, base64, { own, plain, Scene, Box, picture_of }
   function actionOf({ parts, keys, mouse }) {
     const held = new py.Set(keys);
     if (!about.bounds) return toNumbers(callView("stick", held, sceneOf({ mouse })));
-    const flags = parts ?? about.bounds.slice(1).map((_, part) => Number(callView("held", held, sceneOf({ part, mouse }))));
+    const flags = parts ?? about.bounds.slice(1).map((_, part) => {
+      const wanted = Number(callView("held", held, sceneOf({ part, mouse })));
+      return choicesOf(part).includes(wanted) ? wanted : choicesOf(part)[0];
+    });
     const options = flags.map((flag, part) => flag - about.bounds[part]);
     return game.about.actions === "Discrete" ? options[0] : options;
   }
@@ -102,7 +105,7 @@ async function playOffline(about, base64, { own, plain, Scene, Box, picture_of }
     try {
       return answers[request.type](request);
     } catch (error) {
-      if (view === plain) throw error;
+      if (view === plain || error instanceof RulesError) throw error;
       [view, people, note] = [plain, people.slice(0, 1), `This is a plain board. The game's own view cannot run here: ${error.message}.`];
       return frameOf({});
     }

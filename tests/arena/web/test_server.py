@@ -169,6 +169,16 @@ def test_what_a_seat_is_sent_depends_only_on_what_it_sees(name, monkeypatch):
     assert len(states) > len(sent)
 
 
+def test_a_held_key_whose_move_is_not_legal_now_does_not_stop_the_game(monkeypatch):
+    monkeypatch.setattr("secrets.randbits", lambda _: 0)
+    table = Table(Club(arena.load_game("fighter"), ["random"]))
+    frame, forced = table.answer(Request(type="new", team=0)), 0
+    while not frame["scores"]:
+        forced += len(frame["choices"]) == 1
+        frame = table.answer(Request(type="step", keys={"k"}))
+    assert forced > 0
+
+
 def test_a_class_is_played_through_its_own_text():
     table = Table(Club(arena.load_game(plain.Noughts), ["random"]))
     frame = table.answer(Request(type="new", team=0))

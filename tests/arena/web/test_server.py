@@ -169,14 +169,13 @@ def test_what_a_seat_is_sent_depends_only_on_what_it_sees(name, monkeypatch):
     assert len(states) > len(sent)
 
 
-def test_a_held_key_whose_move_is_not_legal_now_does_not_stop_the_game(monkeypatch):
-    monkeypatch.setattr("secrets.randbits", lambda _: 0)
-    table = Table(Club(arena.load_game("fighter"), ["random"]))
-    frame, forced = table.answer(Request(type="new", team=0)), 0
-    while not frame["scores"]:
-        forced += len(frame["choices"]) == 1
-        frame = table.answer(Request(type="step", keys={"k"}))
-    assert forced > 0
+def test_a_held_key_whose_move_is_not_legal_now_plays_the_first_that_is(monkeypatch):
+    club = Club(arena.load_game("tictactoe"), ["random"])
+    monkeypatch.setattr(club.view, "pace", 10)
+    monkeypatch.setattr(club.view, "held", lambda keys, scene: 4)
+    (table := Table(club)).answer(Request(type="new", team=0))
+    frames = [table.answer(Request(type="step", keys={"k"})) for _ in range(3)]
+    assert [frames[0]["last"], frames[2]["last"]] == [[(0, "4")], [(0, frames[1]["choices"][0][1])]]
 
 
 def test_a_class_is_played_through_its_own_text():

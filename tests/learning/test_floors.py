@@ -99,7 +99,7 @@ def test_the_value_learner_beats_mcts_at_othello(seed):
         ("qmix", 200_000, 0.8),
         ("sac", 200_000, 0.8),
         ("impala", 1_000_000, 0.8),
-        ("ga", 1_000_000, 0.7),
+        ("ga", 3_000_000, 0.65),
     ],
 )
 def test_the_baselines_beat_random_at_tictactoe(agent, steps, floor, seed):

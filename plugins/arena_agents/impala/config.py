@@ -21,7 +21,7 @@ class IMPALAConfig(NetworkAgent):
     num_envs: Count = 512  # games played at once
     rollout: Count = 8192  # steps between updates, summed over the games
     minibatch: Count = 1024  # decisions in one gradient step
-    entropy: Schedule = (0.03, 0.005)  # the weight of the entropy bonus
+    entropy: Schedule = (0.15, 0.05)  # the weight of its bonus; with less, self-play collapses
     discount: Share = 0.99
     td_lambda: Share = 0.75
     rho_bar: Annotated[float, Field(gt=0)] = 1.0  # the cap on the ratios that weight each error

@@ -20,6 +20,7 @@ from arena_agents.qmix.agent import QMIX
 from arena_agents.qmix.learner import Mixer, team_rollout
 from arena_agents.sac.agent import SAC
 from arena_agents.sac.learner import choices, distributional_loss
+from arena_league.executors.executor import InProcess
 from tests import toys
 from tests.league.runs import contents
 from tests.support import ask, position
@@ -263,13 +264,13 @@ def test_collectors_of_an_off_policy_learner_run_a_round_ahead_and_resume_exactl
     agent = {"name": "impala", "num_envs": 32, "rollout": 256, "width": 16}
     main = {"kind": "main", "agent": agent, "collectors": 2, "steps": 1024, "matchmaker": "self"}
     scenario = {"game": "kuhn", "threads": 1, "evaluation": {"games": 4}, "members": {"main": main}}
-    batches, run = [], arena_league.executors.executor.InProcess.run
+    batches, run = [], InProcess.run
 
     def noting(executor, jobs):
         batches.append([type(job).__name__ for job in jobs if hasattr(job, "agent")])
         return run(executor, jobs)
 
-    monkeypatch.setattr("arena_league.executors.executor.InProcess.run", noting)
+    monkeypatch.setattr(InProcess, "run", noting)
     arena_league.run(scenario, out="whole", rounds=3)
     assert list(filter(None, batches)) == [["TrainJob", "CollectJob", "CollectJob"]] * 3
     lags = {

@@ -118,7 +118,8 @@ def _packed(count: int, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], list
             tensor, shape, size = argument.contents, argument.shape, argument.dtype.itemsize
             strides = list(tensor.stride()[:-1])
         else:
-            kinds.append(kind := _scalar_dtype(type(argument)))
+            own: type = type(argument)
+            kinds.append(kind := _scalar_dtype(own))
             packed.append(_as_ctypes_type(kind)(argument))
             continue
         kinds.append((argument.dtype, len(shape), tensor.is_contiguous()))
@@ -126,6 +127,7 @@ def _packed(count: int, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], list
     return tuple(kinds), packed
 
 
+@cache
 def _scalar_dtype(kind: type) -> np.dtype[Any]:
     if issubclass(kind, np.ndarray):
         raise ArenaError(MIXED_DEVICES)

@@ -20,7 +20,7 @@ from arena.formats.reports import Report
 from arena.play.deals import DealLog, effective_games
 from arena.play.lineups import rotations
 from arena.play.replays import ReplayRecorder
-from arena.play.results import Result
+from arena.play.results import Result, team_scores
 from arena.play.scheduler import Scheduler
 from arena.play.seatings import seating_weights
 from arena.play.sprt import PAIR_SCORES, Sprt
@@ -134,7 +134,6 @@ def play_until_decided(
         raise ArenaError("An SPRT needs a game of two teams, and two games or more.")
     env = make_env(game, min(batch_size_for(game), games))
     scheduler = Scheduler(env, policies, rotations(spec, list(policies)), opening=opening)
-    sides = np.equal.outer(spec.team_of_seat, (0, 1))  # [seats, teams]
     played, seen = 0, np.zeros(0, np.uint64)
     while not test.accepted and (
         pairs := min(test.next_batch(), env.slots // 2, games // 2 - played)
@@ -144,7 +143,7 @@ def play_until_decided(
             play_batch(scheduler, seed, played + numbers, turns)
         log.add(played + numbers, turns, env.outcomes[: 2 * pairs])
         played += pairs
-        leads = np.sign(np.subtract(*(env.outcomes[: 2 * pairs] @ sides / sides.sum(axis=0)).T))
+        leads = np.sign(np.subtract(*team_scores(spec, env.outcomes[: 2 * pairs]).T))
         quarters = (2 + leads[::2] - leads[1::2]).astype(int)
         if scheduler.results()[0].distinct:  # a repeated pair is no new evidence
             traces = child_keys(*scheduler.last_traces()[: 2 * pairs].reshape(-1, 2).T)
@@ -218,8 +217,7 @@ def summarise(
     """Add up a series of these lineups, in which each name plays one team."""
     by_seat = records_by_seat(spec, names, results, seating_weights([lineups], results))
     samples, (deals, seated, scores) = sum(result.samples for result in results), log.games()
-    teams = np.equal.outer(spec.team_of_seat, range(spec.teams))  # [seats, teams]
-    by_team = scores @ teams / teams.sum(axis=0)  # [games, teams]
+    by_team = team_scores(spec, scores)
     players = []
     for name in names:
         records = [record for record in by_seat if record.name == name]

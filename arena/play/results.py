@@ -42,6 +42,13 @@ class Result:
         return teams
 
 
+def team_scores(spec: Spec, scores: Array) -> Array:
+    """Return the mean score [games, teams] of each team's seats, from scores [games, seats]."""
+    members = np.equal.outer(spec.team_of_seat, range(spec.teams))  # [seats, teams]
+    means: Array = scores @ members / members.sum(axis=0)
+    return means
+
+
 def points(own: float, other: float) -> float:
     """Return 1 for a win, 0.5 for a draw and 0 for a loss."""
     return (1 + (own > other) - (own < other)) / 2

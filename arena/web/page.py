@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +16,7 @@ from arena.contracts.view import Box, Scene, View
 from arena.engine.environment import make_env
 from arena.viewer.views import action_name, choices_by_part, is_real_time, scene_of, view_of
 from arena.web.pictures import Board, picture_of
-from arena.web.translation import translate
+from arena.web.translation import literal, translate
 
 STATIC = Path(__file__).with_name("static")
 ARROWS = {"left": "\u2190", "up": "\u2191", "down": "\u2193", "right": "\u2192"}
@@ -77,7 +76,7 @@ def _pad(game: Game, view: View) -> list[tuple[str, str]]:
 
 def served_page(name: str, facts: dict[str, Any]) -> str:
     """Return the page that plays on its server's tables."""
-    script = static("board.js") + static("online.js") + f"connect({_json(facts)});"
+    script = static("board.js") + static("online.js") + f"connect({literal(facts)});"
     return _page(name, script, "connect-src 'self'")
 
 
@@ -85,7 +84,7 @@ def offline_page(game: Game, module: bytes, levels: Sequence[str]) -> str:
     """Return a page that holds the module, and needs nothing else."""
     plain = Board(game)
     view, strongest = view_of(game) if game.view else plain, len(levels) - 1
-    facts = _json(about(game, view, levels, (strongest, strongest)))
+    facts = literal(about(game, view, levels, (strongest, strongest)))
     start = f"playOffline({facts}, '{base64.b64encode(module).decode()}', {views_of(view, plain)});"
     wrapper = re.sub(r"(?m)^export ", "", static("agent.mjs"))
     script = wrapper + "".join(map(static, ("python.js", "board.js", "offline.js"))) + start
@@ -98,10 +97,6 @@ def views_of(own: View, plain: Board) -> str:
     return translate(
         values | {"picture_of": picture_of}, ("steers", "ending", "stick", "held", "from_state")
     )
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value).replace("<", "\\u003c")
 
 
 def _page(title: str, script: str, more_policy: str, more_scripts: str = "") -> str:

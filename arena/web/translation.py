@@ -34,7 +34,7 @@ def translate(values: Mapping[str, Any], attributes: Iterable[str]) -> str:
     return "(() => {\n" + "\n".join(program.lines) + f"\nreturn {{{fields}}};\n}})()"
 
 
-def _text(value: Any) -> str:
+def literal(value: Any) -> str:
     """Return JSON that is also safe within a script element."""
     return json.dumps(value).replace("<", "\\u003c")
 
@@ -62,11 +62,11 @@ class _Program:
         if isinstance(value, np.generic) and not isinstance(value, np.void):
             value = value.item()
         if value is None or isinstance(value, bool | str):
-            return _text(value)
+            return literal(value)
         if isinstance(value, int):
             return f"({int(value)}n)"
         if isinstance(value, float):
-            return f"({_text(value)})"
+            return f"({literal(value)})"
         if id(value) not in self._names:
             self._names[id(value)] = (name := f"v{len(self._names)}"), value
             self.lines.append(f"var {name} = {self._definition(name, value)};")
@@ -76,7 +76,7 @@ class _Program:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.ndim:
             whole = value.dtype.kind in "iu"
             rows = (value.astype(str) if whole else value).tolist()
-            return f"py.table({_text(rows).replace(', ', ',')})"
+            return f"py.table({literal(rows).replace(', ', ',')})"
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return f"py.call({self.value(type(value))}, {_array(map(self.value, value))})"
         if isinstance(value, list | tuple | range):
@@ -87,7 +87,7 @@ class _Program:
             return f"new py.Dict({_array(_array(map(self.value, pair)) for pair in value.items())})"
         if callable(value) and _is_library(value) and hasattr(value, "__name__"):
             home = "np." * (isinstance(value, np.ufunc) or value.__module__.startswith("numpy"))
-            return f"py.library({_text(home + value.__name__)})"
+            return f"py.library({literal(home + value.__name__)})"
         if isinstance(value, FunctionType):
             return _Function(self, value).translated()
         if isinstance(value, type):
@@ -96,10 +96,10 @@ class _Program:
                 getattr(value, "_fields", None),
                 getattr(value, "_field_defaults", {}),
             )
-            about = _text(value.__name__), bases, _text(fields), self.value(defaults)
+            about = literal(value.__name__), bases, literal(fields), self.value(defaults)
             made = f"py.type({', '.join(about)})"
         elif isinstance(value, ModuleType) or _is_library(type(value)):
-            return f"py.lacks({_text(type(value).__name__)})"
+            return f"py.lacks({literal(type(value).__name__)})"
         else:
             self._existing.update(type(value).__mro__)
             made = f"{{ __class__: {self.value(type(value))} }}"
@@ -114,7 +114,7 @@ class _Program:
                     done.add(key)
                     if (member := self._member(owner, key)) is not None:
                         place = f"{name}.own" if isinstance(owner, type) else name
-                        self.lines.append(f"{place}[{_text(key)}] = {member};")
+                        self.lines.append(f"{place}[{literal(key)}] = {member};")
 
     def _member(self, owner: Any, key: str) -> str | None:
         if not isinstance(owner, type):
@@ -161,7 +161,7 @@ class _Function:
         except (OSError, SyntaxError):
             node = None
         if not isinstance(node, ast.FunctionDef) or node.name != function.__code__.co_name:
-            return f"py.lacks({_text(f'the source of {function.__qualname__}')})"
+            return f"py.lacks({literal(f'the source of {function.__qualname__}')})"
         self._first = next((each.arg for each in node.args.args), "")
         parameters = inspect.signature(function).parameters.values()
         usual = {
@@ -195,9 +195,9 @@ class _Function:
         else:
             code += f"{self._block(body)} return null;"
         self._scopes.pop()
-        defaults = ", ".join(f"{_text(name)}: {value}" for name, value in usual.items())
+        defaults = ", ".join(f"{literal(name)}: {value}" for name, value in usual.items())
         head = ", ".join(f"_{name}" for name in parameters)
-        about = f"{_text(names + named)}, {len(names)}, {{{defaults}}}, {_text(bool(rest))}"
+        about = f"{literal(names + named)}, {len(names)}, {{{defaults}}}, {literal(bool(rest))}"
         return f"py.def({about}, ({head}) => {{ {code} }})"
 
     def _block(self, body: Sequence[ast.stmt]) -> str:
@@ -206,7 +206,7 @@ class _Function:
             try:
                 lines.append(self._statement(node))
             except _UnsupportedError as error:
-                lines.append(f"py.lacks({_text(f'{error} in {self._function.__name__}')})();")
+                lines.append(f"py.lacks({literal(f'{error} in {self._function.__name__}')})();")
         return "{\n" + "\n".join(filter(None, lines)) + "\n}"
 
     def _statement(self, node: ast.stmt) -> str:
@@ -225,7 +225,7 @@ class _Function:
                 return self._statement(ast.Assign([target], value)) if value else ""
             case ast.AugAssign(target, operator, value):
                 result = (
-                    f"py.update({_text(type(operator).__name__)}, {code(target)}, {code(value)})"
+                    f"py.update({literal(type(operator).__name__)}, {code(target)}, {code(value)})"
                 )
                 return f"{{ const value = {result}; {self._store(target, 'value')} }}"
             case ast.If(test, body, otherwise):
@@ -251,7 +251,7 @@ class _Function:
             case ast.Name(name):
                 return f"_{name} = {value};"
             case ast.Attribute(owner, name):
-                return f"{self._expression(owner)}[{_text(name)}] = {value};"
+                return f"{self._expression(owner)}[{literal(name)}] = {value};"
             case ast.Subscript(owner, key):
                 return f"py.put({self._expression(owner)}, {self._expression(key)}, {value});"
             case ast.Starred(inner):
@@ -293,7 +293,7 @@ class _Function:
                 return f"_{name}"
             case ast.Attribute(owner, name):
                 program.mentioned.add(name)
-                return f"py.attribute({code(owner)}, {_text(name)})"
+                return f"py.attribute({code(owner)}, {literal(name)})"
             case ast.Subscript(owner, key):
                 return f"py.item({code(owner)}, {code(key)})"
             case ast.Slice(start, stop, step):
@@ -321,15 +321,15 @@ class _Function:
             case ast.UnaryOp(ast.Not(), operand):
                 return f"!{self._test(operand)}"
             case ast.UnaryOp(operator, operand):
-                return f"py.unary({_text(type(operator).__name__)}, {code(operand)})"
+                return f"py.unary({literal(type(operator).__name__)}, {code(operand)})"
             case ast.BinOp(left, operator, right):
-                return f"py.binary({_text(type(operator).__name__)}, {code(left)}, {code(right)})"
+                return f"py.binary({literal(type(operator).__name__)}, {code(left)}, {code(right)})"
             case ast.BoolOp(operator, operands):
                 thunks = (f"() => {code(each)}" for each in operands)
-                return f"py.firstThatIs({_text(isinstance(operator, ast.Or))}, {_array(thunks)})"
+                return f"py.firstThatIs({literal(isinstance(operator, ast.Or))}, {_array(thunks)})"
             case ast.Compare(left, operators, others):
                 links = zip(operators, others, strict=True)
-                thunks = (f"[{_text(type(o).__name__)}, () => {code(each)}]" for o, each in links)
+                thunks = (f"[{literal(type(o).__name__)}, () => {code(each)}]" for o, each in links)
                 return f"py.compare({code(left)}, {_array(thunks)})"
             case ast.IfExp(test, body, otherwise):
                 return f"({self._test(test)} ? {code(body)} : {code(otherwise)})"
@@ -353,7 +353,7 @@ class _Function:
                 return code(ast.Call(kind, node.args, node.keywords))
             case ast.Call(function, arguments, keywords):
                 named = (
-                    f"{_text(each.arg)}: {code(each.value)}"
+                    f"{literal(each.arg)}: {code(each.value)}"
                     if each.arg
                     else f"...Object.fromEntries({code(each.value)}.items())"
                     for each in keywords

@@ -37,6 +37,31 @@ def mean_of(values: Array, fresh: float = 1.0) -> Estimate:
     return Estimate(value, value - reach, value + reach)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A seat's mean points and mean return over some games, each with its interval."""
+
+    score: float
+    low: float | None
+    high: float | None
+    mean_return: float
+    return_low: float | None
+    return_high: float | None
+
+
+def outcome_of(points: Array, returns: Array, fresh: float) -> Outcome:
+    """Return the outcome of one seat's points and returns, which are both [games]."""
+    score, earned = share_of(points, fresh), mean_of(returns, fresh)
+    return Outcome(
+        score=score.value,
+        low=score.low,
+        high=score.high,
+        mean_return=earned.value,
+        return_low=earned.low,
+        return_high=earned.high,
+    )
+
+
 class Ratios:
     """Shares of the form `sum(parts) / sum(wholes)`, where a game adds to both sums."""
 

@@ -11,25 +11,19 @@ import numpy as np
 
 from arena import AnyGame, ArenaError, Array, Environment, Game, suggest
 from arena.engine.interpreter import plain_data
-from arena_league.balancing.estimates import mean_of, share_of
+from arena_league.balancing.estimates import Outcome, outcome_of
 from arena_league.balancing.self_play import Games
 
 MAX_VALUES, BINS = 64, 8  # numbers with more values than that are put in so many bins
 
 
 @dataclass(frozen=True, kw_only=True)
-class FieldRow:
+class FieldRow(Outcome):
     """One seat's games with one value of the field, which for a bin is [lowest, highest]."""
 
     seat: int
     value: Any
     games: int
-    score: float
-    low: float | None
-    high: float | None
-    mean_return: float
-    return_low: float | None
-    return_high: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +39,9 @@ def read_field(game: AnyGame, field: str, env: Environment, slot: int) -> Any:
     """Return a field of a slot's state as plain data. It may be a path, as in `hands[0].size`."""
     if (value := env.state(slot)) is None:
         raise ArenaError(f"--by needs the game's state, which '{game.spec.name}' does not give.")
+    value = plain_data(value) if isinstance(game, Game) else value
     for key in re.findall(r"[^.\[\]\s]+", field) or [field]:
-        parts = _parts(plain_data(value) if isinstance(game, Game) else value)
+        parts = _parts(value)
         if key not in parts:
             raise ArenaError(
                 f"The state of '{game.spec.name}' has no field '{field}'. {suggest(key, parts)}"
@@ -88,21 +83,9 @@ def by_field(field: str, games: Games, points: Array, fresh: float) -> ByField:
         for number, value in enumerate(_binned(field, [v[seat] if own else v for v in values])):
             groups[value].append(number)
         for value in _in_order(list(groups)):
-            score = share_of(points[groups[value], seat], fresh)
-            earned = mean_of(games.returns[groups[value], seat], fresh)
-            rows.append(
-                FieldRow(
-                    seat=seat,
-                    value=value,
-                    games=len(groups[value]),
-                    score=score.value,
-                    low=score.low,
-                    high=score.high,
-                    mean_return=earned.value,
-                    return_low=earned.low,
-                    return_high=earned.high,
-                )
-            )
+            numbers = groups[value]
+            outcome = outcome_of(points[numbers, seat], games.returns[numbers, seat], fresh)
+            rows.append(FieldRow(seat=seat, value=value, games=len(numbers), **vars(outcome)))
     return ByField(field=field, at="start" if at_start else "end", rows=rows)
 
 

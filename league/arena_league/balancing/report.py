@@ -14,12 +14,13 @@ from arena.errors import type_checked
 from arena.formats.reports import Report
 from arena.play.deals import DealLog
 from arena.play.match import Z_95, check_series, play_series
+from arena.play.results import team_scores
 from arena.play.seatings import seatings
 from arena.plugins.loading import PlayerLike, load_players, name_of
 from arena.plugins.outputs import check_output
 from arena.progress import report_progress
 from arena_league.balancing.credit import Credit, absence_in, shapley_credit
-from arena_league.balancing.estimates import Estimate, mean_of, share_of
+from arena_league.balancing.estimates import Estimate, Outcome, mean_of, outcome_of, share_of
 from arena_league.balancing.fields import ByField, by_field, read_field
 from arena_league.balancing.self_play import PLAYER, ActionTally, Games, SelfPlay, env_of, points_of
 from arena_league.scenario.model import RANDOM
@@ -29,19 +30,13 @@ CREDIT_SHARE = 4  # each coalition plays one game for so many
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeatBalance:
+class SeatBalance(Outcome):
     """How one seat does. Its `score` is its team's mean points against the others, from 0 to 1."""
 
     seat: int
     team: int
     role: str
     wins: int
-    score: float
-    low: float | None
-    high: float | None
-    mean_return: float
-    return_low: float | None
-    return_high: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,18 +202,12 @@ def _measure(play: SelfPlay, game: str, player: str, count: int, by: str | None)
 
 
 def _seat(play: SelfPlay, seat: int, games: Games, points: Array) -> SeatBalance:
-    score, earned = share_of(points, play.fresh), mean_of(games.returns[:, seat], play.fresh)
     return SeatBalance(
         seat=seat,
         team=play.game.spec.team_of_seat[seat],
         role=play.game.spec.seats[seat].role,
         wins=int(np.count_nonzero(points == 1)),
-        score=score.value,
-        low=score.low,
-        high=score.high,
-        mean_return=earned.value,
-        return_low=earned.low,
-        return_high=earned.high,
+        **vars(outcome_of(points, games.returns[:, seat], play.fresh)),
     )
 
 
@@ -258,14 +247,9 @@ def _skill(play: SelfPlay, games: Games) -> tuple[Estimate | None, Estimate]:
     policies, log = {PLAYER: play.policy, RANDOM: chance}, DealLog()
     lineups = seatings(game.spec, list(policies), count, play.seed)
     play_series(game, policies, [lineups], count, play.seed, log=log)
-    (deals, seated, scores), teams = (
-        log.games(),
-        np.equal.outer(game.spec.team_of_seat, range(game.spec.teams)),
-    )
-    own, by_team = (
-        np.equal(lineups, PLAYER)[seated][:, game.spec.seat_of_team],
-        scores @ teams / teams.sum(axis=0),
-    )
+    deals, seated, scores = log.games()
+    own = np.equal(lineups, PLAYER)[seated][:, game.spec.seat_of_team]
+    by_team = team_scores(game.spec, scores)
     met = own[:, :, None] & ~own[:, None, :]  # [games, teams, teams]
     leads = by_team[:, :, None] - by_team[:, None, :]
     points, margins = (

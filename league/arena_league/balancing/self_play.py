@@ -11,6 +11,7 @@ from arena import AnyGame, Array, Continuous, Environment, ForeignGame, Policy, 
 from arena.contracts.game import action_names
 from arena.engine.environment import threads_for
 from arena.play.match import batch_size_for
+from arena.play.results import team_scores
 from arena.play.scheduler import Scheduler, Turn
 from arena.progress import report_progress
 from arena_league.balancing.estimates import Ratios
@@ -42,8 +43,7 @@ def points_of(spec: Spec, scores: Array) -> Array:
 
     A lone team's points say where its score lies in the game's range.
     """
-    members = np.equal.outer(spec.team_of_seat, range(spec.teams))  # [seats, teams]
-    by_team, (worst, best) = scores @ members / members.sum(axis=0), spec.score_range
+    by_team, (worst, best) = team_scores(spec, scores), spec.score_range
     if spec.teams == 1:
         points = ((by_team - worst) / (best - worst)).clip(0, 1)
     else:

@@ -90,6 +90,7 @@ def jit_loop(loop: Callable[..., None], store: Store, *, parallel: bool) -> Any:
     """Compile a kernel's outer loop, and cache its machine code in `store`.
 
     A parallel loop takes `(begin, end, ...)`, and each thread runs it for a share of that range.
+    Any other is for checked rules, and is not optimised.
     """
     numba.get_num_threads()  # starts the threads, whose functions the machine code calls
     options = RULE_OPTIONS | {"no_cpython_wrapper": False, "nogil": True}
@@ -168,10 +169,30 @@ class _KernelLibrary(_Library):
 
     def _optimize_final_module(self) -> None:
         for function in _defined(self._final_module.functions):
-            if not function.name.startswith("_ZN7cpython"):
+            if function.name.startswith("_ZN7cpython"):
+                _leave_unoptimised(function)  # it only unpacks the arguments
+            else:
                 function.linkage = binding.Linkage.internal
+        self._optimize_kernel()
+
+    def _optimize_kernel(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+
+class _CheckedLibrary(_KernelLibrary):
+    """Leaves a kernel unoptimised. A trial is so short that optimising would take longer."""
+
+    def _optimize_kernel(self) -> None:
+        for function in _defined(self._final_module.functions):
+            if b"alwaysinline" not in b" ".join(function.attributes):
+                _leave_unoptimised(function)
+
+
+def _leave_unoptimised(function: Any) -> None:
+    """Have LLVM skip its passes for a function, and use its quick instruction selector."""
+    function.add_function_attribute("noinline")
+    function.add_function_attribute("optnone")
 
 
 class _Compiler(Compiler):  # type: ignore[misc]
@@ -227,9 +248,11 @@ class _CheckedCompiler(_InlinedCompiler):
 
 
 class _LoopCompiler(_Compiler):
+    library: type[_KernelLibrary] = _CheckedLibrary
+
     def compile_extra(self, function: Any) -> Any:
         codegen = self.state.targetctx.codegen()
-        self.state.library = _KernelLibrary(codegen, function.__qualname__)
+        self.state.library = self.library(codegen, function.__qualname__)
         self.state.library.enable_object_caching()
         # Numba's own helpers, such as `min`, are treated as rules too.
         with (
@@ -309,7 +332,7 @@ class _ParallelLowering(NativeLowering):  # type: ignore[misc]
 
 
 class _ParallelCompiler(_LoopCompiler):
-    lowering = _ParallelLowering
+    lowering, library = _ParallelLowering, _KernelLibrary
 
 
 # Compiling for other processors

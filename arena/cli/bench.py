@@ -15,7 +15,7 @@ from arena.play.match import batch_size_for
 from arena.plugins.loading import load_game
 
 # The default size of a batch: it fits a CPU's cache, or keeps every core of a large GPU busy.
-CPU_BYTES, GPU_BYTES = 1 << 21, 1 << 30
+CPU_BYTES, GPU_BYTES = 1 << 23, 1 << 30
 
 
 @click.command()
@@ -47,4 +47,4 @@ def _default_batch_size(game: AnyGame, device: Device) -> int:
     if isinstance(game, ForeignGame):
         return 2 * batch_size_for(game)
     size = slot_dtype(game).itemsize
-    return max(1, GPU_BYTES // size) if device.is_gpu else min(max(CPU_BYTES // size, 256), 4096)
+    return max(1, GPU_BYTES // size) if device.is_gpu else min(max(CPU_BYTES // size, 256), 16_384)

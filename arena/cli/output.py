@@ -107,3 +107,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: in
     for row in rows:
         made.add_row(*(Text(printable(str(cell))) for cell in row))
     return made
+
+
+def say_columns(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a long table of text. Rich would lay out only 2,000 rows a second."""
+    columns = [list(map(str, column)) for column in zip(headings, *rows, strict=True)]
+    widths = [max(map(len, column)) for column in columns]
+    line = "  ".join(f"{{:<{width}}}" for width in widths)
+    head, *body = (line.format(*cells).rstrip() for cells in zip(*columns, strict=True))
+    say("\n".join([head, "─" * len(line.format(*headings)), *body]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from arena import api
-from arena.cli.output import console, json_option, print_json, say, showing_work, table
+from arena.cli.output import console, json_option, print_json, say, say_columns, showing_work, table
 from arena.cli.seats import print_by_seat
 from arena.contracts.game import action_names
 from arena.play.analysis import Analysis
@@ -110,10 +110,13 @@ def analyze(game: str, player: str, file: Path, seed: int, as_json: bool) -> Non
     loaded = load_game(game)
     positions = api.analyze(loaded, player, file, seed=seed)
     if as_json:
-        print_json({"positions": [position.to_json() for position in positions]})
+        from pydantic_core import to_json  # ten times as fast as `json`, with an indent
+
+        click.echo(to_json({"positions": positions}, indent=2, inf_nan_mode="null"))
         return
-    rows = [_analysis_row(position, action_names(loaded, position.seat)) for position in positions]
-    console().print(table(["line", "seat", "action", "value", "probabilities"], rows, left=5))
+    names = [action_names(loaded, seat) for seat in range(len(loaded.spec.seats))]
+    rows = [_analysis_row(position, names[position.seat]) for position in positions]
+    say_columns(["line", "seat", "action", "value", "probabilities"], rows)
 
 
 def _analysis_row(position: Analysis, names: tuple[str, ...]) -> list[object]:

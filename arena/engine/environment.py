@@ -49,6 +49,7 @@ class CompiledEnvironment(Environment):
         self._kernels, self._blank = game_kernels(game), device.put(blank_state(game))
         self._faults = device.zeros(slots, np.uint8)
         self._seed = self._stride = 0
+        self._action_dtype = game.spec.actions.dtype
 
         flags, truth = records["flags"], device.xp.bool
         flags["idle"] = True
@@ -104,13 +105,16 @@ class CompiledEnvironment(Environment):
 
     def step(self, actions: Array) -> None:
         actions = actions if self.device.is_gpu else np.asarray(actions)
-        kind, given = self.spec.actions.dtype, str(actions.dtype)
-        shape, floats = (*self.acting.shape, *kind.shape), isinstance(self.spec.actions, Continuous)
-        if actions.shape != shape or not ("int" in given or (floats and "float" in given)):
-            raise ArenaError(
-                f"Actions must be {'floats' if floats else 'integers'} of shape {shape} (slots, "
-                f"seats{', parts' * (len(shape) > 2)}), not {given} of shape {actions.shape}."
-            )
+        kind, floats = self._action_dtype, isinstance(self.spec.actions, Continuous)
+        shape = (*self.acting.shape, *kind.shape)
+        if actions.shape != shape or actions.dtype != kind.base:  # a dtype's name is slow to make
+            given = str(actions.dtype)
+            if actions.shape != shape or not ("int" in given or (floats and "float" in given)):
+                raise ArenaError(
+                    f"Actions must be {'floats' if floats else 'integers'} of shape {shape} "
+                    f"(slots, seats{', parts' * (len(shape) > 2)}), "
+                    f"not {given} of shape {actions.shape}."
+                )
         actions = self.device.packed(actions.clip(-1, 1) if floats else actions, kind.base)
         self._run(self._kernels.step, actions, self._episodes())
 

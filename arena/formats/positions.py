@@ -1,6 +1,7 @@
 """A text file of positions: one a line, as the actions that lead to it."""
 
 import re
+from itertools import filterfalse
 from pathlib import Path
 
 from arena.contracts.game import AnyGame, action_names
@@ -9,6 +10,7 @@ from arena.formats.files import read_text
 
 MAX_BYTES = 1 << 24
 START = "start"  # a line for the position before any action
+WORD = re.compile(r"[^\s,;\"\ufeff\x1a]+")
 
 
 def read_positions(path: Path, game: AnyGame) -> dict[int, list[tuple[int, ...]]]:
@@ -19,12 +21,15 @@ def read_positions(path: Path, game: AnyGame) -> dict[int, list[tuple[int, ...]]
     seats = range(len(game.spec.seats))
     names = [{n.lower(): a for a, n in enumerate(action_names(game, seat))} for seat in seats]
     positions: dict[int, list[tuple[int, ...]]] = {}
+    known: dict[str, tuple[int, ...]] = {}
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
-        words = re.findall(r"[^\s,;\"\ufeff\x1a]+", line.partition("#")[0].lower())
+        words = WORD.findall(line.partition("#")[0].lower())
         if words == [START]:
             positions[number] = []
         elif words:
-            positions[number] = [_action(word, names, f"{path}, line {number}") for word in words]
+            for word in filterfalse(known.__contains__, words):
+                known[word] = _action(word, names, f"{path}, line {number}")
+            positions[number] = [known[word] for word in words]
     if not positions:
         raise ArenaError(
             f"{path} holds no position. Give each a line of actions, such as '3 3 4', or '{START}'."

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,27 +51,40 @@ def analyse(game: AnyGame, policy: Policy, lines: Lines, seed: int) -> list[Anal
             f"Only discrete actions can be analysed, and '{game.spec.name}' has others."
         )
     numbers, size = list(lines), batch_size_for(game)
-    batches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
-    found: dict[int, Analysis] = {}
-    for asked in (None, policy):  # a faulty line is named before any search begins
+    batches = [
+        _Batch.of({number: lines[number] for number in numbers[start : start + size]}, game)
+        for start in range(0, len(numbers), size)
+    ]
+    if policy.searches:  # a faulty line is named before any search begins
         for batch in batches:
-            found |= _play_lines(game, asked, {number: lines[number] for number in batch}, seed)
+            _play_lines(game, None, batch, seed)
+    found = {each.line: each for b in batches for each in _play_lines(game, policy, b, seed)}
     return [found[number] for number in numbers]
 
 
-def _play_lines(
-    game: AnyGame, policy: Policy | None, lines: Lines, seed: int
-) -> dict[int, Analysis]:
-    env, numbers = make_env(game, len(lines)), np.array(list(lines))
+class _Batch(NamedTuple):
+    """Some lines as arrays."""
+
+    numbers: Array  # [lines]
+    lengths: Array  # [lines]
+    moves: Array  # [words + 1, seats]: the lines one after another
+
+    @classmethod
+    def of(cls, lines: Lines, game: AnyGame) -> "_Batch":
+        words, seats = [*chain.from_iterable(lines.values()), 0], len(game.spec.seats)
+        places = {word: place for place, word in enumerate(set(words))}
+        table = np.array([w if isinstance(w, tuple) else (w,) * seats for w in places])
+        lengths = np.array(list(map(len, lines.values())))
+        return cls(np.array(list(lines)), lengths, table[list(map(places.__getitem__, words))])
+
+
+def _play_lines(game: AnyGame, policy: Policy | None, batch: _Batch, seed: int) -> list[Analysis]:
+    env, (numbers, lengths, moves) = make_env(game, len(batch.numbers)), batch
     env.reset(seed, numbers=np.zeros(env.slots, int))  # every line meets the same chance
-    lengths = np.array([len(line) for line in lines.values()])
-    words = [word for line in lines.values() for word in line] + [0]
-    seat_count = len(game.spec.seats)
-    moves = np.array([w if isinstance(w, tuple) else (w,) * seat_count for w in words])
     starts, played = np.cumsum(lengths) - lengths, np.zeros(env.slots, int)
     memory = np.zeros((*env.acting.shape, policy.memory_size if policy else 0), np.float32)
     first_turn, pending = np.ones(env.acting.shape, bool), np.ones(env.slots, bool)
-    found: dict[int, Analysis] = {}
+    found: list[Analysis] = []
     faults: dict[int, str] = {}
     while pending.any():
         for slot in np.flatnonzero(pending & ~env.acting.any(axis=1)):
@@ -86,9 +101,8 @@ def _play_lines(
             if decision.memory is not None:
                 memory[slots, seats] = decision.memory
             first_turn[slots, seats] = False
-            for row in np.flatnonzero(first[slots, seats]).tolist():
-                number = int(numbers[slots[row]])
-                found[number] = _row(game, decision, row, number, int(seats[row]))
+            rows = np.flatnonzero(first[slots, seats])
+            found += _analyses(game, decision, rows, numbers[slots[rows]], seats[rows])
         pending &= ~arrived
 
         actions = env.masks.argmax(axis=2)  # for the games that no longer matter
@@ -118,14 +132,15 @@ def _is_legal(env: Environment, slots: Array, seats: Array, actions: Array) -> A
     return legal
 
 
-def _row(game: AnyGame, decision: Decision, row: int, line: int, seat: int) -> Analysis:
-    action = int(decision.action[row])
-    certain = np.arange(game.spec.actions.count) == action
-    probabilities = certain if decision.probabilities is None else decision.probabilities[row]
-    return Analysis(
-        line=line,
-        seat=seat,
-        action=action,
-        probabilities=probabilities.astype(float).tolist(),
-        value=None if decision.value is None else float(decision.value[row]),
-    )
+def _analyses(
+    game: AnyGame, decision: Decision, rows: Array, lines: Array, seats: Array
+) -> list[Analysis]:
+    actions, given = np.asarray(decision.action)[rows], decision.probabilities
+    certain = np.arange(game.spec.actions.count) == actions[:, None]
+    probs = (certain if given is None else given[rows]).astype(float)
+    values = np.full(len(rows), None) if decision.value is None else decision.value[rows]
+    columns = (each.tolist() for each in (lines, seats, actions, probs, values))
+    return [
+        Analysis(line=line, seat=seat, action=action, probabilities=own, value=value)
+        for line, seat, action, own, value in zip(*columns, strict=True)
+    ]

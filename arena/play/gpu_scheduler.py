@@ -6,7 +6,7 @@ that it could have. Where it is not its turn, whoever does act stands in, and th
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,29 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import Kernel
-from arena.play.kernels import DROPPED, Games, Step, Turns, key_of_turn, record_game, record_step
+from arena.play.kernels import (
+    DROPPED,
+    Games,
+    Step,
+    Turns,
+    key_of_turn,
+    record_game,
+    record_step,
+    scatter,
+    scatter_all,
+)
 from arena.play.scheduler import Rows, Scheduler
 
 ANY_SEAT = -1  # where seats take turns, one row serves a whole slot
 UNFINISHED = -1  # the lineup of a game that goes on
+
+
+class _Candidates(NamedTuple):
+    """The rows that the policies are asked about, one policy's after another's."""
+
+    slots: Array
+    seats: Array  # or ANY_SEAT
+    policies: Array
 
 
 class GpuScheduler(Scheduler):
@@ -31,10 +49,10 @@ class GpuScheduler(Scheduler):
     ) -> None:
         on_gpu = {name: each if each.tensors else OnCpu(each) for name, each in policies.items()}
         super().__init__(env, on_gpu, lineups, training=True)
-        self._candidates: dict[int, tuple[Array, Array]] = {}  # slots and seats, by policy
-        self._finished: list[
-            Array
-        ] = []  # for each step, [slots] rows like those of a `ResultBuffer`
+        self._candidates = _Candidates(*np.zeros((3, 0), int))
+        self._shares: dict[int, slice] = {}  # of the candidates, by policy
+        self._chosen: list[tuple[Array, Array]] = []  # this step's indices and actions so far
+        self._finished: list[Array] = []  # for each step, [slots] rows as in a `ResultBuffer`
 
     def seat_next(self, lineups: Array) -> None:
         super().seat_next(lineups)
@@ -55,26 +73,35 @@ class GpuScheduler(Scheduler):
         """Fix each policy's rows: its seats in each slot's present lineup, and in its next."""
         device, seating = self.env.device, self.env.device.get(self._seating)
         now, later = self._seated[seating["lineup"]], self._seated[seating["next_lineup"]]
-        self._changing, self._candidates = not np.array_equal(now, later), {}
+        self._changing, self._shares, parts, end = not np.array_equal(now, later), {}, [], 0
         for policy in np.union1d(now, later).tolist():
             slots, seats = np.nonzero((now == policy) | (later == policy))
             if not self.env.spec.simultaneous:
                 slots = np.unique(slots)
                 seats = np.full(len(slots), ANY_SEAT)
-            self._candidates[policy] = device.put(slots), device.put(seats)
+            parts.append([slots, seats, np.full(len(slots), policy)])
+            self._shares[policy] = slice(end, end := end + len(slots))
+        self._candidates = _Candidates(*map(device.put, np.hstack(parts)))
 
     def _queue(self) -> Iterator[tuple[int, Rows]]:
-        env = self.env
-        for policy, (slots, wanted) in self._candidates.items():
-            rows = Rows(
-                slots=slots,
-                seats=env.device.empty(len(slots), int),
-                indices=env.device.empty(len(slots), int),
-                keys=env.device.empty(len(slots), np.uint64),
-                start=env.device.empty(len(slots), bool),
-            )
-            find_turn(len(slots), wanted, policy, self._turns(), self._first_turn, rows)
-            yield policy, rows
+        """Yield each policy's rows. One launch finds them all, and two more store the answers."""
+        device, count = self.env.device, len(self._candidates.slots)
+        rows = Rows(
+            slots=self._candidates.slots,
+            seats=device.empty(count, int),
+            indices=device.empty(count, int),
+            keys=device.empty(count, np.uint64),
+            start=device.empty(count, bool),
+        )
+        find_turn(count, self._candidates, self._turns(), self._first_turn, rows)
+        self._chosen = []
+        for policy, share in self._shares.items():
+            yield policy, Rows(*(array[share] for array in rows))
+        scatter_all(self._action_rows, self._chosen)
+        scatter(self._first_turn.reshape(-1), rows.indices, device.zeros(count, bool))
+
+    def _note_actions(self, policy: int, indices: Array, actions: Array) -> None:
+        self._chosen.append((indices, actions))
 
     def _finish_step(self) -> None:
         env = self.env
@@ -110,14 +137,14 @@ class OnCpu(Policy):
 @Kernel
 def find_turn(
     row: int,
-    wanted: Array,  # [rows]: a seat, or ANY_SEAT
-    policy: int,
+    candidates: _Candidates,
     turns: Turns,
     first_turn: Array,  # [slots, seats]
     rows: Rows,  # its `slots` are given, and the rest is filled in
 ) -> None:
     acting, steps, game_keys, seating, lineups = turns
     slots, seats, indices, keys, start = rows
+    wanted, policy = candidates.seats, candidates.policies[row]
     slot, seat, count = slots[row], wanted[row], acting.shape[1]
     if seat == ANY_SEAT or not acting[slot, seat]:
         seat = 0

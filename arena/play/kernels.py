@@ -1,10 +1,11 @@
 """The scheduler's kernels. On the CPU most are one pass over all slots, run as a single index."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from arena.arrays import Array
+from arena.arrays import Array, Device
 from arena.contracts.game import rule
 from arena.engine.kernel import Kernel
 from arena.engine.layout import Record
@@ -179,6 +180,24 @@ def add_reward_terms(
             totals[slot, term] += terms[slot, seat, term] * own
 
 
+class Blocks(NamedTuple):
+    """Where the seats' observations or masks lie among the bytes of a batch's records."""
+
+    memory: Array  # [bytes] uint8
+    start: int
+    slot_stride: int
+    seat_stride: int
+
+
+@Kernel
+def gather_block(row: int, blocks: Blocks, slots: Array, seats: Array, out: Array) -> None:
+    """Copy one seat's block to `out` [rows, bytes]."""
+    start = blocks.start + slots[row] * blocks.slot_stride + seats[row] * blocks.seat_stride
+    source, target = blocks.memory[start:], out[row]
+    for byte in range(len(target)):
+        target[byte] = source[byte]
+
+
 def scatter(target: Array, indices: Array, values: Array) -> None:
     """Set `target[indices] = values`, except where a GPU left an index at DROPPED."""
     if isinstance(target, np.ndarray):
@@ -186,6 +205,16 @@ def scatter(target: Array, indices: Array, values: Array) -> None:
     else:
         rows = len(indices)
         scatter_row(rows, target.reshape(len(target), -1), indices, values.reshape(rows, -1))
+
+
+def scatter_all(target: Array, parts: Sequence[tuple[Array, Array]]) -> None:
+    """Scatter each pair of indices and values. On a GPU that is one launch, for any number."""
+    device = Device.of(target)
+    if device.is_gpu and len(parts) > 1:
+        indices, values = zip(*parts, strict=True)
+        parts = [(device.concatenate(indices), device.concatenate(values))]
+    for part in parts:
+        scatter(target, *part)
 
 
 @Kernel

@@ -12,7 +12,7 @@ from arena.contracts.policy import Policy
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.kernel import Kernel
 from arena.errors import type_checked_on_failure
-from arena.play.kernels import scatter
+from arena.play.kernels import scatter, scatter_all
 from arena.play.scheduler import Scheduler, Turn
 
 EXTRA = "extra:"  # keeps a policy's own columns apart from the standard ones
@@ -67,9 +67,10 @@ class RolloutRecorder:
         whole_games = isinstance(env, CompiledEnvironment)
 
         for time in range(1, 1 + time_steps):
-            for turn in self._scheduler.step(played[time]):
-                if turn.decision.value is not None:
-                    scatter(values[time].ravel(), turn.indices, turn.decision.value)
+            turns = self._scheduler.step(played[time])
+            told = [(t.indices, t.decision.value) for t in turns if t.decision.value is not None]
+            scatter_all(values[time].ravel(), told)
+            for turn in turns:
                 if turn.name == self._name:
                     scatter(
                         row[time].ravel(), turn.indices, rows + device.arange(len(turn.indices))

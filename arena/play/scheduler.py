@@ -18,6 +18,7 @@ from arena.play.kernels import (
     OPENING_POLICY,
     SLOT_SEATING,
     TEAM_TURNS,
+    Blocks,
     Games,
     Queue,
     RewardTerms,
@@ -26,6 +27,7 @@ from arena.play.kernels import (
     add_reward_terms,
     find_team_key,
     finish_step,
+    gather_block,
     group_by_policy,
     scatter,
 )
@@ -105,7 +107,7 @@ class Scheduler:
             row_keys=np.zeros(all_seats, np.uint64),
         )
         self._games = Games(self._seating, self._returns, self._first_turn)
-        self._observations, self._masks = _gather(env.observations), _gather(env.masks)
+        self._observations, self._masks = _gather(env, env.observations), _gather(env, env.masks)
 
     def start_games(self, seed: int, numbers: Array, lineups: Array) -> None:
         """Start the games of these numbers, one a slot, with these lineups (both [games] int)."""
@@ -261,13 +263,16 @@ class Scheduler:
         action = self._checked(name, action, len(slots))
         if decision.resign is not None:
             action = self._resigning(name, action, decision.resign)
-        scatter(self._action_rows, indices, action)
-        if index != OPENING_POLICY:
-            scatter(self._first_turn.reshape(-1), indices, device.zeros(len(slots), bool))
+        self._note_actions(index, indices, action)
         if policy.memory_size:
             kept = memory if decision.memory is None else decision.memory
             scatter(self._memory[:, : policy.memory_size], indices, kept)
         return Turn(name, indices, request, decision)
+
+    def _note_actions(self, policy: int, indices: Array, actions: Array) -> None:
+        self._action_rows[indices] = actions
+        if policy != OPENING_POLICY:
+            self._first_turn.reshape(-1)[indices] = False
 
     def _team_keys(self, slots: Array, seats: Array) -> Array:
         device = self.env.device
@@ -309,14 +314,24 @@ class Scheduler:
             raise ArenaError(f"Player '{name}' made an illegal move. {error}") from error
 
 
-def _gather(source: Array) -> Callable[[Array, Array], Array]:
-    """Return a quick `source[slots, seats]`: NumPy gathers blocks of bytes much faster."""
+def _gather(env: Environment, source: Array) -> Callable[[Array, Array], Array]:
+    """Return a quick `source[slots, seats]`, which copies whole blocks of bytes."""
     if not isinstance(source, np.ndarray):
         return lambda slots, seats: gather(source, slots, seats)
-    flat = source.reshape((*source.shape[:2], -1), copy=False)
-    blocks = flat.view((np.void, flat.shape[2] * flat.itemsize))[..., 0]
-    shape = -1, *source.shape[2:]
-    return lambda slots, seats: blocks[slots, seats].view(source.dtype).reshape(shape)
+    flat, shape = source.reshape((*source.shape[:2], -1), copy=False), source.shape[2:]
+    size = flat.shape[2] * flat.itemsize
+    if not isinstance(env, CompiledEnvironment):
+        blocks = flat.view((np.void, size))[..., 0]
+        return lambda slots, seats: blocks[slots, seats].view(source.dtype).reshape(-1, *shape)
+    memory = env.records.view(np.uint8)
+    layout = Blocks(memory, source.ctypes.data - memory.ctypes.data, *source.strides[:2])
+
+    def gathered(slots: Array, seats: Array) -> Array:
+        out = np.empty((len(slots), size), np.uint8)
+        gather_block(len(slots), layout, slots, seats, out)
+        return out.view(source.dtype).reshape(-1, *shape)
+
+    return gathered
 
 
 def ask(

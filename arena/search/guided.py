@@ -237,7 +237,8 @@ class GuidedSearch(Policy):
             if clock and evaluations > 1 and not clock.left():
                 return
             # A GPU cannot say which trees have finished, so their last leaves are evaluated again.
-            logits, scores = self._evaluate(leaves.observations["value"], leaves.seats.clip(min=0))
+            acting = leaves.seats.clip(min=0) if device.is_gpu else leaves.seats
+            logits, scores = self._evaluate(leaves.observations["value"], acting)
             self._kernels.resume(len(leaves.trees), trees, logits, scores, leaves)
             if not device.is_gpu and leaves.seats.min() == NONE:
                 waiting = np.flatnonzero(leaves.seats != NONE)

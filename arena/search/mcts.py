@@ -19,7 +19,7 @@ from arena.contracts.policy import Decision, Policy, Request
 from arena.engine.environment import require_fair_search
 from arena.engine.kernel import Kernel, RulesKernel
 from arena.engine.layout import Record
-from arena.engine.rng import below, derive, next_bits
+from arena.engine.rng import below, child_keys, derive, next_bits
 from arena.engine.sampling import pick_legal
 from arena.errors import type_checked
 from arena.search.budgets import Budget, Clock, budget_of, check_seconds
@@ -72,7 +72,7 @@ class RolloutSearch(Policy):
 
         Args:
             seconds: Each row has a core for that long, or until it has run its `simulations`,
-                unless those are a `Default`.
+                unless those are a `Default`. A lone row with no other limit has all the cores.
             discount: If given, it maximises the sum of the rewards, each step's discounted by
                 this. Otherwise it maximises the final score, unless the game is `unscored`.
             samples: A node with more legal actions keeps only this many random draws of them, and
@@ -86,6 +86,7 @@ class RolloutSearch(Policy):
         self._buffer = TreeBuffer(game, simulations, samples=samples, rewards=rewards)
         self._kernel, self._discount = _kernel(game, float(exploration), rewards), discount
         self._simulations, self._seconds, self.tensors = simulations, seconds, seconds is None
+        self._simultaneous, self._worst = game.spec.simultaneous, objective_of(game, rewards).worst
 
     def act(self, request: Request) -> Decision:
         """Search from each row's position in `request.simulator`."""
@@ -97,7 +98,9 @@ class RolloutSearch(Policy):
         for batch in _one_a_core(rows) if timed else self._buffer.batches(rows, device):
             roots = _Roots(slots[batch], request.seat[batch])
             part = _Summary(*(array[batch] for array in summary))
-            if timed:
+            if timed and rows == 1 and self._shares_cores(budget := self._budget(request)):
+                self._search_on_every_core(roots, budget, part)
+            elif timed:
                 self._search_in_slices(roots, self._budget(request), part)
             else:
                 trees = self._buffer.trees
@@ -115,23 +118,51 @@ class RolloutSearch(Policy):
         most = MOST_TIMED_SIMULATIONS
         return budget_of(self._simulations, self._seconds, request.limits, unit="nodes", most=most)
 
-    def _search_in_slices(self, roots: "_Roots", budget: Budget, out: "_Summary") -> None:
+    def _shares_cores(self, budget: Budget) -> bool:
+        """Return whether only the clock ends the search, so that no count of cores is promised."""
+        return budget.size == MOST_TIMED_SIMULATIONS and not self._simultaneous
+
+    def _search_on_every_core(self, root: "_Roots", budget: Budget, out: "_Summary") -> None:
+        """Grow a tree on each core, and add up their roots' visits (Chaslot et al., 2008)."""
+        count, (seat,) = _cores(), root.seats
+        roots = _Roots(*(each.repeat(count) for each in root))
+        roots.slots["rng"]["key"][1:] = child_keys(root.slots["rng"]["key"], np.arange(1, count))
+        parts = _Summary(*(each.repeat(count, axis=0) for each in out))
+        self._search_in_slices(roots, budget, parts, together=True)
+
+        trees, out.simulations[0] = self._buffer.trees, parts.simulations.sum()
+        out.shares[0] = np.average(parts.shares, axis=0, weights=parts.simulations)
+        votes, nodes = out.shares[0].copy(), trees.nodes[:count, ROOT]
+        for node, edges in zip(nodes, trees.edges, strict=False):
+            own = edges[node["first"] : node["end"]]
+            lost = (own["status"] == PROVEN) & (own["values"][:, seat] <= self._worst)
+            votes[own["action"][lost]] -= 2
+        best = np.argmax(votes[parts.action] + 4 * count * (nodes["proof"] != NONE))
+        out.action[0], out.value[0] = parts.action[best], parts.value[best]
+
+    def _search_in_slices(
+        self, roots: "_Roots", budget: Budget, out: "_Summary", *, together: bool = False
+    ) -> None:
         count, clock = len(roots.seats), Clock(budget)
         trees = self._buffer.reserve(count, budget.size, budget.seconds)
         done, more = 0, 1
         while more:
             done += more
             self._kernel(count, trees, roots, self._plan(budget.size, until=done), out)
-            proven = out.simulations.max() < done
+            proven = (out.simulations.min() if together else out.simulations.max()) < done
             more = 0 if proven else min(clock.next_slice(done), budget.size - done)
 
 
 def _one_a_core(rows: int) -> Iterator[slice]:
     """Cut rows into batches that are searched side by side, so that none waits for another."""
+    size = _cores()
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _cores() -> int:
     from arena.engine.cpu import current_threads  # Numba is slow to import
 
-    size = current_threads()
-    return (slice(start, start + size) for start in range(0, rows, size))
+    return current_threads()
 
 
 class _Roots(NamedTuple):

@@ -133,6 +133,28 @@ def test_learners_play_and_learn_as_on_the_cpu_and_never_wait_in_a_rollout(gpu, 
         ].results()
 
 
+@pytest.mark.parametrize("opponents", [1, 8])
+def test_an_opponent_adds_one_launch_to_a_step(gpu, monkeypatch, opponents):
+    game, launches, launch = load_game("tictactoe"), [], arena.Kernel.__call__
+    agent = build("agent", "ppo", cases.TINY | {"num_envs": 8}, arena.Agent)
+    learner = agent.learner(game, 0)
+    pool = {str(n): agent.player(learner.weights())(game) for n in range(opponents)}
+    lineups = {("learner", name): 1.0 for name in pool}
+    context = cases.LiveContext(
+        game, "learner", learner, pool, lineups, steps=99, seed=0, device=gpu
+    )
+    context.collect(8)
+
+    def noting(kernel, *arguments):
+        launches.append(kernel.body.__name__)
+        launch(kernel, *arguments)
+
+    monkeypatch.setattr(arena.Kernel, "__call__", noting)
+    context.collect(16)
+    first, second = (at for at, name in enumerate(launches) if name == "step_slot")
+    assert second - first == 9 + opponents
+
+
 def test_truncated_games_are_valued(gpu):
     game, worth = toys.endless(), []
     for device in (cases.CPU, gpu):

@@ -8,8 +8,7 @@ column of ones in the activations. The padding is zero and gets no gradient, so 
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,10 +17,21 @@ from torch import Tensor, nn
 from arena import Array, Device, Kernel, rule
 from arena_agents.networks.modules import Standardise
 from arena_agents.networks.network import Network
-from arena_agents.networks.simd import NARROW, WIDE, add_product, load, store, where_positive, zeros
+from arena_agents.networks.products import (
+    add_outer_products,
+    list_nonzeros,
+    matmul,
+    matmul_add,
+    matmul_relu,
+    matmul_relu_grad,
+    sparse_relu,
+    sparse_relu_grad,
+)
+from arena_agents.networks.simd import NARROW
 
-BLOCK_ROWS = 6  # the rows that a matrix product works on at once
-TILE = 96  # rows; a multiple of BLOCK_ROWS
+# The shares of nonzeros below which a sparse product is the faster, and sparse outer products are.
+SPARSE, SPARSER = 0.5, 0.3
+TILE = 96  # rows; a multiple of the products' BLOCK_ROWS
 
 
 class Layers(NamedTuple):
@@ -64,16 +74,20 @@ class FusedMLP(Network):
             last=(self._width + 1, _padded(self._output_count)),
         )
         super().__init__(module, size=sum(map(math.prod, self._shapes)))
-        self._matrices = self._layers(self.vector.numpy())
-        self._tiles = self._work_space(0)
+        self._tiles, self._lists = self._work_space(0), np.zeros((0, 0, 0), np.uint32)
         scales = isinstance(module[0], Standardise)
         self._standardise: Any = module[0] if scales else Standardise(self._features)
+        self._make_views()
 
     def move_to(self, device: Device) -> None:
         if device is not self.device:
             super().move_to(device)
             if not device.is_gpu:
-                self._matrices = self._layers(self.vector.numpy())
+                self._make_views()
+
+    def _make_views(self) -> None:
+        self._matrices = self._layers(self.vector.numpy())
+        self._scaling = self._standardise.shift.numpy(), self._standardise.scale.numpy()
 
     def views(self, vector: Tensor) -> list[Tensor]:
         return [view for matrix in self.matrices(vector) for view in (matrix[:-1].T, matrix[-1])]
@@ -98,25 +112,28 @@ class FusedMLP(Network):
     def backward(self, grads: Array) -> Tensor:
         if self.device.is_gpu:
             return super().backward(grads)
-        threads = torch.get_num_threads()
+        threads = self._threads  # the tiles are shared out as they were in the forward pass
         partial = torch.empty(threads, len(self.vector))
         _, hidden, last = self._matrices
         transposed = Transposed(hidden=self._transposed(hidden), last=self._transposed(last[None]))
         gradients = self._layers(partial.numpy())
-        backward_pass(threads, threads, grads, transposed, self._tiles, gradients)
+        backward_pass(threads, threads, grads, transposed, self._tiles, self._lists, gradients)
         for part in partial[1:]:
             partial[0] += part
         return partial[0]
 
     def _forward(self, features: Array, rows: Array, *, keep: bool) -> Array:
-        threads = torch.get_num_threads()
+        threads = self._threads = torch.get_num_threads()
         tiles = threads * (-(-len(rows) // (threads * TILE)) + 1 if keep else 1)
         if len(self._tiles.first) < tiles:
             self._tiles = self._work_space(tiles)
         outputs = np.empty((len(rows), self._output_count), np.float32)
-        shift, scale = self._standardise.shift.numpy(), self._standardise.scale.numpy()
-        inputs = Inputs(features=features, rows=rows, shift=shift, scale=scale)
-        forward_pass(threads, threads, keep, inputs, self._matrices, self._tiles, outputs)
+        if len(self._lists) < threads:
+            longest = _padded(max(self._features, self._width)) + 2 * NARROW
+            self._lists = np.zeros((threads, TILE, longest), np.uint32)
+        inputs = Inputs(features, rows, *self._scaling)
+        weights, work = self._matrices, (self._tiles, self._lists)
+        forward_pass(threads, threads, keep, inputs, weights, *work, outputs)
         return outputs
 
     def _layers(self, vectors: Any) -> Layers:
@@ -130,9 +147,9 @@ class FusedMLP(Network):
 
     def _transposed(self, matrices: Array) -> Array:
         """Return [layers, inputs + 1, outputs] as [layers, outputs, padded inputs], less biases."""
-        transposed = torch.zeros(len(matrices), matrices.shape[2], _padded(self._width))
-        transposed[..., : self._width] = torch.from_numpy(matrices[:, :-1]).mT
-        return transposed.numpy()
+        transposed = torch.zeros(len(matrices), matrices.shape[2], _padded(self._width)).numpy()
+        transpose(len(matrices), matrices, transposed)
+        return transposed
 
     def _work_space(self, tiles: int) -> Layers:
         """Return room for each tile's inputs, activations and outputs. Torch aligns it."""
@@ -160,6 +177,14 @@ def append_ones(tile: Array, column: int) -> None:
 
 
 @Kernel
+def transpose(layer: int, matrices: Array, out: Array) -> None:
+    for start in range(0, matrices.shape[2], NARROW):  # a cache line of each row at a time
+        for row in range(matrices.shape[1] - 1):
+            for column in range(start, start + NARROW):
+                out[layer, np.uint64(column), row] = matrices[layer, row, np.uint64(column)]
+
+
+@Kernel
 def forward_pass(
     thread: int,
     threads: int,
@@ -167,13 +192,14 @@ def forward_pass(
     given: Inputs,
     weights: Layers,
     tiles: Layers,  # work space
+    lists: Array,  # work space, [threads, TILE, longest]: see `list_nonzeros`
     outputs: Array,  # out, [rows, outputs]
 ) -> None:
     """Take one thread's share of the rows through every layer, a tile at a time."""
     first, hidden, last = weights
     features, rows, shift, scale = given
     count, width, padded = len(first) - 1, len(last) - 1, first.shape[1]
-    begin, end = rows_of_thread(len(rows), thread, threads)
+    (begin, end), listed = rows_of_thread(len(rows), thread, threads), lists[thread]
     for number, start in enumerate(range(begin, end, TILE)):
         tile, size = thread + keep * number * threads, min(TILE, end - start)
         inputs, activations, results = tiles.first[tile], tiles.hidden[tile], tiles.last[tile]
@@ -181,13 +207,17 @@ def forward_pass(
             source, target = features[rows[start + row]], inputs[row]
             for feature in range(count):
                 target[feature] = (source[feature] - shift[feature]) * scale[feature]
-        append_ones(inputs, count)
 
-        matmul_relu(activations[0], inputs, first, rows=size, inner=count + 1, columns=padded)
-        for layer in range(len(hidden)):
-            below, above = activations[layer], activations[layer + 1]
-            append_ones(below, width)
-            matmul_relu(above, below, hidden[layer], rows=size, inner=width + 1, columns=padded)
+        for layer in range(len(activations)):
+            below, matrix = (
+                (activations[layer - 1], hidden[layer - 1]) if layer else (inputs, first)
+            )
+            above, inner = activations[layer], len(matrix)
+            append_ones(below, inner - 1)
+            if list_nonzeros(listed, below, size, inner) < SPARSE * size * inner:
+                sparse_relu(above, below, matrix, listed, rows=size, columns=padded)
+            else:
+                matmul_relu(above, below, matrix, rows=size, inner=inner, columns=padded)
         append_ones(activations[-1], width)
         matmul(results, activations[-1], last, rows=size, inner=width + 1, columns=last.shape[1])
 
@@ -203,6 +233,7 @@ def backward_pass(
     grads: Array,  # [rows, outputs]
     transposed: Transposed,
     tiles: Layers,  # as the forward pass left them; activations are overwritten by their gradients
+    lists: Array,  # work space
     gradients: Layers,  # out, each [threads, ...]
 ) -> None:
     """Sum the weights' gradient over one thread's share of the rows.
@@ -215,7 +246,7 @@ def backward_pass(
     hidden.fill(0)
     last.fill(0)
     width, padded = len(last) - 1, first.shape[1]
-    begin, end = rows_of_thread(len(grads), thread, threads)
+    (begin, end), listed = rows_of_thread(len(grads), thread, threads), lists[thread]
     for number, start in enumerate(range(begin, end, TILE)):
         tile, size = thread + number * threads, min(TILE, end - start)
         inputs, activations, output_grads = tiles.first[tile], tiles.hidden[tile], tiles.last[tile]
@@ -226,88 +257,16 @@ def backward_pass(
         top, back = activations[-1], transposed.last[0]
         matmul_add(last, top.T, output_grads, rows=width + 1, inner=size, columns=last.shape[1])
         matmul_relu_grad(top, output_grads, back, rows=size, inner=grads.shape[1], columns=padded)
-        for layer in range(len(hidden) - 1, -1, -1):
-            below, above = activations[layer], activations[layer + 1]
-            back = transposed.hidden[layer]
-            matmul_add(hidden[layer], below.T, above, rows=width + 1, inner=size, columns=padded)
-            matmul_relu_grad(below, above, back, rows=size, inner=width, columns=padded)
-        matmul_add(first, inputs.T, activations[0], rows=len(first), inner=size, columns=padded)
-
-
-# Matrix products, each with the step that follows it fused in
-
-
-class Product(Protocol):
-    """A rule that multiplies `left[:rows, :inner]` by `right[:inner, :columns]` into `out`."""
-
-    def __call__(
-        self, out: Array, left: Array, right: Array, rows: int, inner: int, columns: int
-    ) -> None: ...
-
-
-def product_with(finish: Callable[[Array, int, int, Any], None]) -> Product:
-    """Return a matrix product that ends with the step `finish`.
-
-    `finish(out, row, column, sums)` stores each vector of sums. `columns` is a multiple of
-    NARROW, and `left` must be readable up to the next multiple of BLOCK_ROWS.
-    """
-
-    @rule
-    def strip(
-        out: Array, left: Array, right: Array, rows: int, inner: int, column: int, zero: Any
-    ) -> None:
-        for row in range(0, rows, BLOCK_ROWS):
-            block = left[row:]
-            # Each load of `right` feeds six sums, which keeps the multipliers busy.
-            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
-            for step in range(inner):
-                at = np.uint64(step)  # unsigned, so that Numba does not test for a negative index
-                weights = load(right, step, column, zero)
-                sum0 = add_product(sum0, block[0, at], weights)
-                sum1 = add_product(sum1, block[1, at], weights)
-                sum2 = add_product(sum2, block[2, at], weights)
-                sum3 = add_product(sum3, block[3, at], weights)
-                sum4 = add_product(sum4, block[4, at], weights)
-                sum5 = add_product(sum5, block[5, at], weights)
-            sums = sum0, sum1, sum2, sum3, sum4, sum5
-            for offset in range(BLOCK_ROWS):
-                if row + offset < rows:
-                    finish(out, row + offset, column, sums[offset])
-
-    @rule
-    def product(out: Array, left: Array, right: Array, rows: int, inner: int, columns: int) -> None:
-        wide_end = columns - columns % WIDE
-        for column in range(0, wide_end, WIDE):
-            strip(out, left, right, rows, inner, column, zeros(WIDE))
-        for column in range(wide_end, columns, NARROW):
-            strip(out, left, right, rows, inner, column, zeros(NARROW))
-
-    return product
-
-
-@product_with
-@rule
-def matmul(out: Array, row: int, column: int, sums: Any) -> None:
-    """out = left @ right"""
-    store(out, row, column, sums)
-
-
-@product_with
-@rule
-def matmul_relu(out: Array, row: int, column: int, sums: Any) -> None:
-    """out = max(left @ right, 0)"""
-    store(out, row, column, where_positive(sums, sums))
-
-
-@product_with
-@rule
-def matmul_relu_grad(out: Array, row: int, column: int, sums: Any) -> None:
-    """out = (left @ right) * (out > 0)"""
-    store(out, row, column, where_positive(load(out, row, column, sums), sums))
-
-
-@product_with
-@rule
-def matmul_add(out: Array, row: int, column: int, sums: Any) -> None:
-    """out += left @ right"""
-    store(out, row, column, add_product(load(out, row, column, sums), 1.0, sums))
+        for layer in range(len(hidden), -1, -1):
+            below, sums = (activations[layer - 1], hidden[layer - 1]) if layer else (inputs, first)
+            above, count = activations[layer], len(sums)
+            if list_nonzeros(listed, below, size, count) < SPARSER * size * count:
+                add_outer_products(sums, below, above, listed, rows=size, columns=padded)
+            else:
+                matmul_add(sums, below.T, above, rows=count, inner=size, columns=padded)
+            if layer:
+                back = transposed.hidden[layer - 1]
+                if list_nonzeros(listed, above, size, width) < SPARSE * size * width:
+                    sparse_relu_grad(below, above, back, listed, rows=size, columns=padded)
+                else:
+                    matmul_relu_grad(below, above, back, rows=size, inner=width, columns=padded)

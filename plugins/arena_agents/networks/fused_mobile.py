@@ -8,9 +8,9 @@ from torch import Tensor
 
 from arena import Array, Device
 from arena_agents.networks import programs
-from arena_agents.networks.fused import BLOCK_ROWS
 from arena_agents.networks.mobile import BIASED, MobileNet, Weights
 from arena_agents.networks.network import Network
+from arena_agents.networks.products import BLOCK_ROWS
 from arena_agents.networks.programs import RELU, RELU_GRADIENT, TAPS, Batch, Geometry, Memory
 
 

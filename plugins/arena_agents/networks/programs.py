@@ -14,7 +14,8 @@ import numpy as np
 import torch
 
 from arena import Array, Kernel, rule
-from arena_agents.networks.fused import BLOCK_ROWS, rows_of_thread
+from arena_agents.networks.fused import rows_of_thread
+from arena_agents.networks.products import BLOCK_ROWS
 from arena_agents.networks.simd import (
     NARROW,
     WIDE,

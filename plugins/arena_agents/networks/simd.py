@@ -14,6 +14,7 @@ from numba.extending import intrinsic, models, register_model
 # Six vectors of sums, one of weights and one broadcast value must fit in the register file.
 WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 NARROW = 16
+WIDEST = 128 if WIDE == 64 else 64  # eight registers, for one row of sums
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -93,6 +94,17 @@ def where_positive(_: Any, gate: Any, vector: Any) -> Any:
         return builder.select(builder.fcmp_unordered(">", values[0], zero), values[1], zero)
 
     return vector(gate, vector), emit
+
+
+@intrinsic
+def nonzero_bits(_: Any, vector: Any) -> Any:
+    """Return an integer with a bit set for each lane that is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", values[0], ir.Constant(vector.llvm, None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.int64(vector), emit
 
 
 @intrinsic

@@ -10,6 +10,7 @@ import pytest
 
 import arena
 from arena import Default, GuidedSearch, Limits, load_player
+from arena.engine.cpu import using_threads
 from arena.formats.snapshot import Snapshot
 from arena.play.scheduler import ask
 from arena.search import budgets
@@ -44,11 +45,23 @@ def test_a_search_in_slices_is_the_search_in_one_piece(ticking):
     ("name", "work", "default"), [("mcts", "simulations", 1000), ("minimax", "depth", 4)]
 )
 def test_seconds_replace_the_default_size_for_each_row_of_a_batch(ticking, name, work, default):
-    alone, batch = (decide(f"{name},seconds=0.1", copies=n).extras[work] for n in (1, 5))
+    with using_threads(1):
+        alone, batch = (decide(f"{name},seconds=0.1", copies=n).extras[work] for n in (1, 5))
     assert alone[0] > default
     assert set(batch) == {alone[0]}
     assert decide(f"{name},seconds=0.1,{work}={default}").extras[work][0] == default
     assert decide(f"{name},seconds=0.004").extras[work][0] < default
+
+
+def test_a_lone_timed_search_grows_another_tree_on_each_core(ticking):
+    with using_threads(1):
+        one = decide("mcts,seconds=0.05", [3, 3])
+    with using_threads(2):
+        two, blocks = (decide("mcts,seconds=0.05", moves) for moves in ([3, 3], [0, 6, 0, 6, 0]))
+    assert two.extras["simulations"][0] == 2 * one.extras["simulations"][0]
+    assert two.probabilities.sum() == pytest.approx(1)
+    assert not np.allclose(one.probabilities, two.probabilities)
+    assert blocks.action[0] == 0
 
 
 def test_minimax_plays_by_the_last_depth_that_it_finished(ticking):
@@ -68,7 +81,8 @@ def test_a_requests_limits_replace_defaults_but_not_options():
     assert decide("mcts", depth=2).extras["simulations"][0] == 1000
     stop = Event()
     stop.set()
-    assert decide("mcts", seconds=1000, stop=stop).extras["simulations"][0] == 1
+    with using_threads(1):
+        assert decide("mcts", seconds=1000, stop=stop).extras["simulations"][0] == 1
     assert decide("minimax", seconds=1000, stop=stop).extras["depth"][0] == 1
 
 

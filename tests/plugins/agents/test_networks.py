@@ -23,11 +23,15 @@ from tests import toys
     ("sizes", "rows"),
     [((84, 128, 2, 8), 500), ((1, 1, 1, 1), 1), ((16, 100, 3, 17), 193), ((47, 80, 1, 70), 7)],
 )
-def test_the_fused_mlp_matches_torch(sizes, rows, threads):
+@pytest.mark.parametrize("density", [1, 0.1])
+def test_the_fused_mlp_matches_torch(sizes, rows, threads, density):
     torch.manual_seed(0)
     module, generator = mlp(*sizes), np.random.default_rng(0)
+    for layer in module[:-1:2]:
+        layer.bias.data -= 0.1 * (density < 1)  # which silences most of the units
     plain, fused = Network(copy.deepcopy(module)), FusedMLP(module)
     features = generator.normal(size=(rows + 5, sizes[0])).astype(np.float32)
+    features *= generator.random(features.shape) < density
     with using_threads(threads):
         for count in (rows, rows // 2 + 1):  # the second pass meets what the first left behind
             picked = generator.permutation(rows)[:count]
@@ -43,6 +47,7 @@ def test_the_fused_mlp_matches_torch(sizes, rows, threads):
 def test_the_fused_mlp_gives_each_row_the_same_bits_in_any_batch():
     fused = FusedMLP(mlp(9, 64, 2, 3))
     features = np.random.default_rng(0).integers(2, size=(300, 9), dtype=np.uint8)
+    features[123:125, 2:] = 0  # alone they take the sparse product, and among the rest the dense
     assert np.array_equal(fused.predict(features)[123:125], fused.predict(features[123:125]))
 
 

@@ -6,11 +6,21 @@ from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Membe
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
 from .contracts.parts import ActionTable, BoundedList, named_parts
 from .contracts.policy import Decision, Default, Limits, Policy, Request
-from .contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec, Symmetry, rivals
+from .contracts.spec import (
+    Continuous,
+    Discrete,
+    Entities,
+    MultiDiscrete,
+    Seat,
+    Spec,
+    Symmetry,
+    rivals,
+)
 from .contracts.view import Box, Canvas, Palette, Scene, View
 from .engine.devices import choose_device
 from .engine.environment import make_env
 from .engine.kernel import Kernel
+from .engine.neighbours import fill_grid, find_neighbours, neighbour_grid
 from .engine.python_calls import PythonCall
 from .engine.rng import child_keys, choice, draw, shuffle, uniform
 from .engine.sampling import sample, sample_uniform
@@ -51,6 +61,7 @@ __all__ = [
     "Demonstrations",
     "Device",
     "Discrete",
+    "Entities",
     "Environment",
     "ForeignGame",
     "Game",
@@ -91,6 +102,8 @@ __all__ = [
     "estimate_advantages",
     "explain",
     "export",
+    "fill_grid",
+    "find_neighbours",
     "find_registered",
     "hookimpl",
     "import_file",
@@ -100,6 +113,7 @@ __all__ = [
     "make_env",
     "match",
     "named_parts",
+    "neighbour_grid",
     "reward_kind",
     "rivals",
     "rule",

@@ -22,9 +22,10 @@ from arena.play.deals import DealLog
 from arena.play.match import (
     MatchReport,
     check_series,
-    check_teams,
+    game_for,
     play_series,
     play_until_decided,
+    seated_apart,
     summarise,
 )
 from arena.play.replays import MAX_FILES, ReplayRecorder
@@ -58,6 +59,8 @@ def match(
 ) -> MatchReport:
     """Play one player a team, in every seating alike, for 1,000 games by default.
 
+    In a game of one team, there may be one player a seat instead.
+
     A player is a name, a `Policy`, a `function(observation, mask)` of one position, or a torch
     module. In a dict, its key is its name.
 
@@ -70,8 +73,7 @@ def match(
     """
     game = load_game(given := game)
     name = given if isinstance(given, str) else game.spec.name
-    spec = game.spec
-    check_teams(game, players)
+    spec = (game := game_for(game, players)).spec
     test = None if sprt is None else Sprt(elo0=sprt[0], elo1=sprt[1])
     games = (1_000_000 if test else 1000) if games is None else games
     check_series(game, games, opening)
@@ -241,5 +243,7 @@ def serve(
         game, players = run["game"], [game]
     with closing(Server(host, port)) as server:
         asyncio.run(
-            server.serve(Club(load_game(game), [fspath(each) for each in players]), on_ready)
+            server.serve(
+                Club(seated_apart(load_game(game)), [fspath(each) for each in players]), on_ready
+            )
         )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.plugins.games import oracles
+from tests.plugins.games import oracles, table_oracles
 
 if __name__ == "__main__":
     for name, games, compare in (
@@ -18,5 +18,11 @@ if __name__ == "__main__":
         ("dark_hex", 3000, oracles.dark_hex),
         ("phantom_ttt", 3000, oracles.phantom_ttt),
         ("chess", 2000, oracles.chess_),
+        ("hanabi", 2000, table_oracles.hanabi),
+        ("hanabi,players=4", 500, partial(table_oracles.hanabi, players=4)),
+        ("hanabi,small=true", 2000, partial(table_oracles.hanabi, small=True)),
+        ("backgammon", 100, table_oracles.backgammon),
     ):
         print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)
+    for compare in (table_oracles.shogi, table_oracles.mahjong):
+        print(f"{compare.__name__}: 2,000 games agree, and end by {compare(2000)}", flush=True)

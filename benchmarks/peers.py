@@ -12,7 +12,8 @@ from arena.play.scheduler import ask
 OPENSPIEL = {"connect4": "connect_four", "leduc": "leduc_poker", "go": "go(board_size=9)"}
 PGX = {"connect4": "connect_four", "leduc": "leduc_holdem", "go": "go_9x9"}
 for table in (OPENSPIEL, PGX):
-    table |= {game: game for game in ("othello", "hex", "chess")}
+    table |= {game: game for game in ("othello", "hex", "chess", "shogi", "backgammon")}
+OPENSPIEL["hanabi"] = "hanabi"
 PGX_BATCH_AT_MOST = {"go": 1 << 16, "chess": 1 << 12}  # on a GPU, since its states are large
 PGX_STEPS_PER_CALL = 64
 
@@ -83,6 +84,76 @@ def pgx(game, batch, steps_per_call=PGX_STEPS_PER_CALL):
         return steps / elapsed
 
     return rate
+
+
+def jaxmarl(game, batch, seconds):
+    """Return JaxMARL's agent-steps a second of random legal play: jitted, on all cores."""
+    import jax
+    import jax.numpy as jnp
+    from jaxmarl import make
+    from jaxmarl.environments.smax import map_name_to_scenario
+
+    env = make(game, **({"scenario": map_name_to_scenario("3m")} if game == "SMAX" else {}))
+
+    def one_step(state, key):
+        *keys, chance = jax.random.split(key, len(env.agents) + 1)
+        masks = dict.fromkeys(env.agents, jnp.ones(6))
+        if game != "overcooked":
+            masks = (env.get_legal_moves if game == "hanabi" else env.get_avail_actions)(state)
+        pairs = zip(env.agents, keys, strict=True)
+        actions = {
+            agent: jax.random.categorical(own, jnp.log(masks[agent])) for agent, own in pairs
+        }
+        seen, state, *_ = env.step(chance, state, actions)
+        return state, seen
+
+    def all_steps(carried, keys):
+        return jax.vmap(one_step)(carried[0], keys), None
+
+    many_steps = jax.jit(lambda carried, keys: jax.lax.scan(all_steps, carried, keys)[0])
+    keys = jax.random.split(jax.random.PRNGKey(0), (32, batch))
+    _, state = jax.vmap(env.reset)(keys[0])
+    carried = jax.block_until_ready(many_steps(jax.vmap(one_step)(state, keys[0]), keys))
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        carried = jax.block_until_ready(many_steps(carried, keys))
+        steps += 32 * batch * (1 if game == "hanabi" else len(env.agents))
+    return steps / elapsed
+
+
+def magent(seconds):
+    """Return MAgent2's agent-steps a second, through its C++ engine's own arrays, without dicts."""
+    from magent2.environments import battle_v4
+
+    env, steps, start = battle_v4.parallel_env(map_size=45), 0, time.perf_counter()
+    generator = np.random.default_rng(0)
+    while (elapsed := time.perf_counter() - start) < seconds:
+        env.reset()
+        for _ in range(200):
+            for team in env.handles:
+                count = len(env.env.get_observation(team)[0])
+                env.env.set_action(team, generator.integers(21, size=count, dtype=np.int32))
+                steps += count
+            env.env.step()
+            for team in env.handles:
+                env.env.get_reward(team)
+            env.env.clear_dead()
+    return steps / elapsed
+
+
+def riichienv(seconds):
+    """Return the decisions a second of riichienv's random play, each with its observation."""
+    import riichienv
+
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        offers = (env := riichienv.RiichiEnv(game_mode="3p-red-single")).reset()
+        while not env.done():
+            for offer in offers.values():
+                offer.encode()
+            steps += len(offers)
+            offers = env.step({s: random.choice(own.legal_actions()) for s, own in offers.items()})
+    return steps / elapsed
 
 
 def as_openspiel_policy(game, policy):

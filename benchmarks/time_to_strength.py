@@ -151,7 +151,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, nargs="+", default=[5, 15, 45, 135])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=0, help="Arena's; use taskset for the peer")
-    parser.add_argument("--learning-rate", type=float, default=4e-3, help="the peer's")
+    parser.add_argument("--learning-rate", type=float, default=2e-3, help="the peer's")
     parser.add_argument("--replay-ratio", type=int, default=8, help="the peer's")
     options = parser.parse_args()
     if peer := options.who == "peer" and Peer():

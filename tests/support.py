@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from arena import Request, child_keys, load_game, make_env
 from arena.plugins.registry import registry
@@ -13,6 +14,11 @@ TOYS = ROOT / "tests" / "toys.py"
 ARENA = [sys.executable, "-m", "arena"]
 GAMES = sorted(registry().entries["environment"])
 # Those that are quick to play out, even as plain Python. `arena plugin check` is run on all.
+# These take long to compile, so CI compiles each once, for its playthrough and its own tests.
+LARGE_GAMES = [
+    *("backgammon", "battle", "colorgrid", "economy", "hanabi", "mahjong"),
+    *("minigames", "overcooked", "shogi", "skirmish", "survival"),
+]
 SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rps", "tictactoe"]
 # CI runs `plugin check` on these. `make exhaustive` runs it on the rest.
 CHECKED_GAMES = ["air_hockey", "connect4", "hearts", "kuhn", "phantom_ttt", "rps", "tictactoe"]
@@ -71,3 +77,10 @@ def essence(standings):
     """Return the parts of a run's standings that must not depend on stops and resumes."""
     table = standings if isinstance(standings, dict) else standings.to_json()
     return {key: table[key] for key in ("rounds", "steps", "best", "members", "seat_advantage")}
+
+
+def tiered(names, usual=()):
+    """Return games as a test's parameters, with the large ones in the exhaustive tier."""
+    return [
+        pytest.param(n, marks=pytest.mark.exhaustive if n in LARGE_GAMES else usual) for n in names
+    ]

@@ -128,9 +128,9 @@ def _check_leaks(game: AnyGame) -> None:
     rules = game.mirror and game.mirror() if isinstance(game, ForeignGame) else game
     if not (rules and rules.resample):
         raise InconclusiveError("without `resample`, leaks cannot be found", "warning")
-    env, changed = make_env(game, FEW_GAMES), False
+    env, changed, crowding = make_env(game, FEW_GAMES), False, game.spec.crowding
     for step, _ in enumerate(play_randomly(env, FEW_STEPS // FEW_GAMES)):
-        slots, seats = np.nonzero(env.acting)
+        slots, seats = (each[step % crowding :: crowding] for each in np.nonzero(env.acting))
         if not len(slots):
             break
         rows = np.arange(len(slots))
@@ -183,7 +183,10 @@ class _GameChecks:
         step_bytes = len(game.spec.seats) * (
             game.spec.observation.itemsize + game.spec.actions.count
         )
-        self._traced = min(max(TRACE_BYTES * GAMES // (STEPS * step_bytes), FEW_GAMES), GAMES)
+        fitting = TRACE_BYTES * GAMES // (STEPS * step_bytes)
+        self._traced = min(max(fitting, FEW_GAMES // game.spec.crowding, 2), GAMES)
+        # As plain Python, one step of a crowd takes as long as a whole game of another kind.
+        self._slow_steps = max(FEW_STEPS // FEW_GAMES // game.spec.crowding, 3)
 
     @cached_property
     def _trial(self) -> TrialGames:
@@ -226,7 +229,7 @@ class _GameChecks:
         games = min(max(INTERPRETED_WRITES // written, 2), FEW_GAMES)
         compiled, env = self._trace, make_env(self._game, games, interpret=True)
         with time_limit(STUCK_SECONDS):
-            fault = first_difference(play_randomly(env, FEW_STEPS // FEW_GAMES), compiled, games)
+            fault = first_difference(play_randomly(env, self._slow_steps), compiled, games)
         require(not fault, f"{fault}. Look for an integer that overflows, or mixes with uint64.")
 
     def determinism(self) -> None:
@@ -368,7 +371,8 @@ class _GameChecks:
 
     def speed(self) -> str:
         """Measure random play, and warn if it is slow."""
-        rate = steps_per_second(self._game, GAMES, seconds=0.2)
-        if rate < SLOW_RATE:
+        crowding = self._spec.crowding
+        rate = steps_per_second(self._game, max(GAMES // crowding, 2), seconds=0.2)
+        if rate < SLOW_RATE / crowding:
             raise InconclusiveError(f"only {rate:,.0f} steps a second", "warning")
         return f"{rate:,.0f} steps a second"

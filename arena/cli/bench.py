@@ -47,4 +47,8 @@ def _default_batch_size(game: AnyGame, device: Device) -> int:
     if isinstance(game, ForeignGame):
         return 2 * batch_size_for(game)
     size = slot_dtype(game).itemsize
-    return max(1, GPU_BYTES // size) if device.is_gpu else min(max(CPU_BYTES // size, 256), 16_384)
+    return (
+        max(1, GPU_BYTES // size)
+        if device.is_gpu
+        else min(max(CPU_BYTES // size, 256 // game.spec.crowding, 8), 16_384)
+    )

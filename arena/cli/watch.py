@@ -15,7 +15,7 @@ from arena.contracts.policy import Policy
 from arena.contracts.view import View
 from arena.errors import ArenaError
 from arena.formats.replay import Replay
-from arena.play.match import check_teams
+from arena.play.match import game_for, seated_apart
 from arena.plugins.loading import HUMAN, load_game, load_player, load_players
 from arena.plugins.options import split_options
 from arena.plugins.registry import registry
@@ -98,7 +98,7 @@ def play(
     save: str | None,
 ) -> None:
     """Play against a PLAYER, by mouse or keyboard. You change sides after each game."""
-    loaded = load_game(game)
+    loaded = seated_apart(load_game(game))
     teams = loaded.spec.teams
     if not 0 <= seat < teams:
         raise ArenaError(f"--seat must be 0 to {teams - 1} in this game, not {seat}.")
@@ -161,13 +161,13 @@ def _match_playlist(
     name: str, game: AnyGame, players: Sequence[str], frontend: Frontend
 ) -> tuple[Playlist, View]:
     """Load the players, and return a playlist of games between them, and the game's view."""
-    check_teams(game, players)
+    game = game_for(game, players)
     view, thread = view_of(game), frontend.game_thread
     ask = thread.ask if thread else partial(prompt_for_action, game, view)
-    team_game = len(game.spec.seats) > game.spec.teams
+    shared = len(game.spec.seats) > game.spec.teams or type(view).steers is not View.steers
 
     def make_human() -> Policy:
-        has_bot = team_game and isinstance(game, Game) and game.scripted
+        has_bot = shared and isinstance(game, Game) and game.scripted
         teammates = load_player(game, "scripted") if has_bot else None
         return HumanPolicy(game, ask, steers=view.steers, teammates=teammates)
 

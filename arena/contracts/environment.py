@@ -34,6 +34,7 @@ class Environment(ABC):
         over: [slots] bool: the last step finished the game.
         outcomes: [slots, seats] float32: the final scores, valid where over.
         terms: [slots, seats, reward terms] float32: what the last step added to each reward term.
+        born: [slots, seats] bool: the last step began a new life. Only if the spec `respawns`.
     """
 
     spec: Spec
@@ -52,6 +53,7 @@ class Environment(ABC):
     over: Array
     outcomes: Array
     terms: Array
+    born: Array
 
     @abstractmethod
     def reset(self, seed: int, numbers: Array | None = None) -> None:

@@ -75,7 +75,8 @@ class Game:
         outcome: `(state, scores[seats])` writes the final scores, of which higher is better. It is
             also called at the step limit.
         alive: `(state, seat)` returns False while the seat is eliminated, as against waiting. It
-            may come back to life, and it learns from any rewards that it is paid meanwhile.
+            learns from any rewards that it is paid meanwhile. It may come back to life, as itself
+            or, if the spec says that it `respawns`, as a new agent.
         resample: `(state, seat, rng)` deals anew all that the seat cannot see, so that a search can
             look ahead without cheating.
         heuristic: `(state, seat)` estimates the seat's score, for a search that stops early.
@@ -134,6 +135,8 @@ class Game:
         for part, trait in SIZED_BY.items():
             if bool(getattr(self, part)) != bool(getattr(self.spec, trait)):
                 raise ArenaError(f"Game '{name}': `{part}` and its spec's `{trait}` go together.")
+        if self.spec.respawns and not self.alive:
+            raise ArenaError(f"Game '{name}': its seats `respawn`, so it needs the rule `alive`.")
         if self.spec.observation.names:  # a GPU faults on a number that is not aligned
             aligned = np.dtype(list(self.spec.observed.items()), align=True)
             object.__setattr__(self, "spec", replace(self.spec, observation=aligned))

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from arena.contracts.spec import Spec
 
-Kind: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "anchor"]
+Kind: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "partner", "anchor"]
 Solver: TypeAlias = Literal["nash", "alpha_rank"]
 Lineup: TypeAlias = tuple[str, ...]  # a member's name for each seat
 
@@ -21,7 +21,8 @@ class Member:
 
     Attributes:
         name: Its name in the league.
-        kind: "main", "main_exploiter", "league_exploiter" or "anchor". A snapshot has its parent's.
+        kind: "main", "main_exploiter", "league_exploiter", "partner" or "anchor". A snapshot has
+            its parent's.
         parent: The name of the learner that a snapshot was taken from, or else None.
         roles: The roles that it may play. If empty, it may play all.
     """

@@ -39,9 +39,12 @@ class Rollout:
         rewards: [time, slots, seats] float32.
         ended: [time, slots, seats] bool: the seat's game terminated or was truncated. In a compiled
             game, a seat that is eliminated ends with the others, so that later rewards reach it.
+            If seats respawn, a life also ends when the seat's next one begins.
         final_values: [time, slots, seats] float32: the value to bootstrap from where the learner's
             game was truncated, and otherwise 0.
         outcomes: [time, slots, seats] float32: the scores where a game ended, and otherwise NaN.
+        terms: [time, slots, seats, reward terms] float32: what each step added to each term, if the
+            learner's policy `uses_terms`. Time 0 has zeros.
     """
 
     observation: Array
@@ -55,6 +58,7 @@ class Rollout:
     ended: Array
     final_values: Array
     outcomes: Array
+    terms: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", aliased_extras(self.extras))

@@ -114,6 +114,7 @@ class Policy(ABC):
         uses_global_state: Whether it needs `Request.global_state` in training, as a centralised
             critic does. With "observations" it gets every seat's, even if the game has a state.
         uses_team_key: Whether it needs `Request.team_key`.
+        uses_terms: Whether its learner needs `Rollout.terms`.
         sees_everything: Whether, in training, its `Request.simulator` keeps what its seat cannot
             see. That is for a teacher, which must not choose the moves.
         starts_program: Whether it runs another program. A scenario may name it only if the user
@@ -128,6 +129,7 @@ class Policy(ABC):
     searches: bool = False
     uses_global_state: bool | Literal["observations"] = False
     uses_team_key: bool = False
+    uses_terms: bool = False
     sees_everything: bool = False
     starts_program: ClassVar[bool] = False
     tensors: bool = False

@@ -14,7 +14,8 @@ import numpy as np
 from arena.arrays import Array, Device
 from arena.errors import ArenaError, type_checked
 
-MAX_SEATS = 256
+MAX_SEATS = 4096
+CROWD = 32  # the seats beyond which default batches shrink, and replays annotate only some
 MAX_ACTIONS = 1 << 16
 MAX_FEATURES = 1 << 25  # a 4K picture fits
 
@@ -123,6 +124,22 @@ class Symmetry:
 
 
 @type_checked
+@dataclass(frozen=True)
+class Entities:
+    """Says that one array of the observation is a list of entities, in no order that matters.
+
+    Attributes:
+        part: The array's name. It is [most entities, features]. The first feature is the mask: a
+            row whose first number is 0 is no entity.
+        pointer: The first of the actions that point at an entity, or None. From there to the end
+            of the mask, action `pointer + k` points at row `k`.
+    """
+
+    part: str = "entities"
+    pointer: int | None = None
+
+
+@type_checked
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spec:
     """Describes a game from outside: who plays, what they see and do, and its traits.
@@ -150,6 +167,9 @@ class Spec:
             than its dtype allows. An exported environment declares it.
         auxiliary_targets: How many numbers the game's `auxiliary` rule writes. If the observation
             has planes, they are whole planes of that board, and then fewer numbers than a plane.
+        respawns: Whether a seat that comes alive is a new agent, with a trajectory of its own and
+            an empty memory. A seat is dead for at least one step between two lives.
+        entities: The observation's `Entities`, if it lists any.
     """
 
     name: str
@@ -170,13 +190,15 @@ class Spec:
     global_features: int = 0
     observation_range: tuple[float, float] | None = None
     auxiliary_targets: int = 0
+    respawns: bool = False
+    entities: Entities | None = None
 
     def __post_init__(self) -> None:
         def reorders(order: Array, count: int) -> bool:
             return len(order) == count and np.array_equal(np.sort(order), np.arange(count))
 
         requirements = {
-            f"have 1 to {MAX_SEATS} seats": 1 <= len(self.seats) <= MAX_SEATS,
+            f"have 1 to {MAX_SEATS:,} seats": 1 <= len(self.seats) <= MAX_SEATS,
             "number its teams 0, 1, 2 and so on": set(self.team_of_seat) == set(range(self.teams)),
             f"have 1 to {MAX_ACTIONS} actions": 1 <= self.actions.count <= MAX_ACTIONS,
             f"observe 1 to {MAX_FEATURES:,} numbers": 1 <= self.features <= MAX_FEATURES,
@@ -202,6 +224,29 @@ class Spec:
         for requirement, met in requirements.items():
             if not met:
                 raise ArenaError(f"Game '{self.name}' must {requirement}.")
+        if self.entities:
+            self._check_entities(self.entities)
+
+    def _check_entities(self, entities: Entities) -> None:
+        if entities.part not in self.observed or len(self.observed[entities.part].shape) != 2:
+            raise ArenaError(
+                f"Game '{self.name}' must observe an array '{entities.part}' of shape "
+                "[entities, features], since its `entities` name one."
+            )
+        rows, actions = self.observed[entities.part].shape[0], self.actions
+        if entities.pointer is not None and (
+            isinstance(actions, Continuous)
+            or not max(actions.count - rows, 0) <= entities.pointer < actions.count
+        ):
+            raise ArenaError(
+                f"Game '{self.name}' must have 1 to {rows} discrete actions from its `pointer` on, "
+                "as each of those points at one row of its entities."
+            )
+
+    @property
+    def crowding(self) -> int:
+        """How many times fewer games than usual a batch should hold. It is 1, but in a crowd."""
+        return 1 if len(self.seats) <= CROWD else len(self.seats) // 4
 
     @cached_property
     def team_of_seat(self) -> tuple[int, ...]:

@@ -114,6 +114,24 @@ class Canvas(ABC):
     def picture(self, pixels: Any, box: Box) -> None:
         """Draw an array [height, width, 3] uint8, stretched over the box."""
 
+    def dots(self, xs: Any, ys: Any, radius: float, colour: Colour) -> None:
+        """Draw a disc at each of many points, much faster than one by one."""
+        for x, y in zip(xs, ys, strict=True):
+            self.circle((x, y), radius, colour)
+
+    def tiles(self, kinds: Any, colours: Sequence[Colour], box: Box) -> None:
+        """Fill the box with a map [rows, columns], whose numbers are indices into `colours`."""
+        width, height = box.width / len(kinds[0]), box.height / len(kinds)
+        for y, row in enumerate(kinds):
+            start = 0
+            for end in range(1, len(row) + 1):
+                if end == len(row) or row[end] != row[start]:
+                    run = Box(
+                        box.x + start * width, box.y + y * height, (end - start) * width, height
+                    )
+                    self.box(run, colours[row[start]])
+                    start = end
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
@@ -156,6 +174,7 @@ class View(ABC):
         pace: Steps a second, if the game runs in real time. It then plays on while a person thinks.
         controls: One line that tells a person how to play in real time.
         notation: The suffix of the files that `transcribe` writes, such as ".pgn".
+        separator: What stands between two games in such a file, if anything.
     """
 
     size: Point
@@ -163,6 +182,7 @@ class View(ABC):
     pace: float | None = None
     controls: ClassVar[str] = ""
     notation: ClassVar[str] = ""
+    separator: ClassVar[str] = ""
 
     def __init__(self, game: Any) -> None:
         self.game = game
@@ -197,6 +217,10 @@ class View(ABC):
             )
         count = self.game.spec.actions.count
         return (numbers + [0.0] * count)[:count]
+
+    def locate(self, scene: Scene, seat: int) -> Point | None:
+        """Return where a seat is in the picture, or None. The window can then follow it."""
+        return None
 
     def steers(self, observation: Any) -> bool:
         """Return whether a person steers the seat that sees this, or else the scripted bot."""

@@ -173,9 +173,9 @@ class _KernelLibrary(_Library):
                 _leave_unoptimised(function)  # it only unpacks the arguments
             else:
                 function.linkage = binding.Linkage.internal
-        self._optimize_kernel()
+        self.optimize_kernel()
 
-    def _optimize_kernel(self) -> None:
+    def optimize_kernel(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
@@ -183,7 +183,7 @@ class _KernelLibrary(_Library):
 class _CheckedLibrary(_KernelLibrary):
     """Leaves a kernel unoptimised. A trial is so short that optimising would take longer."""
 
-    def _optimize_kernel(self) -> None:
+    def optimize_kernel(self) -> None:
         for function in _defined(self._final_module.functions):
             if b"alwaysinline" not in b" ".join(function.attributes):
                 _leave_unoptimised(function)

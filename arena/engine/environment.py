@@ -55,7 +55,7 @@ class CompiledEnvironment(Environment):
         flags["idle"] = True
         self.acting, self.over = flags["acting"].view(truth), flags["over"].view(truth)
         self.terminated = flags["terminated"].view(truth)
-        self.truncated = flags["truncated"].view(truth)
+        self.truncated, self.born = flags["truncated"].view(truth), flags["born"].view(truth)
         self.masks = records["masks"].view(truth)
         self.observations = records["observations"]["value"]
         self.final_observations = records["final_observations"]["value"]

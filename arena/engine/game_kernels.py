@@ -183,7 +183,7 @@ def game_kernels(game: Game) -> GameKernels:
     alive, resample = game.alive or always_alive, game.resample or nothing_hidden
     seats, action_count = len(game.spec.seats), game.spec.actions.count
     terms, global_state = game.terms or writes_nothing, game.global_state or writes_nothing
-    term_count = len(game.spec.reward_terms)
+    term_count, respawns = len(game.spec.reward_terms), game.spec.respawns
     words, team_of_seat = state_words(game), np.array(game.spec.team_of_seat)
     is_legal, culprit, resigns, leaves_a_choice = action_rules(game.spec.actions)
 
@@ -218,6 +218,9 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             slot.flags.eliminated[seat] = False
         reset(slot.game.state, slot.rng)
+        if respawns:  # some may not be born yet
+            for seat in range(seats):
+                slot.flags.eliminated[seat] = not alive(slot.game.state, seat)
 
     @rule
     def finish_step(slot: Record, ended: bool, step_limit: int) -> None:
@@ -228,6 +231,8 @@ def game_kernels(game: Game) -> GameKernels:
             living = alive(state, seat)
             if flags.eliminated[seat] and not living:
                 continue
+            if respawns and flags.eliminated[seat]:
+                flags.born[seat] = True
             flags.terminated[seat] = flags.eliminated[seat] = ended or not living
             if flags.over and not flags.eliminated[seat]:
                 flags.truncated[seat] = True
@@ -244,10 +249,12 @@ def game_kernels(game: Game) -> GameKernels:
         flags.over = True
         for seat in range(seats):
             slot.outcomes[seat] = episodes.best
-            for mate in range(seats):
-                gives_up = flags.acting[mate] != 0 and resigns(actions[mate])
-                if gives_up and team_of_seat[mate] == team_of_seat[seat]:
-                    slot.outcomes[seat] = episodes.worst
+        for mate in range(seats):
+            if flags.acting[mate] != 0 and resigns(actions[mate]):
+                for seat in range(seats):
+                    if team_of_seat[mate] == team_of_seat[seat]:
+                        slot.outcomes[seat] = episodes.worst
+        for seat in range(seats):
             if not flags.eliminated[seat]:
                 flags.terminated[seat] = flags.eliminated[seat] = True
                 slot.rewards[seat] = slot.outcomes[seat]
@@ -312,7 +319,7 @@ def game_kernels(game: Game) -> GameKernels:
         flags.over = False
         for seat in range(seats):
             slot.rewards[seat] = 0
-            flags.terminated[seat] = flags.truncated[seat] = False
+            flags.terminated[seat] = flags.truncated[seat] = flags.born[seat] = False
             for term in range(term_count):
                 slot.terms[seat, term] = 0
         if flags.idle or faults[index]:  # on a GPU, a fault waits until the rollout is read

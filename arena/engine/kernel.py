@@ -35,7 +35,7 @@ class Kernel:
     """
 
     def __init__(self, body: Callable[..., None]) -> None:
-        self.body = body
+        self.body = rule(body)
         self._launchers: dict[tuple[Any, ...], Callable[..., None]] = {}
 
     def __call__(self, count: int, *arguments: Any) -> None:
@@ -93,7 +93,7 @@ def linked(body: Callable[..., None], arguments: Sequence[Any]) -> Linked:
     """
     if not any(isinstance(argument, tuple) for argument in arguments):
         return Linked(body)
-    scope: dict[str, Any] = {"body": rule(body)}
+    scope: dict[str, Any] = {"body": body}
     names, parameters, passed = (f"flat_{number}" for number in counting()), ["index"], ["index"]
     for position, argument in enumerate(arguments):
         if not isinstance(argument, tuple):

@@ -20,7 +20,7 @@ Record: TypeAlias = Any
 
 WORD = 8
 CACHE_LINE = 64
-SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated")
+SEAT_FLAGS = ("acting", "terminated", "truncated", "eliminated", "born")
 
 
 def state_words(game: Game) -> int:

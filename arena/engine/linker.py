@@ -31,9 +31,12 @@ Jit = Callable[[FunctionType], Any]
 
 # Their functions are covered by the versions in the cache key.
 LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator"}
-# Their rules are written in the Python that compiles as it is, so start-up parses nothing.
+# What they mark as a rule is in the Python that compiles as it is, so start-up need not parse it.
 SHIPPED = {"arena", "arena_agents", "arena_games", "arena_hosting", "arena_opponents"}
-NOT_THE_AUTHORS = SHIPPED | LIBRARIES | sys.stdlib_module_names | {"numba", "scipy", "torch"}
+GAMES = "arena_games"  # whose other functions are rewritten, as a user's are
+NOT_THE_AUTHORS = (
+    SHIPPED - {GAMES} | LIBRARIES | sys.stdlib_module_names | {"numba", "scipy", "torch"}
+)
 USE_THE_STREAM = (
     "Use `arena.draw(rng, n)`, `arena.uniform(rng)`, `arena.choice(rng, items)` or "
     "`arena.shuffle(rng, items)`, with the `rng` of `reset`, `step` or `resample`."
@@ -88,7 +91,8 @@ class Linked:
             raise CompileError(report_of(found.problems))
 
     def _rewritten(self) -> FunctionType:
-        if _package_of(self.function) in SHIPPED:
+        package = _package_of(self.function)
+        if package in SHIPPED and (package != GAMES or is_rule(self.function)):
             return self.function
         from arena.engine.rewriting.rewriter import rewrite  # shipped games start without it
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from arena.contracts.spec import Continuous, Discrete, MultiDiscrete, Seat, Spec
+from arena.contracts.spec import Continuous, Discrete, Entities, MultiDiscrete, Seat, Spec
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
 
@@ -84,6 +84,7 @@ class Snapshot:
                 observation=np.dtype(parts) if given.pop("named") else parts[0][1],
                 actions=ACTIONS[kind](tuple(size) if isinstance(size, list) else size),
                 score_range=tuple(given.pop("score_range")),
+                entities=Entities(*given.pop("entities")) if "entities" in given else None,
                 **given,
             )
         except (LookupError, TypeError, ValueError) as error:
@@ -91,8 +92,10 @@ class Snapshot:
 
     def check_game(self, spec: Spec) -> None:
         """Refuse a game that is not the one it learnt."""
+        # How many entities it can read is for the network to say.
+        resized = "entities" in self.interface and not shape_difference(self.spec(), spec)
         for trait, wanted in identify(spec).items():
-            if self.game.get(trait) != wanted:
+            if self.game.get(trait) != wanted and (trait in ("name", "version") or not resized):
                 raise ArenaError(
                     f"{self.source} was trained on a game with {trait} {self.game.get(trait)!r}, "
                     f"not {wanted!r}. Use the same game and options."
@@ -113,6 +116,8 @@ def identify(spec: Spec) -> dict[str, Any]:
 def shape_difference(then: Spec, now: Spec) -> str | None:
     """Say why a network for one game cannot play the other, or return None if it can."""
     shapes = [[list(part.shape) for part in spec.observed.values()] for spec in (then, now)]
+    if now.entities and then.entities == now.entities and _per_entity(then) == _per_entity(now):
+        return None
     if shapes[0] != shapes[1]:
         before, after = (" and ".join(map(str, each)) for each in shapes)
         return f"the observation's shape was {before}, and is {after}"
@@ -121,14 +126,36 @@ def shape_difference(then: Spec, now: Spec) -> str | None:
     return None
 
 
+def _per_entity(spec: Spec) -> object:
+    """Describe the observation and the actions, but for what the number of entities decides."""
+    assert spec.entities
+    shapes = [part.shape[name == spec.entities.part :] for name, part in spec.observed.items()]
+    if spec.entities.pointer is None or isinstance(spec.actions, Continuous):
+        return shapes, spec.actions
+    return shapes, spec.actions.bounds[:-1]
+
+
 def outline(spec: Spec) -> dict[str, Any]:
     """Return the spec as plain data, for `Snapshot.spec`."""
-    return {
-        "seats": [astuple(seat) for seat in spec.seats],
-        "observed": [(name, part.base.name, part.shape) for name, part in spec.observed.items()],
-        "named": spec.observation.names is not None,
-        "actions": (type(spec.actions).__name__, *astuple(spec.actions)),
-    } | {
-        key: getattr(spec, key)
-        for key in ("step_limit", "score_range", "zero_sum", "channels_last", "auxiliary_targets")
-    }
+    entities = {"entities": astuple(spec.entities)} if spec.entities else {}
+    return (
+        entities
+        | {
+            "seats": [astuple(seat) for seat in spec.seats],
+            "observed": [
+                (name, part.base.name, part.shape) for name, part in spec.observed.items()
+            ],
+            "named": spec.observation.names is not None,
+            "actions": (type(spec.actions).__name__, *astuple(spec.actions)),
+        }
+        | {
+            key: getattr(spec, key)
+            for key in (
+                "step_limit",
+                "score_range",
+                "zero_sum",
+                "channels_last",
+                "auxiliary_targets",
+            )
+        }
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +14,7 @@ from arena.contracts.league import Lineup
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Spec
 from arena.engine.environment import make_env, threads_for
+from arena.engine.layout import slot_dtype
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError
 from arena.formats.reports import Report
@@ -28,12 +29,23 @@ from arena.play.summary import SeatRecord, records_by_seat, series_warnings
 
 MAX_GAMES = 1 << 30
 BATCH_BYTES = 1 << 24  # of a foreign batch's observations, which networks make floats of
+RECORD_BYTES = 1 << 28  # of a compiled batch
 Z_95 = 1.959964
 
 
-def check_teams(game: AnyGame, players: Sized) -> None:
-    """Refuse any number of players but one a team."""
+def seated_apart(game: AnyGame) -> AnyGame:
+    """Make each seat a side of its own, if this is a compiled game of one team."""
+    if game.spec.teams > 1 or isinstance(game, ForeignGame):
+        return game
+    seats = tuple(replace(seat, team=number) for number, seat in enumerate(game.spec.seats))
+    return replace(game, spec=replace(game.spec, seats=seats))
+
+
+def game_for(game: AnyGame, players: Sized) -> AnyGame:
+    """Return the game as these players share it: one a team or, if all co-operate, one a seat."""
     spec = game.spec
+    if spec.teams < len(players) == seated_apart(game).spec.teams:
+        return seated_apart(game)
     if len(players) != spec.teams:
         chosen = isinstance(game, ForeignGame) and not (game.derived or game.source)
         raise ArenaError(
@@ -41,6 +53,7 @@ def check_teams(game: AnyGame, players: Sized) -> None:
             + " The game's option `teams` says who plays together, as in teams=one or teams=role."
             * chosen
         )
+    return game
 
 
 def check_series(game: AnyGame, games: int, opening: int | None) -> None:
@@ -55,7 +68,7 @@ def check_series(game: AnyGame, games: int, opening: int | None) -> None:
 def batch_size_for(game: AnyGame) -> int:
     """Return how many games to play at once. Each of a foreign game's is a Python object."""
     if not isinstance(game, ForeignGame):
-        return 2048
+        return max(2, min(2048 // game.spec.crowding, RECORD_BYTES // slot_dtype(game).itemsize))
     step_bytes = len(game.spec.seats) * game.spec.observation.itemsize
     return min(64, max(2, BATCH_BYTES // step_bytes))
 

@@ -1,19 +1,17 @@
-"""Records games as replays, plays replays again, and reads them as demonstrations."""
+"""Records games as replays, and plays replays again."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from arena.arrays import Array
 from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game
-from arena.contracts.learner import Demonstrations
 from arena.engine.environment import make_env
 from arena.engine.rng import child_keys
-from arena.errors import ArenaError, IllegalActionError, suggest
-from arena.formats.replay import SUFFIX, MoveAnnotation, Replay
+from arena.errors import ArenaError, IllegalActionError
+from arena.formats.replay import MoveAnnotation, Replay
 from arena.formats.snapshot import identify
 from arena.play.scheduler import Scheduler, Turn
 
@@ -70,8 +68,9 @@ class ReplayRecorder:
 
     def _annotate(self, turn: Turn, slots: Array, seats: Array) -> None:
         probs, values = turn.decision.probabilities, turn.decision.value
-        for row, (slot, seat) in enumerate(zip(slots.tolist(), seats.tolist(), strict=True)):
-            likeliest = []
+        spec = self.env.spec  # in a crowd, only each team's first seat is annotated
+        for row in np.flatnonzero(np.isin(seats, spec.seat_of_team) | (spec.crowding == 1)):
+            slot, seat, likeliest = int(slots[row]), int(seats[row]), []
             if probs is not None and turn.decision.action.ndim == 1:
                 best = np.lexsort((-probs[row], ~turn.request.mask[row]))[:LIKELIEST]
                 legal = sorted(best[turn.request.mask[row, best]].tolist())
@@ -130,33 +129,3 @@ def _digest(checksums: Array, env: Environment) -> Array:
     mixed = child_keys(np.arange(whole.shape[1]), whole.view(np.uint64)).sum(axis=1)
     digest: Array = child_keys(checksums, mixed)
     return digest
-
-
-def read_demonstrations(game: AnyGame, folder: Path, player: str = "") -> Demonstrations:
-    """Return the decisions in a folder's replays, or one player's, without the openings."""
-    files = sorted(
-        path for path in folder.rglob("*") if path.suffix.lower() in (SUFFIX, ".msgpack")
-    )
-    if not 0 < len(files) <= MAX_FILES:
-        raise ArenaError(f"{folder} must be a folder with 1 to {MAX_FILES:,} *{SUFFIX} files.")
-    rows, scores, names = [], [], set[str]()
-    for replay in map(Replay.read, files):
-        names.update(replay.players)
-        seats = []
-        for step, env in enumerate(step_through(game, replay)):
-            for seat in np.flatnonzero(env.acting[0]):
-                if np.any(replay.actions[step, seat] == RESIGN):
-                    continue
-                if step >= replay.opening and player in ("", replay.players[seat]):
-                    seen = env.observations[0, seat].copy(), env.masks[0, seat].copy()
-                    rows.append((*seen, replay.actions[step, seat], seat))
-                    seats.append(seat)
-        scores += [env.outcomes[0].copy()] * len(seats)
-    if not rows:
-        raise ArenaError(
-            f"No replay in {folder} has a move by '{player}'. {suggest(player, names)}"
-        )
-    observation, mask, action, mover = map(np.array, zip(*rows, strict=True))
-    return Demonstrations(
-        observation=observation, mask=mask, action=action, seat=mover, scores=np.array(scores)
-    )

@@ -1,8 +1,10 @@
 """Finished games, with equal ones counted together."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from arena.engine.rng import child_keys
 from arena.errors import ArenaError
 
 MAX_HASHES = 1 << 22  # that are kept to find repeats among the games of one result
+BUFFERED_SCORES = 1 << 19
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,7 @@ def merged_by_ranking(results: Sequence[Result]) -> list[Result]:
     """Merge the results with the same lineup and order of finish, averaging their scores."""
     groups: dict[tuple[Lineup, tuple[int, ...]], list[Result]] = {}
     for result in results:
-        ranks = tuple(map(sorted(result.scores).index, result.scores))
+        ranks = tuple(map(partial(bisect_left, sorted(result.scores)), result.scores))
         groups.setdefault((result.lineup, ranks), []).append(result)
     merged = []
     for (lineup, _), group in groups.items():
@@ -124,7 +127,9 @@ class ResultBuffer:
             ("scores", np.float32, (seats,)),
             ("returns", np.float64, (seats,)),
         ]
-        self.buffer = np.zeros(slots + (1 << 15), np.dtype(row, align=True))
+        self.buffer = np.zeros(
+            slots + min(1 << 15, BUFFERED_SCORES // seats), np.dtype(row, align=True)
+        )
         self.filled = np.zeros(1, np.int64)
         self._slots = slots
         self._repeatable = repeatable

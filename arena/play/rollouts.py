@@ -24,6 +24,7 @@ class RolloutRecorder:
     def __init__(self, scheduler: Scheduler, name: str, policy: Policy) -> None:
         self._scheduler, self._name, env = scheduler, name, scheduler.env
         self._device = device = env.device
+        self._keeps_terms = getattr(policy, "uses_terms", False) and bool(env.spec.reward_terms)
         self._last: tuple[Rollout, dict[str, Array]] | None = None  # with its columns
         self._carried: dict[str, Any] = {
             "places": device.zeros(0, np.int64),  # slot * seats + seat
@@ -55,6 +56,7 @@ class RolloutRecorder:
         values, outcomes = (device.full(shape, np.nan, np.float32) for _ in range(2))
         rewards, final_values = (device.zeros(shape, np.float32) for _ in range(2))
         ended, truncated = (device.zeros(shape, bool) for _ in range(2))
+        terms = device.zeros((*shape, len(weights)), np.float32) if self._keeps_terms else None
 
         rows, valued = len(carried["places"]), 0
         if rows:
@@ -83,6 +85,11 @@ class RolloutRecorder:
             stored = _Stored(rewards[time], ended[time], truncated[time], outcomes[time])
             stepped = _Stepped(env.rewards, env.terminated, env.truncated, env.over, env.outcomes)
             store_step(env.slots, stepped, int(whole_games), stored)
+            if env.spec.respawns:  # the old life ends here, and not with the new one's value
+                ended[time] |= env.born
+                truncated[time] &= ~env.born
+            if terms is not None:
+                terms[time] = env.terms
             if len(weights):
                 self._scheduler.add_reward_terms(
                     self._name, weights, rewards[time], self.term_totals
@@ -111,6 +118,7 @@ class RolloutRecorder:
             ended=ended[played_times],
             final_values=final_values[played_times],
             outcomes=outcomes[played_times],
+            terms=None if terms is None else terms[played_times],
         )
         self._last = rollout, columns
         return rollout
@@ -144,8 +152,9 @@ class RolloutRecorder:
 
 
 def moved(arrays: dict[str, Any], move: Callable[[Array], Array]) -> dict[str, Any]:
-    """Apply `move` to each array of some nested dicts."""
-    return {k: moved(v, move) if isinstance(v, dict) else move(v) for k, v in arrays.items()}
+    """Apply `move` to each array of some nested dicts, and leave out what is None."""
+    given = {key: value for key, value in arrays.items() if value is not None}
+    return {k: moved(v, move) if isinstance(v, dict) else move(v) for k, v in given.items()}
 
 
 def _columns(turn: Turn, device: Device) -> dict[str, Array]:

@@ -136,6 +136,8 @@ class Scheduler:
             played[...] = self._actions
         with self._naming_players():
             self.env.step(self._actions)
+        if self.env.spec.respawns:
+            self._first_turn |= self.env.born
         self._finish_step()
         return turns
 

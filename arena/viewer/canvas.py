@@ -7,11 +7,14 @@ import cmath
 import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, Self
+
+import numpy as np
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -41,6 +44,20 @@ class SurfaceCanvas(Canvas):
         scale = max(1e-3, min(box.width / size[0], box.height / size[1]))
         corner = box.centre[0] - scale * size[0] / 2, box.centre[1] - scale * size[1] / 2
         return type(self)(self.surface, self._to_pixel(corner), scale * self._scale)
+
+    def zoomed(self, size: Point, centre: Point, zoom: float) -> Self:
+        """Return a canvas that magnifies a picture of this size, with `centre` in the middle."""
+        (x, y), scale = self._to_pixel((size[0] / 2, size[1] / 2)), self._scale * zoom
+        return type(self)(self.surface, (x - scale * centre[0], y - scale * centre[1]), scale)
+
+    @contextmanager
+    def clipped(self, box: Box) -> Iterator[None]:
+        """Keep all drawing on the surface inside a box."""
+        self.surface.set_clip(self._to_rect(box))
+        try:
+            yield
+        finally:
+            self.surface.set_clip(None)
 
     def to_units(self, pixel: Point) -> Point:
         """Return a pixel's position in this canvas's units."""
@@ -98,6 +115,24 @@ class SurfaceCanvas(Canvas):
         )
         self.surface.blit(pygame.transform.smoothscale(image, area.size), area)
 
+    def dots(self, xs: Array, ys: Array, radius: float, colour: Colour) -> None:
+        disc = _render_disc(round(4 * radius * self._scale) / 4, colour)
+        corners = np.column_stack([xs, ys]) * self._scale + self._origin - np.array(disc.size) / 2
+        self.surface.fblits([(disc, corner) for corner in corners.round().astype(int).tolist()])
+
+    def tiles(self, kinds: Array, colours: Sequence[Colour], box: Box) -> None:
+        kinds, whole = np.asarray(kinds), self._to_rect(box)
+        seen = whole.clip(self.surface.get_clip())
+        if not (seen.width and seen.height):
+            return
+        # Each visible pixel looks its tile up, so the work is the same at any zoom.
+        rows = (np.arange(seen.top, seen.bottom) - whole.top) * len(kinds) // whole.height
+        columns = (np.arange(seen.left, seen.right) - whole.left) * kinds.shape[1] // whole.width
+        pixels = kinds.astype(np.uint8).take(columns, axis=1).take(rows, axis=0)
+        image = pygame.image.frombuffer(pixels.tobytes(), seen.size, "P")
+        image.set_palette(colours)
+        self.surface.blit(image, seen)
+
     def _fill(self, pixels: list[tuple[int, int]], colour: Colour) -> None:
         pygame.draw.aalines(self.surface, colour, True, pixels)
         pygame.draw.polygon(self.surface, colour, pixels)
@@ -116,6 +151,16 @@ class SurfaceCanvas(Canvas):
 def pixels_of(surface: pygame.Surface) -> Array:
     """Return a copy of a surface's pixels: [height, width, 3] uint8."""
     return pygame.surfarray.array3d(surface).swapaxes(0, 1).copy()
+
+
+@lru_cache(maxsize=256)
+def _render_disc(radius: float, colour: Colour) -> pygame.Surface:
+    """Render a disc four times too large, and shrink it, so that even a small one is smooth."""
+    side = 2 * math.ceil(radius) + 2
+    large = pygame.Surface((4 * side, 4 * side), pygame.SRCALPHA)
+    large.fill((*colour, 0))
+    pygame.draw.circle(large, colour, (2 * side, 2 * side), 4 * radius)
+    return pygame.transform.smoothscale(large, (side, side))
 
 
 @lru_cache(maxsize=1024)

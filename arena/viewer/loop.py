@@ -9,6 +9,7 @@ from dataclasses import replace
 from arena.contracts.spec import Continuous
 from arena.contracts.view import Box, Point, Scene, View
 from arena.errors import ArenaError
+from arena.viewer.camera import Camera
 from arena.viewer.canvas import open_window, pygame
 from arena.viewer.game_thread import GameThread
 from arena.viewer.playlists import BatchSource, GameFrames, Leaderboard, Playlist
@@ -23,6 +24,9 @@ WATCHING_HELP = (
     "Space pause    \u2190 \u2192 step    Home End seek    \u2191 \u2193 speed    "
     "R restart    N next    Esc quit"
 )
+CAMERA_HELP = "Wheel zoom    Drag pan    Click follow    0 whole    "
+ZOOM_STEP = 1.25
+ZOOM_KEYS = {"+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP}
 PLAYING_HELP = "Click, press a move's key, or \u2190 \u2192 and Enter    N new game    Esc quit"
 
 
@@ -70,6 +74,7 @@ class ViewerLoop:
         self._elapsed = 0.0  # since `_step` was first shown, in steps
         self._counted = set[int]()  # the slots whose results are in `_points`
 
+        self._camera, self._dragged = Camera(), False
         self._pointed: int | None = None  # the action under the cursor
         self._picked: tuple[Box, ...] = ()  # the clicks so far, of a move that takes several
         self._parts: list[int] = []  # the choices so far, of an action that has several parts
@@ -137,6 +142,8 @@ class ViewerLoop:
         notice = "thinking    " * thinking + f"step {self._step}"
         if not self._playing:
             notice += f"    {'paused' if self._paused else speed}"
+            if self._camera.following is not None:
+                notice = f"following seat {self._camera.following}    {notice}"
         if self._real_time:
             notice = "" if self._step else "Click or press a key to start"
         return ScreenState(
@@ -147,6 +154,7 @@ class ViewerLoop:
             choices=choices,
             pointed=self._pointed if self._pointed in choices else None,
             picked=self._picked,
+            camera=self._camera,
             notice=notice if games else "Getting ready. A game's first run compiles it.",
             key_help=self._key_help(),
         )
@@ -157,7 +165,8 @@ class ViewerLoop:
             return f"{self._view.controls or usual}    N new game    Esc quit"
         if self._by_stick:
             return f"{self._view.controls or 'Click to aim and play'}    N new game    Esc quit"
-        return PLAYING_HELP if self._playing else WATCHING_HELP
+        locates = type(self._view).locate is not View.locate
+        return PLAYING_HELP if self._playing else CAMERA_HELP * locates + WATCHING_HELP
 
     # Playback
 
@@ -176,6 +185,10 @@ class ViewerLoop:
             # Time spent waiting for the game thread must not be made up for afterwards.
             self._elapsed = min(self._elapsed, 1 if games else 0)
         self._game_thread.shown_step = self._step
+        if games and self._camera.zoom > 1:
+            scene, camera = games[0].frame_at(self._step).scene, self._camera
+            camera = replace(camera, following=scene.viewer) if self._playing else camera
+            self._camera = camera.aimed(self._view, scene)
         self._count_results(games)
         if self._elapsed > result_steps(pace) and not self._playing:
             self._next_batch()
@@ -224,7 +237,29 @@ class ViewerLoop:
             self._game_thread.answer(action_from(game, held))
         self._tapped = set()
 
+    def _move_camera(self, event: pygame.event.Event) -> None:
+        """Zoom by the wheel. A spectator also drags the picture, and clicks on whom to follow."""
+        games, view, point_at = self._game_thread.games, self._view, self._screen.point_at
+        point = point_at(getattr(event, "pos", None) or pygame.mouse.get_pos())
+        if not (games and point):
+            return
+        scene = games[0].frame_at(self._step).scene
+        camera = self._camera.aimed(view, scene)
+        if event.type == pygame.MOUSEWHEEL:
+            self._camera = camera.zoomed(ZOOM_STEP**event.y, about=point)
+        elif self._playing or self._screen.timeline_fraction(event.pos) is not None:
+            return
+        elif event.type == pygame.MOUSEMOTION and event.buttons[0]:
+            start = point_at((event.pos[0] - event.rel[0], event.pos[1] - event.rel[1]))
+            self._camera, self._dragged = camera.panned(start or point, point), True
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+            if not self._dragged and Box(0, 0, *view.size).holds(point):
+                self._camera = camera.following_nearest(view, scene, point)
+            self._dragged = False
+
     def _handle_event(self, event: pygame.event.Event) -> None:
+        if event.type in (pygame.MOUSEWHEEL, pygame.MOUSEMOTION, pygame.MOUSEBUTTONUP):
+            self._move_camera(event)
         if event.type == pygame.QUIT:
             self._closed.set()
         elif event.type == pygame.KEYDOWN:
@@ -281,6 +316,10 @@ class ViewerLoop:
         }
         if key in seeks:
             self._seek(seeks[key])
+        elif key in ZOOM_KEYS:
+            self._camera = self._camera.zoomed(ZOOM_KEYS[key])
+        elif key == "0":
+            self._camera = Camera()
         elif key == "r":
             self._seek(0, pause=False)
         elif key == "space":

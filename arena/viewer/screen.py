@@ -14,6 +14,7 @@ from arena.contracts.game import AnyGame
 from arena.contracts.spec import Continuous
 from arena.contracts.view import Box, Canvas, Palette, Point, Scene, View
 from arena.formats.replay import MoveAnnotation
+from arena.viewer.camera import Camera
 from arena.viewer.canvas import SurfaceCanvas, pygame
 from arena.viewer.playlists import GameFrames, Leaderboard
 from arena.viewer.text import headline, hides_secrets, last_move, status_line
@@ -36,6 +37,7 @@ class ScreenState:
     choices: tuple[int, ...] = ()  # this and the next two are as in `Scene`
     pointed: int | None = None
     picked: tuple[Box, ...] = ()
+    camera: Camera = field(default_factory=Camera)
     notice: str = ""  # above the board
     key_help: str = ""  # on the bottom line
 
@@ -117,7 +119,10 @@ class Screen:
         pushed = not (real_time or isinstance(game.spec.actions, Continuous))
         has_buttons = scene.viewer is not None and pushed and type(view).targets is View.targets
         board = canvas.within(area._replace(height=area.height - 58 - 54 * has_buttons), view.size)
-        view.draw(board, scene)
+        if state.camera.zoom > 1:
+            board = self._draw_zoomed(board, scene, state.camera.aimed(view, scene))
+        else:
+            view.draw(board, scene)
         self._board = board
         paths = {a: (to,) if isinstance(to, Box) else tuple(to) for a, to in targets.items()}
         self._targets = [
@@ -152,6 +157,17 @@ class Screen:
             fraction = min(1, state.step / max(len(shown.frames) - 1, 1))
             canvas.box(timeline._replace(width=timeline.width * fraction), Palette.LINE, radius=3)
         self._timeline = canvas, timeline
+
+    def _draw_zoomed(self, board: SurfaceCanvas, scene: Scene, camera: Camera) -> SurfaceCanvas:
+        """Draw what the camera sees, with a ring round the seat that it follows."""
+        view, zoom = self._view, camera.zoom
+        near = board.zoomed(view.size, camera.centre or (0, 0), zoom)
+        with board.clipped(Box(0, 0, *view.size)):
+            view.draw(near, scene)
+            if camera.following is not None and (spot := view.locate(scene, camera.following)):
+                radius = 0.04 * max(view.size) / zoom
+                near.circle(spot, radius, Palette.TEXT, width=radius / 10)
+        return near
 
     def _draw_buttons(
         self, canvas: SurfaceCanvas, area: Box, actions: list[int], scene: Scene

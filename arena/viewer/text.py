@@ -25,11 +25,11 @@ def hides_secrets(game: AnyGame, frame: Frame) -> bool:
 
 
 def last_move(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
-    """Describe the actions that led to a frame, leaving out any that may be secret."""
+    """Describe the actions that led to a frame, leaving out a crowd's and any secret ones."""
     return ", ".join(
         f"{shown.players[seat]} played {action_name(game, seat, action)}"
         for seat, action in frame.scene.last.items()
-        if seat == frame.scene.viewer or not hides_secrets(game, frame)
+        if seat == frame.scene.viewer or not (game.spec.crowding > 1 or hides_secrets(game, frame))
     )
 
 
@@ -45,7 +45,7 @@ def headline(game: AnyGame, shown: GameFrames, frame: Frame) -> str:
     teams = _team_scores(game, shown, frame.scores)
     best = max(score for _, score in teams)
     winners = [name for name, score in teams if score == best]
-    if len(teams) == 1:
+    if len(teams) == 1 or (len(winners) == len(teams) and not game.spec.zero_sum):
         return f"Score {best:.4g}"
     margin = f" ({best:+.4g})" * (game.spec.score_range not in ((-1, 1), (0, 1)))
     return "Draw" if len(winners) > 1 else f"{winners[0]} wins{margin}"
@@ -89,7 +89,7 @@ class Transcript:
         if self._games:
             try:
                 with self._path.open("ab") as file:
-                    file.write(text)
+                    file.write(self._view.separator.encode() + text)
             except OSError as error:
                 raise ArenaError(f"Cannot write {self._path}: {error.strerror}.") from error
         else:

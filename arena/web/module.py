@@ -86,7 +86,7 @@ def build_module(game: Game, levels: Mapping[str, Policy]) -> bytes:
     branches = [Call(act, (data, turn)) for act, data in (leaf.as_rule() for leaf in leaves)]
     exports = {
         "reset": Export(2, Call(reset, (table, episodes, turn.memory))),
-        "step": Export(0, Call(step, (table, episodes))),
+        "step": Export(0, Call(step, (table, episodes, turn.memory))),
         "observe": Export(1, Call(observe, (table,))),
         "choose": Export(2, Call(prepare, (table, turn, forks, choices)), branches),
     }
@@ -133,10 +133,13 @@ def _entry_rules(game: Game, searches: bool) -> tuple[Callable[..., int], ...]:
         return np.int64(table.faults[0])
 
     @rule
-    def step(table: Table, episodes: Episodes) -> Any:
+    def step(table: Table, episodes: Episodes, memory: Array) -> Any:
         table.faults[0] = 0
         if not table.slots[0].flags.idle:
             step_slot(0, table.slots, table.faults, table.actions, episodes)
+        for seat in range(seats):
+            for index in range(memory.shape[1] * table.slots[0].flags.born[seat]):
+                memory[seat, index] = 0
         return np.int64(table.faults[0])
 
     @rule

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 from arena.contracts.game import AnyGame, ForeignGame, Game, action_names
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Continuous
-from arena.contracts.view import Box, Scene
+from arena.contracts.view import Box, Scene, View
 from arena.engine.environment import make_env
 from arena.engine.interpreter import plain_data
 from arena.errors import ArenaError
@@ -96,7 +96,7 @@ class Club:
         if not (game.view if isinstance(game, Game) else is_safe):
             self.view = Board(game)
             self.spectators_view = self.view if isinstance(game, Game) else self.spectators_view
-        steered = len(seats_of_person(game, self.view, 0)) > 1
+        steered = type(self.view).steers is not View.steers
         self.teammates = (
             load_player(game, "scripted")
             if steered and isinstance(game, Game) and game.scripted

@@ -51,7 +51,7 @@ class RolloutJob:
 class TrainJob(RolloutJob):
     """Train a learner on its own games or, if it has collectors, on their `rollouts`."""
 
-    imitate: tuple[str, str] | None = None  # a folder of replays to start from, and whose moves
+    imitate: tuple[str, str, int] | None = None  # a folder of replays, a player, and its games
     new_games: bool = False  # drop the checkpoint's unfinished games
     collectors: int = 0
     rollouts: tuple[bytes, ...] = ()

@@ -29,12 +29,13 @@ from arena.engine.devices import naming_memory
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
+from arena.play.demonstrations import play_demonstrations, read_demonstrations
 from arena.play.lineups import AsInMatches
 from arena.play.match import play_series
-from arena.play.replays import ReplayRecorder, read_demonstrations
+from arena.play.replays import ReplayRecorder
 from arena.play.results import Result, merged_by_ranking
 from arena.play.training import CollectedContext, LiveContext, pack_rollout
-from arena.plugins.loading import build, build_policy
+from arena.plugins.loading import build, build_policy, load_player
 from arena.plugins.registry import registry
 from arena.plugins.suggestions import quoted
 from arena.solving.enumeration import SequenceForm, UnsolvableError, sequence_form
@@ -97,8 +98,13 @@ class Worker:
                 )
             stats, metrics = RolloutStats(), dict[str, float]()
             if job.imitate and not job.checkpoint:
-                demonstrations = read_demonstrations(
-                    self.game, Path(job.imitate[0]), job.imitate[1]
+                folder, player, games = job.imitate
+                demonstrations = (
+                    play_demonstrations(
+                        self.game, load_player(self.game, player), games, job.first_seed
+                    )
+                    if games
+                    else read_demonstrations(self.game, Path(folder), player)
                 )
                 learner.imitate(demonstrations, job.first_seed)
             backlog = (self._read_checkpoint(each)["rollouts"] for each in job.backlog)

@@ -26,6 +26,8 @@ class NetworkAgent(NetworkConfig, Agent):
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        if game.spec.entities:
+            return {"network": "attention"}
         has_image = any(map(is_image, game.spec.observed.values()))
         return {"network": "cnn", "depth": 1} if has_image else {}
 

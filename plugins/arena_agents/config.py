@@ -16,7 +16,7 @@ Count: TypeAlias = Annotated[int, Field(ge=1, le=1 << 24)]
 Schedule: TypeAlias = NonNegative | tuple[NonNegative, NonNegative]  # a constant, or [start, end]
 Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no search
 
-BUILT_IN_NETWORKS = ("mlp", "resnet", "cnn", "mobilenet")  # cnn is for images
+BUILT_IN_NETWORKS = ("mlp", "resnet", "cnn", "mobilenet", "attention")  # cnn is for images
 BUILT_IN_LOSSES = ("lucy_skg", "mapo_lso")
 # A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
 INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5

@@ -41,6 +41,9 @@ class OffPolicyAgent(NetworkAgent):
         if isinstance(game, ForeignGame):  # its steps are slow, so each is trained on more often
             slots = max(2, rows_that_fit(game, 256) // 8)
             sizes |= {"num_envs": slots, "rollout": 8 * slots, "replay_ratio": 8.0}
+        elif spec.crowding > 1:
+            slots = max(2, 64 // spec.crowding)
+            sizes |= {"num_envs": slots, "rollout": 8 * slots}
         return super().defaults_for(game) | sizes
 
     @classmethod

@@ -1,6 +1,7 @@
 """Playing with a network: reading its outputs, sampling actions, and making players of weights."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,10 +51,15 @@ class Evaluator:
         worst, best = spec.score_range
         self._middle, self._half_range = (worst + best) / 2, (best - worst) / 2
         self._policy_size, self._value_count = policy_size(spec), config.value_count(spec)
+
+    @cached_property
+    def _shares(self) -> Array:
+        """Each seat's share [observer, seats] of the observer's value. Only a search needs it."""
+        spec = self.spec
         same_team = np.equal.outer(spec.team_of_seat, spec.team_of_seat)
         team_size = same_team.sum(axis=1, keepdims=True)
         opposite = -team_size / np.maximum(len(spec.seats) - team_size, 1) * spec.zero_sum
-        self._shares = np.where(same_team, 1, opposite).astype(np.float32)  # [observer, seats]
+        return np.where(same_team, 1, opposite).astype(np.float32)
 
     def __call__(self, observations: Array, seats: Array) -> tuple[Array, Array]:
         """Return logits [rows, actions] and scores [rows, seats], as a search needs them."""

@@ -25,19 +25,28 @@ class ReplayLearner(NetworkLearner):
         self._buffer = ReplayBuffer(config.buffer)
 
     def _learn(self, context: Context) -> Mapping[str, float]:
-        config, generator, logged = self._config, np.random.default_rng(context.seed), []
+        generator, logged = np.random.default_rng(context.seed), []
         while context.has_budget():
-            columns = self._transitions(context.collect(config.rollout))
-            if not (played := len(columns.get("reward", ()))):
-                continue
-            self._buffer.add(columns, generator)
-            for _ in range(int(np.ceil(config.replay_ratio * played / config.minibatch))):
-                batch = self._buffer.sample(config.minibatch, generator)
-                logged.append(self._update(batch, context.progress))
+            columns = self.columns_of(context.collect(self._config.rollout))
+            logged += self.learn_from(columns, generator, context.progress)
         names = logged[0] if logged else ()
         return {name: float(np.mean([each[name] for each in logged])) for name in names}
 
-    def _transitions(self, rollout: Rollout) -> Columns:
+    def learn_from(
+        self, columns: Columns, generator: np.random.Generator, progress: float
+    ) -> list[dict[str, float]]:
+        """Keep some transitions, update in proportion to them, and return each update's metrics."""
+        config = self._config
+        if not (played := len(columns.get("reward", ()))):
+            return []
+        self._buffer.add(columns, generator)
+        updates = range(int(np.ceil(config.replay_ratio * played / config.minibatch)))
+        return [
+            self._update(self._buffer.sample(config.minibatch, generator), progress)
+            for _ in updates
+        ]
+
+    def columns_of(self, rollout: Rollout) -> Columns:
         """Return what the buffer keeps of a rollout."""
         return transition_columns(self._spec, rollout, self._config.discount)
 

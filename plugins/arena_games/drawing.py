@@ -1,6 +1,7 @@
-"""Drawing code that several games share: black and white stones, and a poker table for two."""
+"""Drawing code that several games share: stones, a poker table, and the parts of a world's map."""
 
 from abc import abstractmethod
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 from arena import Box, Canvas, Palette, Scene, View
@@ -43,6 +44,45 @@ def draw_count(
     canvas.circle(at, 0.75 * height, Palette.seat(seat))
     draw_stone(canvas, at, 0.6 * height, seat)
     canvas.text(text, (at[0] + 1.2 * height, at[1]), height, align="left")
+
+
+def draw_sides(canvas: Canvas, box: Box, numbers: Sequence[str], note: str) -> None:
+    """Draw a number for each team along a strip, in its colour, and a note at the far end."""
+    height, y = 0.5 * box.height, box.centre[1]
+    pitch = min(3.5 * height, 0.6 * box.width / len(numbers))
+    for team, number in enumerate(numbers):
+        canvas.text(
+            number, (box.x + pitch * team, y), min(height, pitch / 2.5), Palette.seat(team), "left"
+        )
+    canvas.text(note, (box.x + box.width, y), 0.7 * height, Palette.DIM, "right")
+
+
+def draw_bar(canvas: Canvas, box: Box, share: float) -> None:
+    """Draw a bar of health."""
+    canvas.box(box, Palette.LINE)
+    canvas.box(box._replace(width=box.width * share), Palette.TEXT)
+
+
+def text_map(
+    heading: str, marks: Iterable[tuple[float, float, str]], width: float, height: float
+) -> str:
+    """Return letters at (x, y) on a field of this size, as up to 48 columns and 24 rows of text."""
+    columns, lines = min(round(width), 48), min(round(height), 24)
+    rows = [["."] * columns for _ in range(lines)]
+    for x, y, letter in marks:
+        rows[min(int(y / height * lines), lines - 1)][
+            min(int(x / width * columns), columns - 1)
+        ] = letter
+    return "\n".join([heading, *map("".join, rows)])
+
+
+def arrow_of(keys: Set[str]) -> tuple[int, int]:
+    """Return the way that held arrow keys or WASD point: right and down, each -1, 0 or 1."""
+    left, right, up, down = (
+        int(arrow in keys or letter in keys)
+        for arrow, letter in (("left", "a"), ("right", "d"), ("up", "w"), ("down", "s"))
+    )
+    return right - left, down - up
 
 
 RANKS = "JQK"

@@ -1,4 +1,4 @@
-"""A line-based connection to an external game engine, for the UCI and GTP players."""
+"""A line-based connection to an external game engine, for the UCI, USI and GTP players."""
 
 import logging
 import os
@@ -32,6 +32,11 @@ def split_command(command: str) -> list[str]:
     if not words:
         raise ArenaError("The command is empty. Give a program's name or path as command=PATH.")
     return words
+
+
+def starts_with(word: str) -> Callable[[str], bool]:
+    """Return a test for the lines whose first word is this, in any case."""
+    return lambda line: line.lower().partition(" ")[0] == word
 
 
 class Program:

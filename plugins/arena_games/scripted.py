@@ -13,14 +13,15 @@ class ScriptedBot(Policy):
 
     tensors = True
 
-    def __init__(self, kernel: Kernel, level: int) -> None:
-        self._kernel, self._level = kernel, level
+    def __init__(self, kernel: Kernel, level: int = 0, *, parts: int = 0) -> None:
+        """`parts` is the number of an action's choices, if it has several."""
+        self._kernel, self._level, self._shape = kernel, level, (parts,) * bool(parts)
 
     def act(self, request: Request) -> Decision:
         device, rows = Device.of(request.seat), len(request.seat)
         noise, actions = (
             device.copy(request.key).view(device.xp.int64),
-            device.zeros(rows, np.int64),
+            device.zeros((rows, *self._shape), np.int64),
         )
         self._kernel(rows, request.observation, request.mask, noise, self._level, actions)
         return Decision(action=actions)

@@ -27,6 +27,7 @@ def register_matchmakers(register: Register) -> None:
         ("pfsp", "Prioritised", "Targets weighted by the score against them"),
         ("psro", "Equilibrium", "The Nash or alpha-rank mixture of the targets"),
         ("tizero", "ChallengeAndGeneralise", "Beat the newest snapshot, then all of them"),
+        ("partners", "Partners", "One seat beside each partner in turn, for co-operation"),
         ("alphastar_main", "Main", "Self-play, PFSP and checks for forgetting"),
         ("alphastar_main_exploiter", "MainExploiter", "The mains, or easier snapshots"),
         ("alphastar_league_exploiter", "LeagueExploiter", "Capped PFSP over the league"),

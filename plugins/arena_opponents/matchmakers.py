@@ -5,9 +5,10 @@ Prioritised             prioritised fictitious self-play, or PFSP (Vinyals et al
 Equilibrium             policy-space response oracles, or PSRO (Lanctot et al., 2017)
 Main, *Exploiter        the AlphaStar league (Vinyals et al., 2019)
 ChallengeAndGeneralise  TiZero's self-play (Lin et al., 2023)
+Partners                fictitious co-play (Strouse et al., 2021)
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
@@ -226,3 +227,24 @@ class ChallengeAndGeneralise(Matchmaker):
         else:
             opponents = pfsp(view, pool, "squared")
         return seated(view, mix((self.self_play, itself(view)), (1 - self.self_play, opponents)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Partners(Matchmaker):
+    """The learner takes each seat in turn, and one partner or its snapshot takes all the others.
+
+    With no member of the kind `partner`, its targets do. It plays itself for `self_play`.
+    """
+
+    self_play: Share = 0.0
+
+    def lineups(self, view: LeagueView) -> dict[Lineup, float]:
+        pool = [m for m in view.members if m.kind == "partner" and m.parent] or view.targets
+        shares = mix((self.self_play, itself(view)), (1 - self.self_play, evenly(view, pool)))
+        roles, lineups = view.spec.role_of_seat, defaultdict[Lineup, float](float)
+        for partner, share in shares.items():
+            for own in range(len(roles)):
+                seats = [view.learner if seat == own else partner for seat in range(len(roles))]
+                if all(map(Member.plays, seats, roles)):
+                    lineups[tuple(member.name for member in seats)] += share / len(roles)
+        return dict(lineups)

@@ -18,7 +18,7 @@ from arena.plugins.loading import build
 from tests import toys
 from tests.cuda import cases
 from tests.cuda.pretence import PLACE, Pretence
-from tests.support import GAMES, flags
+from tests.support import GAMES, flags, tiered
 
 pytestmark = pytest.mark.skipif(bool(missing_for_gpu()), reason=f"needs a GPU. {missing_for_gpu()}")
 
@@ -48,7 +48,7 @@ def gpu(pretence, monkeypatch):
     return arrays.gpu()
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", tiered(GAMES))
 def test_every_game_agrees_with_the_cpu(gpu, name):
     small = load_game(name).spec.step_limit <= 50
     size = ((67, 12) if small else (3, 12)) if simulating() else (257, 400)

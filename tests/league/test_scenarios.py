@@ -8,7 +8,7 @@ from arena.plugins.registry import registry
 from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.overrides import apply_settings
 from arena_league.scenario.resolution import resolve
-from tests.support import essence
+from tests.support import LARGE_GAMES, essence
 
 SHIPPED = sorted(registry().entries["scenario"])
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
@@ -41,13 +41,14 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 
 
 def tier(name):
-    return pytest.mark.exhaustive if name in ("chess", "football", "go") else pytest.mark.slow
+    is_large = name.split("-")[0] in ("chess", "football", "go", *LARGE_GAMES)
+    return pytest.mark.exhaustive if is_large else pytest.mark.slow
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=tier(name)) for name in SHIPPED])
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
-    written = find_scenario(name)["members"].items()
+    written = find_scenario(name).get("members", {}).items()
     short = {f"members.{each}.steps": 1 for each, plan in written if plan["kind"] != "anchor"}
     table = arena_league.run(name, rounds=1, settings=short | QUICK | LIGHTER.get(name, {}))
     assert table.steps > 0

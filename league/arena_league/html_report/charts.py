@@ -29,6 +29,7 @@ KINDS = {
     "main": COLOURS[0],
     "main_exploiter": COLOURS[1],
     "league_exploiter": COLOURS[2],
+    "partner": COLOURS[3],
     "anchor": DIM,
 }
 MAX_LINES, MAX_LETTERS, MAX_BARS = 12, 22, 60

@@ -54,11 +54,11 @@ class TrainingPlanner:
         self._spec = worker.game.spec
 
     def start(self) -> None:
-        """Give every learner its first weights, and each main its first snapshot."""
+        """Give every learner its first weights, and all but exploiters their first snapshot."""
         plans = self._scenario.learners
         for name, plan in plans.items():
             self.reset(name)
-            if plan.kind == "main":
+            if not plan.exploits:
                 self.freeze(name)
         for name, plan in plans.items():
             if _starts_as_target(plan):
@@ -76,7 +76,8 @@ class TrainingPlanner:
         sound = origin if origin and not self._blobs.faults("checkpoint", [origin]) else None
         if origin and plan.init and not sound:
             log.warning("'%s' has lost the checkpoint of its `init`, so it starts untrained.", name)
-        imitate = (plan.imitate.replays, plan.imitate.player) if plan.imitate else None
+        shown = plan.imitate
+        imitate = (shown.replays, shown.player, shown.games) if shown else None
         learner = self._restart(replace(self._base_job(name), imitate=imitate, checkpoint=sound))
         learner.origin = learner.checkpoint if imitate else origin
 

@@ -128,6 +128,8 @@ def candidate_fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False
         return [_class_fit(scenario, game)]
     if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
         return [Fit(name="ppo", reason="since the game is not compiled")]
+    if game.spec.crowding > 1:
+        return [_crowd_fit(scenario, game)]
     play = play_at_random(game)
     by_search, by_policy = _search_fit(game, play), _policy_fits(game, play)
     if _names_agent(scenario):
@@ -162,7 +164,7 @@ def apply_fit(scenario: Scenario, fit: Fit) -> Scenario:
     for name, plan in scenario.learners.items():
         main = plan.kind == "main"
         update: Settings = {"steps": plan.steps or fit.steps[not main]}
-        if not main:
+        if plan.exploits:
             left = {key: value for key, value in fit.exploiter.items() if key not in scenario.agent}
             update["agent"] = left | plan.agent
         if main and not plan.matchmaker:
@@ -326,6 +328,25 @@ def _class_fit(scenario: Scenario, game: ForeignGame) -> Fit:
         fit = replace(fit, name="ppo with a search at play", reason=reason)
     return replace(
         fit, settings={"ppo": ppo}, steps=(1 << 17, 1 << 12), self_play=0.85, opponents=2
+    )
+
+
+def _crowd_fit(scenario: Scenario, game: Game) -> Fit:
+    """Fit PPO to a crowd, each of whose steps is a whole minibatch. Its defaults size its batch."""
+    play, crowding = play_at_random(game, 2, MAX_STEPS // 8), game.spec.crowding
+    ppo = {"width": 64, "scale_inputs": play.unscaled, "learning_rate": (3e-3, 0.0)}
+    ppo |= {"entropy": (0.02, 0.003), "value_weight": 0.5, "stagger": True}
+    if _names_agent(scenario):
+        return Fit(name="as the scenario names it", settings={"ppo": ppo})
+    return Fit(
+        name="ppo",
+        reason=f"since {len(game.spec.seats):,} agents play at once ({_describe(play)})",
+        agent=DEFAULT_AGENT,
+        settings={"ppo": ppo},
+        steps=((1 << 18) // crowding, (1 << 13) // crowding),
+        self_play=0.8,
+        opponents=2,
+        best=_best_rule(game.spec),
     )
 
 

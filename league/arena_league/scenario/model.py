@@ -21,6 +21,7 @@ KIND_DEFAULTS: dict[str, dict[str, Any]] = {
     "main": {"targets": ["snapshots"], "reset": {"chance": 0.0}},
     "main_exploiter": {"targets": ["mains"], "reset": {"chance": 1.0}, "snapshot": LIFE},
     "league_exploiter": {"targets": ["snapshots"], "reset": {"chance": 0.25}, "snapshot": LIFE},
+    "partner": {"matchmaker": "self", "reset": {"chance": 0.0}, "snapshot": {"max_rounds": 1}},
 }
 
 
@@ -126,10 +127,17 @@ class ResetRule(Table):
 
 
 class Imitation(Table):
-    """The replays that a learner's first weights are fitted to, by behaviour cloning."""
+    """The games that a learner's first weights are fitted to, by behaviour cloning."""
 
-    replays: str
+    replays: str = ""
     player: str = ""  # whose moves to copy; by default everyone's
+    games: Annotated[int, Field(ge=0, le=100_000)] = 0  # that `player` plays, instead of replays
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if bool(self.replays) == bool(self.games) or not (self.replays or self.player):
+            raise key_error("replays", "name their folder, or a `player` and a number of `games`.")
+        return self
 
 
 class Stage(Table):
@@ -152,7 +160,9 @@ Curriculum: TypeAlias = Annotated[list[Stage], Field(max_length=MAX_STAGES)]
 class MemberPlan(Table):
     """One entry under `[members]`. An anchor has a `player`; the other kinds learn."""
 
-    kind: Annotated[Literal["main", "main_exploiter", "league_exploiter", "anchor"], AnyCase]
+    kind: Annotated[
+        Literal["main", "main_exploiter", "league_exploiter", "partner", "anchor"], AnyCase
+    ]
     player: str = ""
     count: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
     steps: Annotated[int, Field(ge=0, le=1 << 40)] = 0  # in each round; 0: to suit the game

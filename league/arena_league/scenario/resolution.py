@@ -251,7 +251,7 @@ def resolve_agent(
 
 def _step_cost(game: AnyGame) -> int:
     """Return how costly the game's steps are. Default numbers of steps are divided by this."""
-    return 32 if isinstance(game, ForeignGame) else 1
+    return 32 if isinstance(game, ForeignGame) else game.spec.crowding
 
 
 def _resolve_population(scenario: Scenario, members: dict[str, MemberPlan]) -> Population | None:

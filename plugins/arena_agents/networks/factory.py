@@ -12,6 +12,7 @@ from torch import nn
 
 from arena import ArenaError, Spec
 from arena_agents.config import BUILT_IN_NETWORKS, NetworkConfig, policy_size
+from arena_agents.networks.attention import EntityAttention
 from arena_agents.networks.custom import Custom
 from arena_agents.networks.fused import FusedMLP
 from arena_agents.networks.fused_mobile import FusedMobileNet
@@ -76,6 +77,8 @@ def build_body(spec: Spec, config: NetworkConfig, outputs: int) -> nn.Module:
     """Return a module of the settings' kind, from [rows, features] to any number of outputs."""
     if config.network not in BUILT_IN_NETWORKS:
         return Custom(spec, config.network, outputs)
+    if config.network == "attention":
+        return EntityAttention(spec, config.width, config.depth, outputs)
     if config.network not in BODIES:
         raise ArenaError('a mobilenet cannot be `recurrent`, or a critic. Use network = "resnet".')
     body = BODIES[config.network](spec, config.width, config.depth, outputs)
@@ -90,6 +93,8 @@ def _module(spec: Spec, config: NetworkConfig) -> nn.Module:
         return Recurrent(build_body(spec, config, memory), memory, outputs)
     if config.network == "mobilenet":
         return MobileNet(spec, config)
+    if config.network == "attention":
+        return EntityAttention(spec, config.width, config.depth, outputs, points=True)
     return build_body(spec, config, outputs)
 
 

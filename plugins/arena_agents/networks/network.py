@@ -34,7 +34,7 @@ def check_weights(own: dict[str, Tensor], weights: dict[str, Any]) -> None:
     if given != {name: (tuple(tensor.shape), str(tensor.dtype)) for name, tensor in own.items()}:
         raise ArenaError(
             "The stored weights do not fit the network that the settings give. If that is your "
-            "own, its layers must be as they were."
+            "own, its layers must be as they were. Only `attention` reads any number of entities."
         )
 
 

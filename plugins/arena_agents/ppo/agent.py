@@ -26,6 +26,10 @@ class PPO(PPOConfig, NetworkAgent):
 
     @classmethod
     def defaults_for(cls, game: AnyGame) -> dict[str, Any]:
+        if not isinstance(game, ForeignGame) and (crowding := game.spec.crowding) > 1:
+            games = max(2, 256 // crowding)  # about a thousand agents, who each act 32 times
+            sizes = {"num_envs": games, "rollout": 32 * games, "discount": 0.97}
+            return super().defaults_for(game) | sizes
         if not isinstance(game, ForeignGame):
             return super().defaults_for(game)
         # A game that is not compiled steps slowly, so each step is trained on several times.

@@ -1,8 +1,10 @@
 """The agent `qmix`, which makes the learner of a game that suits it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from arena import AnyGame, ArenaError, Discrete, Learner
+from arena import AnyGame, ArenaError, Discrete, Learner, Policy, Spec
 from arena_agents.qmix.config import QMIXConfig
 
 
@@ -16,7 +18,18 @@ class QMIX(QMIXConfig):
 
     def learner(self, game: AnyGame, seed: int) -> Learner:
         from arena_agents.qmix.learner import QMIXLearner  # imports torch, which is slow
+        from arena_agents.qmix.subgoals import SubgoalLearner
 
         if not isinstance(game.spec.actions, Discrete):
             raise ArenaError("qmix needs a game with discrete actions. Use ppo.")
-        return QMIXLearner(self, game, seed)
+        return (SubgoalLearner if self.subgoals else QMIXLearner)(self, game, seed)
+
+    def player(self, weights: dict[str, Any]) -> Callable[..., Policy]:
+        from arena_agents.qmix.subgoals import subgoal_player
+
+        return subgoal_player(self, weights) if self.subgoals else super().player(weights)
+
+    def to_onnx(self, spec: Spec, weights: dict[str, Any]) -> bytes:
+        if self.subgoals:
+            raise ArenaError("A player with `subgoals` is two networks, and has no ONNX form.")
+        return super().to_onnx(spec, weights)

@@ -74,7 +74,7 @@ class QMIXLearner(DQNLearner):
         self._mixer, self._target_mixer = (as_network(mixer, seed + 1) for _ in range(2))
         self._mixer_optimiser = Adam(self._mixer, config.max_gradient_norm, config.weight_decay)
 
-    def _transitions(self, rollout: Rollout) -> Columns:
+    def columns_of(self, rollout: Rollout) -> Columns:
         if "step" not in rollout.extras:  # only its opponents have moved
             return {}
         members, teams, final_values = team_rollout(self._spec, rollout)

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -13,7 +12,7 @@ from arena import AnyGame, ArenaError, Decision, Default, Policy, Request, State
 from arena_games.chess.geometry import KING, action_names, move_of
 from arena_games.chess.notation import write_fen
 from arena_games.chess.rules import flip_sides
-from arena_games.programs import Program, split_command
+from arena_games.programs import Program, split_command, starts_with
 
 DEFAULT_NODES = Default(1000)
 SMALL_SEARCH = 10_000  # nodes, for which clearing a large hash table would take most of the time
@@ -92,7 +91,7 @@ class Uci(Policy):
             self._until_ready(["ucinewgame"])  # so that no answer depends on the one before
             answer = self._program.ask(
                 [position, self._go],
-                _starts_with("bestmove"),
+                starts_with("bestmove"),
                 thinking=self._thinking,
                 remedy="Raise `timeout`" if self._thinking else SLOW,
             )
@@ -111,7 +110,7 @@ class Uci(Policy):
     def _offered(self) -> dict[str, Option]:
         """Start the protocol, and return the engine's options by their names in lower case."""
         remedy = "Check that it speaks UCI, or raise `timeout`"
-        answer, options = self._program.ask(["uci"], _starts_with("uciok"), remedy=remedy), {}
+        answer, options = self._program.ask(["uci"], starts_with("uciok"), remedy=remedy), {}
         for found in filter(None, map(OPTION.match, answer)):
             ends = dict(re.findall(r"\b(min|max) ([-+]?[0-9]+)\b", found[2].lower()))
             least, most = float(ends.get("min", -math.inf)), float(ends.get("max", math.inf))
@@ -130,7 +129,7 @@ class Uci(Policy):
         return f"setoption name {option.name} value {value}"
 
     def _until_ready(self, lines: list[str]) -> None:
-        self._program.ask([*lines, "isready"], _starts_with("readyok"))
+        self._program.ask([*lines, "isready"], starts_with("readyok"))
 
     def _position(self, state: State) -> str:
         """Return the UCI `position` command, with the moves that could lead to a repetition.
@@ -147,10 +146,6 @@ class Uci(Policy):
             moves.insert(0, self._names[(state.ply - back) % 2][action])
         past.ply = state.ply - quiet
         return " ".join([f"position fen {write_fen(past)}", *(["moves", *moves] if moves else [])])
-
-
-def _starts_with(word: str) -> Callable[[str], bool]:
-    return lambda line: line.lower().partition(" ")[0] == word
 
 
 def plain_move(said: str, state: State) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from arena import Box, Canvas, Game, Palette, Scene, View
+from arena_games.drawing import arrow_of
 from arena_games.football.bot import towards
 from arena_games.football.observations import IS_NEAREST
 from arena_games.football.physics import NOBODY
@@ -14,8 +15,6 @@ from arena_games.football.rules import PASS, SHOOT, STEPS_A_SECOND, TACKLE
 GRASS, CHALK, SHADE = ((40, 104, 70), (45, 113, 77)), (188, 214, 196), (28, 76, 52)
 STRIPES = 10
 BUTTONS = {"k": SHOOT, "j": PASS, "l": TACKLE, "space": TACKLE}
-ARROWS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
-ARROWS |= dict(zip("adws", list(ARROWS.values()), strict=True))
 
 
 class Pitch(View):
@@ -81,10 +80,8 @@ class Pitch(View):
             if key in keys and action in scene.choices:
                 return action
         direction = 1 - 2 * self.game.spec.team_of_seat[scene.viewer or 0]
-        x, y = (
-            direction * sum(ARROWS[key][axis] for key in keys & ARROWS.keys()) for axis in range(2)
-        )
-        return towards(x, y)
+        across, down = arrow_of(keys)
+        return towards(direction * across, direction * down)
 
     def steers(self, observation: Any) -> bool:
         return bool(observation[IS_NEAREST])

@@ -44,6 +44,8 @@ class ExportedGame:
         }
         self.possible_agents = [f"player_{seat}" for seat in range(len(spec.seats))]
         self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._everyones: Any = None  # the observations of this step, once a waiting seat's is read
         self.observation_spaces = {
             agent: _observation_space(spec) for agent in self.possible_agents
         }
@@ -66,8 +68,10 @@ class ExportedGame:
 
     def observe(self, agent: str) -> dict[str, Any]:
         """Return an agent's observation and mask. If it is not to act, the mask allows nothing."""
-        seat, games = self.possible_agents.index(agent), self.games
-        seen = (games.observations if games.acting[0, seat] else games.observe_all())[0, seat]
+        seat, games = self._seats[agent], self.games
+        if not games.acting[0, seat] and self._everyones is None:
+            self._everyones = games.observe_all()
+        seen = (games.observations if games.acting[0, seat] else self._everyones)[0, seat]
         names = self.game.spec.observation.names
         mask: Any = (games.masks[0, seat] & games.acting[0, seat]).astype(np.int8)
         if isinstance(kind := self.game.spec.actions, arena.MultiDiscrete):
@@ -117,7 +121,7 @@ class ExportedGame:
             (self._seed, self._number + 1) if seed is None else (int(seed), 0)
         )
         self.games.reset(self._seed, numbers=np.array([self._number]))
-        self.agents, self._last = list(self.possible_agents), {}
+        self.agents, self._last, self._everyones = list(self.possible_agents), {}, None
 
     def _movers(self) -> list[str]:
         return [self.possible_agents[seat] for seat in np.flatnonzero(self.games.acting[0])]
@@ -126,7 +130,7 @@ class ExportedGame:
         """Play one step, and return rewards, terminations, truncations and infos, by agent."""
         games, kind = self.games, self.game.spec.actions.dtype
         joint = np.zeros(games.acting.shape, kind)
-        seats = {agent: self.possible_agents.index(agent) for agent in self.agents}
+        seats = {agent: self._seats[agent] for agent in self.agents}
         for agent in (movers := self._movers()):
             if actions.get(agent) is None:
                 raise ArenaError(f"It is {agent}'s turn, so it must give an action.")
@@ -135,6 +139,7 @@ class ExportedGame:
                 _numbers(agent, given, kind) if kind.shape else _number(agent, given)
             )
         infos: dict[str, Any] = {agent: {} for agent in seats}
+        self._everyones = None
         try:
             games.step(joint)
         except arena.IllegalActionError as error:
@@ -145,7 +150,11 @@ class ExportedGame:
         self._last = {seats[agent]: joint[0, seats[agent]].tolist() for agent in movers}
         if self.render_mode == "human":
             self.render()
-        results: tuple[Array, ...] = games.rewards, games.terminated, games.truncated
+        terminated = games.terminated
+        if self.game.spec.respawns:  # an agent cannot come back, so it waits between its lives
+            terminated = games.over[:, None] & ~games.truncated
+            infos = {agent: {"born": bool(games.born[0, seat])} for agent, seat in seats.items()}
+        results: tuple[Array, ...] = games.rewards, terminated, games.truncated
         return *({a: each[0, seat].item() for a, seat in seats.items()} for each in results), infos
 
 

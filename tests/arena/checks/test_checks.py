@@ -24,7 +24,7 @@ from arena_agents.ppo.agent import PPO
 from arena_games.kuhn import rules as kuhn_rules
 from arena_games.tictactoe import rules as board_rules
 from tests import toys
-from tests.support import CHECKED_GAMES, GAMES, ROOT
+from tests.support import CHECKED_GAMES, GAMES, LARGE_GAMES, ROOT
 
 BOARD, KUHN, RPS = map(load_game, ("tictactoe", "kuhn", "rps"))
 OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in registry().entries[kind]]
@@ -48,7 +48,9 @@ def test_every_built_in_passes(cli, name):
         assert [c["status"] for c in report["checks"] if c["check"] == "CUDA"] == ["passed"]
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in LARGE_GAMES)) for n in GAMES]
+)
 def test_every_game_plays_as_its_playthrough_says(name):
     assert_playthrough(name, ROOT / "tests" / "playthroughs" / f"{name}.txt")
 

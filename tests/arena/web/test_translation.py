@@ -19,7 +19,7 @@ from arena.web.page import views_of
 from arena.web.pictures import Board, picture_of
 from arena.web.translation import translate
 from tests.arena.web.browsing import needs_node, node
-from tests.support import GAMES
+from tests.support import GAMES, tiered
 
 pytestmark = needs_node
 SCENES = 24
@@ -57,7 +57,7 @@ def scenes_of(game, view):
     return scenes[:: -(1 + 3 * (len(scenes) // SCENES // 3))], env.records.dtype["game"]["state"]
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", tiered(GAMES))
 def test_a_shipped_view_draws_and_answers_the_same(name):
     game = arena.load_game(name)
     view, plain = view_of(game), Board(game)

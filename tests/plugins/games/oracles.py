@@ -8,7 +8,7 @@ from arena import load_game, make_env
 from tests.support import random_actions
 
 
-def follow(name, games, start, compare):
+def follow(name, games, start, compare, choose=random_actions):
     """Play random games in Arena and in another engine, and return the number of positions.
 
     `compare(theirs, env, slot, actions)` checks a position, and plays the actions in theirs. It is
@@ -18,7 +18,7 @@ def follow(name, games, start, compare):
     env.reset(1, numbers=np.arange(games))
     playing, positions = {slot: start() for slot in range(games)}, 0
     while playing:
-        actions = random_actions(env, generator)
+        actions = choose(env, generator)
         for slot, theirs in playing.items():
             compare(theirs, env, slot, actions[slot])
         positions += len(playing)
@@ -188,7 +188,7 @@ def chess_(games, fen=chess.STARTING_FEN):
     return follow(f"chess,fen={fen}", games, lambda: chess.Board(fen), compare)
 
 
-def perft(fen, depth):
+def perft(game, depth):
     """Return the number of move sequences of `depth` plies, counted in batches of copies."""
 
     def count(env, depth):
@@ -202,7 +202,7 @@ def perft(fen, depth):
             total += count(copies, depth - 1)
         return total
 
-    env = make_env(load_game("chess", fen=fen), 1)
+    env = make_env(load_game(game), 1)
     env.reset(0, numbers=np.zeros(1, int))
     return count(env, depth)
 

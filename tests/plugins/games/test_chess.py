@@ -26,7 +26,7 @@ def after(moves, fen=chess.STARTING_FEN):
 @pytest.mark.slow
 @pytest.mark.parametrize(("fen", "depth", "lines"), oracles.PERFT)
 def test_perft(fen, depth, lines):
-    assert oracles.perft(fen, depth) == lines
+    assert oracles.perft(f"chess,fen={fen}", depth) == lines
 
 
 @pytest.mark.parametrize(

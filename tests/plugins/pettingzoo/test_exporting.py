@@ -11,13 +11,11 @@ from pettingzoo import test as official
 from arena import ArenaError, load_game, make_env
 from arena_pettingzoo import aec_env, load_player, parallel_env
 from tests import toys
-from tests.support import GAMES
+from tests.support import GAMES, tiered
 
 # One turn-based and one simultaneous game are in the quick tier.
-TIERED_GAMES = [
-    game if game in ("connect4", "rps") else pytest.param(game, marks=pytest.mark.slow)
-    for game in GAMES
-]
+QUICK_GAMES = ["connect4", "rps"]
+TIERED_GAMES = QUICK_GAMES + tiered([g for g in GAMES if g not in QUICK_GAMES], pytest.mark.slow)
 
 
 @pytest.mark.filterwarnings("ignore:(Observation|Action mask) numpy array is all zeros")

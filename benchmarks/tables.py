@@ -1,0 +1,86 @@
+"""What the leagues of the table games find: `python -m benchmarks.tables FINDING...`."""
+
+import numpy as np
+
+import arena
+from benchmarks.worlds import main, scheduler_of, score
+
+STRANGERS = 1000  # added to a run's seed, for partners that it never met
+
+
+def against_mcts(scenario, game, games):
+    def finding(train):
+        return score(game, train(scenario, {"game": game}), "mcts,simulations=1000", games=games)
+
+    return finding
+
+
+def mahjong(train):
+    def first_places(player):
+        """Return the share of the rounds with a winner that end with it ahead, over all seats."""
+        first = won = 0
+        for seat in range(3):
+            players = np.roll([player, "scripted", "scripted"], seat).tolist()
+            env = (scheduler := scheduler_of("mahjong", *players, games=2000)).env
+            while env.acting.any():
+                scheduler.step()
+            has_winner = env.records["game"]["state"]["values"].any(axis=(1, 2))
+            first += (env.outcomes[has_winner].argmax(axis=1) == seat).sum()
+            won += has_winner.sum()
+        return round(float(first / won), 3)
+
+    run = train("mahjong")
+    return {"clone": first_places(f"{run}@main-0"), "after self-play": first_places(run)}
+
+
+def together(game, *players, games):
+    return round(arena.match(game, players, games=games).players[0].mean_return, 2)
+
+
+def hanabi(game):
+    runs = []
+
+    def finding(train):
+        runs.append(run := train("hanabi", {"game": game}))
+        crossed = [together(game, run, other, games=2000) for other in runs[:-1]]
+        return {"self-play": together(game, run, games=2000), "with earlier seeds": crossed}
+
+    return finding
+
+
+def overcooked(train):
+    return together("overcooked", train("overcooked"), games=100)
+
+
+def co_play(train):
+    game = "overcooked,kitchen=coordination_ring"
+    strangers = [
+        train("overcooked", {"game": game}, seeds=STRANGERS + 100 * n, share=1 / 6)
+        for n in range(3)
+    ]
+    runs = {
+        "self-play": train("overcooked", {"game": game}, share=1 / 2),
+        "fictitious co-play": train("overcooked", {"game": game, "method": "fictitious_co_play"}),
+    }
+    return {
+        name: {
+            "with itself": together(game, run, games=40),
+            "with strangers": [together(game, run, other, games=40) for other in strangers],
+        }
+        for name, run in runs.items()
+    }
+
+
+FINDINGS = {
+    "shogi": against_mcts("shogi", "shogi", games=20),
+    "minishogi": against_mcts("shogi", "shogi,size=5", games=100),
+    "backgammon": against_mcts("backgammon", "backgammon", games=20),
+    "mahjong": mahjong,
+    "hanabi": hanabi("hanabi"),
+    "small-hanabi": hanabi("hanabi,small=true"),
+    "overcooked": overcooked,
+    "co-play": co_play,
+}
+
+if __name__ == "__main__":
+    main(FINDINGS, __doc__)

@@ -1,0 +1,1 @@
+"""A follower helps a leader whose goal it cannot see, after ColorGrid."""

@@ -1,7 +1,7 @@
 from .api import analyze, export, match, serve
 from .arrays import Array, Device
 from .contracts.environment import Environment
-from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, rule
+from .contracts.game import AnyGame, ForeignGame, Game, Rng, State, action_names, rule
 from .contracts.league import LeagueEvent, LeagueView, Lineup, Matchmaker, Member
 from .contracts.learner import Agent, Context, Demonstrations, Learner, Rollout
 from .contracts.parts import ActionTable, BoundedList, named_parts
@@ -16,6 +16,7 @@ from .contracts.spec import (
     Symmetry,
     rivals,
 )
+from .contracts.teacher import Lesson, Teacher
 from .contracts.view import Box, Canvas, Palette, Scene, View
 from .engine.devices import choose_device
 from .engine.environment import make_env
@@ -71,6 +72,7 @@ __all__ = [
     "LeagueEvent",
     "LeagueView",
     "Learner",
+    "Lesson",
     "Limits",
     "Lineup",
     "Matchmaker",
@@ -92,7 +94,9 @@ __all__ = [
     "Spec",
     "State",
     "Symmetry",
+    "Teacher",
     "View",
+    "action_names",
     "analyze",
     "check_options",
     "child_keys",

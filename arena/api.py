@@ -31,6 +31,7 @@ from arena.play.match import (
 from arena.play.replays import MAX_FILES, ReplayRecorder
 from arena.play.seatings import seatings
 from arena.play.sprt import Sprt
+from arena.play.summary import replacement_warnings
 from arena.play.teaching import teaching_context
 from arena.plugins.loading import PlayerLike, Players, build, build_policy, load_game, load_players
 from arena.plugins.options import split_options
@@ -105,7 +106,8 @@ def match(
             on_recorded=keep if writer else None,
             log=log,
         )
-    return replace(summarise(spec, list(policies), lineups, results, log), sprt=test)
+    report = summarise(spec, list(policies), lineups, results, log)
+    return replace(report, sprt=test, warnings=report.warnings + replacement_warnings(policies))
 
 
 @type_checked

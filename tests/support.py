@@ -12,12 +12,15 @@ from arena.plugins.registry import registry
 ROOT = Path(__file__).parent.parent
 TOYS = ROOT / "tests" / "toys.py"
 ARENA = [sys.executable, "-m", "arena"]
-GAMES = sorted(registry().entries["environment"])
+GAMES = sorted(
+    name for name, each in registry().entries["environment"].items() if each.plugin == "arena_games"
+)
+STUDIES = sorted(registry().entries["environment"].keys() - GAMES)
 # Those that are quick to play out, even as plain Python. `arena plugin check` is run on all.
 # These take long to compile, so CI compiles each once, for its playthrough and its own tests.
 LARGE_GAMES = [
-    *("backgammon", "battle", "colorgrid", "economy", "hanabi", "mahjong"),
-    *("minigames", "overcooked", "shogi", "skirmish", "survival"),
+    *("backgammon", "battle", "colorgrid", "dungeon", "economy", "hanabi", "mahjong"),
+    *("minigames", "negotiation", "overcooked", "shogi", "skirmish", "survival"),
 ]
 SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rps", "tictactoe"]
 # CI runs `plugin check` on these. `make exhaustive` runs it on the rest.

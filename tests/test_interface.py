@@ -50,7 +50,7 @@ def options(title, factory, *, defaults=True):
 
 
 def plugged_in():
-    for kind in ("environment", "agent", "opponent", "matchmaker"):
+    for kind in ("environment", "agent", "opponent", "matchmaker", "teacher"):
         for name, entry in sorted(registry().entries[kind].items()):
             yield options(f"{kind} {name}", entry.load(), defaults=kind[0] in "eo")
     for name in GAMES:

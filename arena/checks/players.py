@@ -1,9 +1,11 @@
-"""The checks of bots, agents and matchmakers."""
+"""The checks of bots, agents, matchmakers and teachers."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from arena.checks.diagnostics import diagnostic_games
 from arena.checks.findings import QUICK, Finding, InconclusiveError, require, run_check
@@ -11,9 +13,11 @@ from arena.contracts.game import AnyGame
 from arena.contracts.league import LeagueView, Matchmaker, Member
 from arena.contracts.learner import Agent, Learner
 from arena.contracts.policy import Policy
+from arena.contracts.teacher import Lesson, Teacher
 from arena.engine.cpu import using_threads
 from arena.errors import ArenaError, explain
 from arena.formats.packing import pack, unpack
+from arena.play.classroom import checked_tasks
 from arena.play.lineups import Uniform, check_lineups, rotations
 from arena.play.match import play_series
 from arena.play.results import Result
@@ -156,3 +160,40 @@ def check_matchmaker(subject: str, factory: Any) -> Iterator[Finding]:
             check_lineups(view, made.lineups(view), subject)
 
     yield run_check(subject, "lineups", lineups)
+
+
+def check_teacher(subject: str, factory: Any) -> Iterator[Finding]:
+    """Check a teacher's tasks for a made-up pupil, and that it keeps no state of its own."""
+    rounds, count = 6, 4096
+
+    def play(tasks: Any, games: int, untrained: bool) -> Any:
+        return (tasks[:, :1] < (0.1 if untrained else 0.5)) * np.linspace(0.5, 1, games)
+
+    def taught(*, resuming: bool) -> Any:
+        teacher, memory = None, dict[str, Any]()
+        for turn in range(rounds):
+            if resuming or not teacher:
+                teacher, memory = (
+                    factory(**check_options(subject, factory, {})),
+                    _round_trip(memory),
+                )
+                require(isinstance(teacher, Teacher), "A teacher must be an arena.Teacher.")
+            lesson = Lesson(
+                ordered=np.array([True, True, False]),
+                memory=memory,
+                generator=np.random.default_rng(turn),
+                progress=turn / rounds,
+                play=play,
+            )
+            tasks = checked_tasks(teacher, lesson, count)
+            teacher.observe(lesson, tasks, play(tasks, 1, False)[:, 0], tasks[:, 1])
+        return tasks
+
+    def resumes() -> None:
+        require(
+            np.array_equal(taught(resuming=False), taught(resuming=True)),
+            "It chose other tasks after a resume. Keep all state in `lesson.memory`, and draw only "
+            "from `lesson.generator`.",
+        )
+
+    yield run_check(subject, "tasks, and resuming", resumes)

@@ -13,7 +13,7 @@ from pathlib import Path
 from arena.checks.diagnostics import diagnostic_games
 from arena.checks.findings import Finding
 from arena.checks.games import check_game
-from arena.checks.players import check_agent, check_matchmaker, check_opponent
+from arena.checks.players import check_agent, check_matchmaker, check_opponent, check_teacher
 from arena.contracts.game import AnyGame, ForeignGame, Game
 from arena.errors import ArenaError, explain, suggest
 from arena.formats.files import read_text
@@ -23,7 +23,7 @@ from arena.plugins.loading import load_game, make_game
 from arena.plugins.options import split_options
 from arena.plugins.registry import NOUNS, Entry, Registry, registry
 
-CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker")
+CHECKED_KINDS = ("environment", "opponent", "agent", "matchmaker", "teacher")
 
 Target = str | os.PathLike[str] | AnyGame
 
@@ -61,6 +61,8 @@ def check(target: Target, *, quick: bool = False, against: str | None = None) ->
             yield from check_opponent(subject, loaded, chain(games, _candidate_games()))
         elif entry.kind == "agent":
             yield from check_agent(subject, loaded, quick=quick)
+        elif entry.kind == "teacher":
+            yield from check_teacher(subject, loaded)
         else:
             yield from check_matchmaker(subject, loaded)
     if other and not any(entry.kind == "environment" for entry in entries):
@@ -104,7 +106,7 @@ def _offered_by(path: Path) -> list[Entry]:
     if entries := [entry for kind in CHECKED_KINDS for entry in separate.entries[kind].values()]:
         return entries
     raise ArenaError(
-        f"{path} registers no game, opponent, agent or matchmaker. "
+        f"{path} registers no game, opponent, agent, matchmaker or teacher. "
         f"To check a plain class, name it: {path}:MyGame."
     )
 

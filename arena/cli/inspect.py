@@ -26,7 +26,7 @@ TRAITS = ("zero_sum", "simultaneous", "hidden_information", "perfect_recall", "c
 @click.option("--strict", is_flag=True, help="Fail if any plugin cannot be loaded.")
 @json_option
 def list_(kind: str | None, strict: bool, as_json: bool) -> None:
-    """List games, agents, networks, players, matchmakers and scenarios, or one KIND."""
+    """List games, agents, networks, players, matchmakers, teachers and scenarios, or one KIND."""
     installed = registry()
     listing = {
         f"{each}s": [_summary(entry) for _, entry in sorted(installed.entries[each].items())]

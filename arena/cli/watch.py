@@ -127,6 +127,8 @@ def replay(file: Path, game: str | None, text: bool, record: Path | None, save: 
     loaded = load_game(game or stored.game)
     shown = frames_of_replay(loaded, view := view_of(loaded), stored)
     say(f"{file}: {len(stored.actions)} steps, and the checksum is right.", stderr=True)
+    for step, seat, reply in stored.replies:
+        say(f"Step {step + 1}, seat {seat} said: {reply!r}", stderr=True)
     playlist = Playlist(name=stored.game, game=loaded, contestants=lambda _: Contestants({}, {}))
     Frontend(text=text, record=record, save=save).show(
         playlist, view, lambda index: None if index else iter([[shown]])

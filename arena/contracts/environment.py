@@ -1,10 +1,12 @@
 """The batched environment: what the scheduler sees of any game."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from arena.arrays import CPU, Array, Device
 from arena.contracts.spec import Spec
+from arena.errors import ArenaError
 
 # A compiled game takes this for an action, and ends. No slip of a player's comes near it.
 RESIGN = -2_000_000_011
@@ -88,6 +90,18 @@ class Environment(ABC):
         count = len(self.spec.seats)
         order = (seats[:, None] + self.device.arange(count)) % count
         return self.spec.flatten(self.observe_all()[slots[:, None], order]).reshape(len(slots), -1)
+
+    def term_totals(self) -> Array:
+        """Return a compiled game's running totals [slots, seats, reward terms]."""
+        raise ArenaError(f"'{self.spec.name}' is not compiled, so it has no totals of its terms.")
+
+    def set_tunables(self, values: Mapping[str, Any]) -> None:
+        """Give games that start from now on their own values [tasks, ...] of some tunables.
+
+        Game number `n` gets those of task `n % tasks`. The values must be ones that the game's
+        options allow.
+        """
+        raise ArenaError(f"'{self.spec.name}' is not compiled, so it has no tunables.")
 
     def state(self, slot: int) -> Any:
         """Return a copy of a slot's state as its rules read it. A foreign game may give None."""

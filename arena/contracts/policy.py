@@ -1,7 +1,7 @@
 """The contract of a player: a batch of decisions at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, ClassVar, Literal
@@ -59,6 +59,7 @@ class Request:
         term_weights: [reward terms] float32, in training, if the game has any: the weights with
             which they are now added to the learner's rewards. It is never on a GPU.
         steps: [rows] int, beside `global_state`: the steps that each row's game has had.
+        text: What each row's seat sees, in words, if the policy `reads_text`.
     """
 
     observation: Array
@@ -74,6 +75,7 @@ class Request:
     team_key: Array | None = None
     term_weights: Array | None = None
     steps: Array | None = None
+    text: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,7 @@ class Decision:
         resign: [rows] bool: where the seat gives the game up. Its team then gets the lowest score
             of the game's range, and the others the highest. `action` must still be legal there.
             Only a compiled game can be resigned.
+        replies: What it said in each row, which replays keep.
     """
 
     action: Array
@@ -98,6 +101,7 @@ class Decision:
     value: Array | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)
     resign: Array | None = None
+    replies: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", aliased_extras(self.extras))
@@ -115,10 +119,12 @@ class Policy(ABC):
             critic does. With "observations" it gets every seat's, even if the game has a state.
         uses_team_key: Whether it needs `Request.team_key`.
         uses_terms: Whether its learner needs `Rollout.terms`.
+        reads_text: Whether it needs `Request.text`.
+        replaced: How many of its moves so far were unusable, and so random. Results report it.
         sees_everything: Whether, in training, its `Request.simulator` keeps what its seat cannot
             see. That is for a teacher, which must not choose the moves.
-        starts_program: Whether it runs another program. A scenario may name it only if the user
-            allows that.
+        starts_program: Whether it runs another program, or contacts a server. A scenario may name
+            it only if the user allows that.
         tensors: Whether it also takes torch tensors on a GPU, and then answers in them without
             waiting. Other policies get NumPy copies there. On a GPU, the answers to some rows are
             dropped.
@@ -130,6 +136,8 @@ class Policy(ABC):
     uses_global_state: bool | Literal["observations"] = False
     uses_team_key: bool = False
     uses_terms: bool = False
+    reads_text: bool = False
+    replaced: int = 0
     sees_everything: bool = False
     starts_program: ClassVar[bool] = False
     tensors: bool = False

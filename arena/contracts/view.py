@@ -1,9 +1,12 @@
 """How a game is shown. A view draws on a canvas, and so imports no graphics library."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+from arena.errors import ArenaError, explain
 
 Colour: TypeAlias = tuple[int, int, int]
 Point: TypeAlias = tuple[float, float]
@@ -236,3 +239,18 @@ class View(ABC):
     def transcribe(self, scenes: Sequence[Scene], players: Sequence[str]) -> str:
         """Return a whole game in its `notation`. `choices` are the first acting seat's."""
         raise NotImplementedError
+
+
+def own_view(game: Any) -> View | None:
+    """Return a compiled game's view, if it has one."""
+    if not game.view:
+        return None
+    try:
+        view = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
+    except Exception as error:
+        raise ArenaError(
+            f"The view of '{game.spec.name}' cannot be made: {explain(error)}"
+        ) from error
+    if not isinstance(view, View):
+        raise ArenaError(f"The view of '{game.spec.name}' must be an arena.View.")
+    return view

@@ -1,5 +1,6 @@
 """A compiled game as a batched environment."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
@@ -19,10 +20,17 @@ from arena.engine.game_kernels import (
 )
 from arena.engine.interpreter import interpreted
 from arena.engine.kernel import Kernel
-from arena.engine.layout import blank_state, observation_dtype, slot_dtype
+from arena.engine.layout import blank_states, observation_dtype, slot_dtype
 from arena.engine.problems import with_all_problems
 from arena.engine.rng import child_keys
-from arena.errors import ArenaError, CompileError, IllegalActionError, NoActionError, type_checked
+from arena.errors import (
+    ArenaError,
+    CompileError,
+    IllegalActionError,
+    NoActionError,
+    suggest,
+    type_checked,
+)
 
 MAX_BYTES = 4 << 30
 
@@ -46,7 +54,8 @@ class CompiledEnvironment(Environment):
         self.game, self.spec, self.slots, self.device = game, game.spec, slots, device
         self.records = records = device.zeros(slots, dtype)
         self._interpret = interpret
-        self._kernels, self._blank = game_kernels(game), device.put(blank_state(game))
+        self._kernels, self._blanks = game_kernels(game), device.put(blank_states(game))
+        self._varied: Mapping[str, Array] = {}
         self._faults = device.zeros(slots, np.uint8)
         self._seed = self._stride = 0
         self._action_dtype = game.spec.actions.dtype
@@ -72,6 +81,23 @@ class CompiledEnvironment(Environment):
         self.records["flags"]["idle"][len(numbers) :] = True
         self._run(self._kernels.reset, self._episodes())
 
+    def set_tunables(self, values: Mapping[str, Any]) -> None:
+        varied = {name: np.array(each) for name, each in values.items()}
+        for name, column in varied.items():
+            if name not in self.game.tunables:
+                hint = suggest(name, self.game.tunables)
+                raise ArenaError(f"'{self.spec.name}' has no tunable '{name}'. {hint}")
+            shape = len(np.atleast_1d(next(iter(varied.values())))), *self.game.state[name].shape
+            if column.shape != shape or not column.size or column.dtype.kind not in "biuf":
+                raise ArenaError(
+                    f"Each tunable needs numbers for as many tasks, and '{name}' has not."
+                )
+        self._varied, self._blanks = varied, self.device.put(blank_states(self.game, varied))
+
+    def tunables_of(self, number: int) -> dict[str, Any]:
+        """Return the values that `set_tunables` has given the game of this number."""
+        return {name: each[number % len(each)].tolist() for name, each in self._varied.items()}
+
     def reset_scripted(self, scripts: Array) -> None:
         """Start one game in each slot, whose draws follow its script ([slots] int)."""
         self._clear()
@@ -91,17 +117,27 @@ class CompiledEnvironment(Environment):
         env = CompiledEnvironment(self.game, self.slots)
         env.records.view(np.uint8)[:] = self.device.get(self.records).view(np.uint8)
         env._seed, env._stride = self._seed, self._stride
+        env.set_tunables(self._varied)
         return env
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Pickled one by one, the arrays would no longer be views of the records.
         contents = self.device.get(self.records).view(np.uint8)
-        return self.game, self.slots, self._interpret, contents, self._seed, self._stride
+        return (
+            self.game,
+            self.slots,
+            self._interpret,
+            contents,
+            self._seed,
+            self._stride,
+            self._varied,
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        game, slots, interpret, contents, seed, stride = state
+        game, slots, interpret, contents, seed, stride, varied = state
         CompiledEnvironment.__init__(self, game, slots, interpret=interpret)
         self.records.view(np.uint8)[:], self._seed, self._stride = contents, seed, stride
+        self.set_tunables(varied)
 
     def step(self, actions: Array) -> None:
         actions = actions if self.device.is_gpu else np.asarray(actions)
@@ -139,6 +175,11 @@ class CompiledEnvironment(Environment):
         seen = self.device.zeros(self.acting.shape, observation_dtype(self.game))
         self._run(self._kernels.observe_all, seen)
         return seen["value"]
+
+    def term_totals(self) -> Array:
+        totals = self.device.zeros(tuple(self.terms.shape), np.float32)
+        self._run(self._kernels.term_totals, totals)
+        return totals[..., : len(self.spec.reward_terms)]
 
     def global_state(self, slots: Array, seats: Array) -> Array:
         if not self.game.global_state:
@@ -195,7 +236,7 @@ class CompiledEnvironment(Environment):
     def _episodes(self) -> Episodes:
         worst, best = map(float, self.spec.score_range)
         return Episodes(
-            blank=self._blank,
+            blanks=self._blanks,
             seed=self._seed,
             stride=self._stride,
             step_limit=self.spec.step_limit,

@@ -28,12 +28,13 @@ class GameKernels(NamedTuple):
     fork: Kernel
     observe_all: Kernel
     global_state: Kernel
+    term_totals: Kernel
 
 
 class Episodes(NamedTuple):
     """How the slots go from one game to the next."""
 
-    blank: Array  # [words] uint64: a state as `reset` finds it
+    blanks: Array  # [tasks, words] uint64: states as `reset` finds them, for game numbers in turn
     seed: int
     stride: int  # from a slot's game number to its next; 0 if it plays only one
     step_limit: int
@@ -209,12 +210,13 @@ def game_kernels(game: Game) -> GameKernels:
 
     @rule
     def new_game(slot: Record, episodes: Episodes) -> None:
-        seed, blank = episodes.seed, episodes.blank
+        seed, blanks = episodes.seed, episodes.blanks
+        task = slot.number % len(blanks) if len(blanks) > 1 else 0
         slot.steps = 0
         slot.rng.key = np.uint64(slot.number) if slot.rng.span else derive(seed, slot.number)
         slot.rng.count = 0
         for word in range(words):
-            slot.game.words[word] = blank[word]
+            slot.game.words[word] = blanks[task, word]
         for seat in range(seats):
             slot.flags.eliminated[seat] = False
         reset(slot.game.state, slot.rng)
@@ -355,6 +357,10 @@ def game_kernels(game: Game) -> GameKernels:
         for seat in range(seats):
             observe_into(slots[index].game.state, seat, seen[index, seat])
 
+    def total_slot(index: int, slots: Array, faults: Array, totals: Array) -> None:
+        for seat in range(seats):
+            terms(slots[index].game.state, seat, totals[index, seat])
+
     def global_state_row(
         row: int, slots: Array, sources: Array, viewers: Array, seen: Array
     ) -> None:
@@ -366,4 +372,5 @@ def game_kernels(game: Game) -> GameKernels:
         fork=RulesKernel(fork_slot),
         observe_all=RulesKernel(observe_slot),
         global_state=RulesKernel(global_state_row),
+        term_totals=RulesKernel(total_slot),
     )

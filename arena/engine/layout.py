@@ -5,6 +5,7 @@ the cache, and saving or copying games is saving or copying rows.
 """
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -42,15 +43,19 @@ def state_dtype(game: Game) -> np.dtype[Any]:
     return _record({"state": (_record(fields, size), 0), "words": ((np.uint64, (words,)), 0)}, size)
 
 
-def blank_state(game: Game) -> Array:
-    """Return a state [words] uint64 as `reset` finds it: with its defaults and tunables."""
-    blank = np.zeros(1, state_dtype(game))
+def blank_states(game: Game, varied: Mapping[str, Array] | None = None) -> Array:
+    """Return states [tasks, words] uint64 as `reset` finds them: with their defaults and tunables.
+
+    `varied` has some tunables' values [tasks, ...]. Without it, there is one task.
+    """
+    varied = varied or {}
+    blank = np.zeros(max(map(len, varied.values()), default=1), state_dtype(game))
     if (initial := (game.state.metadata or {}).get(INITIAL)) is not None:
         for name in game.state.names:
             blank["state"][name] = initial[name]
-    for name, value in game.tunables.items():
+    for name, value in {**game.tunables, **varied}.items():
         blank["state"][name] = value
-    return blank["words"][0].copy()  # type: ignore[no-any-return]
+    return blank["words"].copy()
 
 
 @lru_cache(maxsize=32)

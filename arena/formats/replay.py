@@ -44,6 +44,7 @@ class Replay:
     opening: int  # how many of the steps were played at random
     annotations: list[MoveAnnotation]
     checksum: int  # of all that the seats saw and earned
+    replies: list[tuple[int, int, str]] = field(default_factory=list)  # step, seat and words
     source: str = field(default="the replay", compare=False)  # for messages; not stored
 
     @property
@@ -85,6 +86,7 @@ class Replay:
                 ratings={str(key): float(value) for key, value in body["ratings"].items()},
                 actions=body["actions"].astype(float if body["actions"].dtype.kind == "f" else int),
                 annotations=annotations,
+                replies=[(int(at), int(by), str(text)) for at, by, text in body.get("replies", ())],
                 source=str(path),
                 **{key: int(body[key]) for key in ("seed", "number", "opening", "checksum")},
             )

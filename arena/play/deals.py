@@ -18,6 +18,7 @@ class DealLog:
         self.complete = True
         self._batches: list[tuple[Array, Array, Array]] = []
         self._kept = 0
+        self.terms: dict[int, Array] = {}  # by lineup: its games' sums [seats, reward terms]
 
     def add(self, deals: Array, lineups: Array, scores: Array) -> None:
         """Keep a batch: each game's deal and lineup (both [games] int), and [games, seats]."""
@@ -25,6 +26,11 @@ class DealLog:
         if self.complete:
             self._batches.append((deals, lineups, scores.astype(float)))
             self._kept += scores.size
+
+    def add_terms(self, lineups: Array, terms: Array) -> None:
+        """Add up some games' reward terms [games, seats, terms], by their lineups [games]."""
+        for lineup in np.unique(lineups).tolist():
+            self.terms[lineup] = self.terms.get(lineup, 0) + terms[lineups == lineup].sum(axis=0)
 
     def games(self) -> tuple[Array, Array, Array]:
         """Return the deals, lineups and scores of all the games that were kept."""

@@ -59,6 +59,7 @@ class AsInMatches(Policy):
     def __init__(self, policy: Policy) -> None:
         self._policy, self.memory_size, self.searches = policy, policy.memory_size, policy.searches
         self.tensors, self.uses_team_key = policy.tensors, policy.uses_team_key
+        self.reads_text = policy.reads_text
 
     def act(self, request: Request) -> Decision:
         return self._policy.act(replace(request, training=False))

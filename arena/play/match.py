@@ -111,17 +111,23 @@ def play_series(
         recorder = ReplayRecorder(scheduler, seed, numbers, seated) if on_recorded else None
         if not recorder:
             scheduler.start_games(seed, numbers, seated)
+        terms = np.zeros(env.terms.shape) if log and game.spec.reward_terms else None
         with threads_for(game):
             while env.acting.any():
                 if working_clock() > deadline:
                     return results
+                playing = None if terms is None else env.acting.any(axis=1)[:, None, None]
                 (recorder or scheduler).step()
+                if terms is not None:
+                    terms += env.terms * playing
         if on_recorded and recorder:
             on_recorded(recorder)
         if seconds < math.inf:
             results = scheduler.results()
         if log:
             log.add(numbers, seated, env.outcomes[: len(numbers)])
+            if terms is not None:
+                log.add_terms(seated, terms[: len(numbers)])
     return scheduler.results()
 
 
@@ -182,6 +188,7 @@ class PlayerRecord:
         low: The lower end of the score's 95% interval.
         high: The upper end.
         mean_return: The mean return of one of its seats in one game.
+        terms: The same for each of the game's reward terms, but not in an SPRT.
     """
 
     name: str
@@ -192,6 +199,7 @@ class PlayerRecord:
     low: float
     high: float
     mean_return: float
+    terms: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,7 +214,8 @@ class MatchReport(Report):
         cut: How many were stopped at the step limit.
         players: A `PlayerRecord` for each player.
         by_seat: A `SeatRecord` for each player in each team.
-        warnings: Dicts of `kind` (cut, repeats or seatings), `members` and `message`.
+        warnings: Dicts of `kind` (cut, repeats, seatings or replaced), `members` and
+            `message`.
         sprt: The sequential test, if one was asked for.
     """
 
@@ -243,6 +252,8 @@ def summarise(
             points = (1 + leads.sum(axis=1) / (spec.teams - 1)) / 2
             evidence = effective_games(deals, points, samples)
         low, high = wilson_interval(score, evidence)
+        own = [sums[np.equal(lineups[n], name)].mean(axis=0) for n, sums in log.terms.items()]
+        means = (np.sum(own, axis=0) / sum(each.games for each in results)).tolist() if own else []
         players.append(
             PlayerRecord(
                 name=name,
@@ -253,6 +264,7 @@ def summarise(
                 low=low,
                 high=high,
                 mean_return=fmean([record.mean_return for record in records], weights),
+                terms=dict(zip(spec.reward_terms, means, strict=False)),
             )
         )
     return MatchReport(

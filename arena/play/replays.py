@@ -8,7 +8,7 @@ import numpy as np
 from arena.arrays import Array
 from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, ForeignGame, Game
-from arena.engine.environment import make_env
+from arena.engine.environment import CompiledEnvironment, make_env
 from arena.engine.rng import child_keys
 from arena.errors import ArenaError, IllegalActionError
 from arena.formats.replay import MoveAnnotation, Replay
@@ -28,6 +28,7 @@ class ReplayRecorder:
         scheduler.start_games(seed, numbers, lineups)
         self.actions: list[Array] = []  # for each step, [slots, seats, ...]
         self.annotations: list[list[MoveAnnotation]] = [[] for _ in numbers]
+        self._replies: list[list[tuple[int, int, str]]] = [[] for _ in numbers]
         self.openings = np.zeros(self.env.slots, int)
         self._checksums = _digest(np.zeros(self.env.slots, np.uint64), self.env)
 
@@ -51,19 +52,23 @@ class ReplayRecorder:
 
     def replay(self, slot: int, name: str, game: AnyGame, ratings: Mapping[str, float]) -> Replay:
         """Return a slot's finished game. `name` is the game's, with its options."""
-        players = list(self.lineups[slot])
+        players, number = list(self.lineups[slot]), int(self._numbers[slot])
+        tunables = dict(game.tunables) if isinstance(game, Game) else {}
+        if isinstance(self.env, CompiledEnvironment):
+            tunables |= self.env.tunables_of(number)
         return Replay(
             game=name,
             identity=identify(game.spec),
-            tunables=dict(game.tunables) if isinstance(game, Game) else {},
+            tunables=tunables,
             players=players,
             ratings={each: ratings[each] for each in players if each in ratings},
             seed=self._seed,
-            number=int(self._numbers[slot]),
+            number=number,
             actions=np.array([step[slot] for step in self.actions[: self.env.steps[slot]]]),
             opening=int(self.openings[slot]),
             annotations=self.annotations[slot],
             checksum=int(self._checksums[slot]),
+            replies=self._replies[slot],
         )
 
     def _annotate(self, turn: Turn, slots: Array, seats: Array) -> None:
@@ -75,6 +80,8 @@ class ReplayRecorder:
                 best = np.lexsort((-probs[row], ~turn.request.mask[row]))[:LIKELIEST]
                 legal = sorted(best[turn.request.mask[row, best]].tolist())
                 likeliest = [(action, round(float(probs[row, action]), 3)) for action in legal]
+            if turn.decision.replies and (reply := turn.decision.replies[row]):
+                self._replies[slot].append((len(self.actions), seat, reply))
             value = None if values is None else round(float(values[row]), 3)
             self.annotations[slot].append(MoveAnnotation(len(self.actions), seat, value, likeliest))
 

@@ -32,6 +32,7 @@ from arena.play.kernels import (
     scatter,
 )
 from arena.play.lineups import Uniform, usual_opening
+from arena.play.narration import narrate
 from arena.play.results import Result, ResultBuffer
 
 
@@ -256,6 +257,7 @@ class Scheduler:
             team_key=self._team_keys(slots, seats) if policy.uses_team_key else None,
             term_weights=self.term_weights,
             steps=env.steps[slots] if central else None,
+            text=narrate(env, slots, seats) if policy.reads_text else None,
         )
         try:
             decision = policy.act(request)
@@ -363,6 +365,7 @@ def ask(
         memory=blank if memory is None else memory,
         simulator=env.fork(slots, child_keys(keys, 0), seats) if policy.searches else None,
         limits=limits,
+        text=narrate(env, slots, seats) if policy.reads_text else None,
         team_key=child_keys(streams, team_turns) if policy.uses_team_key else None,
     )
     return policy.act(request)

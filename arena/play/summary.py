@@ -1,12 +1,13 @@
 """What matches and tournaments both report: results by seat, and warnings about their games."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from arena.contracts.league import Lineup
+from arena.contracts.policy import Policy
 from arena.contracts.spec import Spec
 from arena.play.results import Result, points
 
@@ -85,6 +86,18 @@ def listed(names: Sequence[str]) -> str:
     """Return the first few names, and the number of the others."""
     more = len(names) - MAX_NAMES
     return ", ".join(names[:MAX_NAMES]) + f" and {more} more" * (more > 0)
+
+
+def replacement_warnings(policies: Mapping[str, Policy]) -> list[dict[str, Any]]:
+    """Return a warning for each player that has had moves replaced."""
+    return [
+        warning(
+            "replaced", [name], f"{name} gave no usable move {count:,} times, and played at random."
+        )
+        | {"moves": count}
+        for name, policy in policies.items()
+        if (count := policy.replaced)
+    ]
 
 
 def series_warnings(

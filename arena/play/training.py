@@ -19,6 +19,7 @@ from arena.engine.rng import child_seed
 from arena.engine.sampling import random_step
 from arena.errors import ArenaError
 from arena.formats.packing import pack, unpack
+from arena.play.classroom import Classroom
 from arena.play.gpu_scheduler import GpuScheduler
 from arena.play.results import Result
 from arena.play.rollouts import RolloutRecorder, moved
@@ -49,6 +50,7 @@ class LiveContext(Context):
         term_weights: Mapping[str, tuple[float, float]] | None = None,
         env: Environment | None = None,
         max_steps: float = math.inf,
+        classroom: Classroom | None = None,
     ) -> None:
         """Prepare one training job.
 
@@ -56,6 +58,7 @@ class LiveContext(Context):
         `progress` is the run's at the job's start and end. It ends after `steps` or `seconds`,
         and at `max_steps` even a rollout is cut short. `term_weights` has the weights of reward
         terms at the run's start and end. `env` is a batch to use again, instead of a new one.
+        A `classroom` gives each game its own task.
         """
         self.seed, self._progress, self.opponents = seed, progress, opponents
         self.rewarded, self.device = False, device
@@ -88,10 +91,19 @@ class LiveContext(Context):
 
         shares = np.cumsum(list(lineups.values())) / sum(lineups.values())
         blocks = np.searchsorted(shares, (np.arange(env.slots) + 0.5) / env.slots)
+        self._classroom = classroom
+        if classroom:
+            assert isinstance(env, CompiledEnvironment)
+            classroom.open(env, learner.policy, child_seed(seed, "teacher"), progress[0])
         if unfinished:
+            if classroom:
+                classroom.resume()
             self._scheduler.restore(unfinished["games"])
             self._scheduler.seat_next(blocks)
             self._recorder.resume(unfinished["decisions"])
+        elif classroom:
+            classroom.start(child_seed(seed, "games"))
+            self._scheduler.seat(blocks)
         else:
             env.reset(child_seed(seed, "games"))
             if getattr(learner, "stagger", False) and isinstance(game, Game):
@@ -131,6 +143,8 @@ class LiveContext(Context):
         if not math.isfinite(largest):
             raise ArenaError(f"the game '{spec.name}' gave a reward that is NaN or infinite.")
         self.rewarded |= largest > 0
+        if self._classroom:
+            self._classroom.review(rollout, self.progress)
         return rollout
 
     def _count_step(self) -> bool:
@@ -142,7 +156,14 @@ class LiveContext(Context):
     def _in_time(self) -> bool:
         return working_clock() < self._began + self._seconds
 
+    def _refuse_tasks(self) -> None:
+        if self._classroom:
+            raise ArenaError(
+                "its agent plays games of its own, so it cannot have `tasks`. Use ppo."
+            )
+
     def make_env(self, slots: int) -> Environment:
+        self._refuse_tasks()
         env = make_env(self._game, slots, device=self.device)
         step = env.step
 
@@ -157,12 +178,14 @@ class LiveContext(Context):
         return env
 
     def spend(self, steps: int) -> None:
+        self._refuse_tasks()
         if steps < 0:
             raise ArenaError(f"a learner spends 0 steps or more, not {steps}.")
         self._counted_steps += int(steps)
         self.rewarded = True  # its rewards cannot be seen, so they get no blame
 
     def evaluate(self, policies: Sequence[Policy], games: int, seed: int) -> Array:
+        self._refuse_tasks()
         if not len(policies) or games < 1:
             raise ArenaError("a learner evaluates 1 policy or more, on 1 game or more.")
         spec, names = self._game.spec, [f"{self._name}, {n}" for n in range(len(policies))]

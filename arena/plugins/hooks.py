@@ -49,6 +49,11 @@ def register_matchmakers(register: Register) -> None:
 
 
 @hookspec
+def register_teachers(register: Register) -> None:
+    """Register `Teacher` classes."""
+
+
+@hookspec
 def register_scenarios(register: Register) -> None:
     """Register scenarios: the `Path` of a TOML file."""
 

@@ -18,7 +18,16 @@ from arena.errors import ArenaError, UnknownNameError, explain, naming, suggest,
 from arena.plugins import hooks
 from arena.plugins.files import as_seen_from, import_file
 
-KINDS = ("environment", "agent", "network", "opponent", "matchmaker", "scenario", "command")
+KINDS = (
+    "environment",
+    "agent",
+    "network",
+    "opponent",
+    "matchmaker",
+    "teacher",
+    "scenario",
+    "command",
+)
 NOUNS = {kind: kind for kind in KINDS} | {
     "environment": "game",
     "opponent": "player",

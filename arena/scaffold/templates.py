@@ -8,7 +8,7 @@ from string import Template
 from arena.errors import ArenaError
 from arena.plugins.registry import registry
 
-KINDS = ("game", "agent", "opponent", "matchmaker")
+KINDS = ("game", "agent", "opponent", "matchmaker", "teacher")
 TEMPLATES = Path(__file__).parent
 # A template `KIND.FILE.in` or `all.FILE.in` goes into the package, unless it is listed here.
 DESTINATIONS = {

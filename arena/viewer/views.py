@@ -1,6 +1,5 @@
 """A game's view, a plain one for games that have none, and `Renderer`, which shows either."""
 
-import pkgutil
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import pairwise
@@ -12,10 +11,10 @@ from arena.arrays import Array
 from arena.contracts.environment import RESIGN, Environment
 from arena.contracts.game import AnyGame, Game, action_names
 from arena.contracts.spec import Continuous, MultiDiscrete
-from arena.contracts.view import Box, Canvas, Palette, Scene, View
+from arena.contracts.view import Box, Canvas, Palette, Scene, View, own_view
 from arena.engine.environment import CompiledEnvironment
 from arena.engine.interpreter import plain_data
-from arena.errors import ArenaError, explain, type_checked
+from arena.errors import type_checked
 
 MAX_LINES = 40  # of a plain view
 RENDER_WIDTH, SMOOTH_WIDTH = 480, 160  # pixels
@@ -23,17 +22,7 @@ RENDER_WIDTH, SMOOTH_WIDTH = 480, 160  # pixels
 
 def view_of(game: AnyGame) -> View:
     """Return the game's own view, or a `PlainView` if it has none."""
-    if not (isinstance(game, Game) and game.view):
-        return PlainView(game)
-    try:
-        view = (pkgutil.resolve_name(game.view) if isinstance(game.view, str) else game.view)(game)
-    except Exception as error:
-        raise ArenaError(
-            f"The view of '{game.spec.name}' cannot be made: {explain(error)}"
-        ) from error
-    if not isinstance(view, View):
-        raise ArenaError(f"The view of '{game.spec.name}' must be an arena.View.")
-    return view
+    return (isinstance(game, Game) and own_view(game)) or PlainView(game)
 
 
 def is_real_time(game: AnyGame, view: View) -> bool:

@@ -13,7 +13,7 @@ from arena.contracts.policy import Policy
 from arena.contracts.spec import Continuous
 from arena.engine import wasm
 from arena.engine.game_kernels import Episodes, Forks, flattener_of, game_kernels, observer_of
-from arena.engine.layout import blank_state, flat_observation_dtype, observation_dtype, slot_dtype
+from arena.engine.layout import blank_states, flat_observation_dtype, observation_dtype, slot_dtype
 from arena.engine.rng import derive, fraction
 from arena.engine.wasm import Call, Export
 from arena.play.kernels import TEAM_TURNS, key_of_turn
@@ -81,7 +81,7 @@ def build_module(game: Game, levels: Mapping[str, Policy]) -> bytes:
     )
     forks = Forks(table.slots, np.zeros(1, int), np.zeros(1, np.uint64), turn.seat)
     worst, best = map(float, spec.score_range)
-    episodes = Episodes(blank_state(game), 0, 0, spec.step_limit, 1, worst, best)
+    episodes = Episodes(blank_states(game), 0, 0, spec.step_limit, 1, worst, best)
     reset, step, observe, prepare = _entry_rules(game, searches)
     branches = [Call(act, (data, turn)) for act, data in (leaf.as_rule() for leaf in leaves)]
     exports = {

@@ -2,6 +2,8 @@ from .api import resume, run, standings
 from .assessment.comparison import compare
 from .assessment.exploitability import exploit
 from .assessment.records import history, payoffs
+from .assessment.regret import regret
+from .assessment.tasks import tasks
 from .assessment.tournament import tournament
 from .balancing.report import balance
 from .html_report.page import report
@@ -17,10 +19,12 @@ __all__ = [
     "history",
     "payoffs",
     "rate",
+    "regret",
     "report",
     "resume",
     "run",
     "standings",
     "sweep",
+    "tasks",
     "tournament",
 ]

@@ -257,7 +257,8 @@ def _check_programs(scenario: Scenario, source: str, *, allowed: bool) -> None:
     for name, plan in scenario.members.items():
         if not allowed and starts_program(split_options(plan.player)[0]):
             raise ArenaError(
-                f"{source}: members.{name}.player: '{plan.player}' starts a program. "
+                f"{source}: members.{name}.player: '{plan.player}' starts a program or contacts "
+                f"a server. "
                 "If you trust it, pass --allow-programs."
             )
 

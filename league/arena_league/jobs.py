@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from arena import Lineup
 from arena.engine.rng import child_seed
 from arena.play.results import Result
+from arena_league.scenario.model import Tasks
 from arena_league.state import PolicyRef
 
 Blob: TypeAlias = tuple[str, str]  # "snapshot" or "checkpoint", and a hash
@@ -52,6 +53,8 @@ class TrainJob(RolloutJob):
     """Train a learner on its own games or, if it has collectors, on their `rollouts`."""
 
     imitate: tuple[str, str, int] | None = None  # a folder of replays, a player, and its games
+    tasks: Tasks | None = None
+    earlier: tuple[dict[str, Any], ...] = ()  # the memories of earlier runs' teachers, at the start
     new_games: bool = False  # drop the checkpoint's unfinished games
     collectors: int = 0
     rollouts: tuple[bytes, ...] = ()

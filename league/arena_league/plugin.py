@@ -19,7 +19,9 @@ def register_commands(register: Register) -> None:
         ("exploit", "assessment", "Measure how much a best response gains against a player."),
         ("league", "league", "Train a league, resume it, or show its table."),
         ("rate", "assessment", "Rate the players of a PGN file or a table of results."),
+        ("regret", "learning", "Measure a player's regret in a repeated game."),
         ("sweep", "experiments", "Train a scenario over a grid of settings and seeds."),
+        ("tasks", "learning", "Judge runs on tasks that they never trained on."),
         ("tournament", "assessment", "Play a round robin or a gauntlet, and rate it."),
     ):
         register(name, f"arena_league.cli.{module}:{name}", summary)

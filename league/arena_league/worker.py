@@ -18,17 +18,20 @@ from arena import (
     ForeignGame,
     Learner,
     Policy,
+    Teacher,
     explain,
     load_game,
     make_env,
 )
 from arena.aliases import stored_name
 from arena.arrays import CPU, Device
+from arena.contracts.game import compiled
 from arena.engine.cpu import using_threads
 from arena.engine.devices import naming_memory
 from arena.formats.packing import is_finite, pack, unpack
 from arena.formats.replay import Replay
 from arena.formats.snapshot import Part, Snapshot, identify, outline
+from arena.play.classroom import Classroom, TaskSpace
 from arena.play.demonstrations import play_demonstrations, read_demonstrations
 from arena.play.lineups import AsInMatches
 from arena.play.match import play_series
@@ -91,7 +94,8 @@ class Worker:
 
     def train(self, job: TrainJob) -> TrainOutput:
         """Train a learner. Weights that are not all finite raise, so they never join the league."""
-        with self._restored_learner(job) as (agent, learner, unfinished):
+        with self._restored_learner(job) as (agent, learner, saved):
+            unfinished, taught = saved.get("unfinished"), saved.get("classroom") or {}
             if job.collectors and not learner.rollout:
                 raise ArenaError(
                     "its agent cannot have `collectors`: its learner has no `rollout`."
@@ -119,9 +123,15 @@ class Worker:
                 )
                 metrics |= learner.train(collected)
             elif job.steps and not job.collectors:
-                context = self._live_context(job, learner, None if job.new_games else unfinished)
+                classroom = self._classroom(job, taught)
+                goes_on = not job.new_games and bool(taught) == bool(classroom)
+                context = self._live_context(
+                    job, learner, unfinished if goes_on else None, classroom
+                )
                 metrics |= learner.train(context)
                 stats, unfinished = _stats_and_unfinished(context)
+                if classroom:
+                    taught, metrics = classroom.save(), metrics | classroom.metrics()
             if not is_finite(weights := learner.weights()):
                 raise ArenaError("its weights became NaN or infinite. Lower its `learning_rate`.")
 
@@ -132,6 +142,8 @@ class Worker:
                 "learner": learner.save(),
                 "unfinished": unfinished if stats.steps else None,
             }
+            if taught:
+                checkpoint["classroom"] = taught
             actor = {"learner": learner.save_for_play()} if job.collectors else None
             finite = {key: float(value) for key, value in metrics.items() if math.isfinite(value)}
             return TrainOutput(
@@ -206,7 +218,7 @@ class Worker:
 
     @contextmanager
     def _restored_learner(self, job: RolloutJob) -> Iterator[tuple[Agent, Learner, Any]]:
-        """Yield a job's agent, learner and unfinished games. Any error names the learner."""
+        """Yield a job's agent, learner and checkpoint. Any error names the learner."""
         try:
             agent = build("agent", *split_table(job.agent), Agent)
             learner, saved = (
@@ -216,7 +228,7 @@ class Worker:
             if saved:
                 learner.restore(saved["learner"])
             with using_threads(self._threads), naming_memory(_memory_advice(job, agent)):
-                yield agent, learner, saved.get("unfinished")
+                yield agent, learner, saved
         except Exception as error:
             raise ArenaError(f"Training '{job.name}': {explain(error)}") from error
 
@@ -225,7 +237,18 @@ class Worker:
             return {}
         return dict(unpack("checkpoint", self._fetch("checkpoint", digest), f"Checkpoint {digest}"))
 
-    def _live_context(self, job: RolloutJob, learner: Learner, unfinished: Any) -> LiveContext:
+    def _classroom(self, job: TrainJob, saved: dict[str, Any]) -> Classroom | None:
+        if not job.tasks:
+            return None
+        game = compiled(with_tunables(self.game, self._game_text, job.options), "A space of tasks")
+        teacher = build("teacher", *split_table(job.tasks.teacher), Teacher)
+        return Classroom(
+            teacher, TaskSpace(game, job.tasks.space), {"earlier": job.earlier} | saved
+        )
+
+    def _live_context(
+        self, job: RolloutJob, learner: Learner, unfinished: Any, classroom: Classroom | None = None
+    ) -> LiveContext:
         opponents = {name: self._policy(name, player) for name, player in job.opponents.items()}
         if job.exploits:
             opponents = {name: AsInMatches(policy) for name, policy in opponents.items()}
@@ -245,6 +268,7 @@ class Worker:
             device=self._device,
             term_weights=job.rewards,
             env=self._kept_env(job.name, learner.slots),
+            classroom=classroom,
         )
 
     def _kept_env(self, name: str, slots: int) -> Environment | None:

@@ -17,7 +17,7 @@ Schedule: TypeAlias = NonNegative | tuple[NonNegative, NonNegative]  # a constan
 Simulations: TypeAlias = Annotated[int, Field(ge=0, le=1 << 20)]  # 0 means no search
 
 BUILT_IN_NETWORKS = ("mlp", "resnet", "cnn", "mobilenet", "attention")  # cnn is for images
-BUILT_IN_LOSSES = ("lucy_skg", "mapo_lso")
+BUILT_IN_LOSSES = ("filtered_cloning", "lucy_skg", "mapo_lso")
 # A Gaussian's log standard deviation is INITIAL_LOG_STD + R * tanh(output / R), for R as below.
 INITIAL_LOG_STD, LOG_STD_RANGE = -0.7, 2.5
 

@@ -8,7 +8,7 @@ from arena.plugins.registry import registry
 from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.overrides import apply_settings
 from arena_league.scenario.resolution import resolve
-from tests.support import LARGE_GAMES, essence
+from tests.support import LARGE_GAMES, STUDIES, essence
 
 SHIPPED = sorted(registry().entries["scenario"])
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
@@ -41,7 +41,7 @@ def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
 
 
 def tier(name):
-    is_large = name.split("-")[0] in ("chess", "football", "go", *LARGE_GAMES)
+    is_large = name.split("-")[0] in ("chess", "football", "go", *LARGE_GAMES, *STUDIES)
     return pytest.mark.exhaustive if is_large else pytest.mark.slow
 
 

@@ -164,7 +164,7 @@ const py = (() => {
 
   function place(items, index) {
     const at = Number(index) + (index < 0 ? items.length : 0);
-    return at in items ? at : fail(`index ${index} is out of range`);
+    return at in Object(items) ? at : fail(`index ${index} is out of range`);
   }
 
   function item(owner, key) {

@@ -13,7 +13,7 @@ from arena.play.deals import MIN_DEALS, DealLog
 from arena.play.match import check_series, play_series
 from arena.play.results import Result
 from arena.play.seatings import seating_weights, seatings
-from arena.play.summary import records_by_seat, series_warnings
+from arena.play.summary import records_by_seat, replacement_warnings, series_warnings
 from arena.plugins.loading import Players, load_players
 from arena_league.leaderboard import TournamentTable
 from arena_league.rating.leaderboard import build_leaderboard
@@ -69,7 +69,7 @@ def tournament(
     by = "margin" if margin else "result"
     ratings = fit_games(labels, evidence, spec, by=by, anchor=anchor, clusters=clusters)
     board = build_leaderboard(ratings, spec)
-    board.warnings.extend(series_warnings(spec, pairings, results))
+    board.warnings.extend(series_warnings(spec, pairings, results) + replacement_warnings(policies))
     ranked = list(dict.fromkeys(member.name for member in board.members))
     return TournamentTable(
         **vars(board),

@@ -268,7 +268,25 @@ def _training_sections(
         rates = steps / np.maximum(seconds, 1e-9)
         picture = charts.lines({"": list(enumerate(rates, start=1))}, "steps a second", level=0)
         yield section("Throughput", note, image(picture, note))
+    yield from _teacher_section(metrics)
     yield from _curves(metrics, order)
+
+
+def _teacher_section(metrics: Sequence[Any]) -> Iterator[Html]:
+    """Yield a chart of each option of the tasks, and take those metrics out."""
+    options: dict[str, Points] = defaultdict(lambda: defaultdict(list))
+    for number, _, values in metrics:
+        for key in [key for key in values if key.startswith("task ")]:
+            option, _, quantile = key.removeprefix("task ").rpartition(" ")
+            options[option][quantile].append((number, values.pop(key)))
+    pictures = [
+        image(charts.lines(each, name, order=list(each)), name) for name, each in options.items()
+    ]
+    if pictures:
+        note = "Each option in a round's training games: its 10th, 50th and 90th percentiles."
+        yield section(
+            "Where the teacher went", note, tag("div", pictures, class_="curves"), wide=True
+        )
 
 
 def _against_mains(

@@ -7,13 +7,15 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from arena import ArenaError, LeagueView, Matchmaker, explain
 from arena.engine.rng import child_seed
 from arena.errors import naming
-from arena.formats.packing import pack
+from arena.formats.packing import pack, unpack
 from arena.formats.snapshot import Snapshot
 from arena.play.lineups import check_lineups
 from arena.play.results import Result
@@ -35,7 +37,7 @@ from arena_league.rounds.warm_start import Source, first_checkpoint
 from arena_league.scenario.model import MemberPlan, Scenario, Stage, split_table
 from arena_league.scenario.resolution import lags
 from arena_league.state import LeagueState, LearnerState, MemberState, PolicyRef
-from arena_league.store.folder import BlobStore
+from arena_league.store.folder import BlobStore, RunFolder
 from arena_league.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -110,6 +112,7 @@ class TrainingPlanner:
         learner = state.learners[name]
         if state.round == learner.frozen_round + 1:
             learner.frozen_progress = progress[0]
+        tasks = self._scenario.tasks if plan.kind == "main" else None
         if plan.reset.chance:
             rounds = max(plan.snapshot.max_rounds, self._spacing())
             progress = life_progress(learner, state.round, rounds, progress)
@@ -129,6 +132,10 @@ class TrainingPlanner:
             progress=progress,
             options=stage.options,
             rewards=plan.rewards,
+            tasks=tasks,
+            earlier=tuple(map(_teachers_memory, tasks.earlier))
+            if tasks and state.round == 1
+            else (),
         )
 
     def collector_jobs(self, job: TrainJob) -> list[CollectJob]:
@@ -323,6 +330,18 @@ class TrainingPlanner:
 
     def _seed(self, purpose: str, name: str) -> int:
         return child_seed(self._scenario.seed, purpose, name, self._state.round)
+
+
+def _teachers_memory(folder: str) -> dict[str, Any]:
+    """Return what the teacher of an earlier run's first main has kept."""
+    with naming("tasks.earlier"):
+        run = RunFolder(Path(folder))
+        state = run.state(run.scenario())
+        digest = state.learners[state.live_mains()[0].name].checkpoint
+        saved = unpack("checkpoint", BlobStore(run.path).get("checkpoint", digest), folder)
+        if not saved.get("classroom"):
+            raise ArenaError(f"the run in {folder} had no teacher.")
+    return dict(saved["classroom"]["memory"])
 
 
 def life_progress(

@@ -253,6 +253,14 @@ class Population(Table):
     chance: Share = 0.5  # that each of those settings mutates
 
 
+class Tasks(Table):
+    """The tasks that the mains train on, and the teacher that chooses among them."""
+
+    space: Annotated[dict[str, tuple[float, float]], Field(min_length=1, max_length=64)]
+    teacher: PluginTable = {"name": "uniform"}
+    earlier: Annotated[list[str], Field(max_length=256)] = []  # runs whose curricula it may reuse
+
+
 class Scenario(Table):
     """A whole league."""
 
@@ -274,6 +282,7 @@ class Scenario(Table):
     agent: PluginTable = {}  # what the members' own `agent` tables build on
     rewards: Weights = {}  # what the members' own `rewards` build on
     curriculum: Curriculum = []  # of the mains that have none of their own
+    tasks: Tasks | None = None
     evaluation: Evaluation = Evaluation()
     retention: Retention = Retention()
     population: Population | None = None

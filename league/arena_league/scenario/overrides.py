@@ -19,7 +19,7 @@ from arena_league.scenario.files import validate
 from arena_league.scenario.model import DEFAULT_AGENT, Scenario, find_key, split_table
 
 METHODS = Path(__file__).with_name("methods.toml")
-PLUGIN_KEYS = ("agent", "matchmaker")
+PLUGIN_KEYS = ("agent", "matchmaker", "teacher")
 
 TomlTable = dict[str, Any]
 
@@ -242,8 +242,8 @@ def with_tunables(game: AnyGame, game_text: str, options: Mapping[str, Any]) -> 
 
 def check_tunable(game: AnyGame, game_text: str, options: Mapping[str, Any]) -> None:
     """Refuse options that would need other kernels or networks."""
-    if options and _compiled_identity(compiled(game, PURPOSE)) != _compiled_identity(
-        _load_with_options(game_text, options)
+    if options and not _compiles_alike(
+        compiled(game, PURPOSE), _load_with_options(game_text, options)
     ):
         raise ArenaError(
             f"one of {sorted(options)} changes the game's rules, so it is not tunable."
@@ -256,6 +256,8 @@ def _load_with_options(game_text: str, options: Mapping[str, Any]) -> Game:
     return compiled(load_game(name, **merged), PURPOSE)
 
 
-def _compiled_identity(game: Game) -> object:
-    rules = [Linked(rule).fingerprint for part in RULES if (rule := getattr(game, part))]
-    return rules, game.state, outline(game.spec)
+def _compiles_alike(first: Game, second: Game) -> bool:
+    pairs = [(getattr(first, part), getattr(second, part)) for part in RULES]
+    return (first.state, outline(first.spec)) == (second.state, outline(second.spec)) and all(
+        a is b or (a and b and Linked(a).fingerprint == Linked(b).fingerprint) for a, b in pairs
+    )

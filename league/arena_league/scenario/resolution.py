@@ -9,8 +9,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from arena import Agent, AnyGame, ArenaError, ForeignGame, Matchmaker, load_game, load_player
+from arena import (
+    Agent,
+    AnyGame,
+    ArenaError,
+    ForeignGame,
+    Matchmaker,
+    Teacher,
+    load_game,
+    load_player,
+)
 from arena.aliases import stored_name, usual_name
+from arena.contracts.game import compiled
 from arena.errors import suggest
 from arena.plugins.loading import build
 from arena.plugins.options import OptionError, check_options
@@ -22,9 +32,10 @@ from arena_league.scenario.model import (
     MemberPlan,
     Population,
     Scenario,
+    Tasks,
     split_table,
 )
-from arena_league.scenario.overrides import check_tunable, takes
+from arena_league.scenario.overrides import check_tunable, takes, with_tunables
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +69,7 @@ def resolve(scenario: Scenario, source: str, fitted: FittedSettings | None = Non
             )
     with located(source, "population"):
         population = _resolve_population(scenario, members)
+    tasks = _resolve_tasks(scenario, game, members, source)
     threads = scenario.threads or min(
         available_cores(), 1 if isinstance(game, ForeignGame) else DEFAULT_THREADS_AT_MOST
     )
@@ -68,6 +80,7 @@ def resolve(scenario: Scenario, source: str, fitted: FittedSettings | None = Non
             "rewards": {},
             "curriculum": [],
             "population": population,
+            "tasks": tasks,
             "members": members,
             "threads": threads,
             "best": _best_rule(scenario, game),
@@ -278,6 +291,33 @@ def _resolve_population(scenario: Scenario, members: dict[str, MemberPlan]) -> P
                     f"mains copy each other, so their agents cannot differ in '{shown}'."
                 )
     return rule.model_copy(update={"mutate": mutate})
+
+
+def _resolve_tasks(
+    scenario: Scenario, game: AnyGame, members: dict[str, MemberPlan], source: str
+) -> Tasks | None:
+    """Check both ends of each option's range, and fill in the teacher's options."""
+    if not (tasks := scenario.tasks):
+        return None
+    with located(source, "tasks"):
+        game = compiled(game, "A space of tasks")
+        if any(plan.collectors for plan in members.values()):
+            raise ArenaError("a learner with `collectors` cannot have them.")
+    for name, ends in tasks.space.items():
+        with located(source, f"tasks.space.{name}"):
+            if name not in game.tunables or game.state[name].shape:
+                raise ArenaError(f"the game has no such tunable. {suggest(name, game.tunables)}")
+            if ends[0] > ends[1]:
+                raise ArenaError("write [lowest, highest].")
+            for end in ends:
+                options = {name: int(end) if end.is_integer() else end}
+                check_tunable(game, scenario.game, options)
+                tuned = compiled(with_tunables(game, scenario.game, options), "A space of tasks")
+                if dict(tuned.tunables) != {**game.tunables, **options}:
+                    raise ArenaError("the option must set only the tunable of its name, to itself.")
+    with located(source, "tasks.teacher"):
+        teacher = _with_defaults("teacher", {"name": "uniform"} | tasks.teacher, Teacher)
+    return tasks.model_copy(update={"teacher": teacher})
 
 
 def _with_defaults(kind: str, table: dict[str, Any], product: type) -> dict[str, Any]:

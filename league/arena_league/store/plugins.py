@@ -22,6 +22,8 @@ def record_plugins(
     agents = [*agents, *(plan.agent for plan in scenario.learners.values())]
     names = [("environment", split_options(scenario.game)[0]), *code_named_in(agents)]
     names += [("agent", agent["name"]) for agent in agents]
+    if scenario.tasks:
+        names.append(("teacher", scenario.tasks.teacher["name"]))
     for plan in scenario.members.values():
         if plan.kind == "anchor":
             names.append(("opponent", split_options(plan.player)[0]))

@@ -1,4 +1,4 @@
-"""Auxiliary losses that shape PPO's latent. They use only what any user's loss is given."""
+"""The built-in losses beside PPO's. They use only what any user's loss is given."""
 
 from typing import Any
 
@@ -15,6 +15,11 @@ def _head(inputs: int, width: int, outputs: int) -> nn.Module:
 
 def _mean_where(values: Tensor, valid: Tensor) -> Tensor:
     return (values * valid).sum() / valid.sum().clamp(min=1)
+
+
+def filtered_cloning(batch: Any) -> Tensor:
+    """Clone the decisions that returned more than the mean (Liao et al., 2024), in place of PPO."""
+    return -_mean_where(batch.log_prob, batch.returns > batch.returns.mean())
 
 
 class LucySKG(nn.Module):
@@ -115,4 +120,8 @@ class MapoLSO(nn.Module):
         return _mean_where(-log_probs.diagonal(), valid)
 
 
-LOSSES: dict[str, type[nn.Module]] = {"lucy_skg": LucySKG, "mapo_lso": MapoLSO}
+LOSSES: dict[str, type[nn.Module]] = {
+    "filtered_cloning": filtered_cloning,
+    "lucy_skg": LucySKG,
+    "mapo_lso": MapoLSO,
+}

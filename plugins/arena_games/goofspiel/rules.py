@@ -73,6 +73,14 @@ def goofspiel(*, cards: Annotated[int, Field(ge=2, le=52)] = 13) -> Game:
         out[3 * cards + state.prize] = 1
         out[4 * cards] = (state.points[seat] - state.points[1 - seat]) / cards
 
+    @rule
+    def terms(state: State, seat: int, totals: Array) -> None:
+        totals[0] = state.points[seat] - state.points[1 - seat]
+        for card in range(cards):
+            totals[1] += (card + 1) * (~state.spent[seat] >> card & 1)
+            totals[2] += (card + 1) * (~state.spent[1 - seat] >> card & 1)
+            totals[3] += (card + 1) * ((~state.turned >> card & 1) + (card == state.prize))
+
     return Game(
         spec=Spec(
             name="goofspiel",
@@ -82,6 +90,7 @@ def goofspiel(*, cards: Annotated[int, Field(ge=2, le=52)] = 13) -> Game:
             step_limit=cards - 1,
             simultaneous=True,
             chance=True,
+            reward_terms=("lead", "hand", "their_hand", "prizes"),
         ),
         state=STATE,
         reset=turn_prize,
@@ -90,6 +99,7 @@ def goofspiel(*, cards: Annotated[int, Field(ge=2, le=52)] = 13) -> Game:
         legal=legal,
         observe=observe,
         outcome=outcome,
+        terms=terms,
         action_names=tuple(f"bid{card + 1}" for card in range(cards)),
         view="arena_games.goofspiel.view:Table",
     )

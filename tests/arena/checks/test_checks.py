@@ -27,8 +27,14 @@ from tests import toys
 from tests.support import CHECKED_GAMES, GAMES, LARGE_GAMES, ROOT
 
 BOARD, KUHN, RPS = map(load_game, ("tictactoe", "kuhn", "rps"))
-OTHERS = [name for kind in ("opponent", "agent", "matchmaker") for name in registry().entries[kind]]
-OTHERS = [name for name in OTHERS if not starts_program(name)]  # those have tests of their own
+OTHERS = [
+    name
+    for kind in ("opponent", "agent", "matchmaker", "teacher")
+    for name in registry().entries[kind]
+]
+OTHERS = [
+    name for name in dict.fromkeys(OTHERS) if not starts_program(name)
+]  # those have tests of their own
 
 
 def tier(name):
@@ -56,7 +62,8 @@ def test_every_game_plays_as_its_playthrough_says(name):
 
 
 @pytest.mark.parametrize(
-    "kind", [pytest.param("game", marks=pytest.mark.slow), "agent", "opponent", "matchmaker"]
+    "kind",
+    [pytest.param("game", marks=pytest.mark.slow), "agent", "opponent", "matchmaker", "teacher"],
 )
 def test_a_new_plugin_is_short_and_passes_before_it_is_installed(cli, kind, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))  # the check adds the plugin's folder

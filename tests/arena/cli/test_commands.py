@@ -4,7 +4,7 @@ import pytest
 
 from arena import ArenaError
 from arena.aliases import ALIASES
-from tests.support import GAMES, TOYS
+from tests.support import GAMES, STUDIES, TOYS
 
 
 def test_match_reports_each_player(cli):
@@ -31,7 +31,7 @@ def test_repeats_are_pointed_out(cli):
 
 def test_list_and_info_cover_everything(cli):
     listing = cli.json("list")
-    assert [entry["name"] for entry in listing["environments"]] == GAMES
+    assert [entry["name"] for entry in listing["environments"]] == sorted(GAMES + STUDIES)
     assert cli.json("list", "Games")["environments"] == listing["environments"]
     for kind in listing.keys() - {"failures"}:
         for entry in listing[kind]:

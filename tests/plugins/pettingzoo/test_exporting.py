@@ -20,6 +20,7 @@ TIERED_GAMES = QUICK_GAMES + tiered([g for g in GAMES if g not in QUICK_GAMES], 
 
 @pytest.mark.filterwarnings("ignore:(Observation|Action mask) numpy array is all zeros")
 @pytest.mark.filterwarnings("ignore:Observation is a single number")
+@pytest.mark.filterwarnings("ignore:Action space for each agent probably should be")
 @pytest.mark.parametrize("game", [*TIERED_GAMES, pytest.param(toys.relay(), id="relay")])
 def test_pettingzoos_own_tests_pass(game):
     official.api_test(aec_env(game), num_cycles=100)
@@ -29,8 +30,10 @@ def test_pettingzoos_own_tests_pass(game):
 
 
 def legal(seen):
-    """Return the legal actions or, for a stick, two of them."""
-    return np.flatnonzero(seen["action_mask"]) if "action_mask" in seen else np.ones((2, 2), "f4")
+    """Return the legal actions, at least twice over, or two of a stick or of several parts."""
+    if isinstance(masks := seen.get("action_mask"), tuple):
+        return np.array([[np.flatnonzero(mask)[:2][-1] for mask in masks]] * 2)
+    return np.ones((2, 2), "f4") if masks is None else np.tile(np.flatnonzero(masks), 2)
 
 
 @pytest.mark.parametrize("game", TIERED_GAMES)

@@ -1,0 +1,1 @@
+"""A roguelike of generated rooms, after DeepCrawl, XLand and AdA."""

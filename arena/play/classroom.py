@@ -89,7 +89,7 @@ class Classroom:
 
     def __init__(self, teacher: Teacher, space: TaskSpace, saved: Mapping[str, Any]) -> None:
         self._teacher, self._space = teacher, space
-        self._kept = {"memory": {}, "earlier": []} | dict(saved)
+        self._kept: dict[str, Any] = {"memory": {}, "earlier": []} | dict(saved)
         self._finished: list[Array] = []  # the tasks of this job's games
 
     def open(self, env: CompiledEnvironment, learner: Policy, seed: int, progress: float) -> None:
@@ -119,8 +119,9 @@ class Classroom:
         errors = self._errors(rollout, rows, (times, slots), again)
         if not len(slots):
             return
-        tasks = np.where(again[:, None], kept["next"][slots], kept["playing"][slots])
-        own, (worst, best) = (rows >= 0).any(axis=0)[slots], self._env.spec.score_range
+        tasks: Array = np.where(again[:, None], kept["next"][slots], kept["playing"][slots])
+        own: Array = (rows[:, slots] >= 0).max(axis=0)  # [ends, seats]: the learner's
+        worst, best = self._env.spec.score_range
         scores = ((outcomes[times, slots] - worst) * own).sum(axis=1) / (best - worst)
         played, lesson = own.any(axis=1), self._lesson()
         scores = scores[played] / own.sum(axis=1)[played]

@@ -116,7 +116,7 @@ def play_series(
             while env.acting.any():
                 if working_clock() > deadline:
                     return results
-                playing = None if terms is None else env.acting.any(axis=1)[:, None, None]
+                playing = None if terms is None else env.acting.any(axis=1).reshape(-1, 1, 1)
                 (recorder or scheduler).step()
                 if terms is not None:
                     terms += env.terms * playing

@@ -80,7 +80,7 @@ class ReplayRecorder:
                 best = np.lexsort((-probs[row], ~turn.request.mask[row]))[:LIKELIEST]
                 legal = sorted(best[turn.request.mask[row, best]].tolist())
                 likeliest = [(action, round(float(probs[row, action]), 3)) for action in legal]
-            if turn.decision.replies and (reply := turn.decision.replies[row]):
+            if turn.decision.replies and (reply := turn.decision.replies[int(row)]):
                 self._replies[slot].append((len(self.actions), seat, reply))
             value = None if values is None else round(float(values[row]), 3)
             self.annotations[slot].append(MoveAnnotation(len(self.actions), seat, value, likeliest))

@@ -49,7 +49,7 @@ def parse(formula: str, names: Sequence[str]) -> Callable[[Array], Array]:
     def evaluate(features: Array) -> Array:
         with np.errstate(all="ignore"):
             value = _compute(tree, dict(zip(names, features.T.astype(float), strict=True)))
-        return np.nan_to_num(value + np.zeros(len(features)), posinf=0, neginf=0)
+        return np.where(np.isfinite(value), value, np.zeros(len(features)))
 
     evaluate(np.zeros((1, len(names))))
     return evaluate

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -126,7 +127,7 @@ def car_soccer() -> Game:
 
 
 def run(trial: Trial) -> Figures:
-    methods = {
+    methods: dict[str, dict[str, Any]] = {
         "a sum": {"rewards": {"summed": 0.01, "combined": 0.0}},
         "the combination": {},
         "with auxiliary heads": {"agent.loss": "lucy_skg", "agent.loss_weight": 0.1},

@@ -52,7 +52,7 @@ class Study:
     def summarise(self, trials: Sequence[Figures]) -> dict[str, Any]:
         """Return each method's mean and each claim's lead, with 95% intervals over the seeds."""
         figures = {name: np.array([each[name] for each in trials]) for name in trials[0]}
-        claims = [
+        claims: list[dict[str, Any]] = [
             {"higher": higher, "lower": lower} | estimate(figures[higher] - figures[lower])
             for higher, lower in self.claims
         ]

@@ -1,6 +1,7 @@
 """Each of two players offers one of three answers, and a judge with cyclic tastes prefers one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -72,7 +73,10 @@ def run(trial: Trial) -> Figures:
     rewards = (
         LogisticRegression(fit_intercept=False).fit(options[first] - options[second], won).coef_
     )
-    players = {"self-play": trial.train(1 / 2), "a fitted reward": lambda *_: int(rewards.argmax())}
+    players: dict[str, Any] = {
+        "self-play": trial.train(1 / 2),
+        "a fitted reward": lambda *_: int(rewards.argmax()),
+    }
     return {name: exploit("preferences", each).exploitability for name, each in players.items()}
 
 

@@ -123,6 +123,7 @@ def run(trial: Trial) -> Figures:
         "learnt": trial.train(1),
         "copy the best": Heuristic(BEST),
         "copy the majority": Heuristic(MAJORITY),
+        "a random mix": "random",
     }
     return {
         name: trial.play("social_learning", each, games=1000).mean_return

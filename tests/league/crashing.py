@@ -1,4 +1,4 @@
-"""Kills a run with SIGKILL again and again: `python -m tests.league.crashing KILLS`.
+"""Kills a run with SIGKILL again and again: `python -m tests.league.crashing KILLS [TEACHER]`.
 
 Each attempt is a fork of this process, so that none has to import anything. Half die at a random
 moment, and half just before or after a random one of their writes.
@@ -17,7 +17,8 @@ os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # the one that survives a for
 import arena
 import arena_league
 from arena_league.store import database
-from tests.league.runs import contents, run
+from tests.league import runs
+from tests.league.runs import contents
 
 
 def die_at_write(number):
@@ -45,7 +46,13 @@ def rounds_of(folder):
     return -1
 
 
-def main(kills):
+def main(kills, teacher=None):
+    def run(out, rounds):
+        if not teacher:
+            return runs.run(out, rounds)
+        settings = runs.TAUGHT | {"tasks.teacher": teacher}
+        return arena_league.run("dungeon", out=out, rounds=rounds, settings=settings)
+
     # Or Numba makes a lock that all forks share, and one that died holding it would block the rest.
     multiprocessing.set_start_method("spawn")
     rounds, moments = 3 * kills, random.Random(0)
@@ -79,4 +86,4 @@ def main(kills):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), *sys.argv[2:])

@@ -14,6 +14,8 @@ from tests.support import ARENA, SMALL, essence, flags
 
 SETTINGS = SMALL | {"members.league.steps": 512, "members.main.agent": "ppo", "best": "rating"}
 RUN = ["league", "run", "tictactoe", *flags(SETTINGS)]
+TAUGHT = {"threads": 1, "agent.num_envs": 64, "agent.rollout": 1024, "agent.width": 8}
+TAUGHT |= {"members.main.steps": 2048, "evaluation.games": 2, "schedule_rounds": 100}
 
 
 def run(out, rounds, settings=None, **more):

@@ -13,9 +13,7 @@ from arena.play.training import LiveContext
 from arena_agents.ppo.agent import PPO
 from arena_league.assessment.tasks import interval, lifelong, normalised
 from arena_teachers import alp_gmm, fixed, plr, xland
-
-SMALL = {"threads": 1, "agent.num_envs": 64, "agent.rollout": 1024, "agent.width": 16}
-SMALL |= {"members.main.steps": 2048, "evaluation.games": 2}
+from tests.league.runs import TAUGHT
 
 
 def lesson(memory, seed=0, progress=0.0, play=None, earlier=(), dimensions=2):
@@ -150,7 +148,7 @@ def test_a_teacher_hears_each_games_own_task_and_score():
 
 @pytest.mark.slow
 def test_a_taught_league_resumes_exactly_and_is_judged_and_drawn(cli, tmp_path):
-    settings = SMALL | {"tasks.teacher": "plr", "schedule_rounds": 2}
+    settings = TAUGHT | {"tasks.teacher": "plr", "schedule_rounds": 2}
     whole = arena_league.run("dungeon", out="whole", rounds=2, settings=settings)
     arena_league.run("dungeon", out="halves", rounds=1, settings=settings)
     arena_league.resume("halves", rounds=2)
@@ -167,7 +165,7 @@ def test_a_taught_league_resumes_exactly_and_is_judged_and_drawn(cli, tmp_path):
 
     later = {"tasks.teacher": "sequence", "tasks.earlier": ["whole"]}
     assert (
-        arena_league.run("dungeon", out="later", rounds=2, settings=SMALL | later).steps
+        arena_league.run("dungeon", out="later", rounds=2, settings=TAUGHT | later).steps
         == whole.steps
     )
     assert "maintenance" in cli("tasks", "later", "--count", "10").stdout

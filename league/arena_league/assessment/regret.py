@@ -54,7 +54,7 @@ def regret(
     first, second = policies
     scheduler = Scheduler(env, policies, [(first, *[second] * (len(spec.seats) - 1))], opening=0)
     scheduler.start_games(seed, slots := np.arange(games), 0 * slots)
-    played, rounds, earned = np.zeros(env.acting.shape, int), [], []
+    played, rounds, earned = np.zeros(env.acting.shape, int), list[Array](), []
     while env.acting.any():
         if not (env.acting[:, 0].all() and env.masks[:, 0].all()):
             raise ArenaError(

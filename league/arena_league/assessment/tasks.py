@@ -1,7 +1,6 @@
 """Judging runs on held-out tasks: mastery, normalised percentiles, forgetting and transfer."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,46 +65,45 @@ def tasks(
     held_out, policies = space.held_out(count, seed), [best_policy(game, f.path) for f in folders]
     others = [load_player(game, "random"), *policies[: len(runs) * (game.spec.teams > 1)]]
 
-    def mean_scores(policy: Policy, other: Policy) -> Array:
+    def mean_scores(policy: Policy, other: Policy = others[0]) -> Array:
         scheduler = task_scheduler(game, held_out, policy, other, games)
-        return play_tasks(scheduler, games, seed).mean(axis=1)  # type: ignore[no-any-return]
+        means: Array = play_tasks(scheduler, games, seed).mean(axis=1)
+        return means
+
+    def by_part(run: RunFolder, plan: Tasks) -> list[Array]:
+        part, names = _part_of_each(plan, held_out), _after_each_part(run, plan.teacher["parts"])
+        members = np.equal.outer(part, range(plan.teacher["parts"]))  # [tasks, parts]
+        return [
+            mean_scores(load_player(game, name)) @ members / members.sum(axis=0).clip(1)
+            for name in names
+        ]
 
     table = np.array([[mean_scores(policy, other) for other in others] for policy in policies])
-    scores, relative, groups = table.min(axis=1), normalised(table), defaultdict(list)
-    for index, plan in enumerate(plans):
-        groups[",".join(f"{k}={v}" for k, v in plan.teacher.items()).removeprefix("name=")].append(
-            index
-        )
-    teachers = []
-    for teacher, own in groups.items():
+    scores, relative, teachers = table.min(axis=1), normalised(table), []
+    names = [",".join(f"{k}={v}" for k, v in plan.teacher.items()) for plan in plans]
+    for teacher in dict.fromkeys(names):
+        own = [index for index, name in enumerate(names) if name == teacher]
         low, high = interval(mastered := scores[own] >= mastery, seed)
-        row = {"teacher": teacher, "runs": [os.fspath(runs[index]) for index in own]}
-        row |= {"mastered": float(mastered.mean()), "low": low, "high": high}
-        percentiles = np.percentile(relative[own], PERCENTILES, axis=1).mean(axis=1)
-        row |= {"percentiles": percentiles.tolist(), "scores": scores[own].tolist()}
+        row: dict[str, Any] = {
+            "teacher": teacher.removeprefix("name="),
+            "runs": [os.fspath(runs[index]) for index in own],
+            "mastered": float(mastered.mean()),
+            "low": low,
+            "high": high,
+            "percentiles": np.percentile(relative[own], PERCENTILES, axis=1).mean(axis=1).tolist(),
+            "scores": scores[own].tolist(),
+        }
         if plans[own[0]].teacher["name"] == "sequence":
-            part = _part_of_each(plans[own[0]], held_out)
-            stages = [
-                [
-                    np.bincount(part, mean_scores(load_player(game, name), others[0]))
-                    / np.bincount(part).clip(1)
-                    for name in _after_each_part(folders[index], part.max() + 1)
-                ]
-                for index in own
-            ]
-            row["lifelong"] = lifelong(np.mean(stages, axis=0))
+            row["lifelong"] = lifelong(
+                np.mean([by_part(folders[n], plans[n]) for n in own], axis=0)
+            )
         teachers.append(row)
     if save:
-        scheduler, numbers = (
-            task_scheduler(game, held_out, policies[0], others[-1], 1),
-            np.arange(count),
-        )
-        recorder, writer = (
-            ReplayRecorder(scheduler, seed, numbers, 0 * numbers),
-            ReplayWriter(f"{os.fspath(save)}/"),
-        )
+        scheduler = task_scheduler(game, held_out, policies[0], others[-1], 1)
+        recorder = ReplayRecorder(scheduler, seed, np.arange(count), np.zeros(count, int))
         while scheduler.env.acting.any():
             recorder.step()
+        writer = ReplayWriter(f"{os.fspath(save)}/")
         for slot in range(count):
             writer.keep(recorder.replay(slot, scenarios[0].game, game, {}))
     return TaskReport(tasks={k: v.tolist() for k, v in held_out.items()}, teachers=teachers)

@@ -120,7 +120,7 @@ class MapoLSO(nn.Module):
         return _mean_where(-log_probs.diagonal(), valid)
 
 
-LOSSES: dict[str, type[nn.Module]] = {
+LOSSES: dict[str, Any] = {
     "filtered_cloning": filtered_cloning,
     "lucy_skg": LucySKG,
     "mapo_lso": MapoLSO,

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from arena import Array, Discrete, Game, Rng, Seat, Spec, State, draw, rule, uniform
+from arena_games.states import nearest_first
 
 COLOURS, DENSITY, LEADER, FOLLOWER = 3, 0.1, 0, 1
 STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # the moves, as (x, y)
@@ -13,10 +14,7 @@ SIGHT, SIDE = 4, 9
 WALL, EMPTY = COLOURS, -1  # a cell holds a colour, or EMPTY. WALL is the plane after theirs
 # The flags. GOAL and TAKEN have one for each colour, and WAYS one for each colour and move.
 GOAL, TAKEN, IS_FOLLOWER, WAYS, FLAGS = 0, COLOURS, 2 * COLOURS, 8, 20
-# [cells in sight, 2]: their offsets, nearest first.
-SPIRAL = (
-    np.array(sorted(np.ndindex(SIDE, SIDE), key=lambda at: np.abs(np.subtract(at, 4)).sum())) - 4
-)
+SPIRAL = nearest_first(SIGHT)
 
 
 @rule

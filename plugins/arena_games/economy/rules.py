@@ -10,6 +10,7 @@ from arena_games.economy import market
 from arena_games.economy.market import ASK, BID, GOODS, PRICES
 from arena_games.economy.one_step import one_step_economy
 from arena_games.economy.taxes import BRACKETS, RATES, tax_on, utility, welfare
+from arena_games.states import nearest_first
 
 WIDTH, SIGHT, SIDE, PERIOD, REGROWTH = 25, 5, 11, 100, 0.01
 # A cell. An emptied source is its good plus BARE, and a house is HOUSE plus its owner.
@@ -19,10 +20,7 @@ BUILD, TRADE = 5, 6  # an order is TRADE + PRICES * (2 * good + side) + price
 ACTIONS = TRADE + 2 * GOODS * PRICES
 MOVING, GATHERING, ORDERING, BUILDING, HOUSE_PAY = 1.0, 1.0, 0.25, 10.0, 10.0  # labour, and coin
 SKILLS = 1.13, 1.33, 1.65, 2.22
-# [cells in sight, 2]: their offsets, nearest first.
-SPIRAL = (
-    np.array(sorted(np.ndindex(SIDE, SIDE), key=lambda at: np.abs(np.subtract(at, 5)).sum())) - 5
-)
+SPIRAL = nearest_first(SIGHT)
 
 # A worker sees planes of wood, stone, blocked cells and other workers. Coin is in hundreds.
 BLOCKED, OTHERS = 2, 3

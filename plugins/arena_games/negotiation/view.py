@@ -15,7 +15,16 @@ class Ledger(View):
         canvas.box(Box(0, 0, 32, 20), Palette.PANEL, 0.5)
         for row, (seat, line) in enumerate(_lines(scene)):
             colour = Palette.TEXT if seat < 0 else Palette.seat(seat)
-            canvas.text(line, (1.5, 1.8 + 1.8 * row), 1.05, colour, "left")
+            canvas.text(line, (1.5, 1.4 + 1.5 * row), 1.05, colour, "left")
+        for action, box in self.targets(scene).items():
+            canvas.box(box, Palette.LINE if action == scene.pointed else Palette.BOARD, 0.3)
+            canvas.text(self.game.action_names[action], box.centre, 0.75)
+
+    def targets(self, scene: Scene) -> dict[int, Box]:
+        return {
+            action: Box(1.2 + 2.5 * (n % 12), 13.6 + 2 * (n // 12), 2.3, 1.8)
+            for n, action in enumerate(scene.choices)
+        }
 
     def text(self, scene: Scene) -> str:
         return "\n".join([line for _, line in _lines(scene)])

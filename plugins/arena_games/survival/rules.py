@@ -23,16 +23,14 @@ from arena import (
     rule,
     uniform,
 )
+from arena_games.states import nearest_first
 from arena_games.survival.terrain import FOREST, GROVE, LAVA, RIM, SCRUB, STONE, WATER, make_map
 
 HEALTH, STOCK, MEAL, IMMUNITY, FREEZE, REGROWTH = 10, 32, 5, 15, 3, 0.025
 STEPS = np.array([(0, 0), (0, -1), (1, 0), (0, 1), (-1, 0)])  # the moves, as (x, y)
 REACH, DAMAGE, MAGE = (1, 2, 3), (10, 2, 1), 2  # of melee, range and mage
 SIGHT, SIDE, LISTED = 7, 15, 8
-# [tiles in sight, 2]: their offsets, nearest first.
-SPIRAL = (
-    np.array(sorted(np.ndindex(SIDE, SIDE), key=lambda at: np.abs(np.subtract(at, 7)).sum())) - 7
-)
+SPIRAL = nearest_first(SIGHT)
 
 PLANES = FOREST, WATER, STONE, LAVA
 IS_THERE, ACROSS, DOWN, IS_RIVAL, ITS_HEALTH, IS_IMMUNE = range(6)  # an entity's features

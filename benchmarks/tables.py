@@ -55,11 +55,11 @@ def overcooked(train):
 def co_play(train):
     game = "overcooked,kitchen=coordination_ring"
     strangers = [
-        train("overcooked", {"game": game}, seeds=STRANGERS + 100 * n, share=1 / 6)
+        train("overcooked", {"game": game}, seeds=STRANGERS + 100 * n, share=1 / 12)
         for n in range(3)
     ]
     runs = {
-        "self-play": train("overcooked", {"game": game}, share=1 / 2),
+        "self-play": train("overcooked", {"game": game}, share=1 / 4),
         "fictitious co-play": train("overcooked", {"game": game, "method": "fictitious_co_play"}),
     }
     return {

@@ -13,7 +13,7 @@ from arena.contracts.parts import state_of
 from arena.contracts.policy import Policy
 from arena.contracts.spec import Discrete, Spec
 from arena.contracts.view import View
-from arena.errors import ArenaError, suggest, type_checked
+from arena.errors import ArenaError, suggest, type_checked, type_checked_on_failure
 
 State: TypeAlias = Any  # a record with the fields of `Game.state`, read as attributes
 Rng: TypeAlias = Any  # a game's random stream, for `draw` and `uniform`
@@ -178,6 +178,7 @@ class ForeignGame:
 AnyGame: TypeAlias = Game | ForeignGame
 
 
+@type_checked_on_failure
 def action_names(game: AnyGame, seat: int) -> tuple[str, ...]:
     """Return the names of a seat's actions. Without names, they are their numbers."""
     names: Any = game.action_names or tuple(map(str, range(game.spec.actions.count)))

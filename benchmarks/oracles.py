@@ -1,8 +1,14 @@
-"""The tests' comparisons with other engines, over thousands of games."""
+"""The tests' comparisons with other engines, at length: `python -m benchmarks.oracles [GAME]...`."""
 
+import sys
 from functools import partial
 
 from tests.plugins.games import oracles, table_oracles
+
+
+def is_wanted(game):
+    return not sys.argv[1:] or game.partition(",")[0] in sys.argv[1:]
+
 
 if __name__ == "__main__":
     for name, games, compare in (
@@ -23,6 +29,8 @@ if __name__ == "__main__":
         ("hanabi,small=true", 2000, partial(table_oracles.hanabi, small=True)),
         ("backgammon", 100, table_oracles.backgammon),
     ):
-        print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)
+        if is_wanted(name):
+            print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)
     for compare in (table_oracles.shogi, table_oracles.mahjong):
-        print(f"{compare.__name__}: 2,000 games agree, and end by {compare(2000)}", flush=True)
+        if is_wanted(compare.__name__):
+            print(f"{compare.__name__}: 2,000 games agree, and end by {compare(2000)}", flush=True)

@@ -53,19 +53,19 @@ def overcooked(train):
 
 
 def co_play(train):
-    game = "overcooked,kitchen=coordination_ring"
+    """Pair each method with strangers of three levels of skill, which had more or less time."""
     strangers = [
-        train("overcooked", {"game": game}, seeds=STRANGERS + 100 * n, share=1 / 12)
-        for n in range(3)
+        train("overcooked", seeds=STRANGERS + 100 * n, share=share)
+        for n, share in enumerate((1 / 32, 1 / 16, 1 / 8))
     ]
     runs = {
-        "self-play": train("overcooked", {"game": game}, share=1 / 4),
-        "fictitious co-play": train("overcooked", {"game": game, "method": "fictitious_co_play"}),
+        "self-play": train("overcooked", share=1 / 4),
+        "fictitious co-play": train("overcooked", {"method": "fictitious_co_play"}),
     }
-    return {
+    return {"strangers": [together("overcooked", each, games=40) for each in strangers]} | {
         name: {
-            "with itself": together(game, run, games=40),
-            "with strangers": [together(game, run, other, games=40) for other in strangers],
+            "with itself": together("overcooked", run, games=40),
+            "with strangers": [together("overcooked", run, each, games=40) for each in strangers],
         }
         for name, run in runs.items()
     }

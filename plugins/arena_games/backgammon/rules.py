@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from arena import Array, Discrete, Game, Rng, Spec, draw, rivals
+from arena_games.bits import ONE, count_bits
 from arena_games.states import zeros
 
 OFF, HOME, BAR, CHECKERS = 0, 6, 25, 15  # a point p is the opponent's BAR - p
@@ -35,26 +36,41 @@ def rearmost(own: Array) -> int:
     return point
 
 
-def can_move(own: Array, other: Array, last: int, point: int, die: int) -> bool:
-    """Return whether a checker may move from a point. `last` is the mover's rearmost."""
-    if not own[point] or last == BAR != point:
-        return False
-    if point > die:
-        return bool(other[BAR - point + die] < 2)
-    return last <= HOME and point == min(die, last)
+def points_of(position: Position, seat: int) -> tuple[Any, Any]:
+    """Return two sets of points, as bits: where a seat has checkers, and where it may land."""
+    held, free = np.int64(position.checkers[seat, BAR] > 0) << BAR, np.int64(0)
+    for point in range(1, BAR):
+        held |= np.int64(position.checkers[seat, point] > 0) << point
+        free |= np.int64(position.checkers[1 - seat, BAR - point] < 2) << point
+    return held, free
 
 
-def can_play(own: Array, other: Array, die: int) -> bool:
-    last = rearmost(own)
-    for point in range(last, OFF, -1):  # noqa: SIM110, as a loop compiles sooner
-        if can_move(own, other, last, point, die):
-            return True
-    return False
+def origins(held: Any, free: Any, die: int) -> Any:
+    """Return the set of points from which a die can be played."""
+    if held >> BAR:
+        return free << die & ONE << BAR
+    if held >> HOME + 1:
+        return free << die & held
+    while die and not held >> die:  # a die that is too large bears off the rearmost checker
+        die -= 1
+    return (free | 1) << die & held
 
 
 def any_move(position: Position) -> bool:
-    own, other = position.checkers[position.mover], position.checkers[1 - position.mover]
-    return any(position.left[die] and can_play(own, other, die) for die in position.dice)
+    if not (position.left[position.dice[0]] or position.left[position.dice[1]]):
+        return False
+    held, free = points_of(position, position.mover)
+    return any(position.left[die] and origins(held, free, die) for die in position.dice)
+
+
+def leaving_a_move(own: Array, held: Any, free: Any, die: int, next_die: int) -> Any:
+    """Return the origins of a die after which the next can be played. A hit frees no point."""
+    untried, kept = origins(held, free, die), np.int64(0)
+    while untried:
+        bit = untried & -untried
+        after = held ^ bit * (own[count_bits(bit - 1)] == 1) | bit >> die & ~1
+        kept, untried = kept | bit * (origins(after, free, next_die) != 0), untried ^ bit
+    return kept
 
 
 def roll(position: Position, first: int, second: int) -> None:
@@ -76,22 +92,22 @@ def acts(position: Position, seat: int) -> bool:
 
 def legal(position: Position, seat: int, mask: Array) -> None:
     """Both dice must be played if any order allows that, and otherwise the larger if it can be."""
-    own, other = position.checkers[seat].copy(), position.checkers[1 - seat]
-    high, low, last = max(position.dice), min(position.dice), rearmost(own)
-    both, best = high != low and position.left[high] and position.left[low], 0
-    for point in range(1, last + 1):
-        for die in (low, high):
-            if position.left[die] and can_move(own, other, last, point, die):
-                rank = 1 + (both and die == high)
-                if both:  # hitting a blot opens no point, so the opponent's checkers can stay
-                    own[point] -= 1
-                    own[max(point - die, OFF)] += 1
-                    rank = 3 if can_play(own, other, high + low - die) else rank
-                    own[max(point - die, OFF)] -= 1
-                    own[point] += 1
-                mask[6 * (point - 1) + die - 1], best = rank, max(best, rank)
-    mask[:ROLL] = mask[:ROLL] >= max(best, 1)
-    mask[ROLL] = not best
+    own, high, low = position.checkers[seat], max(position.dice), min(position.dice)
+    if not (position.left[high] or position.left[low]):
+        mask[ROLL] = True
+        return
+    held, free = points_of(position, seat)
+    highs = origins(held, free, high) * (position.left[high] > 0)
+    lows = origins(held, free, low) * (position.left[low] > 0 and not highs)
+    if high != low and position.left[high] and position.left[low]:
+        high_first = leaving_a_move(own, held, free, high, low)
+        low_first = leaving_a_move(own, held, free, low, high)
+        if high_first or low_first:
+            highs, lows = high_first, low_first
+    for die, points in ((high, highs), (low, lows)):
+        while points:
+            mask[6 * (count_bits(points ^ points - 1) - 2) + die - 1] = True
+            points &= points - 1
 
 
 def step(position: Position, actions: Array, rewards: Array, rng: Rng) -> bool:
@@ -116,8 +132,8 @@ def step(position: Position, actions: Array, rewards: Array, rng: Rng) -> bool:
 
 def outcome(position: Position, scores: Array) -> None:
     for seat in range(2):
-        other = position.checkers[1 - seat]
         if position.checkers[seat, OFF] == CHECKERS:
+            other = position.checkers[1 - seat]
             gammon = position.gammons * (other[OFF] == 0)
             scores[seat] = 1 + gammon * (1 + (rearmost(other) >= BAR - HOME))
             scores[1 - seat] = -scores[seat]

@@ -21,7 +21,7 @@ quick: .venv/.installed-dev
 test: .venv/.installed-dev
 	$(MAKE) --jobs 2 lint pytest TIER='not (exhaustive or learning)'
 
-# `plugin check` and the scenarios of the games that take longest to compile.
+# Further, larger cases: mostly the games that take longest to compile.
 exhaustive:
 	$(MAKE) pytest TIER=exhaustive
 

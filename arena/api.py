@@ -201,10 +201,8 @@ def export(
 def _distilled(name: str, mixture: Snapshot, game: AnyGame) -> Snapshot:
     """Return one network that plays as a mixture does. It starts as the part with most weight."""
     part = max(mixture.parts, key=lambda each: sum(each.shares.values()))
-    agent, teacher = (
-        build("agent", part.agent, part.settings, Agent),
-        build_policy(name, mixture, {}, game),
-    )
+    agent = build("agent", part.agent, part.settings, Agent)
+    teacher = build_policy(name, mixture, {}, game)
     log.info("Distilling a mixture of %d networks into one.", len(mixture.parts))
     weights = agent.distil(game, teaching_context(game, teacher), part.weights)
     single = replace(mixture, parts=[replace(part, weights=weights, shares={}, options={})])

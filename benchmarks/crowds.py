@@ -56,11 +56,9 @@ def magent_battles(games):
     """Play both engines from MAgent2's start, and compare places, deaths, views and rewards."""
     from magent2.environments import battle_v4
 
-    bot, generator, steps = (
-        arena.load_player(arena.load_game("battle"), "scripted"),
-        np.random.default_rng(0),
-        0,
-    )
+    bot = arena.load_player(arena.load_game("battle"), "scripted")
+    generator = np.random.default_rng(0)
+    steps = 0
     offsets = battle.OFFSETS.tolist()
     mirrored = [
         offsets.index([-x, y], battle.ATTACK * (a >= battle.ATTACK))
@@ -146,16 +144,12 @@ def jaxmarl_kitchen(games, name):
         "coordination_ring": "coord_ring",
         "forced_coordination": "forced_coord",
     }
-    theirs, generator = (
-        Overcooked(layout=overcooked_layouts[names.get(name, name)]),
-        np.random.default_rng(0),
-    )
+    theirs = Overcooked(layout=overcooked_layouts[names.get(name, name)])
+    generator = np.random.default_rng(0)
     step, items, soups = jax.jit(theirs.step_env), {1: 0, 3: 1, 5: 2, 9: 3}, 0
     for seed in range(games):
-        (env, state), (_, other) = (
-            started(f"overcooked,kitchen={name}"),
-            theirs.reset(key := jax.random.PRNGKey(seed)),
-        )
+        env, state = started(f"overcooked,kitchen={name}")
+        _, other = theirs.reset(key := jax.random.PRNGKey(seed))
         assert np.array_equal(other.wall_map, state["tiles"] > 0)
         state["places"], state["facing"] = other.agent_pos, other.agent_dir_idx
         while not env.over[0]:

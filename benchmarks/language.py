@@ -31,10 +31,8 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     model = (*sys.argv[1:], "HuggingFaceTB/SmolLM2-135M-Instruct")[0]
-    generate, server = (
-        pipeline("text-generation", model, dtype="float32"),
-        HTTPServer(("127.0.0.1", 0), Handler),
-    )
+    generate = pipeline("text-generation", model, dtype="float32")
+    server = HTTPServer(("127.0.0.1", 0), Handler)
     Thread(target=server.serve_forever, daemon=True).start()
     player = (
         f"llm,url=http://127.0.0.1:{server.server_port}/v1,model={model},max_tokens=16,parallel=1"

@@ -1,4 +1,4 @@
-"""The tests' comparisons with other engines, at length: `python -m benchmarks.oracles [GAME]...`."""
+"""The tests' comparisons with other engines, long: `python -m benchmarks.oracles [GAME]...`."""
 
 import sys
 from functools import partial

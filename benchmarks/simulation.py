@@ -52,10 +52,8 @@ def measure(game):
             else f"{ours * len(loaded.spec.seats):,.0f} player-steps"
         )
         return f"{game}: Arena {ours:,.0f} steps, {each}; {starts}"
-    sizes, name = (
-        PGX_SIZES.get(game, [(1024, 64), (4096, 64)]),
-        "pgx" if game in peers.PGX else "JaxMARL",
-    )
+    sizes = PGX_SIZES.get(game, [(1024, 64), (4096, 64)])
+    name = "pgx" if game in peers.PGX else "JaxMARL"
     jitted = (
         [peers.pgx(game, *size) for size in sizes]
         if name == "pgx"

@@ -5,7 +5,7 @@ import numpy as np
 import arena
 from benchmarks.worlds import main, scheduler_of, score
 
-STRANGERS = 1000  # added to a run's seed, for partners that it never met
+STRANGERS = []  # the same partners for every seed
 
 
 def against_mcts(scenario, game, games):
@@ -53,19 +53,17 @@ def overcooked(train):
 
 
 def co_play(train):
-    """Pair each method with strangers of three levels of skill, which had more or less time."""
-    strangers = [
-        train("overcooked", seeds=STRANGERS + 100 * n, share=share)
-        for n, share in enumerate((1 / 32, 1 / 16, 1 / 8))
-    ]
+    """Pair each method with four strangers, which learnt by self-play from other seeds."""
+    while len(STRANGERS) < 4:
+        STRANGERS.append(train("overcooked", seeds=1000 + 100 * len(STRANGERS), share=1 / 8))
     runs = {
         "self-play": train("overcooked", share=1 / 4),
         "fictitious co-play": train("overcooked", {"method": "fictitious_co_play"}),
     }
-    return {"strangers": [together("overcooked", each, games=40) for each in strangers]} | {
+    return {"strangers": [together("overcooked", each, games=40) for each in STRANGERS]} | {
         name: {
             "with itself": together("overcooked", run, games=40),
-            "with strangers": [together("overcooked", run, each, games=40) for each in strangers],
+            "with strangers": [together("overcooked", run, each, games=40) for each in STRANGERS],
         }
         for name, run in runs.items()
     }

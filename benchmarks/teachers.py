@@ -53,13 +53,11 @@ def adaptation(train):
     """Return the share of each trial that is won, where only one of three stairs is true."""
     game = "dungeon,stairs=3,trials=3,distance=2,lava=0,walls=0,monsters=0,loot=0"
     settings = {"game": game, "tasks": {"space": {"distance": [1, 2]}}, "agent.recurrent": True}
-    run, wins = (
-        train(
-            "dungeon",
-            settings | {"agent.num_envs": 256, "agent.rollout": 8192, "agent.discount": 0.95},
-        ),
-        np.zeros((4, 2000)),
+    run = train(
+        "dungeon",
+        settings | {"agent.num_envs": 256, "agent.rollout": 8192, "agent.discount": 0.95},
     )
+    wins = np.zeros((4, 2000))
     for states in followed(game, run):
         wins[states["trial"], np.arange(2000)] = states["winner"] == 0
     return wins[1:].mean(axis=1).round(2).tolist()
@@ -68,10 +66,8 @@ def adaptation(train):
 def items(train):
     """Return how often the item taken has more attack, where they differ only in that."""
     game = "dungeon,goal=1,monsters=1,distance=3,lava=0,walls=0,strength=18,loot="
-    run, found = (
-        train("dungeon", {"game": f"{game}5", "tasks": {"space": {"strength": [6, 28]}}}),
-        {},
-    )
+    run = train("dungeon", {"game": f"{game}5", "tasks": {"space": {"strength": [6, 28]}}})
+    found = {}
     for loot in (5, 10):
         *_, states = followed(f"{game}{loot}", run)
         attacks, armours = states["items"].transpose(2, 0, 1)

@@ -16,15 +16,15 @@ GAMES = sorted(
     name for name, each in registry().entries["environment"].items() if each.plugin == "arena_games"
 )
 STUDIES = sorted(registry().entries["environment"].keys() - GAMES)
-# Those that are quick to play out, even as plain Python. `arena plugin check` is run on all.
 # These take long to compile, so CI compiles each once, for its playthrough and its own tests.
 LARGE_GAMES = [
     *("backgammon", "battle", "colorgrid", "dungeon", "economy", "hanabi", "mahjong"),
     *("minigames", "negotiation", "overcooked", "shogi", "skirmish", "survival"),
 ]
+# Those that are quick to play out, even as plain Python.
 SHORT_GAMES = ["coin_game", "connect4", "goofspiel", "ipd", "kuhn", "leduc", "rps", "tictactoe"]
 # CI runs `plugin check` on these. `make exhaustive` runs it on the rest.
-CHECKED_GAMES = ["air_hockey", "connect4", "hearts", "kuhn", "phantom_ttt", "rps", "tictactoe"]
+CHECKED_GAMES = ["air_hockey", "connect4", "kuhn", "phantom_ttt", "rps", "tictactoe"]
 
 # Settings that shrink any shipped PPO scenario with a main and an exploiter to a moment a round.
 SMALL = {

@@ -97,6 +97,7 @@ def test_a_git_url_installs_a_working_league(checkout, tmp_path):
     assert json.loads(table)["rounds"] == 1
 
 
+@pytest.mark.exhaustive
 def test_new_plugins_install_beside_the_wheel_and_train(scripts):
     """Each plugin's own two tests run `plugin check` on it, and train its scenario."""
     kinds = ["game", "agent", "opponent", "matchmaker"]

@@ -304,10 +304,8 @@ class _GameChecks:
 
     def _check_perfect_recall(self) -> None:
         """Check that an observation always follows the same observation and action of its seat."""
-        pasts, past_of = (
-            np.zeros((self._traced, len(self._spec.seats)), np.uint64),
-            dict[int, int](),
-        )
+        pasts = np.zeros((self._traced, len(self._spec.seats)), np.uint64)
+        past_of = dict[int, int]()
         for traced in self._trace:
             if not len(seats := np.nonzero(acting := traced.acting)[1]):
                 continue

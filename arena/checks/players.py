@@ -173,10 +173,8 @@ def check_teacher(subject: str, factory: Any) -> Iterator[Finding]:
         teacher, memory = None, dict[str, Any]()
         for turn in range(rounds):
             if resuming or not teacher:
-                teacher, memory = (
-                    factory(**check_options(subject, factory, {})),
-                    _round_trip(memory),
-                )
+                teacher = factory(**check_options(subject, factory, {}))
+                memory = _round_trip(memory)
                 require(isinstance(teacher, Teacher), "A teacher must be an arena.Teacher.")
             lesson = Lesson(
                 ordered=np.array([True, True, False]),

@@ -62,10 +62,8 @@ class _StderrHandler(logging.Handler):
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
     """Print what Arena logs within the block, such as its choice of device."""
-    loggers, handler = (
-        [logging.getLogger(name) for name in ("arena", "arena_league")],
-        _StderrHandler(),
-    )
+    loggers = [logging.getLogger(name) for name in ("arena", "arena_league")]
+    handler = _StderrHandler()
     for logger in loggers:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

@@ -518,10 +518,8 @@ def _array_at(context: Any, builder: Any, kind: Any, memory: Any, shape: list[An
     strides = [size := INDEX(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    array, data = (
-        context.make_array(kind)(context, builder),
-        builder.bitcast(memory, item.as_pointer()),
-    )
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(memory, item.as_pointer())
     return populate_array(array, data, shape, strides, size, meminfo=None)._getvalue()
 
 

@@ -91,10 +91,8 @@ class Scheduler:
         device, shape = env.device, (env.slots, len(env.spec.seats))
         slots, all_seats = env.slots, math.prod(shape)
         memory_size = max(policy.memory_size for policy in policies.values())
-        self._finished_games, self._lineups = (
-            ResultBuffer(shape[1], slots, None if training else repeatable),
-            device.put(self._seated),
-        )
+        self._finished_games = ResultBuffer(shape[1], slots, None if training else repeatable)
+        self._lineups = device.put(self._seated)
         self._seating = device.zeros(slots, SLOT_SEATING)
         self._returns = device.zeros(shape, np.float64)
         self._first_turn = device.full(shape, True, bool)

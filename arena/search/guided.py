@@ -177,11 +177,9 @@ class GuidedSearch(Policy):
             raise ArenaError(
                 "A search that is timed, or has its own evaluator, cannot be exported."
             )
-        (evaluate, network), spec, config = (
-            self._evaluator.as_rule(),
-            self._spec,
-            self._config.copy(),
-        )
+        evaluate, network = self._evaluator.as_rule()
+        spec = self._spec
+        config = self._config.copy()
         config["noise"], config["simulations"] = self._temperature, self._simulations
         next(self._buffer.batches(1, CPU))
         trees = Trees(*(np.zeros((1, *each.shape[1:]), each.dtype) for each in self._buffer.trees))

@@ -109,10 +109,8 @@ class SurfaceCanvas(Canvas):
         self.surface.blit(image, (x - shift * image.width, y - image.height / 2))
 
     def picture(self, pixels: Array, box: Box) -> None:
-        image, area = (
-            pygame.surfarray.make_surface(pixels[..., :3].swapaxes(0, 1)),
-            self._to_rect(box),
-        )
+        image = pygame.surfarray.make_surface(pixels[..., :3].swapaxes(0, 1))
+        area = self._to_rect(box)
         self.surface.blit(pygame.transform.smoothscale(image, area.size), area)
 
     def dots(self, xs: Array, ys: Array, radius: float, colour: Colour) -> None:

@@ -274,11 +274,9 @@ class Table:
     def _frame(
         self, part: int = 0, pointed: int | None = None, picked: tuple[Box, ...] = ()
     ) -> dict[str, Any]:
-        game, teams, over = (
-            self._game,
-            np.array(self._game.spec.team_of_seat),
-            not self._scene.acting,
-        )
+        game = self._game
+        teams = np.array(self._game.spec.team_of_seat)
+        over = not self._scene.acting
         choices = next(iter(self._choices()[part:]), ())
         pointed, picked = pointed if pointed in choices else None, picked if choices else ()
         scene = replace(self._scene, choices=choices, pointed=pointed, picked=picked)

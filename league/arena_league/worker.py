@@ -221,10 +221,8 @@ class Worker:
         """Yield a job's agent, learner and checkpoint. Any error names the learner."""
         try:
             agent = build("agent", *split_table(job.agent), Agent)
-            learner, saved = (
-                agent.learner(self.game, job.first_seed),
-                self._read_checkpoint(job.checkpoint),
-            )
+            learner = agent.learner(self.game, job.first_seed)
+            saved = self._read_checkpoint(job.checkpoint)
             if saved:
                 learner.restore(saved["learner"])
             with using_threads(self._threads), naming_memory(_memory_advice(job, agent)):

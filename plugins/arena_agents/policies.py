@@ -80,10 +80,8 @@ class Evaluator:
             outputs, memory = self._network.step(features, memory)
         else:
             outputs, memory = self._network.predict(features), None
-        logits, values = (
-            outputs[:, : self._policy_size],
-            outputs[:, self._policy_size :][:, : self._value_count],
-        )
+        logits = outputs[:, : self._policy_size]
+        values = outputs[:, self._policy_size :][:, : self._value_count]
         # Finite weights can still overflow. On a GPU the check would stall, so it is skipped.
         if isinstance(values, np.ndarray) and not np.isfinite(values).all():
             raise ArenaError(_why_not_finite(self.spec, features))

@@ -19,10 +19,8 @@ class ScriptedBot(Policy):
 
     def act(self, request: Request) -> Decision:
         device, rows = Device.of(request.seat), len(request.seat)
-        noise, actions = (
-            device.copy(request.key).view(device.xp.int64),
-            device.zeros((rows, *self._shape), np.int64),
-        )
+        noise = device.copy(request.key).view(device.xp.int64)
+        actions = device.zeros((rows, *self._shape), np.int64)
         self._kernel(rows, request.observation, request.mask, noise, self._level, actions)
         return Decision(action=actions)
 

@@ -45,10 +45,8 @@ def drive(state: Pitch, seat: int, action: int) -> None:
     car, ball = state.bodies[seat], state.bodies[BALL]
     state.headings[seat] += 0.35 * (action % 3 - 1)
     speed = 0.8 * math.hypot(car[ACROSS], car[UP]) + 0.005 * (action // 3)
-    car[ACROSS], car[UP] = (
-        speed * math.cos(state.headings[seat]),
-        speed * math.sin(state.headings[seat]),
-    )
+    car[ACROSS] = speed * math.cos(state.headings[seat])
+    car[UP] = speed * math.sin(state.headings[seat])
     gap = math.hypot(ball[X] - car[X], ball[Y] - car[Y]) + 1e-9
     across, up = (ball[X] - car[X]) / gap, (ball[Y] - car[Y]) / gap
     closing = across * car[ACROSS] + up * car[UP]
@@ -86,11 +84,9 @@ def observe(state: Pitch, seat: int, out: Array) -> None:
     for row in range(4):
         size = math.hypot(xs[row], ys[row])
         ahead, left = cos * xs[row] + sin * ys[row], cos * ys[row] - sin * xs[row]
-        out[3 * row], out[3 * row + 1], out[3 * row + 2] = (
-            ahead / (size + 0.05),
-            left / (size + 0.05),
-            size,
-        )
+        out[3 * row] = ahead / (size + 0.05)
+        out[3 * row + 1] = left / (size + 0.05)
+        out[3 * row + 2] = size
     out[12] = 20 * math.hypot(car[ACROSS], car[UP])
 
 

@@ -77,9 +77,8 @@ def _plot(result: dict[str, Any]) -> None:
     from matplotlib.figure import Figure  # slow to import
 
     methods = result["methods"]
-    axes = (
-        figure := Figure(figsize=(7, 1.4 + 0.4 * len(methods)), layout="constrained")
-    ).subplots()
+    figure = Figure(figsize=(7, 1.4 + 0.4 * len(methods)), layout="constrained")
+    axes = figure.subplots()
     for row, each in enumerate(methods):
         reach = 0 if each["low"] is None else each["mean"] - each["low"]
         axes.barh(row, each["mean"], 0.6, xerr=reach, color="#9ecae9", ecolor="#555555")

@@ -25,10 +25,8 @@ def glimpses(images: Array, generator: np.random.Generator) -> Array:
 @cache
 def judge() -> Any:
     """Return a small network that has learnt to guess digits from random pixels."""
-    generator, network = (
-        np.random.default_rng(0),
-        MLPClassifier(32, learning_rate_init=0.01, random_state=0),
-    )
+    generator = np.random.default_rng(0)
+    network = MLPClassifier(32, learning_rate_init=0.01, random_state=0)
     for _ in range(150):
         network.partial_fit(
             glimpses(IMAGES[:TRAINING], generator), LABELS[:TRAINING], classes=range(10)
@@ -65,10 +63,8 @@ def observe(state: Debate, seat: int, out: Any) -> None:
     out.claims[0, LABELS[state.image]], out.claims[1, state.lie] = 1, state.turn > 0
     out.turn[state.turn % (SHOWN + 1)], out.turn[-1] = 1, seat
     for pixel in range(PIXELS):
-        out.pixels[0, pixel], out.pixels[1, pixel] = (
-            IMAGES[state.image, pixel],
-            pixel in state.shown,
-        )
+        out.pixels[0, pixel] = IMAGES[state.image, pixel]
+        out.pixels[1, pixel] = pixel in state.shown
 
 
 def debate() -> Game:

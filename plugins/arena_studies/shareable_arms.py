@@ -102,11 +102,9 @@ class Smaa(Policy):
         means = (memory[:, ARMS : 2 * ARMS] + 0.5) / (pulls + 1)
         if now % PLAYERS == 0:
             memory[:, 2 * ARMS : -1], memory[:, -1] = equilibrium(means)
-        places, lowest, own = (
-            memory[:, 2 * ARMS : -1].astype(int),
-            memory[:, -1:],
-            (request.seat + now) % PLAYERS,
-        )
+        places = memory[:, 2 * ARMS : -1].astype(int)
+        lowest = memory[:, -1:]
+        own = (request.seat + now) % PLAYERS
         divergence = rel_entr(means, lowest) + rel_entr(1 - means, 1 - lowest)
         doubted = pulls * divergence <= CAUTION * (np.log(now + 3) + 4 * np.log(np.log(now + 3)))
         doubted[rows[:, None], places] = False

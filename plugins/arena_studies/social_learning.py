@@ -59,23 +59,19 @@ def step(state: Society, actions: Array, rewards: Array, rng: Rng) -> bool:
         tried ^= (action in (FLIP, BLEND)) << draw(rng, BITS)
         state.solutions[agent] = tried if state.payoffs[tried] > state.payoffs[own] else own
     mean = sum(state.payoffs[solution] for solution in state.solutions) / AGENTS
-    rewards[:], state.earned, state.played = (
-        mean / STEPS,
-        state.earned + mean / STEPS,
-        state.played + 1,
-    )
+    rewards[:] = mean / STEPS
+    state.earned = state.earned + mean / STEPS
+    state.played = state.played + 1
     meet(state, rng)
     return state.played == STEPS
 
 
 def observe(state: Society, seat: int, out: Array) -> None:
     own, best = state.payoffs[state.solutions[seat]], state.payoffs[state.met[seat, 0]]
-    out[0], out[1], out[2], out[3] = (
-        best > own,
-        2 * own - 1,
-        2 * best - 1,
-        2 * state.played / STEPS - 1,
-    )
+    out[0] = best > own
+    out[1] = 2 * own - 1
+    out[2] = 2 * best - 1
+    out[3] = 2 * state.played / STEPS - 1
     out[4] = sum(each == state.solutions[seat] for each in state.met[seat]) / MET
 
 

@@ -22,9 +22,7 @@ class House:
     signs: Array = field(default_factory=lambda: np.zeros(2))
     flashing: Array = field(default_factory=lambda: np.zeros(ROOMS, int))
     visited: Array = field(default_factory=lambda: np.zeros(ROOMS, int))
-    seen: Array = field(
-        default_factory=lambda: np.zeros(1 + LIGHTS, int)
-    )  # the room, and its lights
+    seen: Array = field(default_factory=lambda: np.zeros(1 + LIGHTS, int))  # the room, and lights
     counts: Array = field(default_factory=lambda: np.full((1 + LIGHTS, ROOMS), 0.1))
     place: int = 0
     played: int = 0
@@ -63,11 +61,9 @@ def step(state: House, actions: Array, rewards: Array, rng: Rng) -> bool:
     look(state, rng)
     if alone or state.played % (2 * TURN) >= 1.5 * TURN:  # or the second half of Control's turn
         paid = log_density(state) / STEPS * (1 if alone else 4)
-        rewards[0], rewards[1], state.total = (
-            state.signs[0] * paid,
-            state.signs[1] * paid,
-            state.total + paid,
-        )
+        rewards[0] = state.signs[0] * paid
+        rewards[1] = state.signs[1] * paid
+        state.total = state.total + paid
     if alone or acts(state, CONTROL):
         for thing in range(1 + LIGHTS):
             state.counts[thing, state.seen[thing]] += 1

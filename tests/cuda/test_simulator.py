@@ -10,23 +10,23 @@ import pytest
 from tests.support import ROOT
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
-def test_the_cuda_path_in_the_simulator(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-p",
-        "no:cacheprovider",
-        "--basetemp",
-        tmp_path / "t",
-    ]
+@pytest.mark.parametrize(
+    ("tier", "summary"),
+    [
+        pytest.param("not exhaustive", r"\d\d passed, 3 skipped", marks=pytest.mark.slow),
+        pytest.param("exhaustive", r"\d\d passed, \d+ deselected", marks=pytest.mark.exhaustive),
+    ],
+    ids=["small games", "large games"],
+)
+def test_the_cuda_path_in_the_simulator(tmp_path, tier, summary):
+    """Three tests need a real GPU."""
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-m", tier]
     done = subprocess.run(
-        [*command, ROOT / "tests/cuda/test_device.py"],
+        [*command, "--basetemp", tmp_path / "t", ROOT / "tests/cuda/test_device.py"],
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout[-6000:]
-    assert re.search(r"\d\d passed, 3 skipped", done.stdout)  # those three need a real GPU
+    assert re.search(summary, done.stdout)

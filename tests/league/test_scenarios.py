@@ -34,18 +34,27 @@ def resolved(table):
     return resolve(validate(apply_settings(table, {}, "test"), "test"), "test")
 
 
+def tiered(usual):
+    """Return the shipped scenarios, with those that take long to compile as exhaustive."""
+    large = "chess", "fighter", "football", "go", "hex", "othello", *LARGE_GAMES, *STUDIES
+    return [
+        pytest.param(name, marks=pytest.mark.exhaustive if name.split("-")[0] in large else usual)
+        for name in SHIPPED
+    ]
+
+
 @pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_scenarios_are_valid(name):
+    assert validate(apply_settings(find_scenario(name), {}, name), name).game
+
+
+@pytest.mark.parametrize("name", tiered(()))
 def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
     text = to_toml(resolved(find_scenario(name)))
     assert to_toml(resolved(tomllib.loads(text))) == text
 
 
-def tier(name):
-    is_large = name.split("-")[0] in ("chess", "football", "go", *LARGE_GAMES, *STUDIES)
-    return pytest.mark.exhaustive if is_large else pytest.mark.slow
-
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=tier(name)) for name in SHIPPED])
+@pytest.mark.parametrize("name", tiered(pytest.mark.slow))
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     written = find_scenario(name).get("members", {}).items()

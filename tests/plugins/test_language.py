@@ -220,10 +220,8 @@ def test_a_cooperator_regrets_one_a_round_against_a_defector(cli):
     ],
 )
 def test_a_deal_pays_only_if_the_claims_add_up(sharing, claims, scores, terms):
-    env, names = (
-        position(f"negotiation,sharing={sharing}", []),
-        arena.load_game("negotiation").action_names,
-    )
+    env = position(f"negotiation,sharing={sharing}", [])
+    names = arena.load_game("negotiation").action_names
     state = env.records["game"]["state"][0]
     state["counts"], state["values"] = (1, 2, 3), [(8, 1, 0), (4, 0, 2)]
     for _ in range(negotiation.OFFERS):

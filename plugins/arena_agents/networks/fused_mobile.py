@@ -70,10 +70,8 @@ class FusedMobileNet(Network):
     def _plan(self, memory: Memory) -> None:
         """Lay out the memory, and write each thread's steps."""
         self._memory, self._vector = memory, memory.take(len(self.vector))
-        self._gradients, weights = (
-            memory.take(self._threads, len(self.vector)),
-            self._split(self._vector),
-        )
+        self._gradients = memory.take(self._threads, len(self.vector))
+        weights = self._split(self._vector)
         named = weights._asdict().items()
         self._unbiased = [each[..., :-1, :] if name in BIASED else each for name, each in named]
         self._transposed = Weights(

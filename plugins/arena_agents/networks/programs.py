@@ -257,10 +257,8 @@ def stem(given: Operands, features: Array, geometry: Geometry, forward: bool) ->
         for cell in range(cells):
             value = np.float32(features[geometry.planes[plane, cell]])
             for tap in range(TAPS if value != 0 else 0):
-                seer, weight = (
-                    np.int64(geometry.neighbours[cell, tap]),
-                    TAPS * (plane + 1) - 1 - tap,
-                )
+                seer = np.int64(geometry.neighbours[cell, tap])
+                weight = TAPS * (plane + 1) - 1 - tap
                 row, source_row = (seer, weight) if forward else (weight, seer)
                 for column in range(0, given.out.shape[1] if seer < cells else 0, NARROW):
                     total = load(given.out, row, column, zeros(NARROW))

@@ -39,10 +39,8 @@ class Hierarchy(Policy):
 
     def __init__(self, game: Game, config: QMIXConfig, manager: Policy, worker: Policy) -> None:
         self._spec, self._manager, self._worker = game.spec, manager, worker
-        self._flags, self._steps = (
-            np.eye(len(config.subgoals), dtype=np.float32),
-            config.subgoal_steps,
-        )
+        self._flags = np.eye(len(config.subgoals), dtype=np.float32)
+        self._steps = config.subgoal_steps
 
     def act(self, request: Request) -> Decision:
         held, age = request.memory.astype(int).T
@@ -137,9 +135,7 @@ class SubgoalLearner(Learner):
     def _relabelled(self, rollout: Rollout, generator: np.random.Generator) -> dict[str, Array]:
         """Return the worker's transitions, as if each seat had been given a random subgoal."""
         assert rollout.terms is not None
-        subgoals = generator.integers(
-            len(self._terms), size=rollout.row.shape[1:]
-        )  # [slots, seats]
+        subgoals = generator.integers(len(self._terms), size=rollout.row.shape[1:])
         terms = np.take(self._terms, subgoals)[None, ..., None]
         rows, decided = rollout.row.copy(), rollout.row >= 0
         flags = np.zeros((len(rollout.action), len(self._terms)), np.float32)

@@ -145,12 +145,10 @@ def observe(position: Position, seat: int, out: Any) -> None:
         checkers = position.checkers[seat ^ side]
         for point in range(1, BAR):
             count, units = checkers[point], out.points[side, BAR - 1 - point if side else point - 1]
-            units[0], units[1], units[2], units[3] = (
-                count > 0,
-                count > 1,
-                count > 2,
-                max(count - 3, 0),
-            )
+            units[0] = count > 0
+            units[1] = count > 1
+            units[2] = count > 2
+            units[3] = max(count - 3, 0)
         out.flags[ON_BAR + side], out.flags[BORNE_OFF + side] = checkers[BAR], checkers[OFF]
     for die in range(6):
         out.flags[DICE + die] = position.left[1 + die]

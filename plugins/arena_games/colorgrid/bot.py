@@ -17,11 +17,9 @@ class Collector(Policy):
     memory_size = COLOURS
 
     def act(self, request: Request) -> Decision:
-        flags, view, wanted = (
-            request.observation["flags"],
-            request.observation["window"],
-            request.memory,
-        )
+        flags = request.observation["flags"]
+        view = request.observation["window"]
+        wanted = request.memory
         for first in (TAKEN, GOAL):
             shown = flags[:, first : first + COLOURS]
             wanted = np.where(shown.any(axis=1, keepdims=True), shown, wanted)

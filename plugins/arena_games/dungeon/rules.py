@@ -183,19 +183,15 @@ def observe(room: Room, seat: int, out: Any) -> None:
         place = nearest if sign == MONSTER_AT else room.signs[sign]
         for move in range(len(STEPS) * (place > 0)):
             out.ways[sign, move] = gap(here + STEPS[move], place) < gap(here, place)
-    own[GOAL + room.goal], own[OWN_HEALTH], own[STRENGTH] = (
-        1,
-        hero[1] / HEALTH,
-        room.strength / HEALTH,
-    )
+    own[GOAL + room.goal] = 1
+    own[OWN_HEALTH] = hero[1] / HEALTH
+    own[STRENGTH] = room.strength / HEALTH
     own[ATTACK], own[ARMOUR] = (hero[2] - 1) / 4, hero[3]
     own[IS_NEW], own[HAS_WON] = room.clock == 0, room.winner == seat
     for item in range(2):
         if room.signs[ITEMS_AT + item]:
-            own[LOOT + 2 * item], own[LOOT + 2 * item + 1] = (
-                room.items[item, 0] / 4,
-                room.items[item, 1],
-            )
+            own[LOOT + 2 * item] = room.items[item, 0] / 4
+            own[LOOT + 2 * item + 1] = room.items[item, 1]
 
 
 def dungeon(

@@ -28,19 +28,15 @@ def saez_rates(incomes: Array) -> Array:
     and average 1. The Pareto parameter `a` follows from their mean income. A bracket that nobody
     reaches has the rate of the one below.
     """
-    incomes, middles = (
-        np.maximum(incomes, 1.0),
-        (BRACKETS + np.append(BRACKETS[1:], BRACKETS[-1])) / 2,
-    )
+    incomes = np.maximum(incomes, 1.0)
+    middles = (BRACKETS + np.append(BRACKETS[1:], BRACKETS[-1])) / 2
     weights = 1 / incomes / (1 / incomes).mean(axis=1, keepdims=True)
     rates = np.zeros((len(incomes), len(BRACKETS)))
     for bracket, middle in enumerate(middles):
         above = incomes > middle
         count = np.maximum(above.sum(axis=1), 1)
-        loss, mean = (
-            1 - (weights * above).sum(axis=1) / count,
-            (incomes * above).sum(axis=1) / count,
-        )
+        loss = 1 - (weights * above).sum(axis=1) / count
+        mean = (incomes * above).sum(axis=1) / count
         rate = loss / (loss + ELASTICITY * mean / np.maximum(mean - middle, 1e-9) + 1e-9)
         rates[:, bracket] = np.where(above.any(axis=1), rate, rates[:, bracket - 1])
     return rates.clip(0, 1)

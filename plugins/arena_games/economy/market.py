@@ -6,9 +6,8 @@ from arena import State, rule
 
 GOODS, PRICES, MAX_ORDERS, LIFETIME = 2, 11, 5, 50  # orders are for each worker and good
 BID, ASK = range(2)
-ORDER = np.dtype(
-    [(name, np.int8) for name in ("side", "price", "left")]
-)  # open while steps are left
+# An order is open while it has steps left.
+ORDER = np.dtype([(name, np.int8) for name in ("side", "price", "left")])
 
 
 @rule

@@ -97,11 +97,9 @@ def work(state: State, worker: int, action: int) -> None:
         state.labour[worker] += ORDERING
         market.place_order(state, worker, kind // 2, kind % 2, price)
     elif action == BUILD:
-        goods[WOOD], goods[STONE], state.cells[y, x] = (
-            goods[WOOD] - 1,
-            goods[STONE] - 1,
-            HOUSE + worker,
-        )
+        goods[WOOD] -= 1
+        goods[STONE] -= 1
+        state.cells[y, x] = HOUSE + worker
         state.coins[worker] += HOUSE_PAY * state.skills[worker]
         state.labour[worker] += BUILDING
     elif action:
@@ -145,10 +143,8 @@ def add_scores(state: State, scores: Array, sign: int) -> None:
 def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
     workers = len(state.coins)
     if state.bracket < len(BRACKETS):
-        state.rates[state.bracket], state.bracket = (
-            actions[workers] / (RATES - 1),
-            state.bracket + 1,
-        )
+        state.rates[state.bracket] = actions[workers] / (RATES - 1)
+        state.bracket = state.bracket + 1
         return False
     add_scores(state, rewards, -1)
     first = draw(rng, workers)
@@ -278,9 +274,8 @@ def economy(
                 *((name, np.int64) for name in ("periods", "played", "bracket")),  # the next to set
                 ("cap", np.float64),
                 ("rates", np.float64, (len(BRACKETS),)),
-                *(
-                    (name, np.float64, (workers,)) for name in money
-                ),  # opening: the period's first coin
+                # `opening` is a worker's coin at the start of the period.
+                *((name, np.float64, (workers,)) for name in money),
                 *((name, np.int64, (workers,)) for name in ("x", "y", "gathered")),
                 ("goods", np.int64, (workers, GOODS)),
                 ("orders", market.ORDER, (workers, GOODS, market.MAX_ORDERS)),

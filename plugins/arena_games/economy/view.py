@@ -52,10 +52,8 @@ class Land(View):
         canvas.text("marginal tax rates", (LEFT, 9.4), 0.6, Palette.DIM, "left")
         pitch = PANEL_WIDTH / len(BRACKETS)
         for bracket, rate in enumerate(state.rates):
-            x, colour = (
-                LEFT + bracket * pitch,
-                Palette.TEXT if bracket == state.bracket else Palette.LINE,
-            )
+            x = LEFT + bracket * pitch
+            colour = Palette.TEXT if bracket == state.bracket else Palette.LINE
             canvas.box(Box(x, 14.9 - 4 * rate, 0.85 * pitch, 0.1 + 4 * rate), colour)
             canvas.text(f"{rate:.0%}", (x + 0.42 * pitch, 14.4 - 4 * rate), 0.5)
             canvas.text(f"{BRACKETS[bracket]:.0f}", (x + 0.42 * pitch, 15.5), 0.5, Palette.DIM)
@@ -112,10 +110,8 @@ class Ledger(View):
         state, pitch = scene.state, self.size[0] / len(scene.state.coins)
         canvas.text(self.text(scene).splitlines()[0], (0, 0.5), 0.6, align="left")
         for worker, coin in enumerate(state.coins):
-            height, colour = (
-                0.05 + coin / 8,
-                Palette.TEXT if worker in scene.acting[:1] else Palette.seat(0),
-            )
+            height = 0.05 + coin / 8
+            colour = Palette.TEXT if worker in scene.acting[:1] else Palette.seat(0)
             canvas.box(Box(worker * pitch, 11.5 - height, 0.8 * pitch, height), colour)
         if scene.viewer is not None:
             _draw_buttons(canvas, self.targets(scene), self.game.action_names[scene.viewer], scene)

@@ -17,16 +17,8 @@ COLOUR, RANK, IS_PLAYABLE, IS_SPENT, IS_LAST = 0, 5, 10, 11, 12
 COULD_BE, TOLD, JUST_TOLD = 13, 23, 25  # colours and then ranks; that is also TOLD's order
 MAY_PLAY, LIKELY_PLAYS, SURELY_PLAYS, SURELY_SPENT, MAY_BE_LAST, PLACE_FEATURES = range(26, 32)
 # And of the table. Each count is a run of flags, and PILES has one for each card.
-TOKENS, LIVES, DECK, LAST_MOVE, HINTED, PILES, ONE_LEFT, TABLE_FEATURES = (
-    0,
-    8,
-    11,
-    16,
-    21,
-    30,
-    55,
-    80,
-)
+TOKENS, LIVES, DECK, LAST_MOVE, HINTED = 0, 8, 11, 16, 21
+PILES, ONE_LEFT, TABLE_FEATURES = 30, 55, 80
 LOW_DECKS = 1, 3, 6, 12, 24
 
 
@@ -69,11 +61,9 @@ def draw_card(table: Table, colours: int, ranks: int, rng: Rng) -> int:
 def deal(table: Table, seat: int, place: int, rng: Rng) -> None:
     colours, ranks = (1 << len(table.piles)) - 1, (1 << RANKS) - 1
     table.hands[seat, place] = draw_card(table, colours, ranks, rng)
-    table.colours[seat, place], table.ranks[seat, place], table.told[seat, place] = (
-        colours,
-        ranks,
-        0,
-    )
+    table.colours[seat, place] = colours
+    table.ranks[seat, place] = ranks
+    table.told[seat, place] = 0
 
 
 def reset(table: Table, rng: Rng) -> None:
@@ -183,16 +173,12 @@ def write_odds(table: Table, counts: Array, colours: int, ranks: int, out: Array
             for rank in range(RANKS):
                 card, pile = RANKS * colour + rank, table.piles[colour]
                 count = counts[card] * (ranks >> rank & 1)
-                total, last = (
-                    total + count,
-                    last + count * (rank >= pile and table.unplayed[card] == 1),
-                )
+                total = total + count
+                last = last + count * (rank >= pile and table.unplayed[card] == 1)
                 playable, spent = playable + count * (rank == pile), spent + count * (rank < pile)
-    out[MAY_PLAY], out[LIKELY_PLAYS], out[SURELY_PLAYS] = (
-        playable > 0,
-        2 * playable >= total,
-        playable == total,
-    )
+    out[MAY_PLAY] = playable > 0
+    out[LIKELY_PLAYS] = 2 * playable >= total
+    out[SURELY_PLAYS] = playable == total
     out[SURELY_SPENT], out[MAY_BE_LAST] = spent == total, 2 * last >= total
 
 
@@ -206,38 +192,30 @@ def observe(table: Table, seat: int, out: Any) -> None:
         for place, card in enumerate(table.hands[owner]):
             if card == NO_CARD:
                 break
-            own, colours, ranks = (
-                out.hands[offset, place],
-                table.colours[owner, place],
-                table.ranks[owner, place],
-            )
+            own = out.hands[offset, place]
+            colours = table.colours[owner, place]
+            ranks = table.ranks[owner, place]
             if offset:
                 colour, rank = divmod(card, RANKS)
                 own[COLOUR + colour] = own[RANK + rank] = 1
-                own[IS_PLAYABLE], own[IS_SPENT] = (
-                    rank == table.piles[colour],
-                    rank < table.piles[colour],
-                )
+                own[IS_PLAYABLE] = rank == table.piles[colour]
+                own[IS_SPENT] = rank < table.piles[colour]
                 own[IS_LAST] = rank >= table.piles[colour] and table.unplayed[card] == 1
                 write_odds(table, table.unplayed, colours, ranks, own)
             else:
                 write_odds(table, unseen, colours, ranks, own)
             for bit in range(RANKS):
-                own[COULD_BE + bit], own[COULD_BE + RANKS + bit] = (
-                    colours >> bit & 1,
-                    ranks >> bit & 1,
-                )
+                own[COULD_BE + bit] = colours >> bit & 1
+                own[COULD_BE + RANKS + bit] = ranks >> bit & 1
             own[TOLD], own[TOLD + 1] = table.told[owner, place] & 1, table.told[owner, place] >> 1
             own[JUST_TOLD] = owner == table.last_target and table.last_touched >> place & 1
     observe_table(table, seat, out.table)
 
 
 def observe_table(table: Table, seat: int, out: Array) -> None:
-    out[TOKENS : TOKENS + table.tokens], out[LIVES : LIVES + table.lives], left = (
-        1,
-        1,
-        sum(table.deck),
-    )
+    out[TOKENS : TOKENS + table.tokens] = 1
+    out[LIVES : LIVES + table.lives] = 1
+    left = sum(table.deck)
     for place, low in enumerate(LOW_DECKS):
         out[DECK + place] = left < low
     if table.last_move >= 0:

@@ -43,12 +43,10 @@ def rate_discards(table: Table, hand: Array, melds: int, lacks: int, out: Array)
 
 
 def observe(table: Table, seat: int, out: Any) -> None:
-    hand, melds, kinds, flags = (
-        table.hands[seat].copy(),
-        meld_count(table, seat),
-        out.kinds,
-        out.flags,
-    )
+    hand = table.hands[seat].copy()
+    melds = meld_count(table, seat)
+    kinds = out.kinds
+    flags = out.flags
     values, lacks = DRAGONS | 1 << EAST | 1 << EAST + seat, lacking(hand, melds)
     dora = table.kitas[seat] + np.count_nonzero(table.reds[seat])
     for place in range(table.indicators):
@@ -59,10 +57,8 @@ def observe(table: Table, seat: int, out: Any) -> None:
             kinds[HELD + copy, kind] = hand[kind] > copy
         left = 4 - table.seen[kind] - hand[kind]
         kinds[NONE_LEFT, kind], kinds[ONE_LEFT, kind] = left == 0, left == 1
-        kinds[IS_VALUE, kind], kinds[IS_WAIT, kind] = (
-            values >> kind & 1,
-            table.waits[seat] >> kind & 1,
-        )
+        kinds[IS_VALUE, kind] = values >> kind & 1
+        kinds[IS_WAIT, kind] = table.waits[seat] >> kind & 1
         flags[HAS_VALUE_SET] |= values >> kind & (hand[kind] > 2 or table.melds[seat, kind] > 0)
     for offset in range(SEATS):
         other = (seat + offset) % SEATS
@@ -73,10 +69,8 @@ def observe(table: Table, seat: int, out: Any) -> None:
         flags[OFFERS + offset] = other == table.mover
         flags[IS_DANGEROUS] |= in_riichi and offset > 0
         for kind in range(KINDS):
-            kinds[MELDS + offset, kind], kinds[RIVERS + offset, kind] = (
-                table.melds[other, kind] > 0,
-                table.thrown[other] >> kind & 1,
-            )
+            kinds[MELDS + offset, kind] = table.melds[other, kind] > 0
+            kinds[RIVERS + offset, kind] = table.thrown[other] >> kind & 1
             kinds[SAFE + offset, kind] = in_riichi and table.safe[other] >> kind & 1
     flags[LACKS + min(lacks, 6)] = flags[PHASE + table.phase] = flags[WIND + seat] = 1
     flags[DORA_HELD + min(dora, 5)] = flags[WALL + (t.DRAWS - table.draws) // 8] = 1

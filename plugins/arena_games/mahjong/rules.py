@@ -137,10 +137,8 @@ def resample(table: Table, seat: int, rng: Rng) -> None:
         for _ in range(sizes[other]):
             give(table, other, pool.pop())
         if other != seat:
-            table.missed[other], table.waits[other] = (
-                0,
-                waits_of(table.hands[other], meld_count(table, other)),
-            )
+            table.missed[other] = 0
+            table.waits[other] = waits_of(table.hands[other], meld_count(table, other))
 
 
 def acts(table: Table, seat: int) -> bool:
@@ -249,10 +247,8 @@ def win(table: Table, seat: int) -> None:
 
 
 def exhaust(table: Table) -> None:
-    table.ending, ready = (
-        NAGASHI if not all(table.spoilt) else EXHAUSTED,
-        np.count_nonzero(table.waits),
-    )
+    table.ending = NAGASHI if not all(table.spoilt) else EXHAUSTED
+    ready = np.count_nonzero(table.waits)
     for seat in range(SEATS):
         if not table.spoilt[seat]:
             pay_as_tsumo(table, seat, MANGAN, NONE)

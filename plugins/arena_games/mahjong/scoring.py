@@ -110,11 +110,9 @@ def best_reading(table: Table, seat: int, hand: Array, win: int) -> tuple[int, i
     melded = kans = hidden = threes = 0
     for kind in range(KINDS):
         meld, threes = table.melds[seat, kind], threes | int(hand[kind] >= 3) << kind
-        melded, kans, hidden = (
-            melded | int(meld > 0) << kind,
-            kans | int(meld >= OPEN_KAN) << kind,
-            hidden | int(meld == CLOSED_KAN) << kind,
-        )
+        melded = melded | int(meld > 0) << kind
+        kans = kans | int(meld >= OPEN_KAN) << kind
+        hidden = hidden | int(meld == CLOSED_KAN) << kind
     rest = np.zeros(KINDS, np.int64)
     for pair in range(KINDS):
         chosen = threes + 1 if hand[pair] >= 2 else 0

@@ -88,17 +88,13 @@ def profile_of_suit(hand: Array, first: int) -> int:
 
 def lacking(hand: Array, melds: int) -> int:
     """Return how many tiles a hand lacks: 0 if it is complete, and 1 if it is ready."""
-    circles, bamboo = (
-        PROFILES[profile_of_suit(hand, CIRCLES)],
-        PROFILES[profile_of_suit(hand, BAMBOO)],
-    )
+    circles = PROFILES[profile_of_suit(hand, CIRCLES)]
+    bamboo = PROFILES[profile_of_suit(hand, BAMBOO)]
     singles = pairs = triplets = 0
     for kind in LONERS:
-        singles, pairs, triplets = (
-            singles + (hand[kind] > 0),
-            pairs + (hand[kind] > 1),
-            triplets + (hand[kind] > 2),
-        )
+        singles = singles + (hand[kind] > 0)
+        pairs = pairs + (hand[kind] > 1)
+        triplets = triplets + (hand[kind] > 2)
     best = 14
     for lone in range(5 - melds):  # the sets that loners make, from the commonest kinds
         own = 3 * lone - min(singles, lone) - min(pairs, lone) - min(triplets, lone)

@@ -69,9 +69,8 @@ BASE_SUPPLY, DEPOT_SUPPLY, MAX_JOBS = 15, 8, 12
 # An entity's features. Lengths are in units of SIGHT. KIND is followed by a flag for each kind.
 IS_THERE, ACROSS, DOWN, TO_OWN, TO_IDLE, LIFE, CLAIMS, IS_ACTIVE = range(8)
 KIND, ENTITY_FEATURES = IS_ACTIVE, IS_ACTIVE + u.SITE + 1
-CLOCK, IDLE, MONEY, SUPPLY, BARRACKS_BUILT, JOBS = range(
-    6
-)  # the rest; JOBS is one for each function
+# The player's own features. JOBS starts a count for each function.
+CLOCK, IDLE, MONEY, SUPPLY, BARRACKS_BUILT, JOBS = range(6)
 OWN_FEATURES = JOBS + len(FUNCTIONS) - DEPOT
 
 
@@ -105,10 +104,8 @@ def reset(state: State, rng: Rng) -> None:
     if task >= MINING:
         state.minerals, patches = 50, 8 if task == MARINES else 20
         for patch in range(patches):
-            angle, kind = (
-                patch * math.pi / 10,
-                u.GEYSER if patch % 5 == 4 and task == MINING else u.MINERALS,
-            )
+            angle = patch * math.pi / 10
+            kind = u.GEYSER if patch % 5 == 4 and task == MINING else u.MINERALS
             u.add(state, kind, x + 7 * math.cos(angle), y + 6.5 * math.sin(angle))
         scatter(state, WORKER, 12, 0.4, 0.6, rng)
         return
@@ -194,11 +191,9 @@ def start_job(state: State, function: int, target: int) -> None:
         goal.built = 1  # and 2 once it is finished
     for job in range(MAX_JOBS):
         if state.jobs[job] == WAIT:
-            state.jobs[job], state.job_steps[job], state.job_targets[job] = (
-                function,
-                BUILD_STEPS[function],
-                target,
-            )
+            state.jobs[job] = function
+            state.job_steps[job] = BUILD_STEPS[function]
+            state.job_targets[job] = target
             state.minerals -= PRICE[function]
             return
 
@@ -281,10 +276,8 @@ def observe(state: State, seat: int, out: Any) -> None:
             for other in range(len(units)):
                 if is_own(units[other].kind):
                     away = gap(me, units[other])
-                    to_own, to_idle = (
-                        min(to_own, away),
-                        min(to_idle, away if units[other].order == WAIT else to_idle),
-                    )
+                    to_own = min(to_own, away)
+                    to_idle = min(to_idle, away if units[other].order == WAIT else to_idle)
             row[IS_THERE], row[KIND + me.kind], row[LIFE] = 1, 1, me.health / u.HEALTH[me.kind]
             row[ACROSS], row[DOWN] = (me.x - x) / u.SIGHT, (me.y - y) / u.SIGHT
             row[TO_OWN], row[TO_IDLE] = to_own / u.SIGHT, to_idle / u.SIGHT

@@ -89,10 +89,8 @@ def step(table: Table, actions: Array, rewards: Array, rng: Rng) -> bool:
 
 def outcome(table: Table, scores: Array) -> None:
     for seat in range(2 * agreed(table)):
-        own, other = (
-            worth(table, seat, table.said[OFFERS + seat]),
-            worth(table, 1 - seat, table.said[OFFERS + 1 - seat]),
-        )
+        own = worth(table, seat, table.said[OFFERS + seat])
+        other = worth(table, 1 - seat, table.said[OFFERS + 1 - seat])
         scores[seat] = own + table.sharing * other
 
 

@@ -88,10 +88,8 @@ class Room(View):
         across, down = arrow_of(keys)
         if scene.mouse:
             x, y = self.locate(scene, scene.viewer or 0)
-            across, down = (
-                math.floor(scene.mouse[0] - x + 0.5),
-                math.floor(scene.mouse[1] - y + 0.5),
-            )
+            across = math.floor(scene.mouse[0] - x + 0.5)
+            down = math.floor(scene.mouse[1] - y + 0.5)
         if abs(across) > abs(down):
             return 2 if across > 0 else 3
         return int(down > 0) if down else STAY

@@ -18,26 +18,12 @@ WAYS = np.array(
     [(0, -1), (-1, 0), (1, 0), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1), (-1, -2), (1, -2)]
 )
 PROMOTING, DROPPING, PLANES = 10, 20, 27
-UP, STRAIGHT, SLANTED, JUMPS, LIKE_GOLD, LIKE_SILVER = 1, 0xF, 0xF0, 0x300, 0x3F, 0xF1
+UP, STRAIGHT, SLANTED, JUMPS = 1, 0xF, 0xF0, 0x300
+LIKE_GOLD, LIKE_SILVER, LIKE_KING = 0x3F, 0xF1, 0xFF
 # By piece: a bit for each way that it slides, and for each way that it goes at all.
 SLIDES = np.array([0, 0, UP, 0, 0, SLANTED, STRAIGHT, 0, 0, 0, 0, 0, 0, SLANTED, STRAIGHT, 0])
-GOES = np.array(
-    [
-        0,
-        UP,
-        UP,
-        JUMPS,
-        LIKE_SILVER,
-        SLANTED,
-        STRAIGHT,
-        LIKE_GOLD,
-        0xFF,
-        *[LIKE_GOLD] * 4,
-        0xFF,
-        0xFF,
-        0,
-    ]
-)
+_UNPROMOTED = UP, UP, JUMPS, LIKE_SILVER, SLANTED, STRAIGHT, LIKE_GOLD, LIKE_KING
+GOES = np.array([0, *_UNPROMOTED, *[LIKE_GOLD] * 4, LIKE_KING, LIKE_KING, 0])
 DEAD_ROWS = np.array([0, 1, 1, 2, *[0] * 12])  # by piece: the far rows from which it could not move
 NOWHERE = 0  # a place in the wall
 MAX_PLIES = 512
@@ -57,9 +43,7 @@ class Position:
     repeats: int = 0  # earlier times that this position has occurred
     ending: int = 0
     result: int = 0  # for the mover, once the game is over
-    past: Array = zeros(
-        MAX_PLIES + 1, dtype=np.int32
-    )  # each position's hash, with its `check` last
+    past: Array = zeros(MAX_PLIES + 1, dtype=np.int32)  # hashes, with `check` in the last bit
     trail: Array = zeros(MAX_PLIES, dtype=np.int16)  # and the actions between them
 
 
@@ -118,10 +102,8 @@ def list_steps(position: Position, board: Array, square: int, mask: Array) -> bo
     size, king = position.pawns.shape[1], position.kings[0]
     origin, zone, found = place_of(square, size), size // 3, False
     piece, row = board[origin], square // size
-    across, down = (
-        origin % (size + 1) - king % (size + 1),
-        origin // (size + 1) - king // (size + 1),
-    )
+    across = origin % (size + 1) - king % (size + 1)
+    down = origin // (size + 1) - king // (size + 1)
     in_line = across * down * (abs(across) - abs(down)) == 0  # so that it may be pinned
     for way in range(len(WAYS)):
         target, goal = origin, square

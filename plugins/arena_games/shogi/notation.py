@@ -198,10 +198,8 @@ def usi_move(state: State, action: int) -> str:
 def write_csa(scenes: Sequence[Scene], players: Sequence[str]) -> str:
     """Return one finished game in the format of the Computer Shogi Association, version 2.2."""
     start, end = scenes[0].state, scenes[-1].state
-    size, names = (
-        len(start.pawns[0]),
-        ["".join(c if c.isprintable() and c != "," else "_" for c in name) for name in players],
-    )
+    size = len(start.pawns[0])
+    names = ["".join(c if c.isprintable() and c != "," else "_" for c in name) for name in players]
     lines = ["V2.2", f"N+{names[0]}", f"N-{names[1]}"]
     for number, row in enumerate(sente_rows(start), start=1):
         lines.append(f"P{number}" + "".join("+-"[p < 0] * bool(p) + CSA_NAMES[abs(p)] for p in row))

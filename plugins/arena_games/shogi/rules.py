@@ -156,11 +156,9 @@ def observe(position: Position, seat: int, out: Any) -> None:
     for piece in range(GOLD):
         out.flags[piece] = position.hands[waits, PAWN + piece]
         out.flags[GOLD + piece] = position.hands[1 - waits, PAWN + piece]
-    out.flags[IN_CHECK], out.flags[REPEATS], out.flags[IS_SECOND] = (
-        position.check,
-        position.repeats,
-        seat,
-    )
+    out.flags[IN_CHECK] = position.check
+    out.flags[REPEATS] = position.repeats
+    out.flags[IS_SECOND] = seat
 
 
 def heuristic(position: Position, seat: int) -> float:

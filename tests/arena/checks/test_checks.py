@@ -32,9 +32,8 @@ OTHERS = [
     for kind in ("opponent", "agent", "matchmaker", "teacher")
     for name in registry().entries[kind]
 ]
-OTHERS = [
-    name for name in dict.fromkeys(OTHERS) if not starts_program(name)
-]  # those have tests of their own
+# Those that start a program have tests of their own.
+OTHERS = [name for name in dict.fromkeys(OTHERS) if not starts_program(name)]
 
 
 def tier(name):

@@ -15,7 +15,10 @@ def pair_chances(elo, draws):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("elo0", "elo1", "draws"), [(0, 30, 0.0), (-20, 100, 0.6)])
+@pytest.mark.parametrize(
+    ("elo0", "elo1", "draws"),
+    [pytest.param(0, 30, 0.0, marks=pytest.mark.exhaustive), (-20, 100, 0.6)],
+)
 def test_both_error_rates_are_near_five_percent_and_not_above(elo0, elo1, draws):
     generator, trials = np.random.default_rng(0), 500
     for truth, mistake in ((elo0, "H1"), (elo1, "H0")):

@@ -96,10 +96,8 @@ def test_the_plain_board_draws_the_same():
         ),
     ):
         view = Board(game)
-        view._listed, scene = (
-            list(state),
-            arena.Scene(state=state, viewer=1, choices=(0, 1), pointed=1),
-        )
+        view._listed = list(state)
+        scene = arena.Scene(state=state, viewer=1, choices=(0, 1), pointed=1)
         code = translate({"view": view, "scene": scene, "picture_of": picture_of}, ())
         found = node(f"const all = {code}, result = all.picture_of(all.view, all.scene);")
         assert_same(found, picture_of(view, scene))

@@ -64,10 +64,8 @@ def test_the_fused_mobilenet_matches_torch(board, channels_last, actions, settin
     fused = build_network(spec, PPO(network="mobilenet", **settings), 0)
     generator = np.random.default_rng(0)
     fused.vector += torch.tensor(generator.normal(0, 0.1, len(fused.vector)))
-    plain, features = (
-        Network(copy.deepcopy(fused.module)),
-        generator.integers(3, size=(9, spec.features), dtype="u1"),
-    )
+    plain = Network(copy.deepcopy(fused.module))
+    features = generator.integers(3, size=(9, spec.features), dtype="u1")
     for threads, rows in ((2, np.array([8, 0, 3, 3, 5])), (1, np.arange(9))):
         grads = generator.normal(size=(len(rows), actions + 1)).astype(np.float32)
         with using_threads(threads):
@@ -78,10 +76,8 @@ def test_the_fused_mobilenet_matches_torch(board, channels_last, actions, settin
 
 
 def test_a_mobilenet_exports_to_onnx():
-    spec, agent = (
-        board_spec((2, 3, 4), 13, auxiliary_targets=13),
-        AlphaZero(network="mobilenet", width=16, auxiliary_weight=1),
-    )
+    spec = board_spec((2, 3, 4), 13, auxiliary_targets=13)
+    agent = AlphaZero(network="mobilenet", width=16, auxiliary_weight=1)
     network, generator = build_network(spec, agent, 0), np.random.default_rng(0)
     network.vector += torch.tensor(generator.normal(0, 0.1, len(network.vector)))
     stored = Snapshot(game=identify(spec), interface=outline(spec), parts=[]).spec()

@@ -125,10 +125,8 @@ def same_knowledge(theirs, env, slot, actions):
     """Their information state is the board as the seat knows it, and then its tries in order."""
     if actions is not None:
         seat = theirs.current_player()
-        seen, lines = (
-            env.observations[slot, seat],
-            theirs.information_state_string(seat).split("\n"),
-        )
+        seen = env.observations[slot, seat]
+        lines = theirs.information_state_string(seat).split("\n")
         board = np.array(list(map(list, lines[: len(seen["stones"][0])])))
         assert np.array_equal(seen["stones"], [board == "xo"[seat], board == "ox"[seat]])
         _, tries = np.nonzero(seen["tries"].reshape(board.size, -1))

@@ -118,11 +118,9 @@ def backgammon(games):
                 return ends
             (env := env.fork(slots, 0)).step(np.c_[actions, actions])
 
-    env, generator, turns = (
-        make_env(load_game("backgammon,gammons=true"), 1),
-        np.random.default_rng(0),
-        0,
-    )
+    env = make_env(load_game("backgammon,gammons=true"), 1)
+    generator = np.random.default_rng(0)
+    turns = 0
     for number in range(games):
         env.reset(number, numbers=np.zeros(1, int))
         theirs = pyspiel.load_game("backgammon(scoring_type=full_scoring)").new_initial_state()

@@ -92,7 +92,7 @@ def test_both_teams_see_a_mirrored_game_alike():
     "game",
     [
         "football",
-        *(pytest.param(f"football,players={n}", marks=pytest.mark.slow) for n in (1, 11)),
+        *(pytest.param(f"football,players={n}", marks=pytest.mark.exhaustive) for n in (1, 11)),
     ],
 )
 def test_the_bot_beats_random_play_and_the_ball_stays_in(game):

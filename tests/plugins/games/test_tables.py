@@ -139,10 +139,8 @@ def test_closed_hands_score_as_the_mahjong_package_says():
 def test_a_hand_lacks_one_more_than_its_shanten():
     generator = np.random.default_rng(0)
     for _ in range(300):
-        hand, theirs = (
-            np.bincount(generator.permutation(108)[:14] // 4, minlength=27),
-            np.zeros(34, int),
-        )
+        hand = np.bincount(generator.permutation(108)[:14] // 4, minlength=27)
+        theirs = np.zeros(34, int)
         theirs[KINDS] = hand
         assert tiles.lacking(hand, 0) == Shanten().calculate_shanten(theirs.tolist()) + 1
 

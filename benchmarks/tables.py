@@ -3,6 +3,7 @@
 import numpy as np
 
 import arena
+from benchmarks.gnubg import gnu_backgammon
 from benchmarks.worlds import main, scheduler_of, score
 
 STRANGERS = []  # the same partners for every seed
@@ -13,6 +14,13 @@ def against_mcts(scenario, game, games):
         return score(game, train(scenario, {"game": game}), "mcts,simulations=1000", games=games)
 
     return finding
+
+
+def backgammon(train):
+    run = train("backgammon")
+    with gnu_backgammon() as expert:
+        found = {"GNU Backgammon": score("backgammon", run, expert, games=200)}
+    return found | {"mcts": score("backgammon", run, "mcts,simulations=1000", games=30)}
 
 
 def mahjong(train):
@@ -72,7 +80,7 @@ def co_play(train):
 FINDINGS = {
     "shogi": against_mcts("shogi", "shogi", games=20),
     "minishogi": against_mcts("shogi", "shogi,size=5", games=100),
-    "backgammon": against_mcts("backgammon", "backgammon", games=20),
+    "backgammon": backgammon,
     "mahjong": mahjong,
     "hanabi": hanabi("hanabi"),
     "small-hanabi": hanabi("hanabi,small=true"),

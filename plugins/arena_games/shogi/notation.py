@@ -31,23 +31,7 @@ STARTS = {
     5: "rbsgk/4p/5/P4/KGSBR b - 1",
 }
 LETTERS, IN_A_SET = " PLNSBRGK", (0, 18, 4, 4, 4, 2, 2, 4, 2)
-CSA_NAMES = (
-    " * ",
-    "FU",
-    "KY",
-    "KE",
-    "GI",
-    "KA",
-    "HI",
-    "KI",
-    "OU",
-    "TO",
-    "NY",
-    "NK",
-    "NG",
-    "UM",
-    "RY",
-)
+CSA_NAMES = " * ,FU,KY,KE,GI,KA,HI,KI,OU,TO,NY,NK,NG,UM,RY".split(",")  # noqa: SIM905
 CSA_ENDINGS = "TORYO", "TSUMI", "SENNICHITE", "", "KACHI", "HIKIWAKE"  # as in `rules.ENDINGS`
 WAY_NAMES = "n", "w", "e", "s", "nw", "ne", "sw", "se", "nnw", "nne"  # from the mover's side
 ROW = r"(?:\+?[plnsbrPLNSBR]|[gkGK1-9])+"
@@ -82,9 +66,8 @@ def read_sfen(sfen: str, size: int | None = None) -> dict[str, Any]:
     for count, letter in re.findall(r"(\d*)([a-zA-Z])", found[3]):
         hands[int(letter.islower()), LETTERS.index(letter.upper())] += int(count or 1)
     require((sente == KING).sum() == (sente == -KING).sum() == 1, "each side needs one king")
-    counts = Counter((np.abs(sente[sente != 0]) - 1) % PROMOTED + 1) + Counter(
-        dict(enumerate(hands.sum(axis=0)))
-    )
+    counts = Counter((np.abs(sente[sente != 0]) - 1) % PROMOTED + 1)
+    counts.update(dict(enumerate(hands.sum(axis=0))))
     for piece, count in counts.items():
         require(count <= IN_A_SET[piece], f"it has {count} of {LETTERS[piece]}, more than a set")
 
@@ -112,9 +95,8 @@ def read_sfen(sfen: str, size: int | None = None) -> dict[str, Any]:
 
 
 def _piece_of(word: str) -> int:
-    return (LETTERS.index(word[-1].upper()) + PROMOTED * (word[0] == "+")) * (
-        1 if word.isupper() else -1
-    )
+    piece = LETTERS.index(word[-1].upper()) + PROMOTED * (word[0] == "+")
+    return piece if word.isupper() else -piece
 
 
 def letters_of(piece: int) -> str:

@@ -38,14 +38,18 @@ def bot_actions(bot, env, generator):
 
 
 def without_conflicts(state, actions, acting):
-    """Make those stay whose result would depend on the order, which each engine draws itself."""
+    """Make those stay whose result would depend on the order, which each engine draws itself.
+
+    So do those whose blow would leave exactly no health, where MAgent2's rounding decides.
+    """
     sides, taken = np.repeat([1, -1], len(actions) // 2), set()
     for seat in np.flatnonzero(acting):
         across, down = battle.OFFSETS[actions[seat]]
         cell = state["y"][seat] + down, state["x"][seat] + across * sides[seat]
         attacks = actions[seat] >= battle.ATTACK
         may_die = state["health"][seat] < battle.DAMAGE and attacks
-        if cell in taken or may_die or (state["cells"][cell] and not attacks):
+        is_exact = attacks and state["health"][state["cells"][cell] - 1] == battle.DAMAGE
+        if cell in taken or may_die or is_exact or (state["cells"][cell] and not attacks):
             actions[seat] = battle.STAY
         else:
             taken.add(cell)

@@ -21,7 +21,7 @@ def teachers(train):
     return [
         f"{each['teacher'].partition(',')[0]} {each['mastered']:.3f} ({each['low']:.3f} to "
         f"{each['high']:.3f})"
-        for each in arena_league.tasks(RUNS, games=4).teachers
+        for each in arena_league.tasks(RUNS, count=2000, games=4).teachers
     ]
 
 
@@ -31,7 +31,7 @@ def forgetting(train):
         tasks = {"teacher": f"sequence,parts=3,replay={replay}", "space": {"goal": [0, 2]}}
         often = {"members.main.steps": 131_072, "members.main.snapshot.max_rounds": 1}
         (judged,) = arena_league.tasks(
-            [train("dungeon", {"tasks": tasks} | often)], games=2
+            [train("dungeon", {"game": "dungeon", "tasks": tasks} | often)], games=2
         ).teachers
         found[replay] = {
             k: round(v, 2) for k, v in judged["lifelong"].items() if isinstance(v, float)

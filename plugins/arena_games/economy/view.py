@@ -109,6 +109,8 @@ class Ledger(View):
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         state, pitch = scene.state, self.size[0] / len(scene.state.coins)
         canvas.text(self.text(scene).splitlines()[0], (0, 0.5), 0.6, align="left")
+        caption = "Each worker's coin, from the least skilled"
+        canvas.text(caption, (0, 1.3), 0.45, Palette.DIM, "left")
         for worker, coin in enumerate(state.coins):
             height = 0.05 + coin / 8
             colour = Palette.TEXT if worker in scene.acting[:1] else Palette.seat(0)

@@ -24,7 +24,7 @@ def read_kitchen(text: str) -> tuple[Array, Array]:
     The text is a kitchen's name, or its rows with slashes or line ends between them.
     """
     name = text.strip().lower().replace("-", "_").replace(" ", "_")
-    rows = re.split(r"\s*[/\n]\s*", KITCHENS.get(name, text).strip("\ufeff \t\r\n/").upper())
+    rows = re.split(r"\s*[/\r\n]\s*", KITCHENS.get(name, text).strip("\ufeff \t\r\n/").upper())
     if len(rows) == 1:
         raise ArenaError(
             f"There is no kitchen '{text:.40}'. {suggest(name, KITCHENS)} "

@@ -206,3 +206,9 @@ def test_partners_may_each_take_a_seat(cli):
     report = cli.json("match", "hanabi", "random", "random", "--games", "20")
     assert [len(record["seats"]) for record in report["by_seat"]] == [1] * 4
     assert "takes 1 players" in cli.error("match", "hanabi", "random", "random", "random")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", " / "])
+def test_a_kitchens_rows_may_end_in_any_way(end):
+    written = load_game("overcooked", kitchen=end.join(["XXPXX", "O1.2O", "X...X", "XDXSX", ""]))
+    assert written.tunables == load_game("overcooked").tunables

@@ -9,17 +9,18 @@ from benchmarks.worlds import main, scheduler_of, score
 STRANGERS = []  # the same partners for every seed
 
 
-def against_mcts(scenario, game, games):
+def shogi(game, games):
     def finding(train):
-        return score(game, train(scenario, {"game": game}), "mcts,simulations=1000", games=games)
+        run = train("shogi", {"game": game}) + ",simulations=200"
+        return score(game, run, "mcts,simulations=1000", games=games)
 
     return finding
 
 
 def backgammon(train):
-    run = train("backgammon")
+    run = train("backgammon") + ",simulations=16"
     with gnu_backgammon() as expert:
-        found = {"GNU Backgammon": score("backgammon", run, expert, games=200)}
+        found = {"GNU Backgammon": score("backgammon", run, expert, games=1000)}
     return found | {"mcts": score("backgammon", run, "mcts,simulations=1000", games=30)}
 
 
@@ -78,8 +79,8 @@ def co_play(train):
 
 
 FINDINGS = {
-    "shogi": against_mcts("shogi", "shogi", games=20),
-    "minishogi": against_mcts("shogi", "shogi,size=5", games=100),
+    "shogi": shogi("shogi", games=20),
+    "minishogi": shogi("shogi,size=5", games=100),
     "backgammon": backgammon,
     "mahjong": mahjong,
     "hanabi": hanabi("hanabi"),

@@ -31,6 +31,10 @@ if __name__ == "__main__":
     ):
         if is_wanted(name):
             print(f"{name}: {games:,} games and {compare(games):,} positions agree", flush=True)
-    for compare in (table_oracles.shogi, table_oracles.mahjong):
-        if is_wanted(compare.__name__):
-            print(f"{compare.__name__}: 2,000 games agree, and end by {compare(2000)}", flush=True)
+    for name, games, compare in (
+        ("shogi", 2000, table_oracles.shogi),
+        ("shogi,repeating", 500, partial(table_oracles.shogi, choose=table_oracles.repeating)),
+        ("mahjong", 2000, table_oracles.mahjong),
+    ):
+        if is_wanted(name):
+            print(f"{name}: {games:,} games agree, and end by {compare(games)}", flush=True)

@@ -17,6 +17,8 @@ from arena_games.economy import one_step, taxes
 from arena_league.scenario.overrides import parse_setting
 from benchmarks.common import use_processor_time
 
+SUBGOALS = ["damage", "finishing", "health", "nearness"]
+
 
 def score(game, *players, games):
     return round(arena.match(game, players, games=games).players[0].score, 3)
@@ -51,11 +53,9 @@ def battle(train):
     }
 
 
-def smax(agent, **settings):
+def smax(scenario, settings=()):
     def finding(train):
-        run = train(
-            "skirmish-smax", {f"agent.{k}": v for k, v in ({"name": agent} | settings).items()}
-        )
+        run = train(scenario, settings)
         played = arena.match("skirmish", [run, "scripted"], games=2000)
         return {"won on 3m": played.players[0].wins / played.games}
 
@@ -144,9 +144,9 @@ def economy(train):
 FINDINGS = {
     "battle": battle,
     "skirmish": skirmish,
-    "smax-ppo": smax("ppo", entropy=[0.02, 0.0]),
-    "smax-qmix": smax("qmix"),
-    "smax-subgoals": smax("qmix", subgoals=["damage", "finishing", "health", "nearness"]),
+    "smax-ppo": smax("skirmish-smax"),
+    "smax-qmix": smax("skirmish-qmix"),
+    "smax-subgoals": smax("skirmish-qmix", {"agent.subgoals": SUBGOALS}),
     "survival": survival,
     "colorgrid": colorgrid,
     "one-step": one_step_economy,

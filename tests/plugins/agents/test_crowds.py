@@ -38,7 +38,7 @@ def test_a_policy_plays_a_population_that_it_never_met(tmp_path):
 @pytest.mark.slow
 def test_subgoals_train_and_resume(tmp_path):
     agent = {"agent.name": "qmix", "agent.subgoals": ["damage", "health"], "agent.num_envs": 8}
-    first = arena_league.run("skirmish-smax", out=tmp_path, rounds=1, settings=QUICK | agent)
+    first = arena_league.run("skirmish-qmix", out=tmp_path, rounds=1, settings=QUICK | agent)
     assert arena_league.resume(tmp_path, rounds=2).steps > first.steps > 0
 
 

@@ -31,6 +31,14 @@ def shogi_action(move, seat):
     return 81 * plane + (80 - 9 * row - column if seat else 9 * row + column)
 
 
+def repeating(env, generator):
+    """Play at random, but mostly repeat the move of four plies ago where it is legal again."""
+    state, slots = env.records["game"]["state"], np.arange(env.slots)
+    weights = generator.random(env.masks.shape)
+    weights[slots, :, state["trail"][slots, state["ply"] - 4]] += generator.random(2) < 0.98
+    return (weights * env.masks).argmax(axis=2)
+
+
 def shogi(games, sfen=notation.STARTS[9], choose=random_actions):
     """Return how often each ending came. cshogi reports a repetition at its second occurrence."""
     endings, seen = dict.fromkeys(shogi_rules.ENDINGS[1:], 0), {}

@@ -38,7 +38,8 @@ def test_shogi_has_the_published_perft(sfen, depth, lines):
 
 
 def test_shogi_agrees_with_cshogi():
-    assert sum(table_oracles.shogi(3).values()) == 3
+    assert sum(table_oracles.shogi(2).values()) == 2
+    assert table_oracles.shogi(3, choose=table_oracles.repeating)["repetition"]
 
 
 @pytest.mark.parametrize(

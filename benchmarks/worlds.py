@@ -89,7 +89,7 @@ def draw_populations(*players, out="populations.png"):
         living = env.acting[0]
         np.add.at(visits, (teams[living], state["y"][living], state["x"][living]), 1)
         scheduler.step()
-    figure, inside = Figure(figsize=(6.4, 3.4), layout="constrained"), np.s_[9:-9, 9:-9]
+    figure, inside = Figure(figsize=(6.4, 3.6), layout="constrained"), np.s_[9:-9, 9:-9]
     titles = "trained among 128", "trained among 16"
     for axes, own, title, colours in zip(
         figure.subplots(1, 2), visits, titles, ("Oranges", "Greens"), strict=True

@@ -60,8 +60,8 @@ def step(state: Society, actions: Array, rewards: Array, rng: Rng) -> bool:
         state.solutions[agent] = tried if state.payoffs[tried] > state.payoffs[own] else own
     mean = sum(state.payoffs[solution] for solution in state.solutions) / AGENTS
     rewards[:] = mean / STEPS
-    state.earned = state.earned + mean / STEPS
-    state.played = state.played + 1
+    state.earned += mean / STEPS
+    state.played += 1
     meet(state, rng)
     return state.played == STEPS
 

@@ -63,7 +63,7 @@ def step(state: House, actions: Array, rewards: Array, rng: Rng) -> bool:
         paid = log_density(state) / STEPS * (1 if alone else 4)
         rewards[0] = state.signs[0] * paid
         rewards[1] = state.signs[1] * paid
-        state.total = state.total + paid
+        state.total += paid
     if alone or acts(state, CONTROL):
         for thing in range(1 + LIGHTS):
             state.counts[thing, state.seen[thing]] += 1

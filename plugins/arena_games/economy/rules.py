@@ -144,7 +144,7 @@ def step(state: State, actions: Array, rewards: Array, rng: Rng) -> bool:
     workers = len(state.coins)
     if state.bracket < len(BRACKETS):
         state.rates[state.bracket] = actions[workers] / (RATES - 1)
-        state.bracket = state.bracket + 1
+        state.bracket += 1
         return False
     add_scores(state, rewards, -1)
     first = draw(rng, workers)

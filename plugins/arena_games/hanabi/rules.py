@@ -173,8 +173,8 @@ def write_odds(table: Table, counts: Array, colours: int, ranks: int, out: Array
             for rank in range(RANKS):
                 card, pile = RANKS * colour + rank, table.piles[colour]
                 count = counts[card] * (ranks >> rank & 1)
-                total = total + count
-                last = last + count * (rank >= pile and table.unplayed[card] == 1)
+                total += count
+                last += count * (rank >= pile and table.unplayed[card] == 1)
                 playable, spent = playable + count * (rank == pile), spent + count * (rank < pile)
     out[MAY_PLAY] = playable > 0
     out[LIKELY_PLAYS] = 2 * playable >= total

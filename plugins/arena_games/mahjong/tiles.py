@@ -92,9 +92,9 @@ def lacking(hand: Array, melds: int) -> int:
     bamboo = PROFILES[profile_of_suit(hand, BAMBOO)]
     singles = pairs = triplets = 0
     for kind in LONERS:
-        singles = singles + (hand[kind] > 0)
-        pairs = pairs + (hand[kind] > 1)
-        triplets = triplets + (hand[kind] > 2)
+        singles += hand[kind] > 0
+        pairs += hand[kind] > 1
+        triplets += hand[kind] > 2
     best = 14
     for lone in range(5 - melds):  # the sets that loners make, from the commonest kinds
         own = 3 * lone - min(singles, lone) - min(pairs, lone) - min(triplets, lone)

@@ -97,8 +97,8 @@ def attack(state: State, seat: int, style: int) -> None:
         state.wounds[target] += DAMAGE[style]
         food = min(DAMAGE[style], state.food[target])
         drink = min(DAMAGE[style], state.drink[target])
-        state.food[target] = state.food[target] - food
-        state.drink[target] = state.drink[target] - drink
+        state.food[target] -= food
+        state.drink[target] -= drink
         state.food[seat] = min(state.food[seat] + food, STOCK)
         state.drink[seat] = min(state.drink[seat] + drink, STOCK)
         state.frozen[target] = FREEZE if style == MAGE else state.frozen[target]

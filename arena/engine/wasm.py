@@ -186,7 +186,7 @@ def assemble(code: bytes, memory: Memory, notes: Mapping[str, bytes]) -> bytes:
     segments = [
         b"\0" + _constant(start + run.start()) + _sized(run[0])
         for start, content in memory.contents.items()
-        for run in re.finditer(rb"[^\0]+(?:\0{1,32}[^\0]+)*+", content)  # zeros need no bytes
+        for run in re.finditer(rb"[^\0]+(?>\0{1,32}[^\0]+)*+", content)  # zeros need no bytes
     ]
     sections[DATA] = _extended(sections.get(DATA, b"\0"), segments)
     parts = [(kind, sections[kind]) for kind in sorted(sections.keys() - {CUSTOM, DATA_COUNT})]

@@ -82,8 +82,6 @@ def essence(standings):
     return {key: table[key] for key in ("rounds", "steps", "best", "members", "seat_advantage")}
 
 
-def tiered(names, usual=()):
+def tiered(names, usual=(), large=LARGE_GAMES):
     """Return games as a test's parameters, with the large ones in the exhaustive tier."""
-    return [
-        pytest.param(n, marks=pytest.mark.exhaustive if n in LARGE_GAMES else usual) for n in names
-    ]
+    return [pytest.param(n, marks=pytest.mark.exhaustive if n in large else usual) for n in names]

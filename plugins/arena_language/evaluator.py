@@ -101,8 +101,8 @@ class Evaluator(Policy):
         rows, moves = np.nonzero(request.mask)
         sources, tries = rows.repeat(self._samples), np.tile(np.arange(self._samples), len(rows))
         keys = child_keys(request.key[sources], tries)  # every move meets the same chance
-        env = request.simulator.fork(sources, keys, request.seat[sources])
         seats = request.seat[sources]
+        env = request.simulator.fork(sources, keys, seats)
         actions, (slots, acting) = np.zeros(env.acting.shape, int), np.nonzero(env.acting)
         others = child_keys(~keys[slots], acting)
         actions[slots, acting] = sample_uniform(

@@ -8,9 +8,11 @@ from arena.plugins.registry import registry
 from arena_league.scenario.files import find_scenario, to_toml, validate
 from arena_league.scenario.overrides import apply_settings
 from arena_league.scenario.resolution import resolve
-from tests.support import LARGE_GAMES, STUDIES, essence
+from tests.support import LARGE_GAMES, STUDIES, essence, tiered
 
 SHIPPED = sorted(registry().entries["scenario"])
+SLOW_TO_COMPILE = "chess", "fighter", "football", "go", "hex", "othello", *LARGE_GAMES, *STUDIES
+LARGE = [name for name in SHIPPED if name.split("-")[0] in SLOW_TO_COMPILE]
 QUICK = {"threads": 1, "evaluation.games": 4, "evaluation.exploitability": False}
 # Compiling a search for each large game would take minutes, so chess and Go stand for all.
 LIGHTER = {name: {"game": "tictactoe"} for name in ("hex", "othello")} | {
@@ -34,27 +36,18 @@ def resolved(table):
     return resolve(validate(apply_settings(table, {}, "test"), "test"), "test")
 
 
-def tiered(usual):
-    """Return the shipped scenarios, with those that take long to compile as exhaustive."""
-    large = "chess", "fighter", "football", "go", "hex", "othello", *LARGE_GAMES, *STUDIES
-    return [
-        pytest.param(name, marks=pytest.mark.exhaustive if name.split("-")[0] in large else usual)
-        for name in SHIPPED
-    ]
-
-
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_scenarios_are_valid(name):
     assert validate(apply_settings(find_scenario(name), {}, name), name).game
 
 
-@pytest.mark.parametrize("name", tiered(()))
+@pytest.mark.parametrize("name", tiered(SHIPPED, large=LARGE))
 def test_shipped_scenarios_resolve_to_a_file_that_resolves_to_itself(name):
     text = to_toml(resolved(find_scenario(name)))
     assert to_toml(resolved(tomllib.loads(text))) == text
 
 
-@pytest.mark.parametrize("name", tiered(pytest.mark.slow))
+@pytest.mark.parametrize("name", tiered(SHIPPED, pytest.mark.slow, LARGE))
 def test_shipped_scenarios_run(name):
     learners = resolved(find_scenario(name)).learners
     written = find_scenario(name).get("members", {}).items()

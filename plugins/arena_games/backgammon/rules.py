@@ -56,8 +56,17 @@ def origins(held: Any, free: Any, die: int) -> Any:
     return (free | 1) << die & held
 
 
+def lowest(points: Any) -> int:
+    """Return the lowest point of a set that is not empty."""
+    return count_bits(~points & points - 1)
+
+
+def has_dice_left(position: Position) -> bool:
+    return bool(position.left[position.dice[0]] or position.left[position.dice[1]])
+
+
 def any_move(position: Position) -> bool:
-    if not (position.left[position.dice[0]] or position.left[position.dice[1]]):
+    if not has_dice_left(position):
         return False
     held, free = points_of(position, position.mover)
     return any(position.left[die] and origins(held, free, die) for die in position.dice)
@@ -68,7 +77,7 @@ def leaving_a_move(own: Array, held: Any, free: Any, die: int, next_die: int) ->
     untried, kept = origins(held, free, die), np.int64(0)
     while untried:
         bit = untried & -untried
-        after = held ^ bit * (own[count_bits(bit - 1)] == 1) | bit >> die & ~1
+        after = held ^ bit * (own[lowest(untried)] == 1) | bit >> die & ~1
         kept, untried = kept | bit * (origins(after, free, next_die) != 0), untried ^ bit
     return kept
 
@@ -93,7 +102,7 @@ def acts(position: Position, seat: int) -> bool:
 def legal(position: Position, seat: int, mask: Array) -> None:
     """Both dice must be played if any order allows that, and otherwise the larger if it can be."""
     own, high, low = position.checkers[seat], max(position.dice), min(position.dice)
-    if not (position.left[high] or position.left[low]):
+    if not has_dice_left(position):
         mask[ROLL] = True
         return
     held, free = points_of(position, seat)
@@ -106,7 +115,7 @@ def legal(position: Position, seat: int, mask: Array) -> None:
             highs, lows = high_first, low_first
     for die, points in ((high, highs), (low, lows)):
         while points:
-            mask[6 * (count_bits(points ^ points - 1) - 2) + die - 1] = True
+            mask[6 * (lowest(points) - 1) + die - 1] = True
             points &= points - 1
 
 

@@ -34,17 +34,24 @@ class Adam:
         self._device, self._steps = network.device, 0
         self._state = [torch.zeros_like(network.vector) for _ in ("mean", "square")]
 
-    def step(self, gradient: Tensor, learning_rate: float) -> None:
-        """Update the network's vector in place. The gradient is overwritten."""
+    def step(self, gradient: Tensor, learning_rate: float, units: Tensor | None = None) -> None:
+        """Update the network's vector in place. The gradient is overwritten.
+
+        With `units`, it takes the step that it would if the weights were `vector / units`.
+        """
         vector, device = self._network.vector, self._network.device
         if device is not self._device:
             self._state = [moved(each, self._device, device) for each in self._state]
             self._device = device
+        if units is not None:
+            gradient *= units
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
             raise ArenaError("the gradient became NaN or infinite. Lower its `learning_rate`.")
         self._steps += 1
         self._make_direction(gradient, min(1.0, self._max_norm / (norm + 1e-6)))
+        if units is not None:
+            gradient *= units
         if self._weight_decay:
             vector *= 1 - learning_rate * self._weight_decay
         vector.sub_(gradient, alpha=learning_rate)

@@ -37,6 +37,8 @@ LEVELS = 32  # the values that a feature must take, to be a measurement and not 
 
 Settings = dict[str, Any]
 
+# A game's score range says little of how far its returns vary.
+NORMALISED_VALUES: Settings = {"normalise_values": True, "value_weight": 0.5}
 LONG_GAMES: Settings = {
     "width": 64,
     "num_envs": 256,
@@ -47,8 +49,8 @@ LONG_GAMES: Settings = {
 }
 # Which is better depends on how long a good move takes to pay, and no trait shows that.
 HORIZONS: tuple[Settings, ...] = (
-    {"discount": 0.96, "gae_lambda": 0.7, "entropy": (0.04, 0.005), "value_weight": 3.0},
-    {"discount": 0.995, "gae_lambda": 0.85, "entropy": (0.015, 0.003), "value_weight": 10.0},
+    {"discount": 0.96, "gae_lambda": 0.7, "entropy": (0.04, 0.005)},
+    {"discount": 0.995, "gae_lambda": 0.85, "entropy": (0.015, 0.003)},
 )
 
 # A strong pull keeps self-play's circles round the equilibrium small. It is mostly towards the
@@ -76,7 +78,7 @@ GAUSSIAN: Settings = {
     "action_repeat": 1,
     "exploration": 0.0,
 }
-GAUSSIAN_HORIZON: Settings = {"discount": 0.985, "gae_lambda": 0.93, "value_weight": 3.0}
+GAUSSIAN_HORIZON: Settings = {"discount": 0.985, "gae_lambda": 0.93}
 SLOW_STEPS: Settings = {
     "num_envs": 256,
     "rollout": 4096,
@@ -124,6 +126,18 @@ class Fit:
 
 def candidate_fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool = False) -> list[Fit]:
     """Return the ways to make the default league's open choices, with the favourite first."""
+    fits = _fits(scenario, game, needs_gpu=needs_gpu)
+    if any("value_weight" in table for table in _agent_tables(scenario)):
+        return fits  # that weight was chosen for values in the units of the score range
+    return [
+        replace(
+            fit, settings={**fit.settings, "ppo": fit.settings.get("ppo", {}) | NORMALISED_VALUES}
+        )
+        for fit in fits
+    ]
+
+
+def _fits(scenario: Scenario, game: AnyGame, *, needs_gpu: bool) -> list[Fit]:
     if isinstance(game, ForeignGame) and game.derived:
         return [_class_fit(scenario, game)]
     if isinstance(game, ForeignGame):  # its agent's own defaults allow for its slow steps
@@ -335,7 +349,7 @@ def _crowd_fit(scenario: Scenario, game: Game) -> Fit:
     """Fit PPO to a crowd, each of whose steps is a whole minibatch. Its defaults size its batch."""
     play, crowding = play_at_random(game, 2, MAX_STEPS // 8), game.spec.crowding
     ppo = {"width": 64, "scale_inputs": play.unscaled, "learning_rate": (3e-3, 0.0)}
-    ppo |= {"entropy": (0.02, 0.003), "value_weight": 0.5, "stagger": True}
+    ppo |= {"entropy": (0.02, 0.003), "stagger": True}
     if _names_agent(scenario):
         return Fit(name="as the scenario names it", settings={"ppo": ppo})
     return Fit(

@@ -84,6 +84,15 @@ class Network:
         """Return views of such a vector that are each one layer's weights, [inputs, outputs]."""
         return [view.flatten(1).T for view in self.views(vector) if view.dim() > 1]
 
+    def units(self, of_last_output: float) -> Tensor:
+        """Return ones like `vector`, but this for the last linear layer's last output's weights."""
+        units = torch.ones_like(self.vector)
+        last = [id(each) for layer in self._linears[-1:] for each in layer.parameters()]
+        for parameter, view in zip(self._parameters, self.views(units), strict=True):
+            if id(parameter) in last:
+                view[-1] = of_last_output
+        return units
+
     def predict(self, features: Array) -> Array:
         """Return float32 outputs [rows, outputs] for [rows, features] of any type."""
         inputs = self._inputs(features, training=False)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from arena import AnyGame, ArenaError, Game, reward_kind
 from arena_agents.config import (
+    BUILT_IN_NETWORKS,
     Count,
     LossName,
     NetworkConfig,
@@ -33,6 +34,7 @@ class PPOConfig(NetworkConfig):
     gae_lambda: Share = 0.8
     value_weight: NonNegative = 1.0  # the weight of the value loss
     normalise_advantages: bool = True  # over each rollout
+    normalise_values: bool = False  # learn values in units of the returns' spread (PopArt)
     minimax: NonNegative = 0.0  # the weight of the Minimax Exploiter's reward
     critic: Literal["local", "central"] = "local"  # central: values from the global state (MAPPO)
     joint: bool = False  # teammates share one ratio and one advantage (TiZero's objective)
@@ -53,6 +55,11 @@ class PPOConfig(NetworkConfig):
     def explores(self) -> bool:
         """Whether it holds random actions. A recurrent network needs its sequences whole."""
         return bool(self.exploration) and not self.recurrent
+
+    @property
+    def scales_value_head(self) -> bool:
+        """Whether PopArt also scales the value's weights. In a user's network they are unknown."""
+        return self.normalise_values and self.network in BUILT_IN_NETWORKS
 
     @property
     def memory_size(self) -> int:

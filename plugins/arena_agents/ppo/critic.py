@@ -31,16 +31,23 @@ class Critic:
         return self._network.predict(features) * self._scale
 
     def update(
-        self, features: Array, rows: Array, returns: Array, progress: float, output_mask: Any = 1
+        self,
+        features: Array,
+        rows: Array,
+        returns: Array,
+        progress: float,
+        output_mask: Any = 1,
+        spread: float = 1.0,
     ) -> None:
         """Take one step on `(value - return) ** 2 / 2`, whose gradient is the error itself.
 
         Only these `rows` of `features` and `returns` are used, and only the outputs that
-        `output_mask` [rows, outputs] selects.
+        `output_mask` [rows, outputs] selects. `spread` is PopArt's unit for the last output.
         """
         errors = self._network.forward(features, rows) - returns[rows][:, None] / self._scale
-        gradient = self._network.backward(errors * output_mask / len(rows))
-        self._optimiser.step(gradient, scheduled(self._learning_rate, progress))
+        gradient = self._network.backward(errors * output_mask / (len(rows) * spread**2))
+        units = None if spread == 1 else self._network.units(spread)
+        self._optimiser.step(gradient, scheduled(self._learning_rate, progress), units)
 
     def save(self) -> dict[str, Any]:
         """Return its weights and its optimiser's state."""

@@ -44,6 +44,7 @@ from arena_agents.ppo.loss import (
     gaussian_loss_grads,
 )
 
+MIN_SPREAD = 1e-4  # of the returns, in the network's unit
 SHUFFLE_BLOCK = 16  # rows that stay together when they are shuffled
 
 
@@ -104,6 +105,13 @@ class PPOLearner(NetworkLearner):
         else:
             advantages /= scale
 
+        # PopArt (van Hasselt et al., 2016) learns values in units of the returns' spread. Here the
+        # optimiser changes the unit instead of the network, so the outputs need no rescaling.
+        spread = 1.0
+        if config.normalise_values:
+            spread = max(float(device.xp.std(returns[sample], correction=0)) / scale, MIN_SPREAD)
+        units = self._network.units(spread) if config.scales_value_head else None
+
         # Gather what the loss needs.
         features = self._spec.flatten(rollout.observation)
         experience = Experience(
@@ -118,7 +126,7 @@ class PPOLearner(NetworkLearner):
             entropy=scheduled(config.entropy, progress),
             kl=config.kl,
             barrier=scheduled(config.barrier, progress),
-            value=config.value_weight,
+            value=config.value_weight / spread**2,
         )
         decisions = self._extra and decisions_of(self._spec, rollout, advantages, returns / scale)
 
@@ -138,10 +146,10 @@ class PPOLearner(NetworkLearner):
                 if self._extra and decisions:
                     gradient *= config.ppo_weight
                     gradient += self._extra.gradient(decisions, batch_rows, progress)
-                self._optimiser.step(gradient, scheduled(config.learning_rate, progress))
+                self._optimiser.step(gradient, scheduled(config.learning_rate, progress), units)
                 if self._central:
-                    global_states = rollout.extras["global_state"]
-                    self._central.critic.update(global_states, batch_rows, returns, progress)
+                    states, critic = rollout.extras["global_state"], self._central.critic
+                    critic.update(states, batch_rows, returns, progress, spread=spread)
             metrics.append(loss.metrics)  # the last minibatch is a fair sample
 
         self._rollout_count += 1

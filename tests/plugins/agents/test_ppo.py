@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -277,3 +279,23 @@ def test_no_decision_is_blamed_for_a_random_action_after_it():
     )
     returns = arena.estimate_advantages(cut_at_exploration(rollout), 1.0, 1.0).returns
     assert returns.tolist() == [3.5, 3.5, -9, -9]
+
+
+@pytest.mark.parametrize("settings", [{}, {"optimiser": "soap"}, {"recurrent": True}])
+def test_normalised_values_make_learning_blind_to_the_score_range(settings):
+    """With the value's weights in matching units, a range 64 times as wide changes nothing."""
+
+    def policy_after_training(widening, **more):
+        game = arena.load_game("tictactoe")
+        game = replace(game, spec=replace(game.spec, score_range=(-widening, widening)))
+        learner = PPO(**SMALL, **settings, **more, width=16).learner(game, 0)
+        saved = learner.save()
+        *_, head, _ = saved["weights"].values()
+        head[-1] /= widening
+        learner.restore(saved)
+        train(game, learner, 3 * SMALL["rollout"])
+        return ask(learner.policy, position(game, [4])).probabilities
+
+    narrow, wide = (policy_after_training(each, normalise_values=True) for each in (1, 64))
+    np.testing.assert_allclose(narrow, wide, atol=2e-5)
+    assert np.abs(policy_after_training(1) - policy_after_training(64)).max() > 2e-4

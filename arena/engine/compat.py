@@ -8,10 +8,14 @@ import copy
 import ctypes
 import gc
 import math
+import re
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
+from graphlib import TopologicalSorter
+from itertools import chain
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 from unittest import mock
@@ -38,6 +42,7 @@ from arena.engine.diagnosis import MARK
 # The settings of `numba.config` that change the machine code.
 CODE_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 MAX_TURNS = 1 << 26  # of a checked rule's `while` loops, in one call
+MAX_COPIED_LINES = 2000  # of LLVM code, that inlining one function may add
 INDEX = cgutils.intp_t
 NVVM_GLOBAL_MEMORY = 1  # the number of that address space
 
@@ -75,9 +80,8 @@ RULE_OPTIONS = {
 
 
 def jit_inlined(function: FunctionType) -> Any:
-    """Compile a rule that only other compiled code can call, and that is inlined there."""
-    # Inlining folds shapes to constants, which gives two to three times the speed.
-    return numba.njit(function, forceinline=True, pipeline_class=_InlinedCompiler, **RULE_OPTIONS)
+    """Compile a rule that only other compiled code can call. `_choose_inlining` inlines it."""
+    return numba.njit(function, pipeline_class=_InlinedCompiler, **RULE_OPTIONS)
 
 
 def jit_checked(function: FunctionType) -> Any:
@@ -176,8 +180,32 @@ class _KernelLibrary(_Library):
         self.optimize_kernel()
 
     def optimize_kernel(self) -> None:
+        _choose_inlining(self._final_module)
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+
+def _choose_inlining(module: Any) -> None:
+    """Mark every function to be inlined, except a long one that is called from several places.
+
+    Inlining folds shapes to constants, which gives two to three times the speed. But the copies of
+    nested calls multiply, and LLVM would spend most of a large game's first start on them.
+    """
+    functions = {each.name: each for each in _defined(module.functions)}
+    texts = {name: str(each) for name, each in functions.items()}
+    calls = {
+        name: [each for each in re.findall(r'call [^@\n]*@"?([^"(]+)', text) if each in functions]
+        for name, text in texts.items()
+    }
+    callers = Counter(chain.from_iterable(calls.values()))
+    lines: dict[str, int] = {}  # that a call of each function is replaced by
+    for name in TopologicalSorter(calls).static_order():
+        length = texts[name].count("\n") + sum(lines[callee] for callee in calls[name])
+        kept = b"noinline" in b" ".join(functions[name].attributes)
+        if kept or (callers[name] - 1) * length > MAX_COPIED_LINES:
+            length = 0
+        lines[name] = length
+        functions[name].add_function_attribute("alwaysinline" if length else "noinline")
 
 
 class _CheckedLibrary(_KernelLibrary):
@@ -466,15 +494,22 @@ def _compiling_for_cuda() -> Iterator[None]:
     """Count the time as compiling, and put tables in global memory.
 
     Constant memory holds only 64 KB, and would get a copy of a table for every use. numba-cuda
-    also reads `row_stack` as it compiles, which NumPy 2.5 no longer has.
+    also reads `row_stack` as it compiles, which NumPy 2.5 no longer has. And its `min` and `max`
+    can compare truth values, as the CPU's do, but would not accept them.
     """
     with (
+        mock.patch("numba.cuda.typing.builtins.MinMaxBase._unify_minmax", _unify_numbers),
         mock.patch.object(np, "row_stack", getattr(np, "row_stack", np.vstack), create=True),
         event.trigger_event("numba:compile", data={}),
         mock.patch("numba.cuda.cudadrv.nvvm.ADDRSPACE_CONSTANT", NVVM_GLOBAL_MEMORY),
         _collecting_rarely(),
     ):
         yield
+
+
+def _unify_numbers(template: Any, kinds: Any) -> Any:
+    comparable = all(isinstance(kind, types.Number | types.Boolean) for kind in kinds)
+    return template.context.unify_types(*kinds) if comparable else None
 
 
 # The primitives, which `primitives.py` describes. Each returns its signature and its lowering.

@@ -28,11 +28,6 @@ CAUSES = (
         "Check its name and its type. To copy a list or an array, write `state.{}[:] = other`.",
     ),
     (
-        r"name '(min|max)_vararg' is not defined|Untyped global name '(min|max)_vararg'",
-        "on CUDA, `{}` takes numbers, and not True or False",
-        "Write `int(...)` round the truth value.",
-    ),
-    (
         r"name '(\w+)' is not defined|Untyped global name '(\w+)'",
         "'{}' is not defined, or is not known to the compiler",
         "Define it above, as a number, a list, a set, a dict or a function.",

@@ -77,6 +77,16 @@ def test_every_kernel_of_training_compiles_for_the_arguments_that_it_gets(monkey
         assemble(ptx)
 
 
+def test_min_and_max_take_truth_values_as_on_the_cpu():
+    from arena.engine.cuda import to_ptx
+
+    def body(index, out):
+        yes, no = index == index, index != index
+        out[0] = 1000 * max(yes, no) + 100 * min(yes, 7) + 10 * max(no, -3) + 8 * min((0.5, yes))
+
+    assert re.search(r"\b1104\b", to_ptx(Linked(body), np.zeros(1, int)))  # folded to a constant
+
+
 def test_a_rule_that_a_gpu_cannot_run_fails():
     from arena.engine.cuda import to_ptx
 

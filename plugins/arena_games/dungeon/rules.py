@@ -99,7 +99,7 @@ def build(room: Room) -> None:
     for item in range(2 * (room.loot > 0)):
         room.signs[ITEMS_AT + item] = put(room, ITEM, 2)
         room.items[item, 0], room.items[item, 1] = roll(room, room.loot + 1), roll(room, 2)
-    for monster in range(max(room.monsters, int(room.goal == SLAY))):
+    for monster in range(max(room.monsters, room.goal == SLAY)):
         far = room.distance if room.goal == SLAY else 2 + roll(room, room.distance)
         room.lairs[monster, 0], room.lairs[monster, 1] = put(room, MONSTER, far), room.strength
 

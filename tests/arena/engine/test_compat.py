@@ -83,6 +83,7 @@ CUDA_NAMES = {
     "numba.cuda.dispatcher:get_current_device": "numba.cuda.dispatcher",
     "numba.cuda.dispatcher:CUDADispatcher.compile": "numba.cuda.dispatcher",
     "numba.cuda.cudadrv.driver:_to_core_stream": "numba.cuda.dispatcher",
+    "numba.cuda.typing.builtins:MinMaxBase._unify_minmax": "numba.cuda.typing.builtins",
     "numba.cuda.dispatcher:LaunchConfig": None,
     "numba.cuda.dispatcher:launch": None,
     "numba.cuda.dispatcher:_Kernel": "numba.cuda.dispatcher",

@@ -15,6 +15,7 @@ from arena import (
     Array,
     Context,
     Decision,
+    Demonstrations,
     Device,
     GuidedSearch,
     Kernel,
@@ -26,6 +27,7 @@ from arena import (
     sample_uniform,
 )
 from arena_agents.alphazero.buffer import ILLEGAL, UNKNOWN, ReplayBuffer
+from arena_agents.alphazero.cache import CachedEvaluator
 from arena_agents.alphazero.config import AlphaZeroConfig
 from arena_agents.alphazero.targets import OpenGames
 from arena_agents.learner import NetworkLearner, mean_metrics
@@ -39,6 +41,7 @@ class AlphaZeroLearner(NetworkLearner):
     """Trains a network on a replay buffer of its own searches."""
 
     _config: AlphaZeroConfig
+    policy: "ExploringSearch"
 
     def __init__(self, config: AlphaZeroConfig, game: AnyGame, seed: int) -> None:
         super().__init__(config, game, seed)
@@ -64,6 +67,7 @@ class AlphaZeroLearner(NetworkLearner):
             # Rounding at random keeps the replay ratio right on average.
             updates = int(added * config.replay_ratio / config.minibatch + generator.random())
             metrics += [self._update(context.progress, generator) for _ in range(updates)]
+            self.policy.cache.clear()
         means = mean_metrics(METRICS, metrics)
         if not config.auxiliary_count(self._spec):
             means.pop(METRICS[AUXILIARY_LOSS], None)
@@ -109,6 +113,10 @@ class AlphaZeroLearner(NetworkLearner):
         self._optimiser_step(loss.grads, progress)
         return loss.metrics[:128]  # a fair sample
 
+    def imitate(self, shown: Demonstrations, seed: int) -> None:
+        super().imitate(shown, seed)
+        self.policy.cache.clear()
+
     def weights(self) -> dict[str, Any]:
         shaping = {TERM_WEIGHTS: self._term_weights} if self._term_weights else {}
         return super().weights() | shaping
@@ -121,6 +129,7 @@ class AlphaZeroLearner(NetworkLearner):
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
+        self.policy.cache.clear()
         if "buffer" in saved:
             self._buffer.restore(saved["buffer"])
         self._open_games.restore(saved.get("games", []))
@@ -146,9 +155,10 @@ class ExploringSearch(Policy):
     def __init__(self, config: AlphaZeroConfig, game: AnyGame, evaluator: Evaluator) -> None:
         self._config, self._actions, self._evaluator = config, game.spec.actions, evaluator
         self.sees_everything = config.oracle
+        self.cache = CachedEvaluator(evaluator, config.rollout * (1 + config.simulations))
         self._search = GuidedSearch(
             game,
-            evaluator,
+            self.cache,
             config.simulations,
             value_scale=config.value_scale,
             tensors=True,

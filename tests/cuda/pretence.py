@@ -1,11 +1,20 @@
-"""Makes tensors in main memory as strict as those on a GPU, and notes each wait for one."""
+"""Makes tensors in main memory as strict as those on a GPU, and notes each wait for one.
+
+`Graph` stands in for a CUDA graph in the same way.
+"""
 
 import traceback
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+
+from arena import Kernel
+from arena.arrays import Gpu
 
 PLACE = torch.device("cpu", 0)  # plain tensors are made on "cpu", with no number
 WAITS = {
@@ -62,3 +71,38 @@ class Pretence(TorchFunctionMode):
             assert not indices, "a GPU cannot index unsigned integers by a tensor"
         if name in WAITS or ours or any(index.dtype == torch.bool for index in indices):
             self.waits.append([frame.name for frame in traceback.extract_stack()])
+
+
+class Graph(TorchDispatchMode):
+    """Notes the operations and launches of one call, to repeat them on the same memory.
+
+    As in a CUDA graph, no Python of that call runs again, and nothing comes from main memory.
+    """
+
+    def __init__(self, call):
+        super().__init__()
+        self._nodes, launch = [], Kernel.__call__
+
+        def noting(*arguments):
+            self._nodes.append(partial(launch, *arguments))
+            launch(*arguments)
+
+        refuse = mock.patch.object(Gpu, "put", side_effect=AssertionError("a copy from the host"))
+        with self, refuse, mock.patch.object(Kernel, "__call__", noting):
+            call()
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        def repeat():
+            again = operation(*arguments, **keywords or {})
+            for kept, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
+                kept.copy_(new)  # which a number that the host has read cannot do
+
+        result = operation(*arguments, **keywords or {})
+        if not operation.is_view:
+            self._nodes.append(repeat)
+        return result
+
+    def replay(self):
+        with torch._C.DisableTorchFunction():  # `Pretence` has judged them already
+            for node in self._nodes:
+                node()

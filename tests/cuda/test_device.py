@@ -17,7 +17,7 @@ from arena.engine.devices import disagreement, missing_for_gpu
 from arena.plugins.loading import build
 from tests import toys
 from tests.cuda import cases
-from tests.cuda.pretence import PLACE, Pretence
+from tests.cuda.pretence import PLACE, Graph, Pretence
 from tests.support import GAMES, flags, tiered
 
 pytestmark = pytest.mark.skipif(bool(missing_for_gpu()), reason=f"needs a GPU. {missing_for_gpu()}")
@@ -50,8 +50,8 @@ def gpu(pretence, monkeypatch):
 
 @pytest.mark.parametrize("name", tiered(GAMES))
 def test_every_game_agrees_with_the_cpu(gpu, name):
-    small = load_game(name).spec.step_limit <= 50
-    size = ((67, 12) if small else (3, 12)) if simulating() else (257, 400)
+    slots = 67 if name in ("kuhn", "tictactoe") else 3  # more than a block, where that is cheap
+    size = (slots, 12) if simulating() else (257, 400)
     assert disagreement(load_game(name), gpu, *size) == ""
 
 
@@ -153,6 +153,32 @@ def test_an_opponent_adds_one_launch_to_a_step(gpu, monkeypatch, opponents):
     context.collect(16)
     first, second = (at for at, name in enumerate(launches) if name == "step_slot")
     assert second - first == 9 + opponents
+
+
+def captured(gpu, step):
+    """Take a step, and return the graph that repeats it."""
+    if simulating():
+        return Graph(step)
+    with gpu.xp.cuda.graph(graph := gpu.xp.cuda.CUDAGraph()):
+        step()
+    graph.replay()  # a capture runs nothing
+    return graph
+
+
+@pytest.mark.parametrize("case", ["recurrent", "team", "loqa"])
+def test_a_step_can_be_captured_as_a_graph(gpu, case):
+    game, states = cases.LEARNERS[case][0], []
+    for as_graph in (False, True):
+        scheduler = cases.make_context(game, cases.learner_of(case), "random", gpu)._scheduler
+        scheduler.step()  # compiles, and moves the weights
+        step = captured(gpu, scheduler.step).replay if as_graph else scheduler.step
+        for _ in range(6 - as_graph):
+            step()
+        saved = scheduler.save()
+        states.append([gpu.get(scheduler.env.observations), saved["returns"], saved["memory"]])
+        states[-1].append(gpu.get(scheduler.last_traces()))
+    np.testing.assert_equal(*states)
+    assert states[0][-1].any()  # games have ended, and these are hashes of their actions
 
 
 def test_truncated_games_are_valued(gpu):

@@ -33,7 +33,7 @@ def test_the_code_runs(cli, page):
         else:
             brief = re.sub(r"--minutes [\d.]+", "--minutes 0.01", code)
             brief = re.sub(r"(sweep .*--steps) \d+", r"\1 1 --set evaluation.games=4", brief)
-            brief = brief.replace("--seconds 1", "--seconds 0.01")
+            brief = brief.replace("--seconds 1", "--seconds 0.01").replace("--seeds 3", "--seeds 1")
             for command in re.sub(r"--games \d+", "--games 4", brief).splitlines():
                 assert cli(*shlex.split(command)[1:]).stdout
 

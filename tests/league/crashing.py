@@ -1,16 +1,20 @@
-"""Kills a run with SIGKILL again and again: `python -m tests.league.crashing KILLS [TEACHER]`.
+"""Kills a run with SIGKILL again and again: `python -m tests.league.crashing KILLS [LEAGUE...]`.
 
+A league is `exploiters`, `learners` (a main of each agent), or a teacher's name.
 Each attempt is a fork of this process, so that none has to import anything. Half die at a random
 moment, and half just before or after a random one of their writes.
 """
 
+import logging
 import multiprocessing
 import os
 import random
 import signal
 import sys
 import time
-from contextlib import suppress
+import traceback
+from contextlib import chdir, suppress
+from tempfile import TemporaryDirectory
 
 os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # the one that survives a fork
 
@@ -19,6 +23,9 @@ import arena_league
 from arena_league.store import database
 from tests.league import runs
 from tests.league.runs import contents
+from tests.support import ROOT
+
+ENDLESS = 1 << 20  # rounds
 
 
 def die_at_write(number):
@@ -46,31 +53,33 @@ def rounds_of(folder):
     return -1
 
 
-def main(kills, teacher=None):
-    def run(out, rounds):
-        if not teacher:
-            return runs.run(out, rounds)
-        settings = runs.TAUGHT | {"tasks.teacher": teacher}
-        return arena_league.run("dungeon", out=out, rounds=rounds, settings=settings)
+def start(league, out, rounds):
+    if league == "exploiters":
+        return runs.run(out, rounds, {"schedule_rounds": 100})
+    if league == "learners":
+        return arena_league.run(ROOT / "tests/league/learners.toml", out=out, rounds=rounds)
+    settings = runs.TAUGHT | {"tasks.teacher": league}
+    return arena_league.run("dungeon", out=out, rounds=rounds, settings=settings)
 
-    # Or Numba makes a lock that all forks share, and one that died holding it would block the rest.
-    multiprocessing.set_start_method("spawn")
-    rounds, moments = 3 * kills, random.Random(0)
-    run("warm", 1)
+
+def kill_often(league, kills):
+    moments, reached = random.Random(0), -1
+    start(league, "warm", 1)
     began = time.perf_counter()
-    arena_league.resume("warm", rounds=2)
-    startup, began = time.perf_counter() - began, time.perf_counter()
-    run("whole", rounds)
-    pace, reached = (time.perf_counter() - began) / rounds, -1
+    arena_league.resume("warm", rounds=3)
+    span = time.perf_counter() - began  # from a start to the end of its second round
     for kill in range(kills):
-        write, wait = moments.randrange(1, 200), moments.uniform(0, startup + 3 * pace)
+        write, wait = moments.randrange(1, 200), moments.uniform(0, span)
         if not (child := os.fork()):
             try:
                 if kill % 2:
                     die_at_write(write)
-                arena_league.resume("cut") if os.path.exists("cut/scenario.toml") else run(
-                    "cut", rounds
-                )
+                if os.path.exists("cut/scenario.toml"):
+                    arena_league.resume("cut")
+                else:
+                    start(league, "cut", ENDLESS)
+            except BaseException:
+                traceback.print_exc()
             finally:
                 os._exit(1)
         if not kill % 2:
@@ -78,12 +87,18 @@ def main(kills, teacher=None):
             os.kill(child, signal.SIGKILL)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
         before, reached = reached, rounds_of("cut")
-        assert before <= reached < rounds
-    arena_league.resume("cut")
+        assert before <= reached
     assert reached > 0
+    arena_league.resume("cut", rounds=reached + 1)
+    start(league, "whole", reached + 1)
     assert contents("cut") == contents("whole")
-    print(f"{kills} kills in {reached} rounds: the same league")
+    print(f"{league}, {kills} kills in {reached} rounds: the same league", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), *sys.argv[2:])
+    # Or Numba makes a lock that all forks share, and one that died holding it would block the rest.
+    multiprocessing.set_start_method("spawn")
+    logging.disable(logging.WARNING)  # each start would say that the schedules outlast the run
+    for league in sys.argv[2:] or ["exploiters"]:
+        with TemporaryDirectory() as folder, chdir(folder):
+            kill_often(league, int(sys.argv[1]))

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from types import FunctionType
 from typing import Any
@@ -28,7 +28,6 @@ BLOCK = 64  # threads; few, since games need many registers and take different p
 CAPABILITY = 9, 0  # for compiling without a GPU
 MIXED_DEVICES = "A kernel's arrays must all be on one device. Use `Device.put`."
 
-_as_ctypes_type = cache(np.ctypeslib.as_ctypes_type)
 _launchers: dict[str, Callable[..., None]] = {}
 
 
@@ -103,42 +102,53 @@ def _build(kernel: Linked) -> Callable[..., None]:
 
 
 def _packed(count: int, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], list[Any]]:
-    """Return what decides each argument's type, and all the arguments as the driver takes them.
-
-    An array is two unused pointers, its size, its item's size, its address, shape and strides.
-    """
+    """Return what decides each argument's type, and all the arguments as the driver takes them."""
     kinds: list[Any] = []
     packed: list[Any] = [ctypes.c_int64(count)]
-    shape: Sequence[int]
     for argument in arguments:
-        if isinstance(argument, torch.Tensor):
-            tensor, shape, size = argument, argument.shape, argument.element_size()
-            strides = [size * stride for stride in tensor.stride()]
-        elif isinstance(argument, Records):
-            tensor, shape, size = argument.contents, argument.shape, argument.dtype.itemsize
-            strides = list(tensor.stride()[:-1])
+        tensor = argument.contents if type(argument) is Records else argument
+        if isinstance(tensor, torch.Tensor):
+            kind, before, after = _layout(argument.dtype, tensor.shape, tensor.stride())
+            packed += (*before, tensor.data_ptr(), *after)
         else:
-            own: type = type(argument)
-            kinds.append(kind := _scalar_dtype(own))
-            packed.append(_as_ctypes_type(kind)(argument))
-            continue
-        kinds.append((argument.dtype, len(shape), tensor.is_contiguous()))
-        packed += 0, 0, math.prod(shape), size, tensor.data_ptr(), *shape, *strides
+            kind, as_c_number = _scalar_types(type(argument))  # type: ignore[arg-type]
+            packed.append(as_c_number(argument))
+        kinds.append(kind)
     return tuple(kinds), packed
 
 
+@lru_cache(maxsize=4096)
+def _layout(dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    """Return an array's kind, and the numbers that go before and after its address.
+
+    Those are two unused pointers, its size and its item's size; and its shape and strides in bytes.
+    """
+    contiguous = torch.empty_strided(shape, strides, device="meta").is_contiguous()
+    if isinstance(dtype, np.dtype):  # records, whose tensor has a last axis of bytes
+        shape, strides = shape[:-1], strides[:-1]
+    else:
+        dtype = np.dtype(str(dtype).removeprefix("torch."))
+        strides = tuple(dtype.itemsize * stride for stride in strides)
+    return (
+        (dtype, len(shape), contiguous),
+        (0, 0, math.prod(shape), dtype.itemsize),
+        (*shape, *strides),
+    )
+
+
 @cache
-def _scalar_dtype(kind: type) -> np.dtype[Any]:
+def _scalar_types(kind: type) -> tuple[np.dtype[Any], Any]:
+    """Return the NumPy and C types of a number."""
     if issubclass(kind, np.ndarray):
         raise ArenaError(MIXED_DEVICES)
-    return np.dtype(next((each for each in (bool, int, float) if issubclass(kind, each)), kind))
+    dtype = np.dtype(next((each for each in (bool, int, float) if issubclass(kind, each)), kind))
+    return dtype, np.ctypeslib.as_ctypes_type(dtype)
 
 
 def _numba_type(kind: Any) -> Any:
     if not isinstance(kind, tuple):
         return numba.from_dtype(kind)
     dtype, axes, contiguous = kind
-    dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).removeprefix("torch."))
     return numba.types.Array(numba.from_dtype(dtype), axes, "C" if contiguous else "A")
 
 

@@ -18,7 +18,7 @@ from arena.plugins.loading import build
 from tests import toys
 from tests.cuda import cases
 from tests.cuda.pretence import PLACE, Graph, Pretence
-from tests.support import GAMES, flags, tiered
+from tests.support import GAMES, SHORT_GAMES, flags, tiered
 
 pytestmark = pytest.mark.skipif(bool(missing_for_gpu()), reason=f"needs a GPU. {missing_for_gpu()}")
 
@@ -48,7 +48,8 @@ def gpu(pretence, monkeypatch):
     return arrays.gpu()
 
 
-@pytest.mark.parametrize("name", tiered(GAMES))
+# The simulator runs rules as plain Python, so large games add little to what small ones show.
+@pytest.mark.parametrize("name", tiered(GAMES, large={*GAMES} - {*SHORT_GAMES, "air_hockey"}))
 def test_every_game_agrees_with_the_cpu(gpu, name):
     slots = 67 if name in ("kuhn", "tictactoe") else 3  # more than a block, where that is cheap
     size = (slots, 12) if simulating() else (257, 400)

@@ -23,6 +23,12 @@ RECORD = np.dtype([("count", np.int64), ("items", np.float32, (3,))], align=True
 
 @pytest.fixture
 def launches(monkeypatch):
+    yield replace_driver(monkeypatch)
+    compat._launch_config.cache_clear()
+    compat.cuda_stream.cache_clear()
+
+
+def replace_driver(monkeypatch):
     """Return the list that gets each launch's configuration and arguments."""
     from cuda.core._kernel_arg_handler import ParamHolder
     from numba.cuda import dispatcher
@@ -49,9 +55,7 @@ def launches(monkeypatch):
         (cuda, "_launchers", {}),
     ]:
         monkeypatch.setattr(owner, name, value)
-    yield made
-    compat._launch_config.cache_clear()
-    compat.cuda_stream.cache_clear()
+    return made
 
 
 def body(index, matrix, strided, records, flags, whole, fraction, flag, narrow):

@@ -51,6 +51,23 @@ class SparseProduct(Protocol):
     ) -> None: ...
 
 
+@rule
+def block_sums(block: Array, right: Array, inner: int, column: int, start: Any) -> Any:
+    """Return `start + block[row] @ right[:inner, column:]`, a vector for each of BLOCK_ROWS."""
+    # Each load of `right` feeds six sums, which keeps the multipliers busy.
+    sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = start
+    for step in range(inner):
+        at = np.uint64(step)  # unsigned, so that Numba does not test for a negative index
+        weights = load(right, step, column, start)
+        sum0 = add_product(sum0, block[0, at], weights)
+        sum1 = add_product(sum1, block[1, at], weights)
+        sum2 = add_product(sum2, block[2, at], weights)
+        sum3 = add_product(sum3, block[3, at], weights)
+        sum4 = add_product(sum4, block[4, at], weights)
+        sum5 = add_product(sum5, block[5, at], weights)
+    return sum0, sum1, sum2, sum3, sum4, sum5
+
+
 def dense_product(finish: Finish) -> Product:
     """Return a matrix product that ends with the step `finish`."""
 
@@ -59,19 +76,7 @@ def dense_product(finish: Finish) -> Product:
         out: Array, left: Array, right: Array, rows: int, inner: int, column: int, zero: Any
     ) -> None:
         for row in range(0, rows, BLOCK_ROWS):
-            block = left[row:]
-            # Each load of `right` feeds six sums, which keeps the multipliers busy.
-            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = zero
-            for step in range(inner):
-                at = np.uint64(step)  # unsigned, so that Numba does not test for a negative index
-                weights = load(right, step, column, zero)
-                sum0 = add_product(sum0, block[0, at], weights)
-                sum1 = add_product(sum1, block[1, at], weights)
-                sum2 = add_product(sum2, block[2, at], weights)
-                sum3 = add_product(sum3, block[3, at], weights)
-                sum4 = add_product(sum4, block[4, at], weights)
-                sum5 = add_product(sum5, block[5, at], weights)
-            sums = sum0, sum1, sum2, sum3, sum4, sum5
+            sums = block_sums(left[row:], right, inner, column, zero)
             for offset in range(BLOCK_ROWS):
                 if row + offset < rows:
                     finish(out, row + offset, column, sums[offset])

@@ -15,7 +15,7 @@ import torch
 
 from arena import Array, Kernel, rule
 from arena_agents.networks.fused import rows_of_thread
-from arena_agents.networks.products import BLOCK_ROWS
+from arena_agents.networks.products import BLOCK_ROWS, block_sums
 from arena_agents.networks.simd import (
     NARROW,
     WIDE,
@@ -176,17 +176,7 @@ def multiply(given: Operands, column: int, zero: Any) -> None:
     """Work out as many columns of a PRODUCT as `zero` has. It reads a little beyond `left`."""
     left, rows, bias = given.left, len(given.out), bias_of(given, column, zero)
     for row in range(0, rows, BLOCK_ROWS):
-        block = left[row:]
-        sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = bias
-        for inner in range(left.shape[1]):
-            at, weights = np.uint64(inner), load(given.right, inner, column, zero)
-            sum0 = add_product(sum0, block[0, at], weights)
-            sum1 = add_product(sum1, block[1, at], weights)
-            sum2 = add_product(sum2, block[2, at], weights)
-            sum3 = add_product(sum3, block[3, at], weights)
-            sum4 = add_product(sum4, block[4, at], weights)
-            sum5 = add_product(sum5, block[5, at], weights)
-        sums = sum0, sum1, sum2, sum3, sum4, sum5
+        sums = block_sums(left[row:], given.right, left.shape[1], column, bias)
         for offset in range(BLOCK_ROWS):
             if row + offset < rows:
                 finish(given, row + offset, column, sums[offset])

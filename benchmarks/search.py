@@ -56,6 +56,17 @@ def rollouts(simulations):
     )
 
 
+def one_position():
+    """Compare the simulations of a timed search of one position, on two cores and on one."""
+    policy, rates = arena.load_player(GAME, "mcts", seconds=0.5), []
+    for cores in (1, 2):
+        with using_threads(cores):
+            rates.append(rate_of(searching(policy, 1, opening=0), SECONDS))
+    print(
+        f"mcts on one position: {rates[1]:,.0f} simulations/s, {rates[1] / rates[0]:.2f}x one core"
+    )
+
+
 def guided(peak, simulations):
     agent = AlphaZero(width=160)  # the flagship's network, trained a little
     learner = agent.learner(GAME, 0)
@@ -92,6 +103,7 @@ def ppo(peak):
 if __name__ == "__main__":
     rollouts(1000)
     rollouts(10_000)
+    one_position()
     print(f"matrix products: {(peak := peak_flops()) / 1e9:.0f} GFLOP/s")
     guided(peak, 16)
     guided(peak, 200)

@@ -6,8 +6,6 @@ import arena
 from benchmarks.gnubg import gnu_backgammon
 from benchmarks.worlds import main, scheduler_of, score
 
-STRANGERS = []  # the same partners for every seed
-
 
 def shogi(game, games):
     def finding(train):
@@ -63,16 +61,15 @@ def overcooked(train):
 
 def co_play(train):
     """Pair each method with four strangers, which learnt by self-play from other seeds."""
-    while len(STRANGERS) < 4:
-        STRANGERS.append(train("overcooked", seeds=1000 + 100 * len(STRANGERS), share=1 / 8))
+    strangers = [train("overcooked", seeds=1000 + 100 * n, share=1 / 8) for n in range(4)]
     runs = {
         "self-play": train("overcooked", share=1 / 4),
         "fictitious co-play": train("overcooked", {"method": "fictitious_co_play"}),
     }
-    return {"strangers": [together("overcooked", each, games=40) for each in STRANGERS]} | {
+    return {"strangers": [together("overcooked", each, games=40) for each in strangers]} | {
         name: {
             "with itself": together("overcooked", run, games=40),
-            "with strangers": [together("overcooked", run, each, games=40) for each in STRANGERS],
+            "with strangers": [together("overcooked", run, each, games=40) for each in strangers],
         }
         for name, run in runs.items()
     }

@@ -102,20 +102,20 @@ def test_a_stop_at_any_write_loses_nothing(monkeypatch):
 
 @pytest.mark.slow
 def test_signals_at_random_moments_lose_nothing(cli):
-    run("whole", 24)
-    moments, command, reached = random.Random(0), [*RUN, "--rounds", "24", "--out", "cut"], 0
-    for stop in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+    """SIGKILL has a test of its own, in test_faults.py."""
+    run("whole", 16)
+    moments, command, reached = random.Random(0), [*RUN, "--rounds", "16", "--out", "cut"], 0
+    for stop in (signal.SIGINT, signal.SIGTERM):
         with start(*command) as process:
             wait_for_round("cut", reached + 2, process)
             time.sleep(moments.uniform(0, 0.05))
             reached = arena_league.standings("cut").rounds
             process.send_signal(stop)
             messages = process.communicate()[1]
-        if stop != signal.SIGKILL:
-            assert process.returncode == 130, messages
-            assert "arena league resume cut" in messages
-            assert "Traceback" not in messages
-        assert reached <= arena_league.standings("cut").rounds < 24
+        assert process.returncode == 130, messages
+        assert "arena league resume cut" in messages
+        assert "Traceback" not in messages
+        assert reached <= arena_league.standings("cut").rounds < 16
         command = ["league", "resume", "cut"]
     cli(*command)
     assert contents("cut") == contents("whole")

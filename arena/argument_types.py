@@ -81,6 +81,8 @@ def _choices(wanted: Any) -> list[tuple[Any, Arguments]]:
     origin, inner = get_origin(wanted) or wanted, get_args(wanted)
     if origin in (Union, UnionType):
         return [choice for each in inner for choice in _choices(each)]
+    if type(origin).__name__ == "TypeAliasType":  # made by `type`, as NumPy 2.5's NDArray is
+        return _choices(origin.__value__)
     if origin is Literal:  # a wrong value of the right type has a better message of its own
         return [(type(each), ()) for each in inner]
     if origin is Annotated:

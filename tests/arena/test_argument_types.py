@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typing_extensions import TypeAliasType
 
 import arena
 import arena_league
@@ -33,6 +34,16 @@ def test_every_public_function_refuses_a_stray_object(function):
     }
     with pytest.raises(ArenaError, match=rf"^{function.__name__}: `\w+` must be"):
         function(*(object() for _ in needed), **named)
+
+
+def test_an_alias_is_checked_as_what_it_stands_for():
+    @arena.type_checked
+    def count(cards: TypeAliasType("Cards", list[int])):
+        return len(cards)
+
+    assert count([3, 4]) == 2
+    with pytest.raises(ArenaError, match="`cards` must be a list"):
+        count(object())
 
 
 def spec(**changes):

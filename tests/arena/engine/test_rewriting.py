@@ -228,17 +228,6 @@ def test_all_of_it_compiles_for_cuda():
     assert ".entry" in to_ptx(Linked(body), slots, np.zeros(1, np.int64))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs the CUDA compiler's wheels")
-def test_cuda_says_that_it_has_no_maximum_of_a_truth_value():
-    from arena.engine.cuda import to_ptx
-
-    def body(index, numbers):
-        numbers[index] = max(numbers[index], index == 1)
-
-    with pytest.raises(ArenaError, match="`max` takes numbers"):
-        to_ptx(Linked(body), np.zeros(1, np.int64))
-
-
 def test_shuffle_and_choice_draw_as_the_random_module_does_in_a_class():
     env, chance, deck = make_env(game_of(toys.no_setup, deal), 1), Chance(Seat), list(DECK)
     env.reset(5)

@@ -498,9 +498,9 @@ def _compiling_for_cuda() -> Iterator[None]:
     can compare truth values, as the CPU's do, but would not accept them.
     """
     with (
-        mock.patch("numba.cuda.typing.builtins.MinMaxBase._unify_minmax", _unify_numbers),
         mock.patch.object(np, "row_stack", getattr(np, "row_stack", np.vstack), create=True),
         event.trigger_event("numba:compile", data={}),
+        mock.patch("numba.cuda.typing.builtins.MinMaxBase._unify_minmax", _unify_numbers),
         mock.patch("numba.cuda.cudadrv.nvvm.ADDRSPACE_CONSTANT", NVVM_GLOBAL_MEMORY),
         _collecting_rarely(),
     ):

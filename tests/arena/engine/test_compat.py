@@ -111,7 +111,8 @@ def source_of(module):
     ("name", "user"),
     [*CPU_NAMES.items(), *(pytest.param(*pair, marks=needs_cuda) for pair in CUDA_NAMES.items())],
 )
-def test_the_name_exists_and_is_used(name, user):
+def test_the_name_exists_and_is_used(name, user, monkeypatch):
+    monkeypatch.setattr(np, "row_stack", np.vstack, raising=False)  # numba-cuda's modules read it
     pkgutil.resolve_name(name)  # raises if it is gone
     last = name.replace(":", ".").rpartition(".")[2]
     if user:

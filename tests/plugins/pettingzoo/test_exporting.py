@@ -20,7 +20,7 @@ TIERED_GAMES = QUICK_GAMES + tiered([g for g in GAMES if g not in QUICK_GAMES], 
 
 @pytest.mark.filterwarnings("ignore:(Observation|Action mask) numpy array is all zeros")
 @pytest.mark.filterwarnings("ignore:Observation is a single number")
-@pytest.mark.filterwarnings("ignore:Action space for each agent probably should be")
+@pytest.mark.filterwarnings("ignore:(Action|Observation) space for each agent probably should be")
 @pytest.mark.parametrize("game", [*TIERED_GAMES, pytest.param(toys.relay(), id="relay")])
 def test_pettingzoos_own_tests_pass(game):
     official.api_test(aec_env(game), num_cycles=100)

@@ -141,7 +141,9 @@ def _scalar_types(kind: type) -> tuple[np.dtype[Any], Any]:
     """Return the NumPy and C types of a number."""
     if issubclass(kind, np.ndarray):
         raise ArenaError(MIXED_DEVICES)
-    dtype = np.dtype(next((each for each in (bool, int, float) if issubclass(kind, each)), kind))
+    dtype: Any = np.dtype(
+        next((each for each in (bool, int, float) if issubclass(kind, each)), kind)
+    )
     return dtype, np.ctypeslib.as_ctypes_type(dtype)
 
 

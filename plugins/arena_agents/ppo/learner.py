@@ -1,7 +1,7 @@
 """PPO's training loop: collect a rollout, estimate advantages, and update on its minibatches.
 
-`PPOLearner` comes first. The functions after it cut minibatches, and serve the settings `joint`
-and `minimax`. A row is one of the learner's decisions in a rollout.
+`PPOLearner` comes first. The functions after it cut minibatches, and serve the settings
+`normalise_values`, `joint` and `minimax`. A row is one of the learner's decisions in a rollout.
 """
 
 from collections.abc import Iterator, Mapping
@@ -96,6 +96,10 @@ class PPOLearner(NetworkLearner):
             return []
         device, sample = Device.of(rows), rows[:: 1 + len(rows) // 4096]
         self._explained.append(explained_variance(advantages[sample], returns[sample]))
+        spread = 1.0
+        if config.normalise_values:
+            spread = value_unit(advantages[sample] / scale, returns[sample] / scale)
+        units = self._network.units(spread) if config.scales_value_head else None
         joint = joint_actions(rollout, rows, self._spec) if config.joint else None
         if joint is not None:
             share_advantages(advantages, joint)
@@ -104,13 +108,6 @@ class PPOLearner(NetworkLearner):
             advantages = (advantages - used.mean()) / (device.xp.std(used, correction=0) + 1e-6)
         else:
             advantages /= scale
-
-        # PopArt (van Hasselt et al., 2016) learns values in units of the returns' spread. Here the
-        # optimiser changes the unit instead of the network, so the outputs need no rescaling.
-        spread = 1.0
-        if config.normalise_values:
-            spread = max(float(device.xp.std(returns[sample], correction=0)) / scale, MIN_SPREAD)
-        units = self._network.units(spread) if config.scales_value_head else None
 
         # Gather what the loss needs.
         features = self._spec.flatten(rollout.observation)
@@ -251,6 +248,16 @@ class PPOLearner(NetworkLearner):
             self._central.restore(saved["critic"])
         if self._extra:
             self._extra.restore(saved["extra_loss"])
+
+
+def value_unit(errors: Array, returns: Array) -> float:
+    """Return the returns' spread, in units of which PopArt (van Hasselt et al., 2016) learns.
+
+    The optimiser changes the unit, so the network's outputs need no rescaling. The unit is never
+    below the values' errors, or returns that hardly vary would make the steps too small to learn.
+    """
+    spreads = (float((each**2).mean()) ** 0.5 for each in (returns - returns.mean(), errors))
+    return max(*spreads, MIN_SPREAD)
 
 
 # Minibatches

@@ -299,3 +299,11 @@ def test_normalised_values_make_learning_blind_to_the_score_range(settings):
     narrow, wide = (policy_after_training(each, normalise_values=True) for each in (1, 64))
     np.testing.assert_allclose(narrow, wide, atol=2e-5)
     assert np.abs(policy_after_training(1) - policy_after_training(64)).max() > 2e-4
+
+
+def test_normalised_values_learn_a_return_that_never_varies():
+    game, sizes = toys.endless(), {"num_envs": 64, "rollout": 512, "minibatch": 128, "width": 16}
+    agent = PPO(**sizes, learning_rate=5e-3, discount=0.0, normalise_values=True)
+    learner = agent.learner(game, 0)
+    learner.train(LiveContext(game, "me", learner, {}, {("me",): 1}, steps=10_240, seed=0))
+    assert ask(learner.policy, position(game, [])).value[0] == pytest.approx(1, abs=0.1)

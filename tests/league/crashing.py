@@ -14,6 +14,7 @@ import sys
 import time
 import traceback
 from contextlib import chdir, suppress
+from itertools import count
 from tempfile import TemporaryDirectory
 
 os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # the one that survives a fork
@@ -29,16 +30,16 @@ ENDLESS = 1 << 20  # rounds
 
 
 def die_at_write(number):
-    def count():
+    def tick():
         nonlocal number
         if (number := number - 1) == 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
     def counted(real):
         def write(*arguments, **keywords):
-            count()
+            tick()
             result = real(*arguments, **keywords)
-            count()
+            tick()
             return result
 
         return write
@@ -68,7 +69,9 @@ def kill_often(league, kills):
     began = time.perf_counter()
     arena_league.resume("warm", rounds=3)
     span = time.perf_counter() - began  # from a start to the end of its second round
-    for kill in range(kills):
+    for kill in count():
+        if kill >= kills and reached > 0:  # a few kills may all come before a round has ended
+            break
         write, wait = moments.randrange(1, 200), moments.uniform(0, span)
         if not (child := os.fork()):
             try:
@@ -88,11 +91,10 @@ def kill_often(league, kills):
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
         before, reached = reached, rounds_of("cut")
         assert before <= reached
-    assert reached > 0
     arena_league.resume("cut", rounds=reached + 1)
     start(league, "whole", reached + 1)
     assert contents("cut") == contents("whole")
-    print(f"{league}, {kills} kills in {reached} rounds: the same league", flush=True)
+    print(f"{league}, {kill} kills in {reached} rounds: the same league", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def rounds_of(folder):
 
 def start(league, out, rounds):
     if league == "exploiters":
-        return runs.run(out, rounds, {"schedule_rounds": 100})
+        return runs.run(out, rounds)
     if league == "learners":
         return arena_league.run(ROOT / "tests/league/learners.toml", out=out, rounds=rounds)
     settings = runs.TAUGHT | {"tasks.teacher": league}

@@ -12,7 +12,7 @@ from arena import Array, Device, Kernel
 from arena_agents.policies import Evaluator
 
 MAX_BYTES = 1 << 25
-MAX_ACTIONS = 512  # beyond this, copying the logits costs more than it saves
+MAX_ACTIONS = 512  # beyond this, the table would hold few positions
 
 
 class Table(NamedTuple):

@@ -202,10 +202,9 @@ def _choose_inlining(module: Any) -> None:
     for name in TopologicalSorter(calls).static_order():
         length = texts[name].count("\n") + sum(lines[callee] for callee in calls[name])
         kept = b"noinline" in b" ".join(functions[name].attributes)
-        if kept or (callers[name] - 1) * length > MAX_COPIED_LINES:
-            length = 0
-        lines[name] = length
-        functions[name].add_function_attribute("alwaysinline" if length else "noinline")
+        inlined = not kept and (callers[name] - 1) * length <= MAX_COPIED_LINES
+        lines[name] = length if inlined else 0
+        functions[name].add_function_attribute("alwaysinline" if inlined else "noinline")
 
 
 class _CheckedLibrary(_KernelLibrary):

@@ -1,7 +1,6 @@
-"""The speed of search, and how near search and PPO come to their networks' ceilings.
+"""The speed of search and of PPO, and their networks' arithmetic beside torch's matrix products.
 
-A ceiling is the machine's float32 matrix-product rate over the network's arithmetic: one forward
-pass for a simulation, and four for a PPO step.
+The arithmetic is one forward pass for a simulation, and four for a PPO step.
 """
 
 import numpy as np
@@ -80,10 +79,10 @@ def guided(peak, simulations):
 
     work = searching(arena.GuidedSearch(GAME, counting, simulations), agent.num_envs, opening=6)
     share = work() / sum(evaluated)  # simulations for each evaluation
-    rate, ceiling = rate_of(work, SECONDS), peak / forward_flops(agent)
+    rate, at_peak = rate_of(work, SECONDS), peak / forward_flops(agent)
     print(
-        f"guided at {simulations}: {rate:,.0f} simulations/s, {rate / ceiling:.0%} of the ceiling "
-        f"({rate / share / ceiling:.0%} counting evaluations alone)"
+        f"guided at {simulations}: {rate:,.0f} simulations/s, {rate / at_peak:.0%} of torch's rate "
+        f"({rate / share / at_peak:.0%} counting evaluations alone)"
     )
 
 
@@ -96,8 +95,8 @@ def ppo(peak):
         learner.train(context)
         return context.steps_taken
 
-    rate, ceiling = rate_of(work, SECONDS), peak / (4 * forward_flops(agent))
-    print(f"PPO self-play: {rate:,.0f} steps/s, {rate / ceiling:.0%} of the ceiling")
+    rate, at_peak = rate_of(work, SECONDS), peak / (4 * forward_flops(agent))
+    print(f"PPO self-play: {rate:,.0f} steps/s, {rate / at_peak:.0%} of torch's rate")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ import arena
 import arena_league
 from arena.play.match import play_series
 from arena.play.seatings import seatings
-from arena_league.assessment.exploitability import RESPONSE, TARGET, measured_gain
+from arena_league.assessment.exploitability import measured_gain
+from arena_league.assessment.responses import TARGET
 from arena_league.assessment.statistics import improvement_interval, iqm_intervals
 from arena_league.rating.leaderboard import build_leaderboard
 from arena_league.rating.metagame import alpha_rank, nash
@@ -186,8 +187,8 @@ def comparisons():
 
 def exploits():
     game = arena.load_game("kuhn")
-    players = {RESPONSE: Liking(0, 1), TARGET: arena.load_player(game, "random")}
-    lineups = [(RESPONSE, TARGET), (TARGET, RESPONSE)]
+    players = {"response": Liking(0, 1), TARGET: arena.load_player(game, "random")}
+    lineups = [("response", TARGET), (TARGET, "response")]
 
     def play(seed, games):
         pairings = [[lineup] for lineup in (*lineups, (TARGET, TARGET))]

@@ -1,5 +1,6 @@
 """The manual's code runs, and its references are complete."""
 
+import ast
 import re
 import shlex
 from pathlib import Path
@@ -62,3 +63,17 @@ def test_links_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.slow
+def test_what_the_benchmarks_import_of_arena_exists():
+    """The published figures name these commands, and no other test runs most of them."""
+    imports = [
+        (path, node)
+        for path in (ROOT / "benchmarks").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith(("arena", "tests"))
+    ]
+    assert imports
+    for path, node in imports:
+        exec(compile(ast.Module([node], []), path, "exec"), {})

@@ -10,17 +10,21 @@ import arena_league
 from arena_league.scenario.overrides import parse_setting
 from benchmarks.common import use_processor_time
 
-# For each scenario: the best's options, and the games against each opponent.
+# For each scenario: the best's options, the games against each opponent, and the matches' keywords.
 RIVALS = {
-    "othello": (",simulations=200", {"mcts,simulations=1000": 200}),
-    "hex": (",simulations=200", {"mcts,simulations=1000": 200}),
-    "go": ("", {"mcts,simulations=1000": 100, "gtp,level=10": 40}),
-    "chess": ("", {"uci,elo=1500,nodes=20000": 100, "uci,elo=1900,nodes=20000": 50}),
-    "hearts": ("", {"random": 20_000}),
-    "goofspiel": ("", {"random": 20_000}),
-    "fighter": ("", {"scripted": 1000}),
-    "football": ("", {"scripted": 1000}),
-    "air_hockey": ("", {"scripted": 1000}),
+    "othello": (",simulations=200", {"mcts,simulations=1000": 200}, {}),
+    "hex": (",simulations=200", {"mcts,simulations=1000": 200}, {}),
+    "go": ("", {"mcts,simulations=1000": 100, "gtp,level=10": 40}, {"opening": 2}),
+    "chess": (
+        "",
+        {"uci,elo=1500,nodes=20000": 100, "uci,elo=1900,nodes=20000": 50},
+        {"opening": 2},
+    ),
+    "hearts": ("", {"random": 20_000}, {}),
+    "goofspiel": ("", {"random": 20_000}, {}),
+    "fighter": ("", {"scripted": 1000}, {}),
+    "football": ("", {"scripted": 1000}, {}),
+    "air_hockey": ("", {"scripted": 1000}, {}),
 }
 
 
@@ -34,11 +38,11 @@ def measure(scenario, folder, **options):
     members = sorted(table.members, key=lambda member: member.round)
     curve = [(m.name, m.kind, seconds.get(m.round, 0), m.elo, m.low, m.high) for m in members]
     Path(folder, "curve.json").write_text(json.dumps(curve))
-    own, rivals = RIVALS[scenario]
-    opening = {"opening": 2} if scenario in ("go", "chess") else {}
+    own, rivals, keywords = RIVALS[scenario]
+    others = arena.load_game(table.game).spec.teams - 1
     for rival, games in rivals.items():
-        players = [f"{folder}{own}", *[rival] * (3 if scenario == "hearts" else 1)]
-        best = arena.match(table.game, players, games=games, **opening).players[0]
+        players = [f"{folder}{own}", *[rival] * others]
+        best = arena.match(table.game, players, games=games, **keywords).players[0]
         print(
             f"against {rival}: {best.score:.3f} ({best.low:.3f} to {best.high:.3f}), "
             f"{best.wins} won, {best.draws} drawn, {best.losses} lost",
